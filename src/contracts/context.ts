@@ -1,0 +1,48 @@
+import type { Trial } from './plan.ts'
+import type { Spend, Truncation, UsageSource } from './record.ts'
+import type { TrajectoryEntry } from './trajectory.ts'
+
+/** What tasks, harnesses and the gateway share during one attempt at one trial. */
+export interface Context {
+  trial: Trial
+  /** A private host folder with a short path, outside the project. It is removed when the attempt ends. */
+  scratch: string
+  /** Aborts when the run or the trial is cancelled. `meter.signal` follows it, and also the limits. */
+  signal: AbortSignal
+  meter: Meter
+  evidence: Evidence
+}
+
+/** The one place that decides on limits. Everything else asks and reports. */
+export interface Meter {
+  /** Aborts when the agent has to stop: on a limit, a spent budget or cancellation. */
+  readonly signal: AbortSignal
+  readonly truncation: Truncation | null
+  /** Counts the next action or session, or checks the next model call. A refusal truncates the trial. */
+  admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean
+  /**
+   * Adds the spend of finished calls. Once the gateway has reported, the agent's own account is ignored.
+   * An agent's calls cannot be refused, so its account stops it when a limit is reached.
+   */
+  report(source: UsageSource, spend: Spend): void
+  /** Says that this source missed some calls, so that its totals are lower bounds. */
+  markIncomplete(source: UsageSource): void
+  /** Stops the trial's clock until the returned function is called. */
+  pause(): () => void
+}
+
+/** Writes into the trial's folder. Everything is redacted and held to its size limit, and cuts are recorded. */
+export interface Evidence {
+  /** Opens `logs/<name>` for appending. A log that gets no bytes leaves no file. It closes with the trial. */
+  log(name: string): Log
+  /** Copies a regular file to `logs/<name>`. It follows no link in the last place; walk folders with `walk`. */
+  keep(name: string, file: string): Promise<void>
+  /** Appends to `trajectory.jsonl`. */
+  trace(entry: TrajectoryEntry): void
+  /** Redacts one more value from here on, such as a token made for this trial. */
+  addSecret(value: string): void
+}
+
+export interface Log {
+  write(chunk: string | Uint8Array): void
+}

@@ -1,0 +1,76 @@
+import type { Context } from './context.ts'
+import type { Box } from './isolation.ts'
+import type { JsonObject } from './json.ts'
+import type { Agent, AgentSettings, Skill } from './plan.ts'
+import type { ModelCompletion, ProviderError, SessionRecord } from './record.ts'
+import type { Scene } from './task.ts'
+
+/** Drives one kind of agent. It knows no particular task or world. */
+export interface Harness {
+  /** The JSON Schema of `options`. Without one, the harness takes none. */
+  options?: object
+  /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
+  scansSkills?: boolean
+  /** Runs before any trial and spends nothing. Throws `ConfigError` for what the user has to fix. */
+  preflight(agent: AgentSettings): Promise<Installation>
+  /**
+   * Runs one session, and stops the agent when `context.meter.signal` aborts. To read what the agent left, close the
+   * box first. An agent's own failure is an ordinary end; throw `InvalidTrial` for what is not its fault.
+   */
+  act(agent: Agent, session: Session, box: Box, context: Context): Promise<SessionEnd>
+}
+
+export interface Installation {
+  /** The command to start, with an absolute executable. Empty if the harness starts nothing. */
+  command: string[]
+  version: string | null
+  /** Executables and scripts whose installations the agent needs to read. */
+  programs: string[]
+  /** Files and folders whose contents make up the agent's digest, beside its mounts. */
+  files: string[]
+  /** Skills that ship with the agent, by the name that a treatment uses (`prime:NAME`), as host folders. */
+  skills?: Record<string, string>
+  /** Whatever else preflight found out and `act` needs. */
+  details?: JsonObject
+}
+
+/** One start of the agent: the task's scene, with the treatment applied. */
+export interface Session {
+  /** Unique in the trial. It is the root's `session_id` in the trajectory, unless the agent has ids of its own. */
+  id: string
+  /** Counts from 1. */
+  number: number
+  scene: Scene
+  /** The whole prompt, with the treatment's text appended. */
+  instruction: string
+  /** The scene's skills, then the treatment's, each copied to a folder below `skillsFolder`. */
+  skills: Skill[]
+  /** A host path. Programs find it in `$AEC_SKILLS_DIR`. */
+  skillsFolder: string
+  /** An empty, writable host folder for the agent's runtime state, new for each session. */
+  state: string
+  /** How the agent reaches its model; null without one, or for a provider that the gateway does not know. */
+  model: ModelAccess | null
+}
+
+export interface ModelAccess {
+  provider: 'anthropic' | 'openai' | 'google' | 'openrouter' | 'openai-compatible'
+  /** The model, without its provider. */
+  id: string
+  /** In the form that the provider's own SDK takes: with `/v1` for the OpenAI kind, without for the others. */
+  baseUrl: string
+  /** The variable that holds the key inside the box. */
+  keyVariable: string
+}
+
+export interface SessionEnd {
+  finalText: string | null
+  completion: ModelCompletion | null
+  /** Set only if a provider error ended the session. */
+  providerError: ProviderError | null
+  exitCode: number | null
+  /** The root and its descendants. */
+  sessions: SessionRecord[]
+  /** The version that the agent gave as it ran, if preflight could not tell. */
+  version?: string
+}

@@ -1,0 +1,80 @@
+import type { Readable, Writable } from 'node:stream'
+
+export const ISOLATION_MODES = ['linux_sandbox', 'macos_sandbox', 'development_same_user'] as const
+export type IsolationMode = (typeof ISOLATION_MODES)[number]
+
+export interface Isolation {
+  readonly mode: IsolationMode
+  /** True for a sandbox that passed its self-test on this machine. */
+  readonly sealed: boolean
+  /** False where `Bind.at` is ignored and programs see host paths, so that paths in staged text need rewriting. */
+  readonly mapsPaths: boolean
+  /** Cheap: no process starts until `spawn`. */
+  open(policy: Policy): Promise<Box>
+}
+
+/** A file, folder or socket of the trial's own. It is visible even when it lies below a hidden path. */
+export interface Bind {
+  host: string
+  /** Where programs see it, if the mode maps paths. Default: its host path. */
+  at?: string
+  writable?: boolean
+}
+
+/** All that the programs in a box are granted. */
+export interface Policy {
+  /** An existing host folder for the box's own use (HOME, temporary files, sockets). The caller removes it. */
+  scratch: string
+  binds: Bind[]
+  /** The host path of the working directory, which is one of the binds. */
+  cwd: string
+  /** Absolute paths of executables and scripts. Each one's installation is readable. */
+  programs: string[]
+  /** Readable host paths. */
+  mounts: string[]
+  /** Host paths that stay unreadable even below a mount or an installation. One array serves many boxes. */
+  hidden: readonly string[]
+  /** Reachable hosts, as `host`, `*.host` or `host:port`. A loopback port is reached at the same address. */
+  network: string[]
+  /** Added to the box's own PATH, HOME, TMPDIR and locale. Nothing else comes from the host. */
+  env: Record<string, string>
+  /** Folders, as programs see them, to put first on PATH. */
+  path: string[]
+}
+
+export interface Box {
+  /** The host path of the private HOME. It exists once this has been read. */
+  readonly home: string
+  /** `host:port` of each connection that was refused. */
+  readonly refused: string[]
+  /** A host path as programs in the box see it. */
+  path(host: string): string
+  spawn(command: string[], options?: SpawnOptions): Program
+  /** Ends every process that the box started, and resolves when they are gone. Safe to call again. */
+  close(): Promise<void>
+}
+
+export interface SpawnOptions {
+  env?: Record<string, string>
+  /** The whole of stdin, which is then closed. Without it, `Program.stdin` stays open. */
+  input?: string
+}
+
+export interface Program {
+  stdin: Writable
+  /** Both must be read. They end at the latest when the box has closed. */
+  stdout: Readable
+  stderr: Readable
+  /**
+   * Settles when the program itself ends, whoever still holds its pipes. It rejects with
+   * `InvalidTrial('start_failed')` if the program never started.
+   */
+  exited: Promise<Exit>
+  /** Signals the program itself, so that it can stop in order. */
+  kill(signal: NodeJS.Signals): void
+}
+
+export interface Exit {
+  code: number | null
+  signal: NodeJS.Signals | null
+}

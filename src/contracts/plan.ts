@@ -1,0 +1,102 @@
+import type { Place } from './errors.ts'
+import type { Harness, Installation } from './harness.ts'
+import type { Isolation } from './isolation.ts'
+import type { JsonObject } from './json.ts'
+import type { SuiteConfig } from './suite-schema.ts'
+import type { Task } from './task.ts'
+
+/** Per-trial limits. `time` is in seconds. */
+export interface Limits {
+  time?: number
+  cost_usd?: number
+  actions?: number
+  sessions?: number
+  model_calls?: number
+  tokens?: number
+}
+
+/** What a program may reach. Paths are absolute, and secrets are names of host variables. */
+export interface Grants {
+  mounts: string[]
+  network: string[]
+  secrets: string[]
+}
+
+/** An agent as declared, with absolute paths, and with its treatment's `env` and `options` applied. */
+export interface AgentSettings extends Grants {
+  name: string
+  harness: string
+  model: string | null
+  base_url: string | null
+  command: string[] | null
+  env: Record<string, string>
+  options: JsonObject
+  /** The folder that paths in `options` resolve against. */
+  folder: string
+}
+
+/** An agent that has passed preflight. */
+export interface Agent extends AgentSettings {
+  installation: Installation
+  digest: string
+}
+
+export interface Skill {
+  name: string
+  description: string
+  /** The host folder that holds its `SKILL.md`. */
+  folder: string
+  digest: string
+}
+
+/** A treatment as it applies to one task and agent. */
+export interface Treatment {
+  name: string
+  skills: Skill[]
+  instruction: string | null
+  digest: string
+}
+
+/** One task under one agent and treatment: all that its repetitions share. */
+export interface Cell {
+  task: Task
+  agent: Agent
+  harness: Harness
+  treatment: Treatment
+  limits: Limits
+  /** False if the task's entry says `check: false`. */
+  check: boolean
+  digest: string
+  /** The task's digest of its verifier, together with the verifier's grants. */
+  verifierDigest: string
+  /** Where the suite names the task. */
+  place: Place
+}
+
+export interface Trial {
+  /** `suite/task/agent/treatment/repetition`. */
+  id: string
+  suite: Suite
+  cell: Cell
+  repetition: number
+}
+
+/** A suite that has passed every check. */
+export interface Suite {
+  name: string
+  /** The file that declares it, if any. */
+  file: string | null
+  /** The folder that its paths resolve against. */
+  folder: string
+  /** As declared, over the project's defaults. */
+  config: SuiteConfig
+  cells: Cell[]
+  repetitions: number
+  retries: number
+  isolation: Isolation
+  verifier: Grants
+  /** Host paths that no agent or verifier may read. */
+  hidden: string[]
+  /** Files and folders whose change changes the suite. */
+  dependencies: string[]
+}

@@ -1,0 +1,166 @@
+import type { Static } from 'typebox'
+import { ISOLATION_MODES } from './isolation.ts'
+
+const text = { type: 'string', minLength: 1, expected: 'text' } as const
+const texts = { type: 'array', items: text, expected: 'a list' } as const
+const count = { type: 'integer', minimum: 1, expected: 'a whole number, 1 or more' } as const
+const dollars = { type: 'number', exclusiveMinimum: 0, expected: 'a number of dollars above 0' } as const
+const share = { type: 'number', minimum: 0, maximum: 1, expected: 'a number from 0 to 1' } as const
+const flag = { type: 'boolean', expected: 'true or false' } as const
+const name = {
+  type: 'string',
+  pattern: '^[\\p{L}\\p{N}_][\\p{L}\\p{M}\\p{N}_.+@ -]{0,79}$',
+  expected: 'a name of up to 80 letters, digits, spaces and "_.+@-"',
+} as const
+const variable = { type: 'string', pattern: '^[A-Za-z_][A-Za-z0-9_]*$', expected: 'the name of a variable' } as const
+const env = {
+  type: 'object',
+  propertyNames: variable,
+  additionalProperties: { type: ['string', 'number', 'boolean'], expected: 'text' },
+  description: 'Variables to set. They are recorded, so keep keys in `secrets`.',
+} as const
+const options = { type: 'object', additionalProperties: {}, description: "The harness's own settings." } as const
+const host = {
+  type: 'string',
+  pattern: '^((\\*\\.)?[A-Za-z0-9_-]+(\\.[A-Za-z0-9_-]+)*|\\[[0-9a-fA-F:]+\\])(:[0-9]{1,5})?$',
+  expected: 'a host, "*.host" or "host:port", with no scheme or path',
+} as const
+
+const grants = {
+  mounts: { ...texts, description: 'Host paths that may be read.' },
+  secrets: { ...texts, items: variable, description: 'Variables taken from the host by name, and never recorded.' },
+  network: { ...texts, items: host, description: 'Hosts that may be reached.' },
+} as const
+
+const taskEntry = {
+  type: 'object',
+  additionalProperties: false,
+  properties: {
+    path: { ...text, description: 'A package, a folder of packages, or a glob.' },
+    check: { ...flag, description: "Whether to run the task's solution before any agent. Default: true." },
+    world: { ...text, description: 'A built-in world, or the path of a file that exports one.' },
+    profile: { ...text, description: 'A built-in profile, or the path of a JSON file.' },
+    seeds: {
+      anyOf: [
+        { ...count, maximum: 100_000, expected: 'a whole number from 1 to 100000' },
+        { type: 'array', items: { type: 'integer', minimum: 0 }, minItems: 1, uniqueItems: true },
+      ],
+      expected: 'a count or a list of seeds',
+      description: 'Generated profiles: 1 to this number, or those listed.',
+    },
+  },
+} as const
+
+const agent = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['harness'],
+  properties: {
+    harness: { ...text, description: 'A built-in harness, or the path of a file that exports one.' },
+    model: { type: 'string', pattern: '^[^/\\s]+/\\S+$', expected: '"provider/id", such as "openai/gpt-5.5"' },
+    base_url: { type: 'string', pattern: '^https?://\\S+$', expected: 'an http or https URL' },
+    command: {
+      type: 'array',
+      items: { type: ['string', 'number', 'boolean'], expected: 'text' },
+      minItems: 1,
+      expected: 'a list of the program and its arguments, such as [node, ./agent.mjs]',
+    },
+    env,
+    options,
+    ...grants,
+  },
+} as const
+
+const treatment = {
+  type: 'object',
+  additionalProperties: false,
+  expected: 'a mapping; write {} for none',
+  properties: {
+    skills: { ...texts, description: 'Paths, globs, `aec:NAME` or `prime:NAME`.' },
+    instruction: { ...text, description: "Appended to the task's instruction." },
+    instruction_file: { ...text, description: "A file whose text is appended to the task's instruction." },
+    env,
+    options,
+  },
+} as const
+
+const isolationMode = { type: 'string', enum: ['sandbox', ...ISOLATION_MODES] } as const
+
+const settings = {
+  agents: { type: 'object', propertyNames: name, additionalProperties: agent, minProperties: 1 },
+  treatments: {
+    type: 'object',
+    propertyNames: name,
+    additionalProperties: treatment,
+    minProperties: 1,
+    description: 'The first is the control. Default: one, `open`.',
+  },
+  repetitions: { ...count, description: 'Default: 1.' },
+  retries: { type: 'integer', minimum: 0, maximum: 20, description: 'For invalid trials only. Default: 2.' },
+  min_reward: { ...share, description: 'Fails any trial that scores less.' },
+  isolation: {
+    anyOf: [isolationMode, { type: 'array', items: isolationMode, minItems: 1 }],
+    expected: 'an isolation mode or a list of them',
+    description: 'A list means the first that this machine offers. Default: sandbox.',
+  },
+  limits: {
+    type: 'object',
+    additionalProperties: false,
+    description: 'For each trial.',
+    properties: {
+      time: {
+        type: ['string', 'number'],
+        exclusiveMinimum: 0,
+        pattern: '^(?=.*[1-9])([0-9]+(\\.[0-9]+)? ?(ms|s|m|h) ?)+$',
+        expected: 'seconds, or a duration such as 90s, 15m or 1h30m',
+      },
+      cost_usd: dollars,
+      actions: count,
+      sessions: count,
+      model_calls: count,
+      tokens: count,
+    },
+  },
+  budget: {
+    type: 'object',
+    additionalProperties: false,
+    required: ['cost_usd'],
+    properties: { cost_usd: dollars },
+    description: "For the suite's whole run, with retries and resumes.",
+  },
+  verifier: { type: 'object', additionalProperties: false, properties: grants },
+} as const
+
+export const suiteSchema = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['tasks'],
+  expected: 'a mapping with "tasks" and "agents"',
+  properties: {
+    name: { ...name, description: "Default: the file's stem." },
+    tasks: {
+      type: 'array',
+      minItems: 1,
+      expected: 'a list of one or more tasks',
+      items: { anyOf: [text, taskEntry], expected: 'a path, or a mapping with "path" or "world"' },
+    },
+    ...settings,
+  },
+} as const
+
+export const configSchema = {
+  type: 'object',
+  additionalProperties: false,
+  properties: {
+    include: { ...texts, description: 'Globs of suite files. Default: suites/**/*.{yaml,yml}.' },
+    suites: { type: 'array', items: { ...suiteSchema, required: ['name', 'tasks'] } },
+    defaults: { type: 'object', additionalProperties: false, properties: settings },
+    concurrency: { ...count, description: 'Trials at once. Default: 4.' },
+  },
+} as const
+
+export type SuiteConfig = Static<typeof suiteSchema>
+export type ProjectConfig = Static<typeof configSchema>
+export type TaskEntry = Static<typeof taskEntry>
+export type AgentConfig = Static<typeof agent>
+export type TreatmentConfig = Static<typeof treatment>

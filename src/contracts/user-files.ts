@@ -1,0 +1,42 @@
+import { readFileSync, statSync } from 'node:fs'
+import { ConfigError, messageOf } from './errors.ts'
+import { ownPath } from './own-package.ts'
+
+const MAX_TEXT_BYTES = 8 * 1024 * 1024
+
+/** The text of a file that a user wrote, without its byte-order mark and with LF line ends. */
+export function readUserText(file: string, maxBytes: number = MAX_TEXT_BYTES): string {
+  const stats = statSync(file, { throwIfNoEntry: false })
+  if (!stats?.isFile()) throw new ConfigError({ file, message: stats ? 'is not a file' : 'no such file' })
+  if (stats.size > maxBytes)
+    throw new ConfigError({ file, message: `has ${stats.size} bytes; the limit is ${maxBytes}` })
+  const bytes = readFileSync(file)
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n')
+  } catch {
+    throw new ConfigError({ file, message: 'is not UTF-8 text. Save it as UTF-8.' })
+  }
+}
+
+/** The default export of a user's TypeScript or JavaScript file, read afresh, and the local files that it imports. */
+export async function importUserModule(file: string): Promise<{ value: unknown; files: string[] }> {
+  const { createJiti } = await import('jiti')
+  const files = new Set([file])
+  const { transform } = createJiti(import.meta.url)
+  const jiti = createJiti(import.meta.url, {
+    moduleCache: false,
+    fsCache: false,
+    alias: { 'vitest-aec': ownPath('dist/src/index.js') },
+    transform: (options) => {
+      if (options.filename && !options.filename.includes('/node_modules/')) files.add(options.filename)
+      return { code: transform(options) }
+    },
+  })
+  try {
+    // Forced, because Node would otherwise load a JavaScript file itself and keep its first version for ever.
+    const module = await jiti.evalModule(readUserText(file), { filename: file, async: true, forceTranspile: true })
+    return { value: (module as { default?: unknown }).default ?? module, files: [...files] }
+  } catch (error) {
+    throw error instanceof ConfigError ? error : new ConfigError({ file, message: messageOf(error) })
+  }
+}

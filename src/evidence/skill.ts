@@ -1,0 +1,30 @@
+import { basename, join } from 'node:path'
+import { parse } from 'yaml'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { isObject } from '../contracts/json.ts'
+import type { Skill } from '../contracts/plan.ts'
+import { readUserText } from '../contracts/user-files.ts'
+import { digestPath } from './digest.ts'
+
+const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
+
+/** Reads a skill's folder. Agents pass over a broken `SKILL.md` in silence, so here it is an error. */
+export function readSkill(folder: string): Skill {
+  const file = join(folder, 'SKILL.md')
+  const fault = (message: string): ConfigError => new ConfigError({ file, line: 1, column: 1, message })
+  const front = FRONT_MATTER.exec(readUserText(file))?.[1]
+  if (front === undefined) throw fault('must begin with front matter between "---" lines, holding name and description')
+  let fields: unknown
+  try {
+    fields = parse(`\n${front}`)
+  } catch (error) {
+    throw fault(`the front matter is not YAML: ${messageOf(error).split('\n')[0]}`)
+  }
+  const { name, description } = isObject(fields) ? fields : {}
+  if (typeof description !== 'string' || !description.trim()) throw fault('the front matter needs a "description"')
+  if (name !== basename(folder)) {
+    throw fault(`"name" must be the folder's name, "${basename(folder)}"; found ${JSON.stringify(name) ?? 'none'}`)
+  }
+  if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name)) throw fault(`"name" must be kebab-case; found "${name}"`)
+  return { name, description, folder, digest: digestPath(folder) }
+}
