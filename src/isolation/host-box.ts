@@ -1,0 +1,48 @@
+import { mkdirSync } from 'node:fs'
+import type { Box, Policy } from '../contracts/isolation.ts'
+import { environmentOf } from './environment.ts'
+import { behindShim } from './installation/shim.ts'
+import { openGroup } from './launcher/client.ts'
+import { removeTree } from './remove-tree.ts'
+import { shortRoot } from './scratch.ts'
+
+/** Programs put Unix sockets below TMPDIR, and the whole path of a socket has room for about 100 bytes. */
+const MAX_TMPDIR_BYTES = 45
+
+let serial = 0
+
+/** A box whose programs see the host's own paths. `confine` turns a command into the one that is run. */
+export function openHostBox(policy: Policy, confine?: (command: string[], own: string[]) => string[]): Box {
+  const name = (serial++).toString(36)
+  const home = `${policy.scratch}/h${name}`
+  const near = `${policy.scratch}/t${name}`
+  const temporary = Buffer.byteLength(near) > MAX_TMPDIR_BYTES ? `${shortRoot()}/t${name}` : near
+  const group = openGroup(() => {})
+  let made = false
+  const make = (): void => {
+    if (!made) for (const folder of [home, temporary]) mkdirSync(folder, 0o700)
+    made = true
+  }
+  return {
+    get home() {
+      make()
+      return home
+    },
+    refused: [],
+    path: (host) => host,
+    spawn([file = '', ...args], { env, input } = {}) {
+      make()
+      const command = [behindShim(file), ...args]
+      return group.spawn({
+        command: confine?.(command, [home, temporary]) ?? command,
+        cwd: policy.cwd,
+        env: { ...environmentOf(policy, home, temporary), ...env },
+        input,
+      })
+    },
+    async close() {
+      await group.close()
+      if (temporary !== near) removeTree(temporary)
+    },
+  }
+}

@@ -1,0 +1,127 @@
+import { spawn } from 'node:child_process'
+import { InvalidTrial } from '../../contracts/errors.ts'
+import type { Program } from '../../contracts/isolation.ts'
+import { ownPath } from '../../contracts/own-package.ts'
+import { batched, type Launch, type Report, type Request } from './messages.ts'
+import { type RemoteProgram, remoteProgram } from './remote-program.ts'
+import { MARKER, sweep } from './sweep.ts'
+
+/** The programs of one box. */
+export interface Group {
+  spawn(launch: Launch): Program
+  close(): Promise<void>
+}
+
+interface Member {
+  programs: number[]
+  refuse(address: string): void
+  closed: Promise<void>
+  markClosed(): void
+}
+
+interface Launcher {
+  send(request: Request): void
+  spawn(box: string, launch: Launch, refuse: Member['refuse']): Program
+  close(box: string): Promise<void>
+}
+
+const folders: string[] = []
+const prefix = `${process.pid}-${Math.random().toString(36).slice(2, 10)}`
+let current: Launcher | undefined
+let serial = 0
+
+export function openGroup(refuse: Member['refuse']): Group {
+  const names = new Map<Launcher, string>()
+  let closing: Promise<void> | undefined
+  return {
+    spawn(launch) {
+      if (closing) throw new InvalidTrial('start_failed', `cannot start ${launch.command[0]}: its box has closed`)
+      current ??= startLauncher()
+      const box = names.get(current) ?? `${prefix}.${++serial}.`
+      names.set(current, box)
+      return current.spawn(box, { ...launch, env: { ...launch.env, [MARKER]: box } }, refuse)
+    },
+    close() {
+      closing ??= Promise.all([...names].map(([launcher, box]) => launcher.close(box))).then(() => {})
+      return closing
+    },
+  }
+}
+
+/** Has a folder removed once this process has ended, however it ends. */
+export function removeAtEnd(folder: string): void {
+  folders.push(folder)
+  if (current) current.send({ type: 'own', folder })
+  else current = startLauncher()
+}
+
+function startLauncher(): Launcher {
+  // A small heap makes each fork cheaper.
+  const args = ['--max-semi-space-size=1', ownPath('dist/src/isolation/launcher/main.js'), ...folders]
+  const child = spawn(process.execPath, args, {
+    cwd: '/',
+    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
+    detached: true,
+    serialization: 'advanced',
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  })
+  const programs = new Map<number, RemoteProgram>()
+  const members = new Map<string, Member>()
+  const send = batched<Request>((batch) => child.connected && child.send(batch, () => {}))
+  let ready = false
+
+  const holdOpen = (): void => {
+    for (const handle of [child, child.channel]) handle?.[members.size > 0 ? 'ref' : 'unref']()
+  }
+  const release = (box: string): void => {
+    for (const id of members.get(box)?.programs ?? []) programs.delete(id)
+    members.get(box)?.markClosed()
+    members.delete(box)
+    holdOpen()
+  }
+  const receive = (report: Report): void => {
+    if (report.type === 'ready') ready = true
+    else if (report.type === 'closed') release(report.box)
+    else if (report.type === 'refused') members.get(report.box)?.refuse(report.address)
+    else programs.get(report.id)?.receive(report)
+  }
+  const mourn = async (cause: string): Promise<void> => {
+    if (current !== launcher) return
+    // The folders need a guard at all times, but a launcher that cannot even start is not tried in a loop.
+    current = ready ? startLauncher() : undefined
+    const leaders = [...programs.values()].flatMap((program) => program.leader() ?? [])
+    await Promise.all([...members.keys()].map((box) => sweep(box, leaders)))
+    for (const program of programs.values()) program.abandon(`the process that starts agents ended (${cause})`)
+    ;[...members.keys()].forEach(release)
+  }
+  child.on('message', (batch: Report[]) => batch.forEach(receive))
+  child.on('error', (error) => mourn(error.message)).on('exit', (code, name) => mourn(name ?? `exit code ${code}`))
+  holdOpen()
+
+  const launcher: Launcher = {
+    send,
+    spawn(box, launch, refuse) {
+      const id = ++serial
+      const remote = remoteProgram(id, launch, send)
+      programs.set(id, remote)
+      if (!members.has(box)) members.set(box, newMember(refuse))
+      members.get(box)?.programs.push(id)
+      holdOpen()
+      send({ type: 'spawn', id, box, launch })
+      return remote.program
+    },
+    async close(box) {
+      send({ type: 'close', box })
+      await members.get(box)?.closed
+    },
+  }
+  return launcher
+}
+
+function newMember(refuse: Member['refuse']): Member {
+  let markClosed = (): void => {}
+  const closed = new Promise<void>((resolve) => {
+    markClosed = resolve
+  })
+  return { programs: [], refuse, closed, markClosed }
+}

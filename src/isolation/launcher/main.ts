@@ -1,0 +1,55 @@
+// The launcher: a small process that starts every program, and ends them all when its parent is gone.
+import { removeTree } from '../remove-tree.ts'
+import { type Job, startJob } from './job.ts'
+import { batched, type Report, type Request } from './messages.ts'
+import { startPlain } from './start.ts'
+import { sweep } from './sweep.ts'
+
+const folders = new Set(process.argv.slice(2))
+const jobs = new Map<number, Job>()
+const boxes = new Map<string, { since: number; jobs: Job[] }>()
+const report = batched<Report>((batch) => process.connected && process.send?.(batch, () => {}))
+let leaving = false
+
+process.title = 'aec-launcher'
+process.on('message', (batch: Request[]) => batch.forEach(serve))
+for (const event of ['disconnect', 'SIGTERM', 'SIGINT', 'SIGHUP']) process.on(event, leave)
+if (process.connected) report({ type: 'ready' })
+else void leave()
+
+function serve(request: Request): void {
+  if (request.type === 'own') folders.add(request.folder)
+  else if (leaving) return
+  else if (request.type === 'close') void close(request.box).then(() => report({ type: 'closed', box: request.box }))
+  else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)
+  else {
+    const { id, box, launch } = request
+    const start = () => startPlain(launch)
+    // Exits that our own leaving causes are not the programs' results.
+    const job = startJob(id, launch, start, (message) => leaving || report(message))
+    if (!job) return
+    jobs.set(id, job)
+    if (!boxes.has(box)) boxes.set(box, { since: performance.now(), jobs: [] })
+    boxes.get(box)?.jobs.push(job)
+  }
+}
+
+async function close(name: string): Promise<void> {
+  const box = boxes.get(name)
+  if (!box) return
+  const leaders = box.jobs.flatMap(({ running }) => running.leader?.() ?? [])
+  const [first] = box.jobs
+  if (first?.running.leader) await sweep(name, leaders, { pid: first.running.child.pid ?? 0, time: box.since })
+  await Promise.all(box.jobs.map((job) => job.finish()))
+  for (const { id } of box.jobs) jobs.delete(id)
+  boxes.delete(name)
+}
+
+async function leave(): Promise<void> {
+  if (leaving) return
+  leaving = true
+  await Promise.allSettled([...boxes.keys()].map(close))
+  // A parent that is still there keeps its folders, and starts another launcher.
+  if (!process.connected) folders.forEach(removeTree)
+  process.exit(0)
+}

@@ -1,0 +1,42 @@
+import type { InvalidCode } from '../../contracts/errors.ts'
+import type { Exit } from '../../contracts/isolation.ts'
+
+/** How much of one output may be on its way to a reader before the program has to wait. */
+export const WINDOW_BYTES = 512 * 1024
+
+export type Output = 'stdout' | 'stderr'
+
+export interface Launch {
+  command: string[]
+  cwd: string
+  env: Record<string, string>
+  input?: string
+  /** Present for a program that runs under bubblewrap. */
+  sandbox?: { bwrap: string[]; network: string[] }
+}
+
+export type Request =
+  | { type: 'own'; folder: string }
+  | { type: 'spawn'; id: number; box: string; launch: Launch }
+  | { type: 'stdin'; id: number; chunk: Uint8Array | null }
+  | { type: 'read'; id: number; output: Output; bytes: number }
+  | { type: 'kill'; id: number; signal: NodeJS.Signals }
+  | { type: 'close'; box: string }
+
+export type Report =
+  | { type: 'ready' }
+  | { type: 'started'; id: number; pid: number }
+  | { type: 'output'; id: number; output: Output; chunk: Uint8Array | null }
+  | { type: 'written'; id: number }
+  | { type: 'exited'; id: number; exit: Exit }
+  | { type: 'failed'; id: number; code: InvalidCode; message: string }
+  | { type: 'refused'; box: string; address: string }
+  | { type: 'closed'; box: string }
+
+/** Sends all messages of one turn of the event loop together, since each write wakes the other process. */
+export function batched<Message>(send: (batch: Message[]) => void): (message: Message) => void {
+  const batch: Message[] = []
+  return (message) => {
+    if (batch.push(message) === 1) setImmediate(() => send(batch.splice(0)))
+  }
+}

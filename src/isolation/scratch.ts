@@ -1,0 +1,42 @@
+import { mkdtempSync, realpathSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { removeAtEnd } from './launcher/client.ts'
+import { removeTree } from './remove-tree.ts'
+
+const roots = new Map<string, string>()
+
+/** This process's private folder for trials. It is removed however the process ends. */
+export function scratchRoot(): string {
+  return rootIn('')
+}
+
+/** As `scratchRoot`, but with a short path wherever TMPDIR points. */
+export function shortRoot(): string {
+  return rootIn('/tmp')
+}
+
+function rootIn(parent: string): string {
+  const root = roots.get(parent) ?? makeRoot(parent || tmpdir())
+  roots.set(parent, root)
+  return root
+}
+
+function makeRoot(parent: string): string {
+  let root: string
+  try {
+    root = mkdtempSync(join(realpathSync(parent), 'aec-'))
+  } catch (error) {
+    throw new ConfigError(`cannot make a folder in ${parent}: ${messageOf(error)}. Set TMPDIR to a writable folder.`)
+  }
+  removeAtEnd(root)
+  process.on('exit', () => {
+    try {
+      removeTree(root)
+    } catch {
+      // Agents are still writing. The launcher ends them, and then removes the rest.
+    }
+  })
+  return root
+}
