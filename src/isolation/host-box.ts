@@ -3,6 +3,7 @@ import type { Box, Policy } from '../contracts/isolation.ts'
 import { environmentOf } from './environment.ts'
 import { behindShim } from './installation/shim.ts'
 import { openGroup } from './launcher/client.ts'
+import type { Launch } from './launcher/messages.ts'
 import { removeTree } from './remove-tree.ts'
 import { shortRoot } from './scratch.ts'
 
@@ -11,8 +12,8 @@ const MAX_TMPDIR_BYTES = 45
 
 let serial = 0
 
-/** A box whose programs see the host's own paths. `confine` turns a command into the one that is run. */
-export function openHostBox(policy: Policy, confine?: (command: string[], own: string[]) => string[]): Box {
+/** A box whose programs see the host's own paths. `confine` amends each launch, given the box's own folders. */
+export function openHostBox(policy: Policy, confine?: (launch: Launch, own: string[]) => Launch): Box {
   const name = (serial++).toString(36)
   const home = `${policy.scratch}/h${name}`
   const near = `${policy.scratch}/t${name}`
@@ -32,13 +33,13 @@ export function openHostBox(policy: Policy, confine?: (command: string[], own: s
     path: (host) => host,
     spawn([file = '', ...args], { env, input } = {}) {
       make()
-      const command = [behindShim(file), ...args]
-      return group.spawn({
-        command: confine?.(command, [home, temporary]) ?? command,
+      const launch = {
+        command: [behindShim(file), ...args],
         cwd: policy.cwd,
         env: { ...environmentOf(policy, home, temporary), ...env },
         input,
-      })
+      }
+      return group.spawn(confine?.(launch, [home, temporary]) ?? launch)
     },
     async close() {
       await group.close()

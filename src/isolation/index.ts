@@ -1,6 +1,7 @@
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import type { Isolation, IsolationMode } from '../contracts/isolation.ts'
 
+export { installationOf } from './installation/index.ts'
 export { removeTree } from './remove-tree.ts'
 export { scratchRoot } from './scratch.ts'
 
@@ -12,7 +13,11 @@ interface Mode {
   load(): Promise<{ start(): Promise<Isolation> }>
 }
 
-const MODES: Mode[] = [{ name: 'development_same_user', load: () => import('./same-user/index.ts') }]
+const MODES: Mode[] = [
+  { name: 'linux_sandbox', platform: 'linux', load: () => import('./linux/index.ts') },
+  { name: 'macos_sandbox', platform: 'darwin', load: () => import('./macos/index.ts') },
+  { name: 'development_same_user', load: () => import('./same-user/index.ts') },
+]
 
 const started = new Map<Mode, Promise<Isolation>>()
 

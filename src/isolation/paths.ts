@@ -1,4 +1,14 @@
-import { dirname } from 'node:path'
+import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+
+const MAX_LINKS = 40
+
+export interface Trace {
+  /** The path with every link resolved, as far as it exists. */
+  real: string
+  /** Each link on the way, with its target as written. */
+  links: Map<string, string>
+}
 
 /** True if `path` is `folder` or lies below it. Both are absolute and normal. */
 export function isWithin(path: string, folder: string): boolean {
@@ -9,4 +19,40 @@ export function isWithin(path: string, folder: string): boolean {
 export function ancestors(path: string): string[] {
   const parent = dirname(path)
   return parent === path ? [path] : [path, ...ancestors(parent)]
+}
+
+/** Follows a path as the kernel does. A sandbox needs the links as well as the file at their end. */
+export function trace(path: string): Trace {
+  const links = new Map<string, string>()
+  const names = path.split('/')
+  let real = '/'
+  for (let name = names.shift(), hops = 0; name !== undefined; name = names.shift()) {
+    const next = join(real, name)
+    if (hops < MAX_LINKS && look(next, lstatSync)?.isSymbolicLink()) {
+      const target = readlinkSync(next)
+      links.set(next, target)
+      names.unshift(...target.split('/'))
+      if (target.startsWith('/')) real = '/'
+      hops++
+    } else real = next
+  }
+  return { real, links }
+}
+
+/** Undefined for whatever we cannot reach, which a box cannot reach either. */
+export function look(path: string, stat: typeof statSync = statSync): Stats | undefined {
+  try {
+    return stat(path, { throwIfNoEntry: false })
+  } catch {
+    return undefined
+  }
+}
+
+/** Empty for whatever we cannot list. */
+export function list(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+  } catch {
+    return []
+  }
 }

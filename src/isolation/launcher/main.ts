@@ -1,7 +1,9 @@
 // The launcher: a small process that starts every program, and ends them all when its parent is gone.
+import { startSandboxed } from '../linux/start.ts'
 import { removeTree } from '../remove-tree.ts'
 import { type Job, startJob } from './job.ts'
 import { batched, type Report, type Request } from './messages.ts'
+import { closeInherited } from './processes.ts'
 import { startPlain } from './start.ts'
 import { sweep } from './sweep.ts'
 
@@ -12,6 +14,7 @@ const report = batched<Report>((batch) => process.connected && process.send?.(ba
 let leaving = false
 
 process.title = 'aec-launcher'
+closeInherited()
 process.on('message', (batch: Request[]) => batch.forEach(serve))
 for (const event of ['disconnect', 'SIGTERM', 'SIGINT', 'SIGHUP']) process.on(event, leave)
 if (process.connected) report({ type: 'ready' })
@@ -24,7 +27,8 @@ function serve(request: Request): void {
   else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)
   else {
     const { id, box, launch } = request
-    const start = () => startPlain(launch)
+    const refuse = (address: string): void => report({ type: 'refused', box, address })
+    const start = () => (launch.sandbox ? startSandboxed(launch, launch.sandbox, refuse) : startPlain(launch))
     // Exits that our own leaving causes are not the programs' results.
     const job = startJob(id, launch, start, (message) => leaving || report(message))
     if (!job) return

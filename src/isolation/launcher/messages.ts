@@ -1,5 +1,6 @@
 import type { InvalidCode } from '../../contracts/errors.ts'
 import type { Exit } from '../../contracts/isolation.ts'
+import type { Address } from '../network/hosts.ts'
 
 /** How much of one output may be on its way to a reader before the program has to wait. */
 export const WINDOW_BYTES = 512 * 1024
@@ -12,7 +13,15 @@ export interface Launch {
   env: Record<string, string>
   input?: string
   /** Present for a program that runs under bubblewrap. */
-  sandbox?: { bwrap: string[]; network: string[] }
+  sandbox?: Sandbox
+}
+
+export interface Sandbox {
+  bwrap: string
+  args: string[]
+  network: string[]
+  /** What listens in the sandbox, and where each leads. The one that leads nowhere is the proxy. */
+  ports: { inside: Address; outside?: Address }[]
 }
 
 export type Request =

@@ -1,0 +1,68 @@
+import { readFileSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import { isWithin, look } from '../paths.ts'
+
+const MAX_SOURCE_BYTES = 4 * 1024 * 1024
+const JS_ENDINGS = ['', '.ts', '.tsx', '.mts', '.js', '.mjs', '.cjs', '.json', '/index.ts', '/index.js']
+const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`](\.\.?(?:\/[^'"`\n]*)?)['"`]/g
+const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +import +(?:\(([^)]{0,2000})\)|([\w, ]+))|import +([\w., ]+))/gm
+const SHELL_IMPORT = /^[ \t]*(?:source|\.) +[^\n]*?\/([\w.-]+\.(?:ba)?sh)\b/gm
+const PROMPT_NAME = /['"`/]([\w./-]{1,200}\.(?:md|ya?ml|toml|j2))['"`]/g
+
+export function isSource(file: string): boolean {
+  return /\.([cm]?[jt]sx?|py|(ba)?sh|rb|pl)$/.test(file)
+}
+
+/**
+ * A script and the local files that it imports, at any depth, found by pattern and not by running it.
+ * Prompts and settings that it names count too, if they lie in the folder `home`.
+ */
+export function importedFiles(script: string, interpreter: string, home?: string): string[] {
+  const files = new Set([script])
+  for (const file of files) {
+    const isCode = file === script || isSource(file)
+    if (!isCode || (look(file)?.size ?? 0) > MAX_SOURCE_BYTES) continue
+    const text = readFileSync(file, 'utf8')
+    const folder = dirname(file)
+    const language = isSource(file) ? file : interpreter
+    const named = home ? captures(text, PROMPT_NAME).map((name) => join(folder, name)) : []
+    const imported = /(\.py|python[\d.]*)$/.test(language)
+      ? pythonImports(text, folder, dirname(script))
+      : /sh$/.test(language)
+        ? captures(text, SHELL_IMPORT).map((name) => join(folder, name))
+        : captures(text, JS_IMPORT).flatMap((specifier) => resolveJs(resolve(folder, specifier)) ?? [])
+    for (const path of [...imported, ...named.filter((path) => home && isWithin(path, home))]) {
+      if (isFile(path) && !path.includes('/node_modules/')) files.add(path)
+    }
+  }
+  return [...files]
+}
+
+function resolveJs(path: string): string | undefined {
+  const typescript = [path.replace(/\.([cm]?)js(x?)$/, '.$1ts$2'), path.replace(/\.js$/, '.tsx')]
+  return [...JS_ENDINGS.map((ending) => path + ending), ...typescript].find(isFile)
+}
+
+function pythonImports(text: string, folder: string, top: string): string[] {
+  const names = (group = ''): string[] => group.split(',').map((name) => name.trim().split(/\s/)[0] ?? '')
+  const modules = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, from, wrapped, members, plain]) =>
+    from ? names(wrapped ?? members).map((name) => `${from}${from.endsWith('.') ? '' : '.'}${name}`) : names(plain),
+  )
+  return modules.flatMap((module) => {
+    const dots = module.search(/[^.]|$/)
+    const base = dots > 0 ? resolve(folder, '../'.repeat(dots - 1)) : top
+    const parts = module.slice(dots).split('.')
+    return parts.flatMap((_, index) => {
+      const path = join(base, ...parts.slice(0, index + 1))
+      return [`${path}.py`, `${path}/__init__.py`]
+    })
+  })
+}
+
+function captures(text: string, pattern: RegExp): string[] {
+  return [...text.matchAll(pattern)].map(([, capture = '']) => capture)
+}
+
+function isFile(path: string): boolean {
+  return look(path)?.isFile() ?? false
+}

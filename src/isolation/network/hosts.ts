@@ -1,0 +1,52 @@
+export interface Address {
+  /** In lower case, and for IPv6 in brackets. */
+  host: string
+  port: number
+}
+
+/** Reads `host:port` in the one spelling that URLs give it. Undefined if it is anything else. */
+export function parseAddress(text: string): Address | undefined {
+  const [, name, port] = /^([\w.*-]+|\[[\da-f:.]+\]):(\d{1,5})$/i.exec(text) ?? []
+  if (!name || Number(port) > 65535 || !URL.canParse(`http://${name}`)) return undefined
+  return { host: new URL(`http://${name}`).hostname.replace(/\.$/, ''), port: Number(port) }
+}
+
+export function isListed(network: string[], { host, port }: Address): boolean {
+  return network.some((entry) => {
+    const listed = parseAddress(entry) ?? parseAddress(`${entry}:${port}`)
+    if (listed?.port !== port) return false
+    if (listed.host.startsWith('*.')) return host.endsWith(listed.host.slice(1))
+    return sameHost(listed.host) === sameHost(host)
+  })
+}
+
+/** The listed ports of the host's loopback, which a box reaches directly. */
+export function loopbackPorts(network: string[]): Address[] {
+  return network.flatMap((entry) => parseAddress(entry) ?? []).filter(({ host }) => isLoopback(host))
+}
+
+/** The variables that send clients to a box's proxy. `preload` does so for Node, which pays them no heed. */
+export function proxyVariables(network: string[], port: number, preload: string, env: Record<string, string>) {
+  const url = `http://127.0.0.1:${port}`
+  // Loopback is the box's own, for the servers that it starts, unless all of the host's is listed.
+  const sharesLoopback = network.some((entry) => isLoopback(entry.toLowerCase()))
+  const direct = sharesLoopback ? '' : 'localhost,127.0.0.1,::1'
+  return {
+    ...{ HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct, http_proxy: url, https_proxy: url, no_proxy: direct },
+    AEC_PROXY_PORT: String(port),
+    NODE_OPTIONS: `--require ${JSON.stringify(preload)} ${env.NODE_OPTIONS ?? ''}`.trim(),
+  }
+}
+
+/** A host as `net` wants it. */
+export function bare(host: string): string {
+  return host.replace(/^\[|\]$/g, '')
+}
+
+function isLoopback(host: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(host)
+}
+
+function sameHost(host: string): string {
+  return host === 'localhost' ? '127.0.0.1' : host
+}

@@ -1,0 +1,101 @@
+import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http'
+import { connect, type Server, type Socket } from 'node:net'
+import type { Duplex } from 'node:stream'
+import { type Address, bare, isListed, parseAddress } from './hosts.ts'
+
+/** An agent that scans ports must not fill the record. */
+const MAX_REFUSED = 100
+const MAX_CONNECTIONS = 1024
+
+export interface BoxProxy {
+  /** Serves HTTP proxy requests on a listening socket or, given `to`, passes all its connections on to there. */
+  serve(server: Server, to?: Address): void
+  close(): void
+}
+
+/** One box's only way out. `refuse` hears of each address that was turned down, once. */
+export function openProxy(network: string[], refuse: (address: string) => void): BoxProxy {
+  const open = new Set<Server | Socket>()
+  const refused = new Set<string>()
+  let closed = false
+  const track = (socket: Socket): Socket => {
+    open.add(socket)
+    return socket.on('error', () => {}).on('close', () => open.delete(socket))
+  }
+  const dial = ({ host, port }: Address): Socket =>
+    track(connect({ host: bare(host), port, allowHalfOpen: true, noDelay: true }))
+  const admit = (text: string): Address | undefined => {
+    const address = parseAddress(text)
+    if (address && isListed(network, address)) return address
+    const name = address ? `${address.host}:${address.port}` : text.slice(0, 300)
+    if (!refused.has(name) && refused.size < MAX_REFUSED) {
+      refused.add(name)
+      refuse(name)
+    }
+    return undefined
+  }
+
+  // No time limit: a model may think for many minutes before its first byte.
+  const http = createServer({ requestTimeout: 0 }, (incoming, response) => {
+    const url = URL.canParse(incoming.url ?? '') ? new URL(incoming.url ?? '') : undefined
+    if (url?.protocol !== 'http:') return void response.writeHead(400).end()
+    const address = admit(`${url.hostname}:${url.port || 80}`)
+    if (address) forward(incoming, response, url, dial(address))
+    else response.writeHead(403).end(`${url.host} is not listed under "network"\n`)
+  })
+  http.on('connect', ({ url = '', headers }: IncomingMessage, client: Duplex, head: Buffer) => {
+    // Our preload for Node cannot take a reply out of the stream.
+    const silent = 'aec-silent' in headers
+    const fail = (status: string) => (silent ? client.destroy() : client.resume().end(`HTTP/1.1 ${status}\r\n\r\n`))
+    const address = admit(url)
+    if (!address) return void fail('403 Forbidden')
+    const unreachable = () => fail('502 Bad Gateway')
+    const upstream = dial(address).once('error', unreachable)
+    upstream.once('connect', () => {
+      if (!silent) client.write('HTTP/1.1 200 Connection established\r\n\r\n')
+      upstream.off('error', unreachable).write(head)
+      join(client, upstream)
+    })
+  })
+
+  const close = (): void => {
+    closed = true
+    for (const item of open) 'destroy' in item ? item.destroy() : item.close()
+  }
+  return {
+    serve(server, to) {
+      open.add(server.on('error', () => {}))
+      server.maxConnections = MAX_CONNECTIONS
+      server.on('connection', (client) => {
+        track(client).setNoDelay().allowHalfOpen = true
+        if (to) join(client, dial(to))
+        else http.emit('connection', client)
+      })
+      if (closed) close()
+    },
+    close,
+  }
+}
+
+function join(client: Duplex, upstream: Socket): void {
+  if (client.destroyed) upstream.destroy()
+  client.on('error', () => upstream.destroy()).pipe(upstream)
+  upstream.on('error', () => client.destroy()).pipe(client)
+}
+
+function forward(incoming: IncomingMessage, response: ServerResponse, url: URL, upstream: Socket): void {
+  const { 'proxy-connection': _, 'proxy-authorization': __, ...headers } = incoming.headers
+  const outgoing = request({
+    createConnection: () => upstream,
+    method: incoming.method,
+    path: url.pathname + url.search,
+    headers: { ...headers, host: url.host, connection: 'close' },
+  })
+  outgoing.on('response', (answer) => {
+    response.writeHead(Math.max(answer.statusCode ?? 0, 100), answer.rawHeaders).flushHeaders()
+    answer.on('error', () => response.destroy()).pipe(response)
+  })
+  outgoing.on('error', () => (response.headersSent ? response.destroy() : response.writeHead(502).end()))
+  response.on('close', () => upstream.destroy())
+  incoming.pipe(outgoing)
+}
