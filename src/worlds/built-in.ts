@@ -1,0 +1,18 @@
+import type { World } from '../contracts/world.ts'
+
+export interface BuiltInWorld {
+  /**
+   * Stands for the world's code in its tasks' digests, which have to be the same from every build. Raise it with any
+   * change to the rules, the wording, the score or the seeded family.
+   */
+  version: number
+  load(): Promise<{ default: World }>
+}
+
+export const BUILT_IN_WORLDS: ReadonlyMap<string, BuiltInWorld> = new Map<string, BuiltInWorld>([
+  ['dam-seepage', { version: 1, load: () => import('./dam-seepage/world.ts') }],
+])
+
+export function isBuiltInWorld(name: string): boolean {
+  return BUILT_IN_WORLDS.has(name)
+}

@@ -1,0 +1,76 @@
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { isObject } from '../contracts/json.ts'
+import { violations } from '../contracts/validate.ts'
+import type { World } from '../contracts/world.ts'
+import { judge } from './judge.ts'
+import type { Start } from './load-profile.ts'
+import type { LoadedWorld } from './load-world.ts'
+import { Play } from './play.ts'
+import { aboveZero, shape, text } from './schemas.ts'
+
+/** JSON Schema has no functions, so each one is checked as this text. */
+const FUNCTION = '(a function)'
+const method = { const: FUNCTION, expected: 'a function' }
+const object = { type: 'object', expected: 'an object' }
+const actions = {
+  ...object,
+  minProperties: 1,
+  expected: 'an object that holds one or more actions by name',
+  propertyNames: text,
+  additionalProperties: shape({ description: text, step: method }, { schema: object }),
+}
+const name = { type: 'string', pattern: '^[\\p{L}\\p{N}][\\p{L}\\p{N}_.-]*$', expected: 'letters, digits and "_.-"' }
+const limits = ['time', 'cost_usd', 'actions', 'sessions', 'model_calls', 'tokens']
+
+const worldSchema = shape(
+  { name, instruction: text, init: method, observe: method, actions, terminated: method, evaluate: method },
+  {
+    id: text,
+    profiles: { ...object, propertyNames: name },
+    generate: method,
+    profileSchema: object,
+    checkProfile: method,
+    controls: actions,
+    dueControl: method,
+    freshWorkspace: { type: 'boolean', expected: 'true or false' },
+    refusalCode: method,
+    policy: method,
+    chart: method,
+    limits: shape({}, Object.fromEntries(limits.map((key) => [key, aboveZero]))),
+  },
+)
+
+/** Checks the shape of what a user's file exports. */
+export function checkWorld(value: unknown, file: string): World {
+  if (!isObject(value) || !('actions' in value || 'name' in value)) {
+    throw new ConfigError({ file, message: 'must end in "export default defineWorld({ … })"' })
+  }
+  const faults = violations(worldSchema, outline(value, 3)).map(({ message }) => ({ file, message }))
+  if (faults.length > 0) throw new ConfigError(faults)
+  const world = value as unknown as World
+  const steps = Object.entries({ ...world.controls, ...world.actions })
+  for (const [owner, { schema }] of [...steps, ['profileSchema', { schema: world.profileSchema }] as const]) {
+    try {
+      if (schema) violations(schema, {})
+    } catch (error) {
+      throw new ConfigError({ file, message: `the schema of "${owner}" is not JSON Schema: ${messageOf(error)}` })
+    }
+  }
+  return world
+}
+
+/** Opens, observes and scores a world once, so that a slip in its code costs no trial. */
+export function tryWorld({ world, source }: LoadedWorld, start: Start): void {
+  try {
+    const play = new Play(world, start.profile())
+    JSON.stringify([play.instruction, play.observe(), play.termination, judge(play), world.chart?.(play.state)])
+  } catch (error) {
+    throw new ConfigError({ file: start.file ?? source, message: `with the profile ${start.name}: ${messageOf(error)}` })
+  }
+}
+
+function outline(value: unknown, depth: number): unknown {
+  if (typeof value === 'function') return FUNCTION
+  if (depth === 0 || !isObject(value)) return value
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, outline(item, depth - 1)]))
+}

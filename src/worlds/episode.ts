@@ -1,0 +1,93 @@
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Context, Log } from '../contracts/context.ts'
+import type { SessionEnd } from '../contracts/harness.ts'
+import type { Episode, Frozen, Scene } from '../contracts/task.ts'
+import { digestOf } from '../evidence/digest.ts'
+import { Actor } from './endpoint/actor.ts'
+import { type Endpoint, openEndpoint } from './endpoint/server.ts'
+import type { Answer, Call, Play } from './play.ts'
+import { stageScene } from './scene.ts'
+
+const WORLD_SESSION = 'world'
+
+/** The session behind each scene, for a harness that plays inside the host. */
+export const stages = new WeakMap<Scene, { play: Play; actor: Actor }>()
+
+export interface Played {
+  play: Play
+  /** The first failure of the world's own code. */
+  fault: string | null
+}
+
+/** The sessions of one trial, over one play of the world. */
+export class WorldEpisode implements Episode<Played> {
+  private readonly play: Play
+  private readonly context: Context
+  private readonly requests: Log
+  private endpoint: Endpoint | null = null
+  private sessions = 0
+  private fault: string | null = null
+  private traced = false
+
+  constructor(play: Play, context: Context) {
+    this.play = play
+    this.context = context
+    this.requests = context.evidence.log('world/requests.jsonl')
+  }
+
+  async next(last: SessionEnd | null): Promise<Scene | null> {
+    if (this.sessions > 0) {
+      await this.close()
+      const { control, continues } = this.play.endSession()
+      if (control) this.trace(control.call, control.answer)
+      if (!continues || this.fault || (last && !endedItsTurn(last))) return null
+    }
+    const { play, context } = this
+    const actor = new Actor(play, context.meter, {
+      action: (call, answer) => this.trace(call, answer),
+      fault: (message) => {
+        this.fault ??= message
+      },
+    })
+    const folder = join(context.scratch, 'world', String(++this.sessions))
+    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    const socket = join(folder, 'actor.sock')
+    this.endpoint = await openEndpoint(socket, (request) => actor.serve(request), this.requests)
+    context.evidence.addSecret(this.endpoint.token)
+    const scene = stageScene(play, this.sessions, socket, this.endpoint.token, context)
+    stages.set(scene, { play, actor })
+    return scene
+  }
+
+  async freeze(): Promise<Frozen<Played>> {
+    await this.close()
+    const { play, fault } = this
+    const digest = digestOf(play.moves.map(({ call }) => call))
+    return { state: { play, fault }, digest, deleted: [], termination: play.termination }
+  }
+
+  async close(): Promise<void> {
+    const { endpoint } = this
+    this.endpoint = null
+    await endpoint?.close()
+  }
+
+  private trace(call: Call, { accepted, code, message, result }: Answer): void {
+    const { evidence } = this.context
+    const session_id = WORLD_SESSION
+    if (!this.traced) {
+      evidence.trace({ session_id, role: 'session', parent_session_id: null, parent_tool_call_id: null, name: 'world' })
+      this.traced = true
+    }
+    const line = { session_id, arguments: call.arguments ?? {}, result: { message, ...result } }
+    if ('action' in call) evidence.trace({ ...line, role: 'world_action', action: call.action, accepted, code })
+    else evidence.trace({ ...line, role: 'host_control', control: call.control })
+  }
+}
+
+/** A journey goes on only for an agent that stopped by choice: a crash or a cut-off earns no fresh start. */
+function endedItsTurn({ completion, providerError, exitCode }: SessionEnd): boolean {
+  if (providerError) return false
+  return completion === null ? !exitCode : completion === 'end_turn' || completion === 'children_aborted'
+}

@@ -1,0 +1,34 @@
+import { ConfigError, messageOf, type Place } from '../contracts/errors.ts'
+import { readUserText } from '../contracts/user-files.ts'
+import type { Violation } from '../contracts/validate.ts'
+
+const MAX_FAULTS = 20
+
+/** A user's JSON file, if `check` finds no fault with it. Each fault is reported with its line. */
+export async function readJsonFile(file: string, check: (value: unknown) => Violation[]): Promise<unknown> {
+  const source = readUserText(file)
+  const placeOf = (offset: number | undefined): Place => {
+    const lines = offset === undefined ? undefined : source.slice(0, offset).split('\n')
+    return { file, line: lines?.length, column: lines && (lines.at(-1) as string).length + 1 }
+  }
+  let value: unknown
+  let faults: Violation[]
+  try {
+    value = JSON.parse(source)
+    faults = check(value).slice(0, MAX_FAULTS)
+  } catch (error) {
+    const offset = /at position (\d+)/.exec(messageOf(error))?.[1]
+    const message = `${value === undefined ? 'is not JSON' : 'cannot be read'}: ${messageOf(error)}`
+    throw new ConfigError({ ...placeOf(offset ? Number(offset) : undefined), message })
+  }
+  if (faults.length === 0) return value
+  // JSON is YAML, whose parser keeps positions.
+  const { isNode, parseDocument } = await import('yaml')
+  const document = parseDocument(source, { uniqueKeys: false })
+  throw new ConfigError(
+    faults.map(({ path, message }) => {
+      const node = document.getIn(path, true)
+      return { ...placeOf(isNode(node) ? node.range?.[0] : undefined), message }
+    }),
+  )
+}

@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs'
+import { resolve, sep } from 'node:path'
+import { ConfigError } from '../contracts/errors.ts'
+import { ownPath } from '../contracts/own-package.ts'
+import { importUserModule, readUserText } from '../contracts/user-files.ts'
+import { suggest } from '../contracts/validate.ts'
+import type { World } from '../contracts/world.ts'
+import { digestOf } from '../evidence/digest.ts'
+import { BUILT_IN_WORLDS } from './built-in.ts'
+import { checkWorld } from './check-world.ts'
+import { worldSkill } from './scene.ts'
+
+export interface LoadedWorld {
+  world: World
+  builtIn: boolean
+  /** The name of a built-in world, or the absolute path of a user's. */
+  source: string
+  digest: string
+  /** The world's code and profiles. */
+  files: string[]
+}
+
+/** A built-in world by its name, or a user's by its path. */
+export async function loadWorld(name: string, folder: string): Promise<LoadedWorld> {
+  const skill = worldSkill().digest
+  const builtIn = BUILT_IN_WORLDS.get(name)
+  if (builtIn) {
+    const { default: world } = await builtIn.load()
+    const files = [ownPath('src/worlds'), ownPath('dist/src/worlds')].filter((path) => existsSync(path))
+    return { world, builtIn: true, source: name, digest: digestOf([name, builtIn.version, skill]), files }
+  }
+  if (!/[./]/.test(name)) {
+    const hint = suggest(name, [...BUILT_IN_WORLDS.keys()])
+    throw new ConfigError(`There is no world "${name}".${hint} Name a world of your own by its path: ./my-world.ts`)
+  }
+  const source = resolve(folder, name)
+  const imported = await importUserModule(source)
+  const files = imported.files.filter((file) => !file.startsWith(ownPath('dist') + sep))
+  const contents = files.map((file) => digestOf(readUserText(file))).sort()
+  const world = checkWorld(imported.value, source)
+  return { world, builtIn: false, source, digest: digestOf([contents, skill]), files }
+}

@@ -1,0 +1,51 @@
+import { setImmediate } from 'node:timers/promises'
+import type { Context } from '../contracts/context.ts'
+import { InvalidTrial } from '../contracts/errors.ts'
+import type { Harness } from '../contracts/harness.ts'
+import type { ActionCall } from '../contracts/world.ts'
+import type { Actor } from './endpoint/actor.ts'
+import { stages } from './episode.ts'
+import type { Play } from './play.ts'
+
+const ACTIONS_BETWEEN_PAUSES = 64
+
+/** Plays a world's competent policy inside the host, as an actor like any other but without the socket. */
+export const policyHarness: Harness = {
+  preflight: async () => ({ command: [], version: null, programs: [], files: [] }),
+
+  async act(_agent, session, _box, context) {
+    const stage = stages.get(session.scene)
+    if (!stage) throw new InvalidTrial('harness_failed', "A world's policy can play only that world's own scenes.")
+    const started = performance.now()
+    const root = { parent_session_id: null, parent_tool_call_id: null }
+    context.evidence.trace({ session_id: session.id, role: 'session', ...root })
+    await follow(stage.play, stage.actor, context)
+    const end = context.meter.signal.aborted ? 'cancelled' : 'end_turn'
+    const duration_seconds = (performance.now() - started) / 1000
+    const sessions = [{ id: session.id, ...root, duration_seconds, usage: null, end }]
+    return { finalText: null, completion: end, providerError: null, exitCode: null, sessions }
+  },
+}
+
+async function follow(play: Play, actor: Actor, { meter }: Context): Promise<void> {
+  const queue: ActionCall[] = []
+  for (let count = 1; !play.termination && !play.heldView && !meter.signal.aborted; count++) {
+    if (queue.length === 0) queue.push(...[play.guard('policy', () => play.world.policy?.(play.state)) ?? []].flat())
+    const call = queue.shift()
+    if (!call) return
+    const decision_id = actor.decisionId
+    const reply = actor.serve({
+      operation: 'invoke',
+      request_id: String(count),
+      decision_id,
+      action_name: call.action,
+      arguments: call.arguments ?? {},
+    })
+    if (actor.decisionId === decision_id && !meter.truncation) {
+      const cause = 'error' in reply ? reply.error.detail : JSON.parse(reply.result).task_receipt.message
+      throw new InvalidTrial('harness_failed', `The policy of ${play.world.name} was refused "${call.action}": ${cause}`)
+    }
+    // A policy that never ends must not keep the time limit from firing.
+    if (count % ACTIONS_BETWEEN_PAUSES === 0) await setImmediate()
+  }
+}

@@ -1,0 +1,62 @@
+import { hash } from 'node:crypto'
+import type { Context } from '../contracts/context.ts'
+import { InvalidTrial } from '../contracts/errors.ts'
+import type { Harness } from '../contracts/harness.ts'
+import type { Limits } from '../contracts/plan.ts'
+import type { Episode, Frozen, Score, Task } from '../contracts/task.ts'
+import { CHART_LOG } from '../contracts/world.ts'
+import { type Played, WorldEpisode } from './episode.ts'
+import { judge } from './judge.ts'
+import type { Start } from './load-profile.ts'
+import type { LoadedWorld } from './load-world.ts'
+import { Play } from './play.ts'
+import { policyHarness } from './reference.ts'
+
+const NO_LIMITS: Limits = {}
+
+/** A world with one profile. It is small, and draws no profile until it is opened, since a suite may hold very many. */
+export class WorldTask implements Task<Played> {
+  readonly id: string
+  readonly kind = 'world'
+  readonly digest: string
+  readonly verifierDigest: string
+  readonly files: string[]
+  readonly folder = null
+  readonly limits: Limits
+  readonly reference?: Harness
+  private readonly loaded: LoadedWorld
+  private readonly start: Start
+
+  constructor(loaded: LoadedWorld, start: Start) {
+    const { world, files } = loaded
+    this.id = `${world.name}/${start.name}`
+    this.digest = hash('sha256', `${loaded.digest}:${start.identity}`)
+    this.verifierDigest = loaded.digest
+    this.files = start.file ? [...files, start.file] : files
+    this.limits = world.limits ?? NO_LIMITS
+    this.reference = world.policy && policyHarness
+    this.loaded = loaded
+    this.start = start
+  }
+
+  async open(context: Context): Promise<Episode<Played>> {
+    return new WorldEpisode(new Play(this.loaded.world, this.start.profile()), context)
+  }
+
+  async verify({ state: { play, fault } }: Frozen<Played>, { evidence }: Context): Promise<Score> {
+    const { world, source } = this.loaded
+    const keep = (name: string, value: unknown): void => {
+      if (value !== undefined) evidence.log(name).write(`${JSON.stringify(value)}\n`)
+    }
+    // Written only now that the agent is gone, since the profile holds the answer.
+    keep('world/steps.json', { world: source, profile: play.profile, steps: play.moves.map(({ call }) => call) })
+    if (fault) throw new InvalidTrial('host_error', fault)
+    const { reward, details = null, parts } = judge(play)
+    keep('world/score.json', parts)
+    keep(
+      CHART_LOG,
+      play.guard('chart', () => world.chart?.(play.state)),
+    )
+    return { reward, details }
+  }
+}
