@@ -8,7 +8,7 @@ export interface World<Profile = unknown, State = unknown> {
   /** What `capabilities` gives as `task_world_id`. Default: its name. */
   id?: string
   /** The task, as the prompt of a session. How to reach the world is added to it. */
-  instruction: string | ((state: State) => string)
+  instruction: string | { of(state: State): string }['of']
   /** Named starting points. The first is the default. */
   profiles?: Record<string, Profile>
   /** Draws the profile of a seed. */

@@ -65,7 +65,10 @@ export function tryWorld({ world, source }: LoadedWorld, start: Start): void {
     const play = new Play(world, start.profile())
     JSON.stringify([play.instruction, play.observe(), play.termination, judge(play), world.chart?.(play.state)])
   } catch (error) {
-    throw new ConfigError({ file: start.file ?? source, message: `with the profile ${start.name}: ${messageOf(error)}` })
+    throw new ConfigError({
+      file: start.file ?? source,
+      message: `with the profile ${start.name}: ${messageOf(error)}`,
+    })
   }
 }
 

@@ -43,7 +43,10 @@ async function follow(play: Play, actor: Actor, { meter }: Context): Promise<voi
     })
     if (actor.decisionId === decision_id && !meter.truncation) {
       const cause = 'error' in reply ? reply.error.detail : JSON.parse(reply.result).task_receipt.message
-      throw new InvalidTrial('harness_failed', `The policy of ${play.world.name} was refused "${call.action}": ${cause}`)
+      throw new InvalidTrial(
+        'harness_failed',
+        `The policy of ${play.world.name} was refused "${call.action}": ${cause}`,
+      )
     }
     // A policy that never ends must not keep the time limit from firing.
     if (count % ACTIONS_BETWEEN_PAUSES === 0) await setImmediate()
