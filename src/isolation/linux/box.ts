@@ -4,7 +4,7 @@ import { environmentOf } from '../environment.ts'
 import { behindShim } from '../installation/shim.ts'
 import { openGroup } from '../launcher/client.ts'
 import type { Sandbox } from '../launcher/messages.ts'
-import { bare, loopbackPorts, proxyVariables } from '../network/hosts.ts'
+import { bare, FIRST_FREE_PORT, loopbackPorts, proxyVariables } from '../network/hosts.ts'
 import { isWithin, list, look } from '../paths.ts'
 import { removeTree } from '../remove-tree.ts'
 import { viewOf } from '../view/index.ts'
@@ -12,8 +12,6 @@ import { type Layout, layOut } from './arguments.ts'
 
 const HOME = '/aec/home'
 const FIRST_PROXY_PORT = 13128
-/** Listening on a lower port takes a capability. */
-const FIRST_FREE_PORT = 1024
 
 let serial = 0
 

@@ -11,6 +11,7 @@ import { listProcesses, readProc } from '../launcher/processes.ts'
 import type { Running } from '../launcher/start.ts'
 import { MARKER, signal, sweep } from '../launcher/sweep.ts'
 import { openProxy } from '../network/proxy.ts'
+import { listenerCommand } from './listener.ts'
 
 /**
  * The sandbox's process 1. With bubblewrap's own in its place, bwrap would exit while other processes still ran.
@@ -19,8 +20,8 @@ import { openProxy } from '../network/proxy.ts'
  * program's death out of that program's stderr.
  */
 const INIT = `
-if [ -n "$2" ]; then /usr/bin/env -i NODE_CHANNEL_FD=5 "$1" /aec/lib/listen.cjs "$2" </dev/null || exit; fi
-shift 2
+if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=5 "$1" "$2" "$3" "$4" </dev/null || exit; fi
+shift 4
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 case $1 in */*) [ -f "$1" ] && [ -x "$1" ] ;; *) command -v "$1" >/dev/null ;; esac ||
   { echo "the sandbox holds no such executable file" >&2; exit 1; }
@@ -35,8 +36,9 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
   // The loader's variables are for the program. They must not act on bubblewrap, which runs outside.
   const loader = Object.entries(launch.env).filter(([name]) => /^(LD_|GCONV_|GLIBC_)/.test(name))
   const env = { ...launch.env, ...Object.fromEntries(loader.map(([name]) => [name, undefined])) }
-  const listen = ports.length > 0 ? JSON.stringify(ports.map(({ inside }) => inside)) : ''
-  const init = ['/bin/sh', '-c', INIT, 'init', process.execPath, listen, ...launch.command]
+  const listen = ports.length > 0
+  const listener = listen ? listenerCommand(ports.map(({ inside }) => inside)) : ['', '', '', '']
+  const init = ['/bin/sh', '-c', INIT, 'init', ...listener, ...launch.command]
   const child = spawn(bwrap, [...args, ...loader.flatMap((pair) => ['--setenv', ...pair]), '--info-fd', '3', ...init], {
     env,
     detached: true,

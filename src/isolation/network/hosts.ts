@@ -1,3 +1,7 @@
+/** Listening on a lower port takes a capability, which no sandbox has. */
+export const FIRST_FREE_PORT = 1024
+const OWN_LOOPBACK = ['localhost', '127.0.0.1', '::1']
+
 export interface Address {
   /** In lower case, and for IPv6 in brackets. */
   host: string
@@ -28,9 +32,12 @@ export function loopbackPorts(network: string[]): Address[] {
 /** The variables that send clients to a box's proxy. `preload` does so for Node, which pays them no heed. */
 export function proxyVariables(network: string[], port: number, preload: string, env: Record<string, string>) {
   const url = `http://127.0.0.1:${port}`
-  // Loopback is the box's own, for the servers that it starts, unless all of the host's is listed.
-  const sharesLoopback = network.some((entry) => isLoopback(entry.toLowerCase()))
-  const direct = sharesLoopback ? '' : 'localhost,127.0.0.1,::1'
+  // Loopback is the box's own, for the servers that it starts, unless only the proxy can reach what is listed of the host's.
+  const needsProxy = (entry: string): boolean => {
+    const address = parseAddress(entry) ?? parseAddress(`${entry}:0`)
+    return address !== undefined && OWN_LOOPBACK.includes(bare(address.host)) && address.port < FIRST_FREE_PORT
+  }
+  const direct = network.some(needsProxy) ? '' : OWN_LOOPBACK.join()
   return {
     ...{ HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct, http_proxy: url, https_proxy: url, no_proxy: direct },
     AEC_PROXY_PORT: String(port),

@@ -1,6 +1,8 @@
 import { dirname, join } from 'node:path'
 import { ancestors, list } from '../paths.ts'
 
+const MIN_RULES_SAVED = 8
+
 /** Whether each real path is readable. The nearest rule at or above a path decides, and with none it is not. */
 export type Rules = Map<string, boolean>
 
@@ -24,7 +26,8 @@ export function simplify(given: Rules, keepLink: (path: string) => void): Rules 
     for (const folder of levels[depth] ?? []) {
       const entries = list(folder)
       const rest = entries.filter(({ name }) => rules.get(join(folder, name)) !== false)
-      if (rest.length + 1 >= entries.length - rest.length && (rest.length > 0 || entries.length === 0)) continue
+      const isAllHidden = entries.length > 0 && rest.length === 0
+      if (!isAllHidden && entries.length - 2 * rest.length < MIN_RULES_SAVED) continue
       rules.set(folder, false)
       revisit(folder)
       for (const entry of rest) {

@@ -43,12 +43,15 @@ export function isInSecret(path: string): boolean {
   return ancestors(path).some((folder) => /\/\.(git|aec)$/.test(folder) || isTaskOrRun(folder))
 }
 
-/** What only its owner may read. An agent started by root is that owner, even with no capabilities. */
+/** What we may read but others may not. An agent started by root owns /etc/shadow, even with no capabilities. */
 export function privateBelow(folder: string): string[] {
+  const groups = process.getgroups?.() ?? []
   return list(folder).flatMap((entry) => {
     const path = `${folder}/${entry.name}`
     if (entry.isSymbolicLink()) return []
-    if (((look(path, lstatSync)?.mode ?? 0) & 0o004) === 0) return path
+    const stats = look(path, lstatSync)
+    if (stats && (stats.mode & 0o004) === 0)
+      return stats.uid === process.getuid?.() || groups.includes(stats.gid) ? path : []
     return entry.isDirectory() ? privateBelow(path) : []
   })
 }
