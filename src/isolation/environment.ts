@@ -2,8 +2,7 @@ import { dirname, isAbsolute } from 'node:path'
 import which from 'which'
 import type { Policy } from '../contracts/isolation.ts'
 import { behindShim } from './installation/shim.ts'
-
-const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin']
+import { SYSTEM_PATH } from './places.ts'
 
 let cached: { from: string | undefined; path: string } | undefined
 

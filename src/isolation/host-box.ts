@@ -5,7 +5,7 @@ import { behindShim } from './installation/shim.ts'
 import { openGroup } from './launcher/client.ts'
 import type { Launch } from './launcher/messages.ts'
 import { removeTree } from './remove-tree.ts'
-import { shortRoot } from './scratch.ts'
+import { scratchRoot, shortRoot } from './scratch.ts'
 
 /** Programs put Unix sockets below TMPDIR, and the whole path of a socket has room for about 100 bytes. */
 const MAX_TMPDIR_BYTES = 45
@@ -38,6 +38,7 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
         cwd: policy.cwd,
         env: { ...environmentOf(policy, home, temporary), ...env },
         input,
+        spool: scratchRoot(),
       }
       return group.spawn(confine?.(launch, [home, temporary]) ?? launch)
     },

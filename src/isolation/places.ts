@@ -1,19 +1,32 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { homedir, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { ancestors, isWithin, list, trace } from './paths.ts'
 
-const LINUX = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/etc', '/nix/store']
+const LINUX = [
+  '/usr',
+  '/bin',
+  '/sbin',
+  '/lib',
+  '/lib32',
+  '/lib64',
+  '/libx32',
+  '/etc',
+  '/nix/store',
+  '/home/linuxbrew/.linuxbrew',
+]
 const MACOS = [
   ...['/usr', '/bin', '/sbin', '/etc', '/opt/homebrew', '/opt/local', '/nix/store', '/var/select', '/var/db/timezone'],
   // Not all of /System: the data volume, with every home, is mounted below it too.
   ...['/System/Library', '/System/Cryptexes', '/System/Volumes/Preboot/Cryptexes', '/var/db/dyld'],
   ...['/Library/Apple', '/Library/Developer', '/Library/Frameworks', '/Applications/Xcode.app'],
 ]
-const PROJECT_ENTRY = /^(\.aec|tasks|suites|(aec|vitest)\.config\.\w+|.*suite.*\.ya?ml)$/
+const PROJECT_ENTRY = /^(\.aec|tasks|suites|aec\.config\.\w+|.*suite.*\.ya?ml)$/
 
 /** Where the system's tools are. Every box may read these. */
 export const SYSTEM_FOLDERS: string[] = process.platform === 'darwin' ? MACOS : LINUX
+
+export const SYSTEM_PATH: string[] = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin']
 
 export function temporaryFolders(): string[] {
   return [tmpdir(), '/tmp'].map((folder) => trace(folder).real)
@@ -28,5 +41,9 @@ export function userFolders(): string[] {
 /** True for a folder that holds more than one program's files, and so is never granted as part of an installation. */
 export function isBroad(folder: string): boolean {
   if ([...userFolders(), ...temporaryFolders()].some((place) => isWithin(place, folder))) return true
-  return list(folder).some(({ name }) => PROJECT_ENTRY.test(name))
+  return list(folder).some(({ name }) => PROJECT_ENTRY.test(name) || usesOurPlugin(folder, name))
+}
+
+function usesOurPlugin(folder: string, name: string): boolean {
+  return /^vite(st)?\.config\.\w+$/.test(name) && readFileSync(join(folder, name)).includes('vitest-aec')
 }

@@ -86,6 +86,7 @@ describe.skipIf(!hasBubblewrap)('installations in the sandbox (needs bubblewrap)
       'run.sh':
         '#!/bin/sh\nHERE="$(cd "$(dirname "$0")" && pwd)"\nexec node "$HERE/app/dist/cli.js" "$HERE/notes.txt" "$@"',
       'app/package.json': '{}',
+      'app/vitest.config.ts': '',
       'app/word': 'ok',
       'app/dist/cli.js': 'console.log(require("fs").readFileSync(__dirname + "/../word", "utf8"))',
     })

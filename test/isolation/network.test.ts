@@ -93,6 +93,13 @@ describe.skipIf(!hasBubblewrap)('the network of a sandbox (needs bubblewrap)', (
     await Promise.all([once(response, 'close'), box.close()])
   })
 
+  test('a request that cannot be passed on fails alone', async () => {
+    const address = await serve(REMOTE)
+    const box = await openBox(SANDBOX, { network: [address] })
+    const script = `curl -s -H 'Trailer: X' ${address}; curl -s -d body ${address}`
+    expect((await run(box, script)).stdout).toBe('hello')
+  })
+
   test("the agent's own servers stay on its own loopback", async () => {
     const script = `const server = http.createServer((_, r) => r.end('mine')).listen(8000, async () => {
       console.log(await (await fetch('http://localhost:8000')).text()); process.exit() })`

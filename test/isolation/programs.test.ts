@@ -13,6 +13,11 @@ describe.each(MODES)('%s', (mode) => {
     expect(result).toEqual({ code: 1, signal: null, stdout: input, stderr: 'oops\n' })
   })
 
+  test('lets a program open its streams by name', async () => {
+    const result = await run(await openBox(mode), 'cat /dev/stdin > /dev/stdout; echo two > /dev/stderr', 'one')
+    expect(result).toMatchObject({ stdout: 'one', stderr: 'two\n' })
+  })
+
   test('holds a conversation, and drops what is written after the end', async () => {
     const program = (await openBox(mode)).spawn(['sh', '-c', 'read a; echo "got $a"; read b'])
     program.stdin.write('one\n')

@@ -33,11 +33,14 @@ export function startJob(
     return undefined
   }
   const settled = running.exited.then((exit) => report({ type: 'exited', id, exit }), fail)
-  const { pid, stdin, stdout, stderr } = running.child
-  if (!pid || !stdin || !stdout || !stderr) return undefined
+  const { child, stdout, stderr } = running
+  const { pid, stdin } = child
+  if (!pid || !stdout || !stderr) {
+    for (const pipe of [stdout, stderr]) pipe?.destroy()
+    return undefined
+  }
   report({ type: 'started', id, pid })
-  stdin.on('error', () => {})
-  if (launch.input !== undefined) stdin.end(launch.input)
+  stdin?.on('error', () => {})
   const forward = (output: Output) => (chunk: Buffer | null) => report({ type: 'output', id, output, chunk })
   const pipes = { stdout: carry(stdout, forward('stdout')), stderr: carry(stderr, forward('stderr')) }
   return {
@@ -46,8 +49,8 @@ export function startJob(
     serve(request) {
       if (request.type === 'kill') running.kill(request.signal)
       else if (request.type === 'read') pipes[request.output].allow(request.bytes)
-      else if (request.chunk) stdin.write(request.chunk, () => report({ type: 'written', id }))
-      else stdin.end()
+      else if (request.chunk) stdin?.write(request.chunk, () => report({ type: 'written', id }))
+      else stdin?.end()
     },
     async finish() {
       running.kill('SIGKILL')

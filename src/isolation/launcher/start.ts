@@ -1,10 +1,9 @@
-import { type ChildProcess, spawn } from 'node:child_process'
 import type { Exit } from '../../contracts/isolation.ts'
 import type { Launch } from './messages.ts'
+import { type Piped, spawnPiped } from './stdio.ts'
 import { signal } from './sweep.ts'
 
-export interface Running {
-  child: ChildProcess
+export interface Running extends Piped {
   /** Rejects if the program never started. */
   exited: Promise<Exit>
   kill(signal: NodeJS.Signals): void
@@ -12,9 +11,9 @@ export interface Running {
   leader?(): number | undefined
 }
 
-/** Starts a program in a session of its own. */
-export function startPlain({ command: [file = '', ...args], cwd, env }: Launch): Running {
-  const child = spawn(file, args, { cwd, env, detached: true })
+export function startPlain(launch: Launch): Running {
+  const piped = spawnPiped(launch)
+  const { child } = piped
   let leader = child.pid
   const exited = new Promise<Exit>((resolve, reject) => {
     child.on('error', reject).on('exit', (code, name) => {
@@ -23,5 +22,5 @@ export function startPlain({ command: [file = '', ...args], cwd, env }: Launch):
       resolve({ code, signal: name })
     })
   })
-  return { child, exited, kill: (name) => child.kill(name), leader: () => leader }
+  return { ...piped, exited, kill: (name) => child.kill(name), leader: () => leader }
 }

@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import type { Server } from 'node:net'
 import { constants } from 'node:os'
@@ -9,9 +8,12 @@ import type { Exit } from '../../contracts/isolation.ts'
 import type { Launch, Sandbox } from '../launcher/messages.ts'
 import { listProcesses, readProc } from '../launcher/processes.ts'
 import type { Running } from '../launcher/start.ts'
+import { spawnPiped } from '../launcher/stdio.ts'
 import { MARKER, signal, sweep } from '../launcher/sweep.ts'
 import { openProxy } from '../network/proxy.ts'
 import { listenerCommand } from './listener.ts'
+
+const LOADER_VARIABLE = /^(LD_|GCONV_|GLIBC_)/
 
 /**
  * The sandbox's process 1. With bubblewrap's own in its place, bwrap would exit while other processes still ran.
@@ -34,20 +36,18 @@ exit`
 export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (address: string) => void): Running {
   const { bwrap, args, network, ports } = sandbox
   // The loader's variables are for the program. They must not act on bubblewrap, which runs outside.
-  const loader = Object.entries(launch.env).filter(([name]) => /^(LD_|GCONV_|GLIBC_)/.test(name))
-  const env = { ...launch.env, ...Object.fromEntries(loader.map(([name]) => [name, undefined])) }
+  const loader = Object.entries(launch.env).filter(([name]) => LOADER_VARIABLE.test(name))
+  const env = Object.fromEntries(Object.entries(launch.env).filter(([name]) => !LOADER_VARIABLE.test(name)))
   const listen = ports.length > 0
   const listener = listen ? listenerCommand(ports.map(({ inside }) => inside)) : ['', '', '', '']
   const init = ['/bin/sh', '-c', INIT, 'init', ...listener, ...launch.command]
-  const child = spawn(bwrap, [...args, ...loader.flatMap((pair) => ['--setenv', ...pair]), '--info-fd', '3', ...init], {
-    env,
-    detached: true,
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe', ...(listen ? ['ipc' as const] : [])],
-  })
+  const command = [bwrap, ...args, ...loader.flatMap((pair) => ['--setenv', ...pair]), '--info-fd', '3', ...init]
+  const piped = spawnPiped({ ...launch, command, env }, listen ? ['pipe', 'pipe', 'ipc'] : ['pipe', 'pipe'])
+  const { child, stderr } = piped
   const proxy = listen ? openProxy(network, refuse) : undefined
   child.on('message', (index: number, server?: Server) => server && proxy?.serve(server, ports[index]?.outside))
 
-  const [, , stderr, info, start] = (child.stdio ?? []) as Readable[]
+  const [, , , info, start] = (child.stdio ?? []) as Readable[]
   const initPid = firstText(info, /"child-pid": *(\d+)\D/).then(Number)
   const started = firstText(start, /(\n)/)
   const complaint = firstText(stderr, /^(.+)\n/, 4096)
@@ -77,11 +77,11 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
       await sleep(5)
     }
   }
-  return { child, exited, kill }
+  return { ...piped, exited, kill }
 }
 
 /** The first capture of `pattern` in a stream, or undefined if the stream ends, or passes `limit`, without it. */
-function firstText(stream: Readable | undefined, pattern: RegExp, limit = 1024): Promise<string | undefined> {
+function firstText(stream: Readable | null | undefined, pattern: RegExp, limit = 1024): Promise<string | undefined> {
   return new Promise((resolve) => {
     let text = ''
     const read = (chunk: Buffer): void => {

@@ -39,6 +39,7 @@ export function openProxy(network: string[], refuse: (address: string) => void):
   const http = createServer({ requestTimeout: 0 }, (incoming, response) => {
     const url = URL.canParse(incoming.url ?? '') ? new URL(incoming.url ?? '') : undefined
     if (url?.protocol !== 'http:') return void response.writeHead(400).end()
+    if (open.size > 2 * MAX_CONNECTIONS) return void response.writeHead(503).end()
     const address = admit(`${url.hostname}:${url.port || 80}`)
     if (address) forward(incoming, response, url, dial(address))
     else response.writeHead(403).end(`${url.host} is not listed under "network"\n`)
@@ -84,18 +85,27 @@ function join(client: Duplex, upstream: Socket): void {
 }
 
 function forward(incoming: IncomingMessage, response: ServerResponse, url: URL, upstream: Socket): void {
-  const { 'proxy-connection': _, 'proxy-authorization': __, ...headers } = incoming.headers
-  const outgoing = request({
-    createConnection: () => upstream,
-    method: incoming.method,
-    path: url.pathname + url.search,
-    headers: { ...headers, host: url.host, connection: 'close' },
-  })
-  outgoing.on('response', (answer) => {
-    response.writeHead(Math.max(answer.statusCode ?? 0, 100), answer.rawHeaders).flushHeaders()
+  const { 'proxy-connection': _, 'proxy-authorization': __, ...given } = incoming.headers
+  const headers = { ...given, host: url.host, connection: 'close' }
+  // Node throws on some headers that it has itself accepted, and one request must not end the launcher.
+  const guarded = (relay: () => void): void => {
+    try {
+      relay()
+    } catch {
+      response.destroy()
+    }
+  }
+  const answerWith = (answer: IncomingMessage): void => {
+    response.writeHead(answer.statusCode ?? 502, answer.rawHeaders).flushHeaders()
     answer.on('error', () => response.destroy()).pipe(response)
-  })
-  outgoing.on('error', () => (response.headersSent ? response.destroy() : response.writeHead(502).end()))
+  }
   response.on('close', () => upstream.destroy())
-  incoming.pipe(outgoing)
+  guarded(() => {
+    const path = url.pathname + url.search
+    const outgoing = request({ createConnection: () => upstream, method: incoming.method, path, headers })
+    outgoing.on('response', (answer) => guarded(() => answerWith(answer)))
+    outgoing.on('error', () => (response.headersSent ? response.destroy() : response.writeHead(502).end()))
+    outgoing.flushHeaders()
+    incoming.pipe(outgoing)
+  })
 }

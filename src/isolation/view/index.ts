@@ -2,6 +2,7 @@ import { readlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import which from 'which'
 import type { Policy } from '../../contracts/isolation.ts'
+import { ownPath } from '../../contracts/own-package.ts'
 import { searchPath } from '../environment.ts'
 import { installationOf, isOwnScript, type ProgramInstallation } from '../installation/index.ts'
 import { isRuntime } from '../installation/runtime.ts'
@@ -47,7 +48,11 @@ function buildView(programs: string[], mounts: string[], hidden: Set<string>): V
   const system = SYSTEM_FOLDERS.map(follow).filter((path) => look(path))
   const mounted = mounts.map(follow).flatMap(withoutScratch).filter(isAllowed)
   const tools = ['python3', 'bash'].flatMap((name) => which.sync(name, { path: searchPath(), nothrow: true }) ?? [])
-  const needed = [process.execPath, ...tools, ...programs].flatMap((program) => installed(program).readable)
+  // Every box gets these tools, so it gets their runtimes alone, and not the sources that are installed as editable.
+  const needed = [process.execPath, ...tools]
+    .flatMap((tool) => installed(tool).readable)
+    .filter((path) => !look(path)?.isDirectory() || isRuntime(path))
+    .concat(programs.flatMap((program) => installed(program).readable))
   const installation = [...new Set(needed)].map(follow).filter(isAllowed)
   const isMounted = (path: string): boolean => mounted.some((mount) => isWithin(path, mount))
 
@@ -62,6 +67,8 @@ function buildView(programs: string[], mounts: string[], hidden: Set<string>): V
     userFolders().filter((path) => !isMounted(path) && !/\/(|usr|local|s?bin|lib|share|etc)$/.test(path)),
     false,
   )
+  // This package holds worlds, and the skills that a control must not see.
+  set([ownPath()], false)
   set(mounted, true)
   for (const root of [...mounted, ...installation.filter((path) => !isRuntime(path))]) {
     if (look(root)?.isDirectory())
@@ -73,7 +80,9 @@ function buildView(programs: string[], mounts: string[], hidden: Set<string>): V
   set(installation, true)
   set([...temporaryFolders(), ...hidden], false)
   // A program that the policy names must start, wherever it lies, and our own need their imports.
-  const named = programs.flatMap((program) => (isOwnScript(program) ? installed(program).files : follow(program)))
+  const named = programs.flatMap((program) =>
+    isOwnScript(program) ? [...installed(program).files, ownPath('package.json')] : follow(program),
+  )
   set(
     named.filter((path) => look(path)?.isFile()),
     true,
