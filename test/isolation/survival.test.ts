@@ -4,6 +4,7 @@ import { chmodSync, cpSync, existsSync, readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { ownPath } from '../../src/contracts/own-package.ts'
+import { signal } from '../../src/isolation/launcher/sweep.ts'
 import { hasBubblewrap, MODES, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
 
 const NOBODY = 65534
@@ -64,12 +65,19 @@ describe.each(MODES)('%s', (mode) => {
     await expect.poll(() => [processesWith(seconds), existsSync(scratch)], PATIENCE).toEqual([[], false])
   })
 
-  test.each(['SIGKILL', 'SIGTERM'])('%s of the launcher voids the trial, and the next one runs', async (signal) => {
+  test('a box that is left open does not keep the runner alive', () => {
+    const body = `const agent = await start('echo done'); agent.stdout.pipe(process.stdout); await agent.exited`
+    expect(
+      spawnSync(process.execPath, runner(mode, body), { encoding: 'utf8', timeout: PATIENCE.timeout }),
+    ).toMatchObject({ status: 0, stdout: 'done\n' })
+  })
+
+  test.each(['SIGKILL', 'SIGTERM'])('%s of the launcher voids the trial, and the next one runs', async (name) => {
     const seconds = uniqueSeconds()
     const { child, line } = startRunner(mode, DAEMON, seconds)
     const exited = once(child, 'exit')
     const scratch = await line()
-    process.kill(childrenOf(child.pid, 'aec-launcher')[0], signal)
+    process.kill(childrenOf(child.pid, 'aec-launcher')[0], name)
     expect(await line()).toBe('host_error')
     expect(processesWith(seconds)).toEqual([])
     expect(await line()).toBe('3')
@@ -90,6 +98,8 @@ describe.skipIf(!hasBubblewrap)('the Linux sandbox (needs bubblewrap)', () => {
     await expect.poll(() => agents().length, PATIENCE).toBeGreaterThan(0)
     for (const pid of [child.pid, launcher]) process.kill(pid, 'SIGKILL')
     await expect.poll(agents, PATIENCE).toEqual([])
+    // A bubblewrap that lost its outer half before it could start anything waits for ever.
+    for (const pid of processesWith(seconds)) signal(pid, 'SIGKILL')
   })
 
   test("SIGKILL of bubblewrap is the host's fault, not the agent's", async () => {

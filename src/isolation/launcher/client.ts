@@ -13,20 +13,20 @@ export interface Group {
 }
 
 interface Member {
-  programs: number[]
   refuse(address: string): void
   closed: Promise<void>
   markClosed(): void
 }
 
 interface Launcher {
+  /** How the markers of all its boxes begin. */
+  mark: string
   send(request: Request): void
   spawn(box: string, launch: Launch, refuse: Member['refuse']): Program
   close(box: string): Promise<void>
 }
 
 const folders: string[] = []
-const prefix = `${process.pid}-${Math.random().toString(36).slice(2, 10)}`
 let current: Launcher | undefined
 let serial = 0
 
@@ -37,7 +37,7 @@ export function openGroup(refuse: Member['refuse']): Group {
     spawn(launch) {
       if (closing) throw new InvalidTrial('start_failed', `cannot start ${launch.command[0]}: its box has closed`)
       current ??= startLauncher()
-      const box = names.get(current) ?? `${prefix}.${++serial}.`
+      const box = names.get(current) ?? `${current.mark}${++serial}.`
       names.set(current, box)
       return current.spawn(box, { ...launch, env: { ...launch.env, [MARKER]: box } }, refuse)
     },
@@ -67,14 +67,16 @@ function startLauncher(): Launcher {
   })
   const programs = new Map<number, RemoteProgram>()
   const members = new Map<string, Member>()
+  const closing = new Set<string>()
   const send = batched<Request>((batch) => child.connected && child.send(batch, () => {}))
+  const mark = `${process.pid}-${Math.random().toString(36).slice(2, 10)}.`
   let ready = false
 
   const holdOpen = (): void => {
-    for (const handle of [child, child.channel]) handle?.[members.size > 0 ? 'ref' : 'unref']()
+    for (const handle of [child, child.channel]) handle?.[programs.size + closing.size > 0 ? 'ref' : 'unref']()
   }
   const release = (box: string): void => {
-    for (const id of members.get(box)?.programs ?? []) programs.delete(id)
+    closing.delete(box)
     members.get(box)?.markClosed()
     members.delete(box)
     holdOpen()
@@ -83,34 +85,40 @@ function startLauncher(): Launcher {
     if (report.type === 'ready') ready = true
     else if (report.type === 'closed') release(report.box)
     else if (report.type === 'refused') members.get(report.box)?.refuse(report.address)
-    else programs.get(report.id)?.receive(report)
+    else if (programs.get(report.id)?.receive(report)) {
+      programs.delete(report.id)
+      holdOpen()
+    }
   }
   const mourn = async (cause: string): Promise<void> => {
     if (current !== launcher) return
     // The folders need a guard at all times, but a launcher that cannot even start is not tried in a loop.
     current = ready ? startLauncher() : undefined
     const leaders = [...programs.values()].flatMap((program) => program.leader() ?? [])
-    await Promise.all([...members.keys()].map((box) => sweep(box, leaders)))
+    await sweep(mark, leaders)
     for (const program of programs.values()) program.abandon(`the process that starts agents ended (${cause})`)
-    ;[...members.keys()].forEach(release)
+    for (const box of members.keys()) release(box)
   }
   child.on('message', (batch: Report[]) => batch.forEach(receive))
   child.on('error', (error) => mourn(error.message)).on('exit', (code, name) => mourn(name ?? `exit code ${code}`))
   holdOpen()
 
   const launcher: Launcher = {
+    mark,
     send,
     spawn(box, launch, refuse) {
       const id = ++serial
       const remote = remoteProgram(id, launch, send)
       programs.set(id, remote)
       if (!members.has(box)) members.set(box, newMember(refuse))
-      members.get(box)?.programs.push(id)
       holdOpen()
       send({ type: 'spawn', id, box, launch })
       return remote.program
     },
     async close(box) {
+      if (!members.has(box)) return
+      closing.add(box)
+      holdOpen()
       send({ type: 'close', box })
       await members.get(box)?.closed
     },
@@ -123,5 +131,5 @@ function newMember(refuse: Member['refuse']): Member {
   const closed = new Promise<void>((resolve) => {
     markClosed = resolve
   })
-  return { programs: [], refuse, closed, markClosed }
+  return { refuse, closed, markClosed }
 }

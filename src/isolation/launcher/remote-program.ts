@@ -5,7 +5,8 @@ import { type Launch, type Output, type Report, type Request, WINDOW_BYTES } fro
 
 export interface RemoteProgram {
   program: Program
-  receive(report: Extract<Report, { id: number }>): void
+  /** True for the program's last report. */
+  receive(report: Extract<Report, { id: number }>): boolean
   /** Its process id, while it runs. */
   leader(): number | undefined
   /** The launcher is gone, and will report no more. */
@@ -15,7 +16,8 @@ export interface RemoteProgram {
 /** The parent's end of a program that the launcher runs. */
 export function remoteProgram(id: number, launch: Launch, send: (request: Request) => void): RemoteProgram {
   let pid: number | undefined
-  let over = launch.input !== undefined
+  let ended = false
+  const isDeaf = (): boolean => ended || launch.input !== undefined
   let written: (() => void) | undefined
   let settle: { resolve(exit: Exit): void; reject(error: Error): void }
   const exited = new Promise<Exit>((resolve, reject) => {
@@ -28,12 +30,12 @@ export function remoteProgram(id: number, launch: Launch, send: (request: Reques
   // What is written to a program that has ended is dropped: its exit tells the story, not an EPIPE.
   const stdin = new Writable({
     write(chunk: Buffer, _encoding, done) {
-      if (over) return done()
+      if (isDeaf()) return done()
       written = done
       send({ type: 'stdin', id, chunk })
     },
     final(done) {
-      if (!over) send({ type: 'stdin', id, chunk: null })
+      if (!isDeaf()) send({ type: 'stdin', id, chunk: null })
       done()
     },
   })
@@ -43,7 +45,7 @@ export function remoteProgram(id: number, launch: Launch, send: (request: Reques
     done?.()
   }
   const end = (outcome: Exit | InvalidTrial): void => {
-    over = true
+    ended = true
     pid = undefined
     finishWrite()
     if (outcome instanceof InvalidTrial) {
@@ -65,6 +67,7 @@ export function remoteProgram(id: number, launch: Launch, send: (request: Reques
       else if (report.type === 'started') pid = report.pid
       else if (report.type === 'written') finishWrite()
       else end(report.type === 'exited' ? report.exit : new InvalidTrial(report.code, report.message))
+      return ended && outputs.stdout.hasEnded() && outputs.stderr.hasEnded()
     },
     leader: () => pid,
     abandon: (message) => end(new InvalidTrial('host_error', message)),
@@ -88,5 +91,5 @@ function remoteOutput(id: number, output: Output, send: (request: Request) => vo
     if (stream.destroyed) acknowledge()
     else stream.push(chunk)
   }
-  return { stream, push }
+  return { stream, push, hasEnded: () => ended }
 }
