@@ -37,6 +37,10 @@ export interface Evidence {
   log(name: string): Log
   /** Copies a regular file to `logs/<name>`. It follows no link in the last place; walk folders with `walk`. */
   keep(name: string, file: string): Promise<void>
+  /** Keeps something that the agent made or changed, as `output/<name>`. False if it is too large to keep whole. */
+  output(name: string, output: Output): boolean
+  /** Records that something, named by its path in the trial's folder, was cut or left out. */
+  cut(path: string, reason: string): void
   /** Appends to `trajectory.jsonl`. */
   trace(entry: TrajectoryEntry): void
   /** Redacts one more value from here on, such as a token made for this trial. */
@@ -46,3 +50,8 @@ export interface Evidence {
 export interface Log {
   write(chunk: string | Uint8Array): void
 }
+
+export type Output =
+  | { kind: 'file'; file: string; executable: boolean }
+  | { kind: 'link'; target: string }
+  | { kind: 'folder' }

@@ -38,6 +38,7 @@ export class InvalidTrial extends Error {
 export type InvalidCode =
   | 'provider_error'
   | 'staging_failed'
+  | 'no_solution'
   | 'start_failed'
   | 'harness_failed'
   | 'verifier_unhealthy'

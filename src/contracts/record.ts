@@ -23,8 +23,6 @@ export interface TrialRecord {
   sessions: SessionRecord[]
   evaluation: Evaluation
   usage: Usage
-  /** What earlier attempts at this trial cost. It counts towards the budget, not towards `usage`. */
-  earlier_cost_usd: number
   timing: { started_at: string; ended_at: string; agent_seconds: number | null; verifier_seconds: number | null }
   artefacts: Artefact[]
   /** What the verifier was given; null if the trial ended before that. */

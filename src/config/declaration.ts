@@ -1,0 +1,58 @@
+import { dirname } from 'node:path'
+import type { Fault } from '../contracts/errors.ts'
+import { type SuiteConfig, suiteSchema } from '../contracts/suite-schema.ts'
+import type { Project } from './project.ts'
+import { type Locate, soundPart } from './source.ts'
+import { stemOf } from './suite-files.ts'
+import { readYamlSource } from './yaml-source.ts'
+
+/** A suite as it was written, over the project's defaults. Nothing that it names has been looked at yet. */
+export interface Declaration {
+  name: string
+  file: string | null
+  /** Without the parts at fault, which leave holes in `tasks`. */
+  config: SuiteConfig
+  locate: Locate
+  /** The folder that paths under a key resolve against: that of the file which holds the key. */
+  folderOf(key: keyof SuiteConfig): string
+}
+
+/** The suites of a suite file, or of the project's config. */
+export function declareFile(project: Project, file: string, faults: Fault[]): Declaration[] {
+  if (file === project.file) {
+    return (project.config.suites ?? []).flatMap((suite, index) => {
+      const locate: Locate = (path, atKey) => project.locate(['suites', index, ...path], atKey)
+      return suite ? [overDefaults(project, suite, { name: suite.name, file, folder: project.root, locate })] : []
+    })
+  }
+  const source = readYamlSource(file, faults)
+  const own = soundPart<SuiteConfig>(source, suiteSchema, faults)
+  return [overDefaults(project, own, { name: own.name ?? stemOf(file), file, folder: dirname(file), locate: source.locate })]
+}
+
+/** A suite that a program or a command hands over. Its paths resolve against `folder`. */
+export function declareValue(project: Project, value: unknown, folder: string, faults: Fault[], file?: string): Declaration {
+  const locate: Locate = () => ({ file })
+  const own = soundPart<SuiteConfig>({ value, locate }, suiteSchema, faults)
+  return overDefaults(project, own, { name: own.name ?? 'local', file: file ?? null, folder, locate })
+}
+
+/** A suite's key replaces the default's, except that limits are merged one by one. */
+function overDefaults(
+  project: Project,
+  own: Partial<SuiteConfig>,
+  { name, file, folder, locate }: { name: string; file: string | null; folder: string; locate: Locate },
+): Declaration {
+  const defaults = project.config.defaults ?? {}
+  const stated = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined))
+  const config: SuiteConfig = { tasks: [], ...defaults, ...stated }
+  if (defaults.limits) config.limits = { ...defaults.limits, ...own.limits }
+  const inherited = (key: unknown): boolean => String(key) in defaults && !(String(key) in stated)
+  return {
+    name,
+    file,
+    config,
+    locate: (path, atKey) => (inherited(path[0]) ? project.locate(['defaults', ...path], atKey) : locate(path, atKey)),
+    folderOf: (key) => (inherited(key) ? project.root : folder),
+  }
+}

@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import { parseEnv } from 'node:util'
+import { cosmiconfig, type Loader } from 'cosmiconfig'
+import type { Fault } from '../contracts/errors.ts'
+import { configSchema, type ProjectConfig } from '../contracts/suite-schema.ts'
+import { readUserText } from '../contracts/user-files.ts'
+import { readModuleSource } from './module-source.ts'
+import { type Locate, type Source, soundPart } from './source.ts'
+import { readYamlSource } from './yaml-source.ts'
+
+const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs', '.yaml', '.yml', '.json']
+export const CONFIG_NAMES: string[] = EXTENSIONS.map((extension) => `aec.config${extension}`)
+
+export interface Project {
+  root: string
+  /** Its `aec.config.*`, if it has one. */
+  file: string | null
+  /** That file and the local files that it imports. */
+  files: string[]
+  /** Without the parts at fault. */
+  config: ProjectConfig
+  locate: Locate
+  faults: Fault[]
+}
+
+/** Finds the config in a folder or above it, as far as the package's root, and reads the project's `.env`. */
+export async function loadProject(cwd: string): Promise<Project> {
+  const faults: Fault[] = []
+  const load: Loader = (file) => {
+    loadEnvFile(dirname(file))
+    return /\.m?[jt]s$/.test(file) ? readModuleSource(file, faults) : readYamlSource(file, faults)
+  }
+  const found = await cosmiconfig('aec', {
+    searchPlaces: CONFIG_NAMES,
+    searchStrategy: 'project',
+    loaders: Object.fromEntries(EXTENSIONS.map((extension) => [extension, load])),
+    cache: false,
+  }).search(cwd)
+  if (!found) {
+    loadEnvFile(cwd)
+    return { root: resolve(cwd), file: null, files: [], config: {}, locate: () => ({}), faults }
+  }
+  const file = found.filepath
+  const { value, locate, files = [file] }: Source & { files?: string[] } = found.config
+  const config = soundPart<ProjectConfig>({ value: value ?? {}, locate }, configSchema, faults)
+  return { root: dirname(file), file, files, config, locate, faults }
+}
+
+/** Variables that are set already win. */
+function loadEnvFile(folder: string): void {
+  const file = join(folder, '.env')
+  if (!existsSync(file)) return
+  for (const [name, value] of Object.entries(parseEnv(readUserText(file)))) process.env[name] ??= value
+}

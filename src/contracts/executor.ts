@@ -1,0 +1,31 @@
+import type { Trial } from './plan.ts'
+import type { TrialRecord } from './record.ts'
+
+/** Runs attempts, on this machine or elsewhere. Only the scheduler commits their records. */
+export interface Executor {
+  /** Null if the job has a `previous` record whose frozen output cannot be rebuilt. */
+  run(job: Job, link: Link): Promise<TrialRecord | null>
+}
+
+/** One attempt at one trial. */
+export interface Job {
+  runId: string
+  trial: Trial
+  attempt: number
+  /** Where its evidence goes. */
+  folder: string
+  /** An attempt whose output is to be verified again, with no agent. */
+  previous: TrialRecord | null
+}
+
+/** What ties a running attempt to its scheduler. */
+export interface Link {
+  signal: AbortSignal
+  budget: Budget
+}
+
+/** A suite's spend over its whole run. */
+export interface Budget {
+  readonly exhausted: boolean
+  spend(costUsd: number): void
+}

@@ -1,0 +1,64 @@
+import type { IsolationMode } from './isolation.ts'
+import type { TaskKind } from './record.ts'
+import type { SuiteConfig } from './suite-schema.ts'
+
+export const MANIFEST_SCHEMA = 'aec.run-manifest/1'
+
+/** What the trials of one run share. */
+export interface RunManifest {
+  schema: typeof MANIFEST_SCHEMA
+  run_id: string
+  /** A run that was killed still says `running`. */
+  status: 'running' | 'completed' | 'cancelled' | 'failed'
+  started_at: string
+  ended_at: string | null
+  /** The seed of the trials' order. */
+  seed: number
+  shard: Shard | null
+  git: { revision: string; dirty: boolean } | null
+  versions: Record<string, string>
+  platform: { os: string; arch: string; release: string }
+  suites: SuiteManifest[]
+}
+
+export interface Shard {
+  /** Counts from 1. */
+  index: number
+  count: number
+}
+
+export interface SuiteManifest {
+  name: string
+  /** Relative to the project's root. */
+  file: string | null
+  config: SuiteConfig
+  isolation: IsolationMode
+  repetitions: number
+  /** Agents by treatments, as declared: each agent's first arm is its control. */
+  arms: ArmManifest[]
+  tasks: TaskManifest[]
+  /** The ids of the trials that a filter or a shard chose; null for all of them. */
+  selection: string[] | null
+  /** The ids of the trials that an early stop made needless. */
+  skipped: string[]
+}
+
+export interface ArmManifest {
+  agent: string
+  treatment: string
+  harness: string
+  model: string | null
+  version: string | null
+  agent_digest: string
+  /** Covers the treatment as it applies to every task. */
+  treatment_digest: string
+}
+
+export interface TaskManifest {
+  id: string
+  kind: TaskKind
+  digest: string
+  verifier_digest: string
+  /** The digest of its trials in each arm. */
+  trial_digests: string[]
+}

@@ -1,0 +1,85 @@
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
+import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
+import { trialFolder, trialId } from './trial-id.ts'
+
+export function runsFolder(root: string): string {
+  return join(root, '.aec', 'runs')
+}
+
+export function holdsRun(folder: string): boolean {
+  return existsSync(join(folder, 'manifest.json')) && existsSync(join(folder, 'trials'))
+}
+
+/** The real path of a run, given its folder or its id. By default, the project's latest. */
+export function findRun(root: string, run?: string): string {
+  const folder = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
+  if (!holdsRun(folder)) throw new ConfigError({ file: folder, message: 'holds no run: it has no manifest.json and trials/' })
+  return realpathSync(folder)
+}
+
+/** Readers see the old file or the new one, never a part. */
+export function writeWhole(file: string, text: string): void {
+  writeFileSync(`${file}.partial`, text)
+  renameSync(`${file}.partial`, file)
+}
+
+export function writeManifest(run: string, manifest: RunManifest): void {
+  mkdirSync(join(run, 'trials'), { recursive: true })
+  writeWhole(join(run, 'manifest.json'), `${JSON.stringify(manifest, null, 2)}\n`)
+}
+
+export function readManifest(run: string): RunManifest {
+  return readStored(join(run, 'manifest.json'), MANIFEST_SCHEMA)
+}
+
+export function writeRecord(run: string, record: TrialRecord): void {
+  const folder = trialFolder(run, record.trial_id)
+  mkdirSync(folder, { recursive: true })
+  writeWhole(join(folder, 'record.json'), `${JSON.stringify(record)}\n`)
+}
+
+export function readRecord(run: string, id: string): TrialRecord | null {
+  const file = join(trialFolder(run, id), 'record.json')
+  return existsSync(file) ? readStored(file, RECORD_SCHEMA) : null
+}
+
+/** A trial that a run set out to do. */
+export interface PlannedTrial {
+  id: string
+  task: string
+  agent: string
+  treatment: string
+  repetition: number
+  /** Null if it has not run, or only under other digests than the manifest's. */
+  record: TrialRecord | null
+}
+
+/** A suite's trials in plan order, one record in memory at a time. */
+export function* readTrials(run: string, suite: SuiteManifest): Generator<PlannedTrial> {
+  const selection = suite.selection && new Set(suite.selection)
+  for (const task of suite.tasks) {
+    for (const [arm, { agent, treatment }] of suite.arms.entries()) {
+      for (let repetition = 1; repetition <= suite.repetitions; repetition++) {
+        const id = trialId(suite.name, task.id, agent, treatment, repetition)
+        if (selection && !selection.has(id)) continue
+        const stored = readRecord(run, id)
+        const current = stored?.digest === task.trial_digests[arm] && stored?.task.verifier_digest === task.verifier_digest
+        yield { id, task: task.id, agent, treatment, repetition, record: current ? stored : null }
+      }
+    }
+  }
+}
+
+function readStored<Stored extends { schema: string }>(file: string, schema: Stored['schema']): Stored {
+  let stored: Stored | null
+  try {
+    stored = JSON.parse(readFileSync(file, 'utf8'))
+  } catch (error) {
+    throw new ConfigError({ file, message: `is damaged: ${messageOf(error)}` })
+  }
+  if (stored?.schema === schema) return stored
+  throw new ConfigError({ file, message: `has the format "${stored?.schema}"; this release reads "${schema}"` })
+}

@@ -1,0 +1,146 @@
+import { mkdirSync, symlinkSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import type { Evidence, Log, Output } from '../contracts/context.ts'
+import { messageOf } from '../contracts/errors.ts'
+import type { Artefact, Cut } from '../contracts/record.ts'
+import type { TrajectoryEntry } from '../contracts/trajectory.ts'
+import { readChunks } from './chunks.ts'
+import { Redactor } from './redactor.ts'
+import { RetainedFile } from './retained-file.ts'
+
+const MIB = 1024 * 1024
+const MAX_FILE_BYTES = 64 * MIB
+const MAX_TRAJECTORY_BYTES = 512 * MIB
+/** For the output, and again for copied logs. */
+const MAX_KEPT_BYTES = 512 * MIB
+const MAX_KEPT_FILES = 5000
+const MAX_LISTED_CUTS = 100
+const FLUSH_MS = 250
+const TRAJECTORY = 'trajectory.jsonl'
+const NO_SECRETS = new Redactor([])
+
+/** The files of one attempt. Writers are called from stream events, so a failed write is thrown by `close`. */
+export class TrialEvidence implements Evidence {
+  redactor: Redactor
+  readonly #folder: string
+  readonly #observe: (entry: TrajectoryEntry) => void
+  readonly #open = new Map<string, RetainedFile>()
+  readonly #artefacts: Artefact[] = []
+  readonly #cuts: Cut[] = []
+  readonly #kept = { output: { files: 0, bytes: 0 }, log: { files: 0, bytes: 0 } }
+  #unlisted = 0
+  #flusher: NodeJS.Timeout | undefined
+  #failure: unknown
+  #closed = false
+
+  constructor(folder: string, redactor: Redactor, observe: (entry: TrajectoryEntry) => void) {
+    this.#folder = folder
+    this.redactor = redactor
+    this.#observe = observe
+  }
+
+  log(name: string): Log {
+    const path = `logs/${name}`
+    return { write: (chunk) => chunk.length > 0 && this.#guard(() => this.#file(path, MAX_FILE_BYTES).write(chunk)) }
+  }
+
+  async keep(name: string, file: string): Promise<void> {
+    this.#copy('log', `logs/${name}`, file, false)
+  }
+
+  output(name: string, output: Output): boolean {
+    const path = `output/${name}`
+    if (output.kind === 'file') return this.#copy('output', path, output.file, output.executable)
+    if (!this.#admit('output', path)) return false
+    this.#guard(() => {
+      const place = join(this.#folder, this.redactor.text(path))
+      mkdirSync(output.kind === 'folder' ? place : dirname(place), { recursive: true })
+      if (output.kind === 'link') symlinkSync(this.redactor.text(output.target), place)
+    })
+    return true
+  }
+
+  trace(entry: TrajectoryEntry): void {
+    this.#observe(entry)
+    this.#guard(() => {
+      const file = this.#file(TRAJECTORY, Number.POSITIVE_INFINITY, true)
+      const line = `${this.redactor.json(entry)}\n`
+      if (file.offered + line.length <= MAX_TRAJECTORY_BYTES) file.write(line)
+      else if (!this.#cuts.some((cut) => cut.path === TRAJECTORY)) this.cut(TRAJECTORY, 'lines past 512 MiB are left out')
+      // Soon on disk, for the live view and for a trial that is killed.
+      this.#flusher ??= setTimeout(() => {
+        this.#flusher = undefined
+        this.#guard(() => file.flush(true))
+      }, FLUSH_MS)
+    })
+  }
+
+  addSecret(value: string): void {
+    this.redactor = this.redactor.with(value)
+  }
+
+  cut(path: string, reason: string): void {
+    if (this.#cuts.length < MAX_LISTED_CUTS) this.#cuts.push({ path, reason })
+    else this.#unlisted++
+  }
+
+  close(): { artefacts: Artefact[]; cuts: Cut[] } {
+    clearTimeout(this.#flusher)
+    for (const [path, file] of this.#open) {
+      this.#guard(() => this.#finish(path === TRAJECTORY ? 'trajectory' : 'log', path, file))
+    }
+    this.#closed = true
+    if (this.#failure) throw this.#failure
+    if (this.#unlisted > 0) this.#cuts.push({ path: '…', reason: `${this.#unlisted} more cuts are not listed` })
+    return { artefacts: this.#artefacts, cuts: this.#cuts }
+  }
+
+  #file(path: string, limit: number, redacted = false): RetainedFile {
+    let file = this.#open.get(path)
+    if (!file) {
+      file = new RetainedFile(join(this.#folder, path), limit, () => (redacted ? NO_SECRETS : this.redactor))
+      this.#open.set(path, file)
+    }
+    return file
+  }
+
+  /** False if the file could not be kept whole. */
+  #copy(role: 'output' | 'log', name: string, source: string, executable: boolean): boolean {
+    const path = this.redactor.text(name)
+    if (!this.#admit(role, path)) return false
+    const file = new RetainedFile(join(this.#folder, path), MAX_FILE_BYTES, () => this.redactor, executable ? 0o755 : 0o644)
+    try {
+      for (const chunk of readChunks(source)) {
+        this.#guard(() => file.write(chunk))
+        if (file.offered > file.limit) break
+      }
+    } catch (error) {
+      this.cut(path, `could not be read: ${messageOf(error)}`)
+      if (file.offered === 0) return false
+    }
+    this.#kept[role].bytes += file.offered
+    this.#guard(() => this.#finish(role, path, file))
+    return file.offered <= file.limit
+  }
+
+  #admit(role: 'output' | 'log', path: string): boolean {
+    const kept = this.#kept[role]
+    if (kept.files++ < MAX_KEPT_FILES && kept.bytes < MAX_KEPT_BYTES) return true
+    this.cut(path, `not kept: past ${MAX_KEPT_FILES} files or ${MAX_KEPT_BYTES / MIB} MiB`)
+    return false
+  }
+
+  #finish(role: Artefact['role'], path: string, file: RetainedFile): void {
+    this.#artefacts.push({ role, path, ...file.close() })
+    if (file.offered > file.limit) this.cut(path, `only the first ${file.limit / MIB} MiB are kept`)
+  }
+
+  #guard(write: () => void): void {
+    if (this.#closed) return
+    try {
+      write()
+    } catch (error) {
+      this.#failure ??= error
+    }
+  }
+}
