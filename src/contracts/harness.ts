@@ -9,6 +9,8 @@ import type { Scene } from './task.ts'
 export interface Harness {
   /** The JSON Schema of `options`. Without one, the harness takes none. */
   options?: object
+  /** True if it calls no model, so that it needs no key and no health check before it runs. */
+  free?: boolean
   /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
   scansSkills?: boolean
   /** Runs before any trial and spends nothing. Throws `ConfigError` for what the user has to fix. */

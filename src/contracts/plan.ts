@@ -97,6 +97,8 @@ export interface Suite {
   verifier: Grants
   /** Host paths that no agent or verifier may read. */
   hidden: string[]
+  /** The values of its secrets and keys, for redaction. They are never recorded. */
+  secretValues: string[]
   /** Files and folders whose change changes the suite. */
   dependencies: string[]
 }

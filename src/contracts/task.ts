@@ -19,7 +19,9 @@ export interface Task<State = unknown> {
   /** Defaults, which the suite's limits override. */
   limits: Limits
   /** Serves `oracle`, `aec check` and the health check. */
-  reference?: Harness
+  reference?: Pick<Harness, 'act'>
+  /** Covers the reference, where `digest` does not. */
+  solutionDigest?: string
   open(context: Context): Promise<Episode<State>>
   /** Throws `InvalidTrial` where no score can be given. */
   verify(frozen: Frozen<State>, context: Context): Promise<Score>

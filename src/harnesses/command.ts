@@ -1,0 +1,8 @@
+import type { Harness } from '../contracts/harness.ts'
+import { runAgentProgram } from '../isolation/run-program.ts'
+import { findProgram } from './program.ts'
+
+export const command: Harness = {
+  preflight: async (agent) => findProgram(agent),
+  act: (agent, session, box, context) => runAgentProgram(agent.installation.command, session, box, context),
+}

@@ -1,0 +1,22 @@
+import { InvalidTrial } from '../contracts/errors.ts'
+import type { Harness, Installation } from '../contracts/harness.ts'
+
+export const NOTHING_INSTALLED: Installation = { command: [], version: null, programs: [], files: [] }
+
+/** Runs the task's reference solution or competent policy. */
+export const oracle: Harness = {
+  free: true,
+  preflight: async () => NOTHING_INSTALLED,
+  act: (agent, session, box, context) => {
+    const { reference, id } = context.trial.cell.task
+    if (!reference) throw new InvalidTrial('no_solution', `${id} has no solution for the oracle to run`)
+    return reference.act(agent, session, box, context)
+  },
+}
+
+/** Does nothing at all. */
+export const noop: Harness = {
+  free: true,
+  preflight: async () => NOTHING_INSTALLED,
+  act: async () => ({ finalText: null, completion: 'end_turn', providerError: null, exitCode: 0, sessions: [] }),
+}

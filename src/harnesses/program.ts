@@ -1,0 +1,37 @@
+import { accessSync, constants, statSync } from 'node:fs'
+import { isAbsolute } from 'node:path'
+import which from 'which'
+import { ConfigError } from '../contracts/errors.ts'
+import type { Installation } from '../contracts/harness.ts'
+import type { AgentSettings } from '../contracts/plan.ts'
+
+/** Their builds differ from machine to machine, and are no part of the agent. */
+const INTERPRETER = /^(node|python[\d.]*|bash|sh|env|perl|ruby|npx|true|false|cat|echo|sleep)$/
+
+/** Finds an agent's `command`, or else the harness's usual one, and the files that it names. */
+export function findProgram(agent: AgentSettings, ...usual: string[]): Installation {
+  const [name, ...args] = agent.command ?? usual
+  if (name === undefined) throw new ConfigError(`the "${agent.harness}" harness needs a "command"`)
+  const executable = isAbsolute(name) ? runnable(name) : which.sync(name, { nothrow: true })
+  if (!executable) {
+    const hint = name.includes('/') ? 'Start a path with "./".' : /\s/.test(name) ? 'Give each argument its own list item.' : 'Install it, or give its path in "command".'
+    throw new ConfigError(`the executable "${name}" is not on PATH. ${hint}`)
+  }
+  const named = args.filter((arg) => isAbsolute(arg) && statSync(arg, { throwIfNoEntry: false })?.isFile())
+  return {
+    command: [executable, ...args],
+    version: null,
+    programs: [executable, ...named],
+    files: INTERPRETER.test(name) || executable === process.execPath ? named : [executable, ...named],
+  }
+}
+
+function runnable(file: string): string {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new ConfigError(`the executable ${file} does not exist`)
+  try {
+    accessSync(file, constants.X_OK)
+  } catch {
+    throw new ConfigError(`${file} is not executable. Run "chmod +x" on it, or put its interpreter first in "command".`)
+  }
+  return file
+}

@@ -1,0 +1,82 @@
+import { finished } from 'node:stream/promises'
+import type { Context, Log } from '../contracts/context.ts'
+import type { Session, SessionEnd } from '../contracts/harness.ts'
+import type { Box, Exit, Program, SpawnOptions } from '../contracts/isolation.ts'
+
+/** How long a program has between SIGTERM and the end of its box. */
+const GRACE_MS = 1000
+const ERROR_TAIL_BYTES = 64 * 1024
+const ERROR_TAIL_LINES = 8
+const MAX_FINAL_TEXT_BYTES = 8 * 1024 * 1024
+
+export interface ProgramEnd extends Exit {
+  /** True if the signal ended it. */
+  stopped: boolean
+  /** The last lines of its stderr. */
+  errorTail: string
+}
+
+/** Runs one program to its end, and closes its box. */
+export async function runProgram(
+  box: Box,
+  command: string[],
+  { stdout, stderr, signal, ...options }: SpawnOptions & { stdout: Log; stderr: Log; signal: AbortSignal },
+): Promise<ProgramEnd> {
+  const program = box.spawn(command, options)
+  let tail: Buffer = Buffer.alloc(0)
+  program.stdout.on('data', (chunk: Buffer) => stdout.write(chunk))
+  program.stderr.on('data', (chunk: Buffer) => {
+    stderr.write(chunk)
+    tail = Buffer.concat([tail, chunk]).subarray(-ERROR_TAIL_BYTES)
+  })
+  const drained = Promise.allSettled([finished(program.stdout), finished(program.stderr)])
+  stopOnAbort(program, box, signal)
+  const exit = await program.exited.then((exit) => ({ ...exit, stopped: signal.aborted })).finally(() => box.close())
+  await drained
+  // Whole lines only: a secret that is cut in two could no longer be redacted.
+  const lines = tail.toString().trim().split('\n').slice(tail.length === ERROR_TAIL_BYTES ? 1 : 0)
+  return { ...exit, errorTail: lines.slice(-ERROR_TAIL_LINES).filter((line) => line.length <= 1000).join('\n') }
+}
+
+/** When the signal aborts, asks the program to stop, and ends its box if it has not done so in time. */
+export function stopOnAbort(program: Program, box: Box, signal: AbortSignal): void {
+  let timer: NodeJS.Timeout | undefined
+  const stop = (): void => {
+    program.kill('SIGTERM')
+    timer = setTimeout(() => box.close(), GRACE_MS)
+  }
+  const forget = (): void => {
+    signal.removeEventListener('abort', stop)
+    clearTimeout(timer)
+  }
+  if (signal.aborted) stop()
+  else signal.addEventListener('abort', stop, { once: true })
+  program.exited.then(forget, forget)
+}
+
+/** A session of a plain program: the instruction is its stdin, and its stdout is its final text. */
+export async function runAgentProgram(command: string[], session: Session, box: Box, { evidence, meter }: Context): Promise<SessionEnd> {
+  const { id, instruction } = session
+  evidence.trace({ session_id: id, role: 'session', parent_session_id: null, parent_tool_call_id: null })
+  evidence.trace({ session_id: id, role: 'user', content: instruction })
+  const log = evidence.log('stdout.log')
+  const chunks: Uint8Array[] = []
+  let bytes = 0
+  const write = (chunk: Uint8Array): void => {
+    log.write(chunk)
+    bytes += chunk.length
+    if (bytes <= MAX_FINAL_TEXT_BYTES) chunks.push(chunk)
+  }
+  const started = performance.now()
+  const options = { input: instruction, stdout: { write }, stderr: evidence.log('stderr.log'), signal: meter.signal }
+  const { code, stopped } = await runProgram(box, command, options)
+
+  const oversized = bytes > MAX_FINAL_TEXT_BYTES
+  const finalText = oversized ? null : Buffer.concat(chunks).toString()
+  if (oversized) evidence.cut('final text', 'left out: stdout is over 8 MiB')
+  if (finalText) evidence.trace({ session_id: id, role: 'assistant', content: finalText })
+  const completion = stopped ? 'cancelled' : code === 0 ? 'end_turn' : null
+  const duration_seconds = Math.round(performance.now() - started) / 1000
+  const root = { id, parent_session_id: null, parent_tool_call_id: null, duration_seconds, usage: null, end: completion }
+  return { finalText, completion, providerError: null, exitCode: code, sessions: [root] }
+}

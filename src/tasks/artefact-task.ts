@@ -1,0 +1,63 @@
+import { join } from 'node:path'
+import type { Context } from '../contracts/context.ts'
+import type { Harness } from '../contracts/harness.ts'
+import type { Bind } from '../contracts/isolation.ts'
+import type { Episode, Task } from '../contracts/task.ts'
+import { digestOf } from '../evidence/digest.ts'
+import { runAgentProgram } from '../isolation/run-program.ts'
+import { digestFileSet, writeFileSet } from './file-set.ts'
+import { type FrozenWorkspace, freezeWorkspace, thawWorkspace } from './freeze.ts'
+import { type Package, readPackage } from './package.ts'
+import { pathRewriter } from './path-rewriter.ts'
+import { verifyWorkspace } from './verify.ts'
+import { stageWorkspace } from './workspace.ts'
+
+const INTERPRETERS: Record<string, string> = { 'solve.sh': 'bash', 'solve.py': 'python3', 'solve.mjs': 'node' }
+
+export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
+  const pack = readPackage(folder)
+  const { instruction, workdir, canonicalRefs, agentSeconds, verifierSeconds } = pack
+  return {
+    id: pack.id,
+    kind: 'artefact',
+    digest: digestOf([instruction, digestFileSet(pack.staged), workdir, canonicalRefs, agentSeconds]),
+    verifierDigest: digestOf([digestFileSet(pack.tests), verifierSeconds]),
+    solutionDigest: digestFileSet(pack.solution),
+    files: [folder],
+    folder,
+    limits: { time: agentSeconds },
+    reference: pack.solver ? solutionHarness(pack.solver) : undefined,
+    open: async (context) => openEpisode(pack, context),
+    verify: (frozen, context) => verifyWorkspace(pack, frozen.state, context),
+    thaw: (record, trialFolder, context) => thawWorkspace(pack, record, trialFolder, context),
+  }
+}
+
+function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> {
+  const workspace = stageWorkspace(pack, context, 'workspace')
+  const binds: Bind[] = []
+  if (context.trial.cell.agent.harness === 'oracle') {
+    const solution: Bind = { host: solutionFolder(context), at: '/solution' }
+    writeFileSet(pack.solution, solution.host, pathRewriter(context.trial.suite.isolation, [workspace.bind, solution]))
+    binds.push(solution)
+  }
+  const { bind, instruction } = workspace
+  const scene = { instruction, workspace: bind, interactive: false, skills: [], binds, programs: [], env: {}, path: [], mcpServers: [] }
+  return {
+    next: async (last) => (last ? null : scene),
+    freeze: (finalText) => freezeWorkspace(pack, workspace, finalText, context),
+  }
+}
+
+function solutionHarness(solver: string): Pick<Harness, 'act'> {
+  return {
+    act: async (_agent, session, box, context) => {
+      const command = [INTERPRETERS[solver] ?? '', box.path(join(solutionFolder(context), solver))]
+      return { ...(await runAgentProgram(command, session, box, context)), finalText: null }
+    },
+  }
+}
+
+function solutionFolder({ scratch }: Context): string {
+  return join(scratch, 'solution')
+}

@@ -1,0 +1,101 @@
+import { createHash } from 'node:crypto'
+import { chmodSync, closeSync, lstatSync, mkdirSync, openSync, readlinkSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join, relative, resolve } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
+import type { Output } from '../contracts/context.ts'
+import type { Bind } from '../contracts/isolation.ts'
+import { readChunks } from '../evidence/chunks.ts'
+import { type Entry, walk } from '../evidence/walk.ts'
+
+const MAX_ENTRIES = 250_000
+const MAX_BYTES = 4 * 1024 ** 3
+const MAX_PATH_BYTES = 768
+/** Other trials get a turn after this much copying. */
+const TURN_MS = 20
+
+/** What a workspace held, by path. A file's `file` is its copy. */
+export type Snapshot = Map<string, Output & { sha256?: string }>
+
+/**
+ * Copies a workspace that no process uses any more into a clean folder. Links that leave it, special files and
+ * whatever passes the limits are left out, each with a reason.
+ */
+export async function takeSnapshot(workspace: Bind, copy: string): Promise<{ entries: Snapshot; omitted: Map<string, string> }> {
+  const entries: Snapshot = new Map()
+  const omitted = new Map<string, string>()
+  mkdirSync(copy)
+  if (!lstatSync(workspace.host, { throwIfNoEntry: false })?.isDirectory()) return { entries, omitted }
+  chmodSync(workspace.host, 0o755)
+
+  let bytes = 0
+  let turn = performance.now()
+  const links: Entry[] = []
+  const skip = (entry: Entry): boolean => {
+    const reason = unusable(entry)
+    if (reason) omitted.set(entry.path, reason)
+    return reason !== null
+  }
+  for (const entry of walk(workspace.host, skip)) {
+    const { path, file, dirent } = entry
+    if (entries.size + links.length + omitted.size >= MAX_ENTRIES) {
+      omitted.set(path, `the workspace has over ${MAX_ENTRIES} entries; this and all later ones are left out`)
+      break
+    }
+    if (dirent.isSymbolicLink()) links.push(entry)
+    else if (dirent.isDirectory()) {
+      chmodSync(file, 0o755)
+      mkdirSync(join(copy, path))
+      entries.set(path, { kind: 'folder' })
+    } else {
+      const { size, mode } = lstatSync(file)
+      if (bytes + size > MAX_BYTES) omitted.set(path, 'the workspace holds over 4 GiB')
+      else {
+        bytes += size
+        if (!(mode & 0o400)) chmodSync(file, mode | 0o400)
+        entries.set(path, copyFile(file, join(copy, path), (mode & 0o100) !== 0))
+      }
+    }
+    if (performance.now() - turn > TURN_MS) turn = await setImmediate().then(() => performance.now())
+  }
+  for (const link of links) {
+    const target = targetInside(link, workspace)
+    if (target === null) omitted.set(link.path, 'a link that leads nowhere, or out of the workspace')
+    else {
+      symlinkSync(target, join(copy, link.path))
+      entries.set(link.path, { kind: 'link', target })
+    }
+  }
+  return { entries, omitted }
+}
+
+function unusable({ path, file, dirent }: Entry): string | null {
+  if (Buffer.byteLength(path) > MAX_PATH_BYTES) return `its path is over ${MAX_PATH_BYTES} bytes long`
+  if (path.includes('\uFFFD') && !lstatSync(file, { throwIfNoEntry: false })) return 'its name is not UTF-8'
+  return dirent.isFile() || dirent.isDirectory() || dirent.isSymbolicLink() ? null : 'not a regular file'
+}
+
+function copyFile(source: string, file: string, executable: boolean): Output & { sha256: string } {
+  const sum = createHash('sha256')
+  const descriptor = openSync(file, 'w', executable ? 0o755 : 0o644)
+  try {
+    for (const chunk of readChunks(source)) {
+      sum.update(chunk)
+      writeFileSync(descriptor, chunk)
+    }
+  } finally {
+    closeSync(descriptor)
+  }
+  return { kind: 'file', file, executable, sha256: sum.digest('hex') }
+}
+
+/** The link's final target, relative to the link, if that lies in the workspace. */
+function targetInside({ file }: Entry, { host, at = host }: Bind): string | null {
+  const written = readlinkSync(file)
+  const onHost = `${written}/`.startsWith(`${at}/`) ? host + written.slice(at.length) : resolve(dirname(file), written)
+  try {
+    const real = realpathSync(onHost)
+    return `${real}/`.startsWith(`${realpathSync(host)}/`) ? relative(realpathSync(dirname(file)), real) || '.' : null
+  } catch {
+    return null
+  }
+}

@@ -1,0 +1,54 @@
+import { parse, TomlError } from 'smol-toml'
+import type { Static } from 'typebox'
+import { ConfigError, type Place } from '../contracts/errors.ts'
+import { readUserText } from '../contracts/user-files.ts'
+import { type KeyPath, violations } from '../contracts/validate.ts'
+
+const DEFAULT_SECONDS = 600
+
+const timed = {
+  type: 'object',
+  properties: { timeout_sec: { type: 'number', exclusiveMinimum: 0, expected: 'a number of seconds above 0' } },
+} as const
+
+/** Other keys are Harbor's or the author's own, and pass. */
+const schema = {
+  type: 'object',
+  properties: {
+    agent: timed,
+    verifier: timed,
+    canonical_refs: { type: 'object', additionalProperties: { type: 'string', minLength: 1, expected: 'text' } },
+  },
+} as const
+
+export interface TaskToml {
+  agentSeconds: number
+  verifierSeconds: number
+  canonicalRefs: string[]
+}
+
+export function readTaskToml(file: string): TaskToml {
+  const text = readUserText(file)
+  let table: Static<typeof schema>
+  try {
+    table = parse(text)
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error
+    throw new ConfigError({ file, line: error.line, column: error.column, message: error.message.split('\n')[0] ?? '' })
+  }
+  const faults = violations(schema, table).map(({ path, message }) => ({ file, ...placeOf(text, path), message }))
+  if (faults.length > 0) throw new ConfigError(faults)
+  return {
+    agentSeconds: table.agent?.timeout_sec ?? DEFAULT_SECONDS,
+    verifierSeconds: table.verifier?.timeout_sec ?? DEFAULT_SECONDS,
+    canonicalRefs: Object.values(table.canonical_refs ?? {}),
+  }
+}
+
+/** The parser keeps no positions, so this takes the first line with the key after its table's header. */
+function placeOf(text: string, [table, key]: KeyPath): Place {
+  const lines = text.split('\n').map((line) => line.trim())
+  const header = lines.findIndex((line) => line.startsWith(`[${table}]`))
+  const line = lines.findIndex((line, index) => index > header && line.startsWith(String(key ?? table)))
+  return line === -1 ? {} : { line: line + 1, column: 1 }
+}

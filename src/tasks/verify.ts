@@ -1,0 +1,97 @@
+import { lstatSync, mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Context } from '../contracts/context.ts'
+import { InvalidTrial, messageOf } from '../contracts/errors.ts'
+import type { Bind, Box } from '../contracts/isolation.ts'
+import { ownPath } from '../contracts/own-package.ts'
+import type { Score } from '../contracts/task.ts'
+import { walk } from '../evidence/walk.ts'
+import { hostSecrets } from '../isolation/host-secrets.ts'
+import { type ProgramEnd, runProgram } from '../isolation/run-program.ts'
+import { writeFileSet } from './file-set.ts'
+import type { FrozenWorkspace } from './freeze.ts'
+import type { Package } from './package.ts'
+import { pathRewriter } from './path-rewriter.ts'
+import { readDetails, readReward } from './reward.ts'
+
+/** Runs a package's verifier on a frozen workspace, in a box of its own that has nothing of the agent's. */
+export async function verifyWorkspace(pack: Package, { folder, outputFault }: FrozenWorkspace, context: Context): Promise<Score> {
+  const { scratch, evidence } = context
+  const tests = join(scratch, 'tests')
+  const results = join(scratch, 'logs', 'verifier')
+  mkdirSync(results, { recursive: true })
+  const binds: Bind[] = [
+    { host: folder, at: pack.workdir, writable: true },
+    { host: tests, at: '/tests', writable: true },
+    { host: join(scratch, 'logs'), at: '/logs', writable: true },
+  ]
+  writeFileSet(pack.tests, tests, pathRewriter(context.trial.suite.isolation, binds))
+
+  const deadline = AbortSignal.any([context.signal, AbortSignal.timeout(pack.verifierSeconds * 1000)])
+  const run = async (command: (box: Box) => string[]): Promise<ProgramEnd> => {
+    const box = await openVerifierBox(binds, folder, context)
+    const logs = { stdout: evidence.log('verifier/stdout.log'), stderr: evidence.log('verifier/stderr.log') }
+    return runProgram(box, command(box), { ...logs, input: '', signal: deadline, env: pythonEnv(box) })
+  }
+  const script = join(tests, pack.verifier)
+  let end: ProgramEnd
+  if (pack.verifier === 'test.sh') end = await run((box) => ['bash', box.path(script)])
+  else {
+    const [input, output] = [join(folder, pack.output), join(results, 'reward.json')]
+    end = await run((box) => ['python3', box.path(script), '--input', box.path(input), '--output', box.path(output)])
+    // The other convention for a lone verify.py is to take the workspace as its one argument.
+    if (end.code === 0 && !lstatSync(output, { throwIfNoEntry: false }) && 'fault' in readReward(results)) {
+      end = await run((box) => ['python3', box.path(script), box.path(folder)])
+    }
+  }
+  if (context.signal.aborted) throw new InvalidTrial('cancelled', 'the run was cancelled during verification')
+  return { ...(await score(results, end, pack, context)), outputFault }
+}
+
+function openVerifierBox(binds: Bind[], cwd: string, { trial, scratch }: Context): Promise<Box> {
+  const { isolation, verifier, hidden } = trial.suite
+  const own = join(scratch, 'v')
+  mkdirSync(own, { recursive: true })
+  return isolation.open({
+    scratch: own,
+    binds: [...binds, { host: PYTHON_SITE, at: '/aec/python' }],
+    cwd,
+    programs: [],
+    mounts: verifier.mounts,
+    hidden,
+    network: verifier.network,
+    env: hostSecrets(verifier.secrets),
+    path: [],
+  })
+}
+
+const PYTHON_SITE = ownPath('assets', 'verifier-python')
+
+/** Keeps a file of the agent's, such as `json.py`, from standing in for a module that the verifier imports. */
+function pythonEnv(box: Box): Record<string, string> {
+  return { PYTHONSAFEPATH: '1', PYTHONPATH: box.path(PYTHON_SITE), PYTHONDONTWRITEBYTECODE: '1' }
+}
+
+async function score(results: string, end: ProgramEnd, pack: Package, { evidence }: Context): Promise<Score> {
+  // The verifier may have run the agent's code, so its folder is no more trusted than the workspace.
+  if (![join(results, '..'), results].every((folder) => lstatSync(folder, { throwIfNoEntry: false })?.isDirectory())) {
+    return { reward: 0, details: null, verifierFault: 'removed /logs/verifier' }
+  }
+  try {
+    for (const { path, file, dirent } of walk(results)) {
+      if (dirent.isFile()) await evidence.keep(`verifier/${/^std(out|err)\.log$/.test(path) ? `own-${path}` : path}`, file)
+    }
+  } catch (error) {
+    evidence.cut('logs/verifier', `could not be read: ${messageOf(error)}`)
+  }
+  const details = readDetails(results)
+  if (details === undefined) evidence.cut('logs/verifier/details.json', 'not in the record: not JSON, or too large or deep')
+  const written = readReward(results)
+  const crash = end.stopped ? `ran past ${pack.verifierSeconds} s` : end.code === 0 ? null : `exited with ${end.signal ?? end.code}`
+  const fault = crash ?? ('fault' in written ? written.fault : null)
+  return {
+    reward: 'reward' in written ? written.reward : 0,
+    details: details ?? null,
+    verifierFault: fault === null ? undefined : [fault, end.errorTail].filter(Boolean).join(': '),
+  }
+}
