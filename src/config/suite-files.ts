@@ -9,6 +9,12 @@ import type { Project } from './project.ts'
 const DEFAULT_INCLUDE = ['suites/**/*.{yaml,yml}']
 export const NEVER_SUITES: string[] = ['**/node_modules/**', '**/.aec/**']
 
+/** The suites of a file, or only the one named. */
+export interface SuiteFile {
+  file: string
+  name?: string
+}
+
 export function suiteGlobs(project: Project): string[] {
   return project.config.include ?? DEFAULT_INCLUDE
 }
@@ -28,13 +34,13 @@ export function isMaterial(file: string, root: string): boolean {
 }
 
 /** The files that a command's arguments mean. Each is a file, a folder, a glob, or a suite's name. */
-export function chooseSuiteFiles(project: Project, wanted: string[], cwd: string): { file: string; name?: string }[] {
+export function chooseSuiteFiles(project: Project, wanted: string[], cwd: string): SuiteFile[] {
   if (wanted.length === 0) {
     const files = findSuiteFiles(project)
     if (files.length > 0 || project.faults.length > 0) return files.map((file) => ({ file }))
     throw new ConfigError(`no suites: nothing in ${project.root} matches ${suiteGlobs(project).join(', ')}. Try "aec init".`)
   }
-  return wanted.flatMap((word) => {
+  const chosen = wanted.flatMap((word): SuiteFile[] => {
     const stats = statSync(resolve(cwd, word), { throwIfNoEntry: false })
     if (stats?.isFile()) return [{ file: resolve(cwd, word) }]
     const matched = stats ? matchSuiteFiles(['**/*.{yaml,yml}'], resolve(cwd, word)) : matchSuiteFiles([word], cwd)
@@ -46,6 +52,7 @@ export function chooseSuiteFiles(project: Project, wanted: string[], cwd: string
     if (file) return [{ file }]
     throw new ConfigError(`"${word}" is no suite file or suite name.${suggest(stemOf(word), [...declared, ...files.map(stemOf)])}`)
   })
+  return [...new Map(chosen.map((choice) => [`${choice.file} ${choice.name}`, choice])).values()]
 }
 
 export function stemOf(file: string): string {

@@ -164,3 +164,10 @@ export type ProjectConfig = Static<typeof configSchema>
 export type TaskEntry = Static<typeof taskEntry>
 export type AgentConfig = Static<typeof agent>
 export type TreatmentConfig = Static<typeof treatment>
+
+/** One task under one agent and treatment. */
+export interface TrialOptions extends Pick<SuiteConfig, 'isolation' | 'limits' | 'verifier' | 'retries'> {
+  task: string | TaskEntry
+  agent: AgentConfig & { name?: string }
+  treatment?: TreatmentConfig & { name?: string }
+}

@@ -1,0 +1,54 @@
+import { join } from 'node:path'
+import type { Command } from 'commander'
+import type { TrialRecord } from '../contracts/record.ts'
+import { isolationOption, parseCount, withExamples } from './options.ts'
+
+interface Flags {
+  profile?: string
+  seeds?: number
+  isolation?: string
+  concurrency?: number
+  json?: boolean
+}
+
+export function addCheck(program: Command): void {
+  const command = program
+    .command('check')
+    .description('check that tasks are sound: oracle scores 1 and noop 0')
+    .argument('<tasks...>', 'packages, folders of packages, globs, or worlds by name or file')
+    .option('--profile <name or file>', "a world's profile")
+    .option('--seeds <n>', "a world's generated profiles 1 to n", parseCount)
+    .addOption(isolationOption())
+    .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
+    .option('--json', 'print the findings as JSON')
+    .action(check)
+  withExamples(command, 'aec check tasks/civil', 'aec check ./worlds/tank.ts --seeds 50')
+}
+
+async function check(tasks: string[], { profile, seeds, isolation, concurrency, json }: Flags): Promise<void> {
+  const { loadProject } = await import('../config/project.ts')
+  const { judgeSoundness, renderSoundness } = await import('../report/soundness.ts')
+  const { newRunId } = await import('../run/place.ts')
+  const { taskEntryOf } = await import('./task-argument.ts')
+  const { runInTerminal } = await import('./terminal.ts')
+  const project = await loadProject(process.cwd())
+  // Only where and with what grants trials run carries over from the project's defaults.
+  const { verifier, isolation: usual } = project.config.defaults ?? {}
+  const suite = {
+    name: 'check',
+    tasks: await Promise.all(tasks.map((task) => taskEntryOf(task, { profile, seeds }))),
+    agents: { oracle: { harness: 'oracle', network: verifier?.network }, noop: { harness: 'noop' } },
+    isolation: isolation ?? usual,
+    retries: 0,
+  }
+  const records: TrialRecord[] = []
+  const { folder } = await runInTerminal(
+    { ...project, config: { ...project.config, defaults: { verifier } } },
+    [{ value: suite, folder: process.cwd() }],
+    { concurrency, out: join(project.root, '.aec', 'checks', newRunId()), resume: false, latest: false },
+    (_, record) => record && records.push(record),
+  )
+  const findings = judgeSoundness(records, folder)
+  console.log(json ? JSON.stringify(findings, null, 2) : renderSoundness(findings))
+  process.exitCode ??= findings.every(({ sound }) => sound) ? 0 : 1
+}

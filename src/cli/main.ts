@@ -1,0 +1,30 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { version } from '../contracts/own-package.ts'
+import { addCheck } from './check.ts'
+import { addRun } from './run.ts'
+import { addRunLocal } from './run-local.ts'
+
+// Each command loads its own work when it runs, so that help and the other commands start fast.
+const COMMANDS: ((program: Command) => void)[] = [addRun, addRunLocal, addCheck]
+
+const program = new Command('aec')
+  .description('Run agent benchmarks, and decide from their results.')
+  .version(version)
+  .showHelpAfterError('Add --help to see how to use it.')
+  .exitOverride()
+for (const add of COMMANDS) add(program)
+
+// A reader that has seen enough, such as `head`, must not end a run.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
+
+try {
+  await program.parseAsync()
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2
+  else {
+    console.error(messageOf(error))
+    process.exitCode = error instanceof ConfigError ? 2 : 1
+  }
+}

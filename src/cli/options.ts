@@ -1,0 +1,22 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import type { Shard } from '../contracts/manifest.ts'
+import { ISOLATION_MODES } from '../contracts/isolation.ts'
+
+export function withExamples(command: Command, ...examples: string[]): Command {
+  return command.addHelpText('after', `\nExample${examples.length > 1 ? 's' : ''}:\n${examples.map((line) => `  ${line}`).join('\n')}`)
+}
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number, 1 or more.')
+  return Number(text)
+}
+
+export function parseShard(text: string): Shard {
+  const [, index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(text)?.map(Number) ?? []
+  if (index < 1 || index > count) throw new InvalidArgumentError('Expected i/n with i from 1 to n, such as 2/4.')
+  return { index, count }
+}
+
+export function isolationOption(): Option {
+  return new Option('--isolation <mode>', "default: the config's, or else sandbox").choices(['sandbox', ...ISOLATION_MODES])
+}

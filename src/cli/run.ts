@@ -1,0 +1,31 @@
+import type { Command } from 'commander'
+import type { Shard } from '../contracts/manifest.ts'
+import { parseCount, parseShard, withExamples } from './options.ts'
+
+interface Flags {
+  out?: string
+  resume?: boolean
+  concurrency?: number
+  shard?: Shard
+  json?: boolean
+}
+
+export function addRun(program: Command): void {
+  const command = program
+    .command('run')
+    .description('run suites, with no Vitest config')
+    .argument('[suites...]', "files, folders, globs or names; default: all of the project's")
+    .option('--out <dir>', 'where the run goes; default: .aec/runs/<run id>')
+    .option('--resume', 'continue the run in --out, or else the latest: only what is missing, invalid or changed')
+    .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
+    .option('--shard <i/n>', 'run only this share of the trials', parseShard)
+    .option('--json', 'print the summary as JSON')
+    .action(async (suites: string[], { json, ...flags }: Flags) => {
+      const { loadProject } = await import('../config/project.ts')
+      const { chooseSuiteFiles } = await import('../config/suite-files.ts')
+      const { printReport, runInTerminal } = await import('./terminal.ts')
+      const project = await loadProject(process.cwd())
+      printReport(await runInTerminal(project, chooseSuiteFiles(project, suites, process.cwd()), flags), json)
+    })
+  withExamples(command, 'aec run suites/drainage.yaml --concurrency 16', 'aec run --resume')
+}

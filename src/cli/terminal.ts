@@ -1,0 +1,45 @@
+import { constants } from 'node:os'
+import type { Project } from '../config/project.ts'
+import { planSuites, type SuiteRequest } from '../plan/index.ts'
+import { renderFailures, renderReport } from '../report/console.ts'
+import type { Report } from '../report/index.ts'
+import { runSuites } from '../run/experiment.ts'
+import { showProgress } from '../run/progress.ts'
+import type { RunOptions } from '../run/run.ts'
+import type { OnTrial } from '../run/scheduler.ts'
+import { runSettings } from '../run/settings.ts'
+
+/** Plans and runs suites, showing progress on stderr. The first Ctrl-C stops in order; the second at once. */
+export async function runInTerminal(project: Project, requests: SuiteRequest[], flags: Partial<RunOptions>, onTrial?: OnTrial): Promise<Report> {
+  const options = runSettings(project, flags)
+  const suites = await planSuites(project, requests)
+  const stopper = new AbortController()
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(signal, () => {
+      process.exitCode = 128 + constants.signals[signal]
+      if (stopper.signal.aborted) process.exit()
+      stopper.abort()
+    })
+  }
+  let hideProgress = (): void => {}
+  const live = process.stderr.isTTY && !process.env.CI
+  try {
+    return await runSuites(suites, options, {
+      signal: stopper.signal,
+      onTrial,
+      onStart: (run) => {
+        hideProgress = showProgress(run.scheduler.progress, process.stderr, live)
+      },
+    })
+  } finally {
+    hideProgress()
+  }
+}
+
+/** Prints a report, and sets the exit code by it. */
+export function printReport(report: Report, json = false): void {
+  const { folder, manifest, summary, failures } = report
+  if (json) console.log(JSON.stringify({ run_id: manifest.run_id, folder, status: manifest.status, ...summary, failures }, null, 2))
+  else console.log(`\n${renderFailures(report)}${renderReport(report)}`)
+  process.exitCode ??= failures.length > 0 ? 1 : 0
+}

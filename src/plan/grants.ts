@@ -1,0 +1,30 @@
+import { existsSync } from 'node:fs'
+import type { Grants } from '../contracts/plan.ts'
+import type { KeyPath } from '../contracts/validate.ts'
+import { absolute } from './paths.ts'
+import type { SuitePlanning } from './planning.ts'
+
+/** Redacting anything shorter would wreck the evidence. */
+const MIN_SECRET_LENGTH = 4
+
+/** Checks the mounts and secrets of an agent or of the verifier. */
+export function planGrants(declared: Partial<Grants>, path: KeyPath, folder: string, planning: SuitePlanning): Grants {
+  const { network = [], secrets = [] } = declared
+  const mounts = (declared.mounts ?? []).flatMap((mount, index) => {
+    const resolved = absolute(folder, mount)
+    if (!existsSync(resolved)) {
+      planning.fault([...path, 'mounts', index], `the mount "${mount}" does not exist (looked at ${resolved})`)
+      return []
+    }
+    planning.dependencies.add(resolved)
+    return [resolved]
+  })
+  secrets.forEach((name, index) => {
+    const value = process.env[name]
+    const at = [...path, 'secrets', index]
+    if (!value) planning.fault(at, `the secret ${name} is not set. Set it in the environment or in .env.`)
+    else if (value.length < MIN_SECRET_LENGTH) planning.fault(at, `${name} is too short to redact. If it is no secret, put it in "env".`)
+    else planning.secretValues.add(value)
+  })
+  return { mounts, network, secrets }
+}

@@ -1,0 +1,56 @@
+import { type Declaration, declareFile, declareValue } from '../config/declaration.ts'
+import type { Project } from '../config/project.ts'
+import type { SuiteFile } from '../config/suite-files.ts'
+import { ConfigError, type Fault } from '../contracts/errors.ts'
+import type { Suite, Trial } from '../contracts/plan.ts'
+import { trialId } from '../evidence/trial-id.ts'
+import { Planning } from './planning.ts'
+import { planSuite } from './suite.ts'
+
+/** A file, or a suite given as a value, whose paths resolve against `folder`. */
+export type SuiteRequest = SuiteFile | { value: unknown; folder: string; file?: string }
+
+/** Reads and checks suites, spending nothing. Throws one `ConfigError` with all of their faults. */
+export async function planSuites(project: Project, requests: SuiteRequest[]): Promise<Suite[]> {
+  const faults: Fault[] = [...project.faults]
+  const planning = new Planning(faults)
+  const suites: Suite[] = []
+  const byName = new Map<string, Declaration>()
+  for (const declaration of requests.flatMap((request) => declare(project, request, faults))) {
+    const other = byName.get(declaration.name.toLowerCase())
+    const place = declaration.locate(['name'])
+    if (other) faults.push({ ...place, message: `another suite is named "${other.name}"${other.file ? `, in ${other.file}` : ''}` })
+    byName.set(declaration.name.toLowerCase(), declaration)
+    const suite = await planSuite(declaration, planning)
+    if (suite) suites.push({ ...suite, dependencies: [...suite.dependencies, ...project.files] })
+  }
+  if (faults.length > 0) throw new ConfigError(inReadingOrder(faults))
+  return suites
+}
+
+/** Tasks by agents by treatments by repetitions. */
+export function trialsOf(suite: Suite): Trial[] {
+  return suite.cells.flatMap((cell) =>
+    Array.from({ length: suite.repetitions }, (_, index) => ({
+      id: trialId(suite.name, cell.task.id, cell.agent.name, cell.treatment.name, index + 1),
+      suite,
+      cell,
+      repetition: index + 1,
+    })),
+  )
+}
+
+function declare(project: Project, request: SuiteRequest, faults: Fault[]): Declaration[] {
+  if ('value' in request) return [declareValue(project, request.value, request.folder, faults, request.file)]
+  try {
+    return declareFile(project, request.file, faults).filter(({ name }) => (request.name ?? name) === name)
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error
+    faults.push(...error.faults)
+    return []
+  }
+}
+
+function inReadingOrder(faults: Fault[]): Fault[] {
+  return faults.toSorted((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0))
+}

@@ -1,0 +1,36 @@
+import { existsSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join, relative, resolve } from 'node:path'
+import { globSync, isDynamicPattern } from 'tinyglobby'
+
+export function isPath(text: string): boolean {
+  return /^(\.\.?|~)?\//.test(text)
+}
+
+export function absolute(folder: string, path: string): string {
+  return path.startsWith('~/') ? join(homedir(), path.slice(2)) : resolve(folder, path)
+}
+
+/** What a path or a glob matches, in order. A path that exists is never read as a glob. */
+export function matchPaths(folder: string, pattern: string): string[] {
+  const path = absolute(folder, pattern)
+  if (existsSync(path)) return [path]
+  if (!isDynamicPattern(pattern)) return []
+  const options = { cwd: folder, absolute: true, onlyFiles: false, expandDirectories: false, ignore: ['**/node_modules/**'] }
+  return globSync(pattern, options).map((match) => resolve(match)).sort()
+}
+
+/** The part of a glob before its first wildcard. */
+export function baseOf(folder: string, pattern: string): string {
+  const parts = pattern.split('/')
+  const wild = parts.findIndex((part) => part && isDynamicPattern(part))
+  return absolute(folder, wild === -1 || existsSync(absolute(folder, pattern)) ? pattern : parts.slice(0, wild).join('/'))
+}
+
+export function isInside(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(`${folder}/`)
+}
+
+export function shown(path: string): string {
+  return relative(process.cwd(), path) || '.'
+}

@@ -1,0 +1,55 @@
+import type { Declaration } from '../config/declaration.ts'
+import { ConfigError, type Fault } from '../contracts/errors.ts'
+import type { KeyPath } from '../contracts/validate.ts'
+
+/** What the suites of one plan share: their faults, and work that need be done only once. */
+export class Planning {
+  readonly faults: Fault[]
+  readonly #done = new Map<string, unknown>()
+
+  constructor(faults: Fault[]) {
+    this.faults = faults
+  }
+
+  once<Value>(key: string, work: () => Value): Value {
+    if (!this.#done.has(key)) this.#done.set(key, work())
+    return this.#done.get(key) as Value
+  }
+}
+
+/** The planning of one suite. Checks add their faults and go on, so that all are reported together. */
+export class SuitePlanning {
+  readonly shared: Planning
+  readonly declaration: Declaration
+  readonly dependencies = new Set<string>()
+  readonly hidden = new Set<string>()
+  readonly secretValues = new Set<string>()
+
+  constructor(shared: Planning, declaration: Declaration) {
+    this.shared = shared
+    this.declaration = declaration
+  }
+
+  fault(path: KeyPath, message: string, atKey = false): void {
+    this.shared.faults.push({ ...this.declaration.locate(path, atKey), message })
+  }
+
+  /** Runs a check. A fault that names no file of its own is placed at this key of the suite. */
+  async check<Value>(path: KeyPath, work: () => Value | Promise<Value>): Promise<Value | undefined> {
+    try {
+      return await work()
+    } catch (error) {
+      const faults = error instanceof ConfigError ? error.faults : isSystemError(error) ? [{ message: error.message }] : null
+      if (!faults) throw error
+      for (const fault of faults as Fault[]) {
+        if (fault.file) this.shared.faults.push(fault)
+        else this.fault(path, fault.message)
+      }
+      return undefined
+    }
+  }
+}
+
+function isSystemError(error: unknown): error is NodeJS.ErrnoException {
+  return error instanceof Error && 'syscall' in error
+}

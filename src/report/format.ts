@@ -1,0 +1,24 @@
+export function formatCost(usd: number | null): string {
+  return usd === null ? '-' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`
+}
+
+export function formatSeconds(seconds: number | null): string {
+  if (seconds === null) return '-'
+  if (seconds < 100) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`
+  return seconds < 6000 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`
+}
+
+/** Text from an agent or a verifier, without the control characters that a terminal would obey. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD')
+}
+
+/** Columns for a terminal. */
+export function formatTable(rows: string[][]): string {
+  const widths = rows[0]?.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0)) ?? []
+  return rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ').trimEnd()).join('\n')
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
+}

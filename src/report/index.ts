@@ -1,0 +1,54 @@
+import { join } from 'node:path'
+import type { RunManifest } from '../contracts/manifest.ts'
+import type { TrialRecord } from '../contracts/record.ts'
+import { readManifest, readTrials, writeWhole } from '../evidence/run-folder.ts'
+import { BufferedFile } from './buffered-file.ts'
+import { DeadArms, judgeTrial } from './cases.ts'
+import { type TestCase, testCase, writeJunit } from './junit.ts'
+import { renderSummary, type Summary, SuiteTally } from './summary.ts'
+
+export interface Report {
+  folder: string
+  manifest: RunManifest
+  summary: Summary
+  /** The test cases that failed. */
+  failures: { name: string; message: string }[]
+}
+
+/** Writes a run's files from its records. */
+export async function writeReports(folder: string): Promise<Report> {
+  const records = new BufferedFile(join(folder, 'records.jsonl'))
+  const { report, suites } = await survey(folder, (record) => records.write(`${JSON.stringify(record)}\n`))
+  records.close()
+  writeJunit(join(folder, 'junit.xml'), suites)
+  writeWhole(join(folder, 'summary.json'), `${JSON.stringify(report.summary, null, 2)}\n`)
+  writeWhole(join(folder, 'summary.md'), `\`\`\`\n${renderSummary(report.summary)}\n\`\`\`\n`)
+  return report
+}
+
+/** The same report, leaving the folder as it is. */
+export async function readReport(folder: string): Promise<Report> {
+  return (await survey(folder, () => {})).report
+}
+
+/** One pass over the records, which reads no trajectory. */
+async function survey(folder: string, onRecord: (record: TrialRecord) => void): Promise<{ report: Report; suites: { name: string; cases: TestCase[] }[] }> {
+  const manifest = readManifest(folder)
+  const suites = manifest.suites.map((suite) => {
+    const tally = new SuiteTally(suite)
+    const dead = new DeadArms()
+    const cases: TestCase[] = []
+    for (const trial of readTrials(folder, suite)) {
+      const { id, record } = trial
+      if (record) onRecord(record)
+      tally.add(trial)
+      dead.add(record)
+      cases.push(testCase(id, judgeTrial(record, suite.config), record))
+    }
+    cases.push(...dead.verdicts().map(([name, verdict]) => testCase(name, verdict, null)))
+    return { name: suite.name, cases, summary: tally.summary() }
+  })
+  const failed = suites.flatMap(({ cases }) => cases.filter(({ verdict }) => verdict.state === 'failed'))
+  const failures = failed.map(({ name, verdict }) => ({ name, message: verdict.message }))
+  return { report: { folder, manifest, summary: { suites: suites.map(({ summary }) => summary) }, failures }, suites }
+}

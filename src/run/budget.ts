@@ -1,0 +1,42 @@
+import { appendFileSync, existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Budget } from '../contracts/executor.ts'
+import type { Suite } from '../contracts/plan.ts'
+
+/** What a run has spent, by suite. Each charge goes to disk at once, so that killed attempts count after a resume. */
+export class Ledger {
+  readonly #file: string
+  readonly #spent = new Map<string, number>()
+
+  constructor(run: string) {
+    this.#file = join(run, 'spend.tsv')
+    const lines = existsSync(this.#file) ? readFileSync(this.#file, 'utf8').split('\n') : []
+    for (const [suite = '', cost] of lines.map((line) => line.split('\t'))) this.#add(suite, Number(cost) || 0)
+  }
+
+  get total(): number {
+    return [...this.#spent.values()].reduce((sum, cost) => sum + cost, 0)
+  }
+
+  budgetOf({ name, config }: Suite): Budget {
+    const spent = this.#spent
+    return {
+      get exhausted() {
+        return (spent.get(name) ?? 0) >= (config.budget?.cost_usd ?? Infinity)
+      },
+      spend: (cost) => {
+        this.#add(name, cost)
+        try {
+          // The line break comes first, so that a torn line spoils no other.
+          appendFileSync(this.#file, `\n${name}\t${cost}`)
+        } catch {
+          // A full disk fails the trial's own writes too, and that stops the run.
+        }
+      },
+    }
+  }
+
+  #add(suite: string, cost: number): void {
+    this.#spent.set(suite, (this.#spent.get(suite) ?? 0) + cost)
+  }
+}

@@ -1,0 +1,34 @@
+import type { Suite } from '../contracts/plan.ts'
+import { trialsOf } from '../plan/index.ts'
+import type { Report } from '../report/index.ts'
+import { inShard } from './order.ts'
+import { Run, type RunOptions } from './run.ts'
+import type { OnTrial } from './scheduler.ts'
+
+export interface Hooks {
+  /** Cancels the run. Its files are still written. */
+  signal?: AbortSignal
+  onStart?(run: Run): void
+  onTrial?: OnTrial
+}
+
+/** Runs planned suites from start to end. */
+export async function runSuites(suites: Suite[], options: RunOptions, { signal, onStart, onTrial }: Hooks): Promise<Report> {
+  const run = await Run.open(options)
+  const cancel = (): void => run.scheduler.cancel()
+  if (signal?.aborted) cancel()
+  signal?.addEventListener('abort', cancel)
+  onStart?.(run)
+  const all = suites.flatMap(trialsOf)
+  const trials = options.shard ? inShard(all, options.shard) : all
+  try {
+    await Promise.all(suites.map((suite) => run.submit(suite, trials.filter((trial) => trial.suite === suite), onTrial)))
+  } catch (error) {
+    cancel()
+    await run.close()
+    throw error
+  } finally {
+    signal?.removeEventListener('abort', cancel)
+  }
+  return run.close()
+}

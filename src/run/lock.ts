@@ -1,0 +1,40 @@
+import { once } from 'node:events'
+import { readlinkSync, rmSync, symlinkSync } from 'node:fs'
+import { connect, createServer, type Server } from 'node:net'
+import { join } from 'node:path'
+import { ConfigError } from '../contracts/errors.ts'
+import { shortRoot } from '../isolation/scratch.ts'
+
+let serial = 0
+
+/**
+ * Claims a run's folder for this process. The claim is a link to a socket that we listen on,
+ * so it lapses by itself when we are killed. Closing the server gives it up.
+ */
+export async function lockRun(folder: string): Promise<Server> {
+  const lock = join(folder, '.lock')
+  const socket = join(shortRoot(), `run${serial++}.sock`)
+  const server = createServer((connection) => connection.on('error', () => {}).end()).listen(socket).unref()
+  await once(server, 'listening')
+  for (;;) {
+    try {
+      symlinkSync(socket, lock)
+      return server.on('close', () => rmSync(lock, { force: true }))
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
+    }
+    const holder = readlinkSync(lock)
+    if (await answers(holder)) {
+      server.close()
+      throw new ConfigError({ file: folder, message: 'is in use by a run that is still going' })
+    }
+    if (readlinkSync(lock) === holder) rmSync(lock)
+  }
+}
+
+async function answers(socket: string): Promise<boolean> {
+  const connection = connect(socket)
+  const connected = await once(connection, 'connect').then(() => true, () => false)
+  connection.destroy()
+  return connected
+}

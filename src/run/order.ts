@@ -1,0 +1,35 @@
+import { hash } from 'node:crypto'
+import type { Shard } from '../contracts/manifest.ts'
+import type { Trial } from '../contracts/plan.ts'
+
+/** Fixed, so that a plan always runs in one order: resumed, sharded or at any concurrency. */
+export const ORDER_SEED = 1
+
+/**
+ * One suite's trials in rounds. Each round has one repetition of every task in a seeded order, and the arms of a task
+ * stand together in a seeded order of their own, so that a provider's drift hits all arms alike.
+ */
+export function inRunOrder(trials: Trial[]): Trial[] {
+  const keyed = trials.map((trial) => {
+    const { task, agent, treatment } = trial.cell
+    const block = draw(trial.repetition, task.id)
+    return { trial, block, arm: draw(block, `${agent.name}/${treatment.name}`) }
+  })
+  keyed.sort((a, b) => a.trial.repetition - b.trial.repetition || a.block - b.block || a.arm - b.arm)
+  return keyed.map(({ trial }) => trial)
+}
+
+/**
+ * Deals out the trials of all suites evenly, keeping the arms of one task and repetition together.
+ * Every shard must be given the same trials.
+ */
+export function inShard(trials: Trial[], { index, count }: Shard): Trial[] {
+  const blockOf = ({ suite, cell, repetition }: Trial): string => `${suite.name}/${repetition}/${cell.task.id}`
+  const blocks = [...new Set(trials.map(blockOf))].sort()
+  const own = new Set(blocks.filter((_, place) => place % count === index - 1))
+  return trials.filter((trial) => own.has(blockOf(trial)))
+}
+
+function draw(salt: number, name: string): number {
+  return Number.parseInt(hash('sha256', `${ORDER_SEED}/${salt}/${name}`).slice(0, 12), 16)
+}

@@ -1,0 +1,53 @@
+import { randomBytes } from 'node:crypto'
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join, relative, resolve } from 'node:path'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { findRun, holdsRun, runsFolder } from '../evidence/run-folder.ts'
+
+const OWN_FILES = ['manifest.json', 'records.jsonl', 'junit.xml', 'summary.json', 'summary.md', 'report.html', 'trials']
+
+export function newRunId(): string {
+  return `${new Date().toISOString().replace(/[-:]|\.\d+Z/g, '').replace('T', '-')}-${randomBytes(3).toString('hex')}`
+}
+
+/** The folder for a run. Resuming into an `out` that holds no run yet starts one, so that one command serves a retried job. */
+export function chooseFolder(root: string, runId: string, out: string | undefined, resume: boolean | string): string {
+  if (typeof resume === 'string') return findRun(root, resume)
+  if (resume && !out) {
+    if (holdsRun(join(runsFolder(root), 'latest'))) return findRun(root)
+    throw new ConfigError(`there is no run to resume in ${runsFolder(root)}. Give its folder with --out or AEC_OUT.`)
+  }
+  const folder = out ? resolve(out) : join(runsFolder(root), runId)
+  try {
+    mkdirSync(folder, { recursive: true })
+  } catch (error) {
+    throw new ConfigError({ file: folder, message: `cannot hold the run: ${messageOf(error)}` })
+  }
+  return folder
+}
+
+export function refuseToOverwrite(folder: string): void {
+  if (holdsRun(folder)) {
+    throw new ConfigError({ file: folder, message: 'already holds a run. Choose another folder, or continue it with --resume or AEC_RESUME=1.' })
+  }
+  const taken = OWN_FILES.find((name) => existsSync(join(folder, name)) && !(name === 'trials' && isEmpty(join(folder, name))))
+  if (taken) throw new ConfigError({ file: folder, message: `already holds a ${taken}, which the run would overwrite` })
+}
+
+/** Points `.aec/runs/latest` at a run, and keeps `.aec` out of git. */
+export function markLatest(root: string, folder: string, runId: string): void {
+  const runs = runsFolder(root)
+  try {
+    mkdirSync(runs, { recursive: true })
+    writeFileSync(join(dirname(runs), '.gitignore'), '*\n')
+    symlinkSync(relative(realpathSync(runs), realpathSync(folder)), join(runs, `.latest-${runId}`))
+    renameSync(join(runs, `.latest-${runId}`), join(runs, 'latest'))
+  } catch {
+    // A read-only project can still run into a folder elsewhere.
+  }
+}
+
+/** A run that was killed as it began may have left this folder and no manifest. */
+function isEmpty(folder: string): boolean {
+  return statSync(folder).isDirectory() && readdirSync(folder).length === 0
+}

@@ -1,0 +1,109 @@
+import { once } from 'node:events'
+import type { Server } from 'node:net'
+import { messageOf } from '../contracts/errors.ts'
+import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
+import type { Suite, Trial } from '../contracts/plan.ts'
+import { holdsRun, readManifest, writeManifest } from '../evidence/run-folder.ts'
+import { type Report, writeReports } from '../report/index.ts'
+import { lockRun } from './lock.ts'
+import { describeSuite, gitState, newManifest } from './manifest.ts'
+import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.ts'
+import { type OnTrial, Scheduler } from './scheduler.ts'
+
+export const DEFAULT_CONCURRENCY = 4
+
+export interface RunOptions {
+  /** The project's root. */
+  root: string
+  out?: string
+  /** True for the run in `out`, or else the latest; or a run's folder or id. */
+  resume?: boolean | string
+  concurrency?: number
+  shard?: Shard
+  /** Folders of earlier runs, oldest first, whose unchanged trials are copied. */
+  earlier?: string[]
+  /** False for a run that should not become the project's latest. */
+  latest?: boolean
+  /** Of the tools that drive the run, for the manifest. */
+  versions?: Record<string, string>
+}
+
+/** One invocation: a folder, a manifest and a scheduler. The CLI, the Vitest pool and the library all work through it. */
+export class Run {
+  readonly folder: string
+  readonly scheduler: Scheduler
+  readonly #root: string
+  readonly #manifest: RunManifest
+  readonly #lock: Server
+  readonly #git: Promise<RunManifest['git']>
+  readonly #described = new Map<Suite, SuiteManifest>()
+
+  static async open(options: RunOptions): Promise<Run> {
+    const { root, out, resume = false, shard = null, versions = {} } = options
+    const fresh = newManifest(newRunId(), shard, versions)
+    const folder = chooseFolder(root, fresh.run_id, out, resume)
+    const lock = await lockRun(folder)
+    try {
+      if (!resume || !holdsRun(folder)) refuseToOverwrite(folder)
+      const { run_id, started_at, suites } = holdsRun(folder) ? readManifest(folder) : fresh
+      return new Run(folder, { ...fresh, run_id, started_at, suites }, lock, options)
+    } catch (error) {
+      await once(lock.close(), 'close')
+      throw error
+    }
+  }
+
+  private constructor(folder: string, manifest: RunManifest, lock: Server, options: RunOptions) {
+    const { root, concurrency = DEFAULT_CONCURRENCY, earlier = [] } = options
+    this.folder = folder
+    this.#root = root
+    this.#manifest = manifest
+    this.#lock = lock
+    writeManifest(folder, manifest)
+    if (options.latest ?? true) markLatest(root, folder, manifest.run_id)
+    this.#git = gitState(root, folder)
+    this.scheduler = new Scheduler({ folder, runId: manifest.run_id, concurrency, earlier })
+  }
+
+  /** Adds some or all of a suite's trials to the manifest, and runs them. */
+  submit(suite: Suite, trials: Trial[], onTrial: OnTrial = () => {}): Promise<void> {
+    const entry = this.#describe(suite)
+    if (entry.selection) {
+      const whole = trials.length === suite.cells.length * suite.repetitions
+      entry.selection = whole ? null : [...new Set([...entry.selection, ...trials.map(({ id }) => id)])]
+    }
+    writeManifest(this.folder, this.#manifest)
+    return this.scheduler.submit(trials, onTrial)
+  }
+
+  /** Waits for the trials, then writes the run's files from their records. */
+  async close(): Promise<Report> {
+    await this.scheduler.idle()
+    const { failure, cancelled } = this.scheduler
+    try {
+      const status = failure ? 'failed' : cancelled ? 'cancelled' : 'completed'
+      writeManifest(this.folder, { ...this.#manifest, git: await this.#git, status, ended_at: new Date().toISOString() })
+      const report = await writeReports(this.folder)
+      if (failure) throw failure
+      return report
+    } catch (error) {
+      const cause = failure ?? error
+      throw new Error(`the run in ${this.folder} stopped: ${messageOf(cause)}. Finished trials are kept; resume it once that is fixed.`, { cause })
+    } finally {
+      await once(this.#lock.close(), 'close')
+    }
+  }
+
+  /** On resume a suite replaces its earlier self, and keeps what that had selected. */
+  #describe(suite: Suite): SuiteManifest {
+    let entry = this.#described.get(suite)
+    if (!entry) {
+      const { suites } = this.#manifest
+      const earlier = suites.find(({ name }) => name === suite.name)
+      entry = { ...describeSuite(suite, this.#root), selection: earlier ? earlier.selection : [] }
+      this.#manifest.suites = [...suites.filter((other) => other !== earlier), entry].sort((a, b) => (a.name < b.name ? -1 : 1))
+      this.#described.set(suite, entry)
+    }
+    return entry
+  }
+}

@@ -1,0 +1,105 @@
+import { setMaxListeners } from 'node:events'
+import { setImmediate } from 'node:timers/promises'
+import pLimit, { type LimitFunction } from 'p-limit'
+import { InvalidTrial } from '../contracts/errors.ts'
+import type { Executor } from '../contracts/executor.ts'
+import type { Trial } from '../contracts/plan.ts'
+import type { TrialRecord } from '../contracts/record.ts'
+import { attemptUntilSettled } from './attempts.ts'
+import { Breaker } from './breaker.ts'
+import { Ledger } from './budget.ts'
+import { localExecutor } from './local-executor.ts'
+import { inRunOrder } from './order.ts'
+import { Progress } from './progress.ts'
+import { copyFromEarlier, isFinal, storedRecord } from './stored.ts'
+
+/** Signals and messages get a turn after this long of trials that need no waiting. */
+const TURN_MS = 20
+
+/** Called once for each submitted trial. The record is null if the trial was not run. */
+export type OnTrial = (trial: Trial, record: TrialRecord | null) => void
+
+export interface SchedulerOptions {
+  folder: string
+  runId: string
+  concurrency: number
+  /** Folders of earlier runs, oldest first, whose unchanged trials are copied. */
+  earlier: string[]
+}
+
+/** Owns order, slots, retries, resume and budget for all the trials of a run, whoever submits them. */
+export class Scheduler {
+  readonly progress: Progress
+  /** What stopped the run from writing its records, such as a full disk. */
+  failure: unknown
+  readonly #options: SchedulerOptions
+  readonly #stopper = new AbortController()
+  readonly #slots: LimitFunction
+  readonly #executor: Executor = localExecutor(this.#stopper.signal)
+  readonly #breaker = new Breaker()
+  readonly #ledger: Ledger
+  readonly #submissions = new Set<Promise<unknown>>()
+  #turn = 0
+
+  constructor(options: SchedulerOptions) {
+    this.#options = options
+    this.#slots = pLimit(options.concurrency)
+    this.#ledger = new Ledger(options.folder)
+    this.progress = new Progress(this.#ledger)
+    setMaxListeners(0, this.#stopper.signal)
+  }
+
+  get cancelled(): boolean {
+    return this.#stopper.signal.aborted
+  }
+
+  /** Runs trials of one suite, and resolves when all have settled. Suites that are submitted together share the slots. */
+  async submit(trials: Trial[], onTrial: OnTrial): Promise<void> {
+    this.progress.planned += trials.length
+    const queue = inRunOrder(trials).values()
+    // A few lanes draw on one queue, so that waiting trials cost no memory.
+    const lane = async (): Promise<void> => {
+      for (const trial of queue) onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial)))
+    }
+    const lanes = Promise.all(Array.from({ length: Math.min(trials.length, this.#options.concurrency) }, lane))
+    this.#submissions.add(lanes)
+    await lanes.finally(() => this.#submissions.delete(lanes))
+  }
+
+  /** Stops the trials in flight, which are recorded as cancelled, and starts no more. */
+  cancel(): void {
+    this.#stopper.abort()
+  }
+
+  async idle(): Promise<void> {
+    while (this.#submissions.size > 0) await Promise.allSettled(this.#submissions)
+  }
+
+  async #settle(trial: Trial): Promise<TrialRecord | null> {
+    if (performance.now() - this.#turn > TURN_MS) this.#turn = await setImmediate().then(() => performance.now())
+    if (this.cancelled) return null
+    const { folder, runId, earlier } = this.#options
+    this.progress.running.add(trial)
+    try {
+      const stored = storedRecord(folder, trial) ?? copyFromEarlier(earlier, folder, runId, trial)
+      if (stored && isFinal(stored, trial)) return this.progress.count(stored, true)
+      const budget = this.#ledger.budgetOf(trial.suite)
+      const refusal = (): InvalidTrial | null => {
+        const broken = this.#breaker.reason(trial)
+        if (broken) return new InvalidTrial('cancelled', `not run: ${broken}`)
+        return budget.exhausted ? new InvalidTrial('budget', "not run: the suite's budget ran out") : null
+      }
+      const link = { signal: this.#stopper.signal, budget }
+      const record = await attemptUntilSettled(trial, stored, { run: folder, runId, executor: this.#executor, link, refusal })
+      this.#breaker.note(trial, record)
+      return this.progress.count(record, false)
+    } catch (error) {
+      // Results that cannot be kept must not be paid for.
+      this.failure ??= error
+      this.cancel()
+      return null
+    } finally {
+      this.progress.running.delete(trial)
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import { join } from 'node:path'
+import { InvalidTrial } from '../contracts/errors.ts'
+import type { Cell, Trial } from '../contracts/plan.ts'
+import type { TrialRecord } from '../contracts/record.ts'
+import { lastWords } from '../evidence/last-words.ts'
+import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
+import { removeTree, scratchRoot } from '../isolation/index.ts'
+import type { Attempt } from './attempt.ts'
+import { type Health, runAttempt } from './pipeline.ts'
+
+/** A verifier can lose a service during a run, so a fault is not put down to the agent on an older check than this. */
+const FRESH_MS = 60_000
+const TRUSTING: Health = { beforeAgent: async () => {}, afterFault: async () => {} }
+const NO_BUDGET = { exhausted: false, spend: () => {} }
+let serial = 0
+
+/** Checks each package's verifier once for a run, by digest: with its solution, or else on the untouched workspace. */
+export class HealthChecks implements Health {
+  readonly #checks = new Map<string, { at: number; fault: Promise<string | null> }>()
+  readonly #signal: AbortSignal
+
+  constructor(signal: AbortSignal) {
+    this.#signal = signal
+  }
+
+  async beforeAgent({ trial }: Attempt): Promise<void> {
+    const { task, harness, check } = trial.cell
+    if (task.kind === 'artefact' && check && !harness.free) await this.#require(trial, Infinity)
+  }
+
+  afterFault({ trial }: Attempt): Promise<void> {
+    return this.#require(trial, FRESH_MS)
+  }
+
+  async #require(trial: Trial, maxAgeMs: number): Promise<void> {
+    const { task, verifierDigest, check } = trial.cell
+    const key = [task.digest, verifierDigest, check && task.solutionDigest, trial.suite.isolation.mode].join()
+    let known = this.#checks.get(key)
+    if (!known || performance.now() - known.at > maxAgeMs) {
+      const started = { at: Infinity, fault: findFault(trial, this.#signal).finally(() => (started.at = performance.now())) }
+      this.#checks.set(key, started)
+      known = started
+    }
+    const fault = await known.fault.catch((error: unknown) => {
+      this.#checks.delete(key)
+      throw error
+    })
+    if (fault) throw new InvalidTrial('verifier_unhealthy', `${task.id} is not healthy: ${fault}`)
+  }
+}
+
+async function findFault(trial: Trial, signal: AbortSignal): Promise<string | null> {
+  const solved = trial.cell.check && trial.cell.task.reference !== undefined
+  const folder = join(scratchRoot(), `health${serial++}`)
+  try {
+    const job = { runId: '', trial: { ...trial, cell: referenceCell(trial, solved) }, attempt: 1, folder, previous: null }
+    const record = (await runAttempt(job, { signal, budget: NO_BUDGET }, TRUSTING)) as TrialRecord
+    const { invalid_reason, output_fault, reward } = record.evaluation
+    // These say nothing of the verifier, so they are not remembered.
+    if (invalid_reason && invalid_reason.code !== 'reward_out_of_range') throw new InvalidTrial(invalid_reason.code, invalid_reason.message)
+    const subject = solved ? 'with its own solution' : 'on the untouched workspace'
+    const fault = invalid_reason?.message ?? output_fault
+    if (fault) return `${subject}, ${fault}`
+    return solved && reward === 0 ? `its own solution scores 0${lastWords(folder)}` : null
+  } finally {
+    removeTree(folder)
+  }
+}
+
+/** A solution has the grants of the verifier, which is by the same author. */
+function referenceCell({ cell, suite }: Trial, solved: boolean): Cell {
+  const harness = solved ? 'oracle' : 'noop'
+  return {
+    ...cell,
+    harness: solved ? oracle : noop,
+    agent: { ...cell.agent, ...suite.verifier, harness, model: null, env: {}, installation: NOTHING_INSTALLED },
+    treatment: { ...cell.treatment, skills: [], instruction: null },
+    limits: cell.task.limits,
+  }
+}

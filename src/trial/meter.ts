@@ -1,0 +1,158 @@
+import type { Meter } from '../contracts/context.ts'
+import type { Link } from '../contracts/executor.ts'
+import type { Limits } from '../contracts/plan.ts'
+import type { Spend, Truncation, Usage, UsageSource } from '../contracts/record.ts'
+import { addSpend, NO_SPEND, totalTokens, UNKNOWN_SPEND } from '../evidence/spend.ts'
+
+/** After a refusal the agent has this long to see it and end by itself. */
+const REFUSAL_GRACE_MS = 1000
+
+/** Decides on one trial's limits, over all its sessions and their descendants. */
+export class TrialMeter implements Meter {
+  readonly #limits: Limits
+  readonly #link: Link
+  readonly #stopper = new AbortController()
+  readonly #spend: Partial<Record<UsageSource, Spend>> = {}
+  readonly #incomplete = new Set<UsageSource>()
+  readonly #admitted = { actions: 0, sessions: 0, model_calls: 0 }
+  #truncation: Truncation | null = null
+  /** True while the only ground for the truncation is the agent's own account. */
+  #presumed = false
+  /** What has been charged to the budget. Calls of unknown cost add nothing to it. */
+  #charged = 0
+  readonly #knownCost: Record<UsageSource, number> = { gateway: 0, agent: 0 }
+  /** The clock runs while nothing holds it. Between sessions the pipeline does. */
+  #holds = 1
+  #elapsedMs = 0
+  #since = 0
+  #deadline: NodeJS.Timeout | undefined
+  #grace: NodeJS.Timeout | undefined
+
+  constructor(limits: Limits, link: Link) {
+    this.#limits = limits
+    this.#link = link
+    if (link.signal.aborted) this.#cancel()
+    link.signal.addEventListener('abort', this.#cancel)
+  }
+
+  get signal(): AbortSignal {
+    return this.#stopper.signal
+  }
+
+  get truncation(): Truncation | null {
+    return this.#truncation
+  }
+
+  /** The agent's time, without pauses. */
+  get seconds(): number {
+    return Math.round(this.#elapsedMs) / 1000
+  }
+
+  get usage(): Usage {
+    const source = this.#source
+    const spend = source && this.#spend[source]
+    return spend ? { ...spend, source, complete: !this.#incomplete.has(source) } : { ...UNKNOWN_SPEND, source: null, complete: false }
+  }
+
+  admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean {
+    const reached = this.#reached(kind)
+    if (reached === null) this.#admitted[kind]++
+    else {
+      this.#truncation ??= reached
+      this.#presumed = false
+      this.#grace ??= setTimeout(() => this.#stopper.abort(), REFUSAL_GRACE_MS)
+    }
+    return reached === null
+  }
+
+  report(source: UsageSource, spend: Spend): void {
+    this.#spend[source] = addSpend(this.#spend[source] ?? NO_SPEND, spend)
+    this.#knownCost[source] += spend.cost_usd ?? 0
+    if (source !== this.#source) return
+    const due = this.#knownCost[source] - this.#charged
+    if (due > 0) {
+      this.#charged += due
+      this.#link.budget.spend(due)
+    }
+    const reached = source === 'agent' && this.#truncation === null ? this.#spent() : null
+    if (reached) {
+      this.#stop(reached)
+      this.#presumed = true
+    }
+  }
+
+  markIncomplete(source: UsageSource): void {
+    this.#incomplete.add(source)
+  }
+
+  pause(): () => void {
+    this.#hold()
+    let held = true
+    return () => {
+      if (held) this.#release()
+      held = false
+    }
+  }
+
+  /** Runs the clock during one session. */
+  async time<End extends { completion: string | null }>(session: () => Promise<End>): Promise<End> {
+    this.#release()
+    const end = await session().finally(() => this.#hold())
+    // The last call of a finished turn may reach a limit, and yet nothing was refused.
+    if (this.#presumed && end.completion === 'end_turn') this.#truncation = null
+    return end
+  }
+
+  close(): void {
+    clearTimeout(this.#deadline)
+    clearTimeout(this.#grace)
+    this.#link.signal.removeEventListener('abort', this.#cancel)
+  }
+
+  get #source(): UsageSource | null {
+    if (this.#spend.gateway || this.#admitted.model_calls > 0) return 'gateway'
+    return this.#spend.agent ? 'agent' : null
+  }
+
+  #reached(kind: 'actions' | 'sessions' | 'model_calls'): Truncation | null {
+    const over = (key: typeof kind): Truncation | null => (this.#admitted[key] >= (this.#limits[key] ?? Infinity) ? key : null)
+    // What the last call paid for may still be done, so spend does not refuse an action.
+    if (kind === 'actions') return over('actions') ?? (this.signal.aborted ? this.#truncation : null)
+    if (kind === 'model_calls') return (this.signal.aborted ? this.#truncation : null) ?? over('model_calls') ?? this.#spent()
+    return this.#truncation ?? over('sessions') ?? over('actions') ?? this.#spent()
+  }
+
+  #spent(): Truncation | null {
+    const { model_calls = Infinity, tokens = Infinity, cost_usd = Infinity } = this.#limits
+    const source = this.#source ?? 'agent'
+    const spend = this.#spend[source] ?? NO_SPEND
+    if ((spend.model_calls ?? 0) >= model_calls) return 'model_calls'
+    if (totalTokens(spend) >= tokens) return 'tokens'
+    if (this.#knownCost[source] >= cost_usd) return 'cost_usd'
+    return this.#link.budget.exhausted ? 'budget' : null
+  }
+
+  #hold(): void {
+    if (this.#holds++ > 0) return
+    clearTimeout(this.#deadline)
+    this.#elapsedMs += performance.now() - this.#since
+  }
+
+  #release(): void {
+    if (--this.#holds > 0) return
+    this.#since = performance.now()
+    const { time } = this.#limits
+    if (time !== undefined) this.#deadline = setTimeout(() => this.#stop('time'), Math.max(0, time * 1000 - this.#elapsedMs))
+  }
+
+  #stop(reason: Truncation): void {
+    this.#truncation ??= reason
+    this.#stopper.abort()
+  }
+
+  readonly #cancel = (): void => {
+    this.#truncation = 'cancelled'
+    this.#presumed = false
+    this.#stopper.abort()
+  }
+}

@@ -1,0 +1,93 @@
+import { type InvalidCode, InvalidTrial, messageOf } from '../contracts/errors.ts'
+import type { Job, Link } from '../contracts/executor.ts'
+import type { Evaluation, TrialRecord } from '../contracts/record.ts'
+import type { Frozen, Score } from '../contracts/task.ts'
+import { openModelRoute } from '../gateway/index.ts'
+import { Attempt } from './attempt.ts'
+import { invalid, recordOf } from './record.ts'
+import { runSession } from './session.ts'
+
+/** Says whether a trial's verifier can be trusted, by throwing `InvalidTrial` if not. */
+export interface Health {
+  beforeAgent(attempt: Attempt): Promise<void>
+  afterFault(attempt: Attempt): Promise<void>
+}
+
+/**
+ * One attempt, for every kind of task and harness: stage → act → freeze → verify → evaluate → record.
+ * Null if the job was to verify an earlier output that cannot be rebuilt.
+ */
+export async function runAttempt(job: Job, link: Link, health: Health): Promise<TrialRecord | null> {
+  const attempt = new Attempt(job, link)
+  const { task } = job.trial.cell
+  try {
+    let evaluation: Evaluation
+    try {
+      if (job.previous) attempt.frozen = (await task.thaw?.(job.previous, job.folder, attempt)) ?? null
+      if (job.previous && !attempt.frozen) return null
+      await health.beforeAgent(attempt)
+      attempt.frozen ??= await act(attempt)
+      const score = await verify(attempt, attempt.frozen)
+      if (score.verifierFault) await health.afterFault(attempt)
+      evaluation = evaluate(score)
+    } catch (error) {
+      evaluation = invalid(link.signal.aborted ? cancelled() : blame('host_error', error))
+    }
+    return recordOf(attempt, evaluation)
+  } finally {
+    attempt.close()
+  }
+}
+
+/** Stages the task, runs its sessions, and freezes what they left. */
+async function act(attempt: Attempt): Promise<Frozen> {
+  const { meter, ends, trial } = attempt
+  const episode = await trial.cell.task.open(attempt).catch(failAs('staging_failed'))
+  const route = await openModelRoute(attempt)
+  try {
+    let scene = await episode.next(null).catch(failAs('staging_failed'))
+    while (scene && meter.admit('sessions')) {
+      const end = await runSession(attempt, scene, route).catch(failAs('harness_failed'))
+      ends.push(end)
+      scene = end.providerError || attempt.signal.aborted ? null : await episode.next(end)
+    }
+    if (meter.truncation === 'cancelled') throw cancelled()
+    const last = ends.at(-1)
+    const frozen = await episode.freeze(last?.finalText ?? null)
+    attempt.termination = frozen.termination
+    if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
+    if (last?.providerError) throw new InvalidTrial('provider_error', last.providerError.message)
+    return frozen
+  } finally {
+    await Promise.all([route?.close(), episode.close?.()])
+  }
+}
+
+async function verify(attempt: Attempt, frozen: Frozen): Promise<Score> {
+  const started = performance.now()
+  try {
+    return await attempt.trial.cell.task.verify(frozen, attempt)
+  } finally {
+    attempt.verifierSeconds = Math.round(performance.now() - started) / 1000
+  }
+}
+
+function evaluate({ reward, details, outputFault, verifierFault }: Score): Evaluation {
+  if (!(reward >= 0 && reward <= 1)) throw new InvalidTrial('reward_out_of_range', `the reward is ${reward}; it must lie in [0, 1]`)
+  const fault = verifierFault ? `the verifier ${verifierFault}` : outputFault
+  return { valid: true, reward, invalid_reason: null, output_fault: fault ?? null, details }
+}
+
+function cancelled(): InvalidTrial {
+  return new InvalidTrial('cancelled', 'the run was cancelled')
+}
+
+function blame(code: InvalidCode, error: unknown): InvalidTrial {
+  return error instanceof InvalidTrial ? error : new InvalidTrial(code, messageOf(error))
+}
+
+function failAs(code: InvalidCode): (error: unknown) => never {
+  return (error) => {
+    throw blame(code, error)
+  }
+}

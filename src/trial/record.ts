@@ -1,0 +1,97 @@
+import { InvalidTrial, messageOf } from '../contracts/errors.ts'
+import type { Job } from '../contracts/executor.ts'
+import { type Evaluation, RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
+import { NO_SPEND } from '../evidence/spend.ts'
+import type { Attempt } from './attempt.ts'
+
+const MAX_REFUSED = 100
+
+export function invalid({ code, message }: InvalidTrial): Evaluation {
+  return { valid: false, reward: null, invalid_reason: { code, message }, output_fault: null, details: null }
+}
+
+/** Closes an attempt's evidence and gives its record, redacted. */
+export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord {
+  const { job, evidence } = attempt
+  let kept: Pick<TrialRecord, 'artefacts' | 'cuts'> = { artefacts: [], cuts: [] }
+  let { frozen } = attempt
+  try {
+    kept = evidence.close()
+  } catch (error) {
+    evaluation = invalid(new InvalidTrial('host_error', `the evidence could not be written: ${messageOf(error)}`))
+    frozen = null
+  }
+  const blank = blankRecord(job, evaluation)
+  const acted = job.previous ?? { ...blank, ...agentFacts(attempt, blank), artefacts: [], cuts: [] }
+  const isAgents = ({ path }: { path: string }): boolean => !path.startsWith('logs/verifier')
+  const { intervened } = acted.isolation
+  const record: TrialRecord = {
+    ...acted,
+    run_id: job.runId,
+    attempt: job.attempt,
+    task: blank.task,
+    isolation: { ...acted.isolation, benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened },
+    evaluation,
+    timing: { ...acted.timing, ended_at: blank.timing.ended_at, verifier_seconds: attempt.verifierSeconds },
+    artefacts: [...acted.artefacts.filter(isAgents), ...kept.artefacts],
+    frozen: frozen && { digest: frozen.digest, deleted: frozen.deleted },
+    cuts: [...acted.cuts.filter(isAgents), ...kept.cuts],
+  }
+  // Only what an agent or a verifier can have worded: a secret that equals one of our own words must not alter a fact.
+  const { outcome, sessions, cuts, isolation } = record
+  return { ...record, ...JSON.parse(evidence.redactor.json({ outcome, sessions, cuts, isolation, evaluation })) }
+}
+
+/** The record of a trial whose agent never started. */
+export function blankRecord({ runId, trial, attempt }: Omit<Job, 'folder' | 'previous'>, evaluation: Evaluation): TrialRecord {
+  const { task, agent, treatment, digest, verifierDigest } = trial.cell
+  const code = evaluation.invalid_reason?.code
+  const now = new Date().toISOString()
+  return {
+    schema: RECORD_SCHEMA,
+    run_id: runId,
+    trial_id: trial.id,
+    suite: trial.suite.name,
+    repetition: trial.repetition,
+    attempt,
+    digest,
+    task: { id: task.id, kind: task.kind, digest: task.digest, verifier_digest: verifierDigest },
+    agent: { name: agent.name, harness: agent.harness, model: agent.model, version: agent.installation.version, digest: agent.digest },
+    treatment: { name: treatment.name, digest: treatment.digest, skills: treatment.skills.map(({ name, digest }) => ({ name, digest, read: null })) },
+    isolation: { mode: trial.suite.isolation.mode, benchmark_valid: false, intervened: false, refused_connections: [] },
+    outcome: {
+      task_termination: null,
+      host_truncation: code === 'budget' || code === 'cancelled' ? code : null,
+      model_completion: null,
+      provider_error: null,
+      exit_code: null,
+    },
+    sessions: [],
+    evaluation,
+    usage: { ...NO_SPEND, source: null, complete: true },
+    timing: { started_at: now, ended_at: now, agent_seconds: null, verifier_seconds: null },
+    artefacts: [],
+    frozen: null,
+    cuts: [],
+  }
+}
+
+function agentFacts({ trial, meter, ends, skills, refused, termination, startedAt }: Attempt, blank: TrialRecord): Partial<TrialRecord> {
+  const last = ends.at(-1)
+  const spentNothing = trial.cell.harness.free || (!last && meter.usage.source === null)
+  return {
+    agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null },
+    treatment: { ...blank.treatment, skills: skills.records },
+    isolation: { ...blank.isolation, refused_connections: [...refused].slice(0, MAX_REFUSED) },
+    outcome: {
+      task_termination: termination,
+      host_truncation: meter.truncation,
+      model_completion: last?.completion ?? null,
+      provider_error: last?.providerError ?? null,
+      exit_code: last?.exitCode ?? null,
+    },
+    sessions: ends.flatMap((end) => end.sessions),
+    usage: spentNothing ? blank.usage : meter.usage,
+    timing: { ...blank.timing, started_at: startedAt.toISOString(), agent_seconds: last ? meter.seconds : null },
+  }
+}

@@ -1,0 +1,56 @@
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import type { SessionEnd } from '../contracts/harness.ts'
+import type { Bind } from '../contracts/isolation.ts'
+import type { Scene } from '../contracts/task.ts'
+import type { ModelRoute } from '../gateway/index.ts'
+import { hostSecrets } from '../isolation/host-secrets.ts'
+import type { Attempt } from './attempt.ts'
+
+/** Starts the agent once, on a scene and with its treatment. When this returns, none of its processes is left. */
+export async function runSession(attempt: Attempt, scene: Scene, route: ModelRoute | null): Promise<SessionEnd> {
+  const { suite, cell } = attempt.trial
+  const { agent, harness, treatment } = cell
+  const number = attempt.ends.length + 1
+  const scratch = attempt.scratch
+  const skillsBind: Bind = { host: join(scratch, `skills${number}`), at: '/aec/skills', writable: true }
+  const state: Bind = { host: join(scratch, `state${number}`), at: '/state', writable: true }
+  const skills = attempt.skills.install([...scene.skills, ...treatment.skills], skillsBind.host)
+  mkdirSync(state.host)
+
+  const box = await suite.isolation.open({
+    scratch,
+    binds: [scene.workspace, skillsBind, state, ...scene.binds],
+    cwd: scene.workspace.host,
+    programs: [...agent.installation.programs, ...scene.programs],
+    mounts: agent.mounts,
+    hidden: suite.hidden,
+    network: [...agent.network, ...(route?.network ?? [])],
+    env: {
+      ...agent.env,
+      ...hostSecrets(agent.secrets),
+      ...route?.env,
+      ...scene.env,
+      ...(agent.model && { AEC_MODEL: route?.access.id ?? agent.model }),
+      AEC_SKILLS_DIR: suite.isolation.mapsPaths ? (skillsBind.at as string) : skillsBind.host,
+    },
+    path: scene.path,
+  })
+  const session = {
+    id: `session-${number}`,
+    number,
+    scene,
+    instruction: treatment.instruction ? `${scene.instruction.trimEnd()}\n\n${treatment.instruction}\n` : scene.instruction,
+    skills,
+    skillsFolder: skillsBind.host,
+    state: state.host,
+    model: route?.access ?? null,
+  }
+  try {
+    return await attempt.meter.time(() => harness.act(agent, session, box, attempt))
+  } finally {
+    await box.close()
+    for (const address of box.refused) attempt.refused.add(address)
+    if (!harness.scansSkills) attempt.skills.checkAccessTimes(skills, join(scratch, 'probe'))
+  }
+}
