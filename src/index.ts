@@ -1,13 +1,20 @@
-export { ConfigError } from './contracts/errors.ts'
 export type { Context, Evidence, Meter } from './contracts/context.ts'
+export { ConfigError } from './contracts/errors.ts'
 export type { Harness, Installation, Session, SessionEnd } from './contracts/harness.ts'
 export type { Box, IsolationMode } from './contracts/isolation.ts'
 export type { RunManifest } from './contracts/manifest.ts'
 export type { Agent, AgentSettings } from './contracts/plan.ts'
 export type { Evaluation, Outcome, SessionRecord, TrialRecord, Usage } from './contracts/record.ts'
-export type { AgentConfig, ProjectConfig, SuiteConfig, TaskEntry, TreatmentConfig, TrialOptions } from './contracts/suite-schema.ts'
+export type {
+  AgentConfig,
+  ProjectConfig,
+  SuiteConfig,
+  TaskEntry,
+  TreatmentConfig,
+  TrialOptions,
+} from './contracts/suite-schema.ts'
 export type { TrajectoryEntry } from './contracts/trajectory.ts'
 export { defineConfig, defineHarness, defineSuite } from './library/define.ts'
-export type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './library/types.ts'
 export { planTrials, readRun, runExperiment, runTrial } from './library/lazy.ts'
+export type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './library/types.ts'
 export type { Summary } from './report/summary.ts'

@@ -1,9 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import type { Shard } from '../contracts/manifest.ts'
 import { ISOLATION_MODES } from '../contracts/isolation.ts'
+import type { Shard } from '../contracts/manifest.ts'
 
 export function withExamples(command: Command, ...examples: string[]): Command {
-  return command.addHelpText('after', `\nExample${examples.length > 1 ? 's' : ''}:\n${examples.map((line) => `  ${line}`).join('\n')}`)
+  return command.addHelpText(
+    'after',
+    `\nExample${examples.length > 1 ? 's' : ''}:\n${examples.map((line) => `  ${line}`).join('\n')}`,
+  )
 }
 
 export function parseCount(text: string): number {
@@ -18,5 +21,8 @@ export function parseShard(text: string): Shard {
 }
 
 export function isolationOption(): Option {
-  return new Option('--isolation <mode>', "default: the config's, or else sandbox").choices(['sandbox', ...ISOLATION_MODES])
+  return new Option('--isolation <mode>', "default: the config's, or else sandbox").choices([
+    'sandbox',
+    ...ISOLATION_MODES,
+  ])
 }

@@ -27,7 +27,10 @@ export function addRunLocal(program: Command): void {
     .option('--base-url <url>', "the model's server")
     .option('--profile <name or file>', "a world's profile")
     .option('--seed <n>', "a world's generated profile", parseCount)
-    .option('--skill <path>', 'a skill to install; may be repeated', (skill: string, skills: string[] = []) => [...skills, skill])
+    .option('--skill <path>', 'a skill to install; may be repeated', (skill: string, skills: string[] = []) => [
+      ...skills,
+      skill,
+    ])
     .option('--time <duration>', "the time limit, such as 15m; default: the task's")
     .option('--repetitions <n>', 'default: 1', parseCount)
     .addOption(isolationOption())
@@ -49,7 +52,9 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
   const { harness, model, baseUrl, profile, seed, skill, time, isolation, repetitions = 1, out, json } = flags
   const suite = {
     tasks: [await taskEntryOf(task, { profile, seeds: seed === undefined ? undefined : [seed] })],
-    agents: { [agentNameFor(harness)]: { harness, model, base_url: baseUrl, command: command.length > 0 ? command : undefined } },
+    agents: {
+      [agentNameFor(harness)]: { harness, model, base_url: baseUrl, command: command.length > 0 ? command : undefined },
+    },
     treatments: skill ? { guided: { skills: skill } } : { open: {} },
     limits: time === undefined ? undefined : { time: Number(time) || time },
     repetitions,
@@ -57,7 +62,12 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
   }
   const records: TrialRecord[] = []
   const request = { value: suite, folder: process.cwd() }
-  const report = await runInTerminal(await loadProject(process.cwd()), [request], { out }, (_, record) => record && records.push(record))
+  const report = await runInTerminal(
+    await loadProject(process.cwd()),
+    [request],
+    { out },
+    (_, record) => record && records.push(record),
+  )
   if (!json) return printReport(report)
   for (const record of records) console.log(JSON.stringify(record))
   process.exitCode ??= report.failures.length > 0 ? 1 : 0

@@ -10,7 +10,12 @@ import type { OnTrial } from '../run/scheduler.ts'
 import { runSettings } from '../run/settings.ts'
 
 /** Plans and runs suites, showing progress on stderr. The first Ctrl-C stops in order; the second at once. */
-export async function runInTerminal(project: Project, requests: SuiteRequest[], flags: Partial<RunOptions>, onTrial?: OnTrial): Promise<Report> {
+export async function runInTerminal(
+  project: Project,
+  requests: SuiteRequest[],
+  flags: Partial<RunOptions>,
+  onTrial?: OnTrial,
+): Promise<Report> {
   const options = runSettings(project, flags)
   const suites = await planSuites(project, requests)
   const stopper = new AbortController()
@@ -39,7 +44,10 @@ export async function runInTerminal(project: Project, requests: SuiteRequest[], 
 /** Prints a report, and sets the exit code by it. */
 export function printReport(report: Report, json = false): void {
   const { folder, manifest, summary, failures } = report
-  if (json) console.log(JSON.stringify({ run_id: manifest.run_id, folder, status: manifest.status, ...summary, failures }, null, 2))
+  if (json)
+    console.log(
+      JSON.stringify({ run_id: manifest.run_id, folder, status: manifest.status, ...summary, failures }, null, 2),
+    )
   else console.log(`\n${renderFailures(report)}${renderReport(report)}`)
   process.exitCode ??= failures.length > 0 ? 1 : 0
 }

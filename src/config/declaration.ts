@@ -27,11 +27,19 @@ export function declareFile(project: Project, file: string, faults: Fault[]): De
   }
   const source = readYamlSource(file, faults)
   const own = soundPart<SuiteConfig>(source, suiteSchema, faults)
-  return [overDefaults(project, own, { name: own.name ?? stemOf(file), file, folder: dirname(file), locate: source.locate })]
+  return [
+    overDefaults(project, own, { name: own.name ?? stemOf(file), file, folder: dirname(file), locate: source.locate }),
+  ]
 }
 
 /** A suite that a program or a command hands over. Its paths resolve against `folder`. */
-export function declareValue(project: Project, value: unknown, folder: string, faults: Fault[], file?: string): Declaration {
+export function declareValue(
+  project: Project,
+  value: unknown,
+  folder: string,
+  faults: Fault[],
+  file?: string,
+): Declaration {
   const locate: Locate = () => ({ file })
   const own = soundPart<SuiteConfig>({ value, locate }, suiteSchema, faults)
   return overDefaults(project, own, { name: own.name ?? 'local', file: file ?? null, folder, locate })

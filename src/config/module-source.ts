@@ -8,7 +8,11 @@ import type { Locate, Source } from './source.ts'
 export async function readModuleSource(file: string, faults: Fault[]): Promise<Source & { files: string[] }> {
   const { value, files } = await importUserModule(file)
   const parser: typeof import('@babel/parser') = createRequire(import.meta.url)('@babel/parser')
-  const { program } = parser.parse(readUserText(file), { sourceType: 'module', plugins: ['typescript'], errorRecovery: true })
+  const { program } = parser.parse(readUserText(file), {
+    sourceType: 'module',
+    plugins: ['typescript'],
+    errorRecovery: true,
+  })
   const root = program.body.find((statement) => statement.type === 'ExportDefaultDeclaration')?.declaration
   const placeOf = (node?: Node | null): Place =>
     node?.loc ? { file, line: node.loc.start.line, column: node.loc.start.column + 1 } : { file }
@@ -34,7 +38,8 @@ export async function readModuleSource(file: string, faults: Fault[]): Promise<S
 /** Looks through `defineConfig(…)`, `as`, `satisfies` and the names of top-level constants. */
 function literal(node: Node | null | undefined, program: Program): Node | undefined {
   if (node?.type === 'CallExpression') return literal(node.arguments[0], program)
-  if (node?.type === 'TSAsExpression' || node?.type === 'TSSatisfiesExpression') return literal(node.expression, program)
+  if (node?.type === 'TSAsExpression' || node?.type === 'TSSatisfiesExpression')
+    return literal(node.expression, program)
   if (node?.type !== 'Identifier') return node ?? undefined
   const declared = program.body
     .flatMap((statement) => (statement.type === 'VariableDeclaration' ? statement.declarations : []))

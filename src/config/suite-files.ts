@@ -38,7 +38,9 @@ export function chooseSuiteFiles(project: Project, wanted: string[], cwd: string
   if (wanted.length === 0) {
     const files = findSuiteFiles(project)
     if (files.length > 0 || project.faults.length > 0) return files.map((file) => ({ file }))
-    throw new ConfigError(`no suites: nothing in ${project.root} matches ${suiteGlobs(project).join(', ')}. Try "aec init".`)
+    throw new ConfigError(
+      `no suites: nothing in ${project.root} matches ${suiteGlobs(project).join(', ')}. Try "aec init".`,
+    )
   }
   const chosen = wanted.flatMap((word): SuiteFile[] => {
     const stats = statSync(resolve(cwd, word), { throwIfNoEntry: false })
@@ -50,7 +52,9 @@ export function chooseSuiteFiles(project: Project, wanted: string[], cwd: string
     const files = findSuiteFiles(project).filter((file) => file !== project.file)
     const file = files.find((candidate) => stemOf(candidate) === word)
     if (file) return [{ file }]
-    throw new ConfigError(`"${word}" is no suite file or suite name.${suggest(stemOf(word), [...declared, ...files.map(stemOf)])}`)
+    throw new ConfigError(
+      `"${word}" is no suite file or suite name.${suggest(stemOf(word), [...declared, ...files.map(stemOf)])}`,
+    )
   })
   return [...new Map(chosen.map((choice) => [`${choice.file} ${choice.name}`, choice])).values()]
 }

@@ -1,4 +1,14 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml'
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  type YAMLError,
+} from 'yaml'
 import { ConfigError, type Fault, messageOf, type Place } from '../contracts/errors.ts'
 import { isObject } from '../contracts/json.ts'
 import { readUserText } from '../contracts/user-files.ts'
@@ -45,7 +55,9 @@ function keepTypedText(value: unknown, typed: unknown, parent: string): unknown 
   const entries = Object.entries(value).flatMap(([key, item], index): [string, unknown][] => {
     // A name such as `1.10` is a number to YAML, so it stands under another key in the typed text.
     const [typedKey, typedItem] =
-      key in typed ? [key, typed[key]] : (typedEntries.find(([k]) => Number(k) === Number(key)) ?? typedEntries[index] ?? [key])
+      key in typed
+        ? [key, typed[key]]
+        : (typedEntries.find(([k]) => Number(k) === Number(key)) ?? typedEntries[index] ?? [key])
     if (named) return [[typedKey, keepTypedText(item ?? {}, typedItem, '')]]
     // Keys that start with `x-` hold anchors.
     if (key.startsWith('x-')) return []
@@ -61,7 +73,9 @@ function offsetOf(document: Document, path: KeyPath, atKey: boolean): number {
   let offset = 0
   for (const [depth, step] of path.entries()) {
     if (isAlias(node)) node = node.resolve(document)
-    const pair = isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.source === String(step)) : undefined
+    const pair = isMap(node)
+      ? node.items.findLast(({ key }) => isScalar(key) && key.source === String(step))
+      : undefined
     node = isSeq(node) ? node.items[Number(step)] : pair?.value
     const shown = pair && (atKey || depth < path.length - 1 || !isScalar(node)) ? pair.key : node
     if (!isNode(shown)) break

@@ -52,6 +52,4 @@ export interface Log {
 }
 
 export type Output =
-  | { kind: 'file'; file: string; executable: boolean }
-  | { kind: 'link'; target: string }
-  | { kind: 'folder' }
+  { kind: 'file'; file: string; executable: boolean } | { kind: 'link'; target: string } | { kind: 'folder' }

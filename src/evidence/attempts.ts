@@ -34,7 +34,7 @@ export function shelveVerification(folder: string, record: TrialRecord): number 
 
 /** Merges folders. A file that is shelved already is the attempt's own; the other is from a cut-off verification. */
 function move(from: string, to: string): void {
-  if (!existsSync(to)) return renameSync(from, to)
-  if (from.endsWith('/logs')) for (const name of readdirSync(from)) move(join(from, name), join(to, name))
-  rmSync(from, { recursive: true })
+  if (!existsSync(to)) renameSync(from, to)
+  else if (from.endsWith('/logs')) for (const name of readdirSync(from)) move(join(from, name), join(to, name))
+  rmSync(from, { recursive: true, force: true })
 }

@@ -54,7 +54,10 @@ export class Redactor {
       from = match.index + match[0].length
     }
     const end = Math.max(from, settled)
-    return [from === 0 ? bytes.subarray(0, end) : Buffer.from(safe + text.slice(from, end), 'latin1'), bytes.subarray(end)]
+    return [
+      from === 0 ? bytes.subarray(0, end) : Buffer.from(safe + text.slice(from, end), 'latin1'),
+      bytes.subarray(end),
+    ]
   }
 }
 

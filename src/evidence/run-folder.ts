@@ -16,7 +16,8 @@ export function holdsRun(folder: string): boolean {
 /** The real path of a run, given its folder or its id. By default, the project's latest. */
 export function findRun(root: string, run?: string): string {
   const folder = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
-  if (!holdsRun(folder)) throw new ConfigError({ file: folder, message: 'holds no run: it has no manifest.json and trials/' })
+  if (!holdsRun(folder))
+    throw new ConfigError({ file: folder, message: 'holds no run: it has no manifest.json and trials/' })
   return realpathSync(folder)
 }
 
@@ -66,7 +67,8 @@ export function* readTrials(run: string, suite: SuiteManifest): Generator<Planne
         const id = trialId(suite.name, task.id, agent, treatment, repetition)
         if (selection && !selection.has(id)) continue
         const stored = readRecord(run, id)
-        const current = stored?.digest === task.trial_digests[arm] && stored?.task.verifier_digest === task.verifier_digest
+        const current =
+          stored?.digest === task.trial_digests[arm] && stored?.task.verifier_digest === task.verifier_digest
         yield { id, task: task.id, agent, treatment, repetition, record: current ? stored : null }
       }
     }

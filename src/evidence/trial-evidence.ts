@@ -66,7 +66,8 @@ export class TrialEvidence implements Evidence {
       const file = this.#file(TRAJECTORY, Number.POSITIVE_INFINITY, true)
       const line = `${this.redactor.json(entry)}\n`
       if (file.offered + line.length <= MAX_TRAJECTORY_BYTES) file.write(line)
-      else if (!this.#cuts.some((cut) => cut.path === TRAJECTORY)) this.cut(TRAJECTORY, 'lines past 512 MiB are left out')
+      else if (!this.#cuts.some((cut) => cut.path === TRAJECTORY))
+        this.cut(TRAJECTORY, 'lines past 512 MiB are left out')
       // Soon on disk, for the live view and for a trial that is killed.
       this.#flusher ??= setTimeout(() => {
         this.#flusher = undefined
@@ -108,7 +109,12 @@ export class TrialEvidence implements Evidence {
   #copy(role: 'output' | 'log', name: string, source: string, executable: boolean): boolean {
     const path = this.redactor.text(name)
     if (!this.#admit(role, path)) return false
-    const file = new RetainedFile(join(this.#folder, path), MAX_FILE_BYTES, () => this.redactor, executable ? 0o755 : 0o644)
+    const file = new RetainedFile(
+      join(this.#folder, path),
+      MAX_FILE_BYTES,
+      () => this.redactor,
+      executable ? 0o755 : 0o644,
+    )
     try {
       for (const chunk of readChunks(source)) {
         this.#guard(() => file.write(chunk))

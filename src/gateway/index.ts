@@ -16,7 +16,10 @@ export async function openModelRoute({ trial }: Context): Promise<ModelRoute | n
   const { provider, id, baseUrl, key, keyVariables, urlVariables } = upstream
   return {
     access: { provider, id, baseUrl, keyVariable: keyVariables[0] },
-    env: Object.fromEntries([...keyVariables.map((name) => [name, key ?? 'none']), ...urlVariables.map((name) => [name, baseUrl])]),
+    env: Object.fromEntries([
+      ...keyVariables.map((name) => [name, key ?? 'none']),
+      ...urlVariables.map((name) => [name, baseUrl]),
+    ]),
     network: [new URL(baseUrl).host],
     close: async () => {},
   }

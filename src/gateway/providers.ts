@@ -11,7 +11,10 @@ interface Provider {
   urlVariables: string[]
 }
 
-const OPENAI_VARIABLES = { keyVariables: ['OPENAI_API_KEY'], urlVariables: ['OPENAI_BASE_URL'] } satisfies Partial<Provider>
+const OPENAI_VARIABLES = {
+  keyVariables: ['OPENAI_API_KEY'],
+  urlVariables: ['OPENAI_BASE_URL'],
+} satisfies Partial<Provider>
 
 const PROVIDERS: Record<ModelAccess['provider'], Provider> = {
   anthropic: {
@@ -33,7 +36,11 @@ const PROVIDERS: Record<ModelAccess['provider'], Provider> = {
     keyVariables: ['OPENROUTER_API_KEY', 'OPENAI_API_KEY'],
     urlVariables: ['OPENROUTER_BASE_URL', 'OPENAI_BASE_URL'],
   },
-  'openai-compatible': { baseUrl: null, hostKeys: ['OPENAI_COMPATIBLE_API_KEY', 'OPENAI_API_KEY'], ...OPENAI_VARIABLES },
+  'openai-compatible': {
+    baseUrl: null,
+    hostKeys: ['OPENAI_COMPATIBLE_API_KEY', 'OPENAI_API_KEY'],
+    ...OPENAI_VARIABLES,
+  },
 }
 
 export interface Upstream extends Omit<Provider, 'baseUrl'> {
@@ -48,7 +55,8 @@ export interface Upstream extends Omit<Provider, 'baseUrl'> {
 export function upstreamOf({ model, base_url }: AgentSettings): Upstream | null {
   const [name = '', ...rest] = model?.split('/') ?? []
   if (!Object.hasOwn(PROVIDERS, name)) {
-    if (base_url) throw new ConfigError(`"base_url" needs a model of one of these providers: ${Object.keys(PROVIDERS).join(', ')}`)
+    if (base_url)
+      throw new ConfigError(`"base_url" needs a model of one of these providers: ${Object.keys(PROVIDERS).join(', ')}`)
     return null
   }
   const provider = name as ModelAccess['provider']

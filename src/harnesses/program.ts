@@ -14,7 +14,11 @@ export function findProgram(agent: AgentSettings, ...usual: string[]): Installat
   if (name === undefined) throw new ConfigError(`the "${agent.harness}" harness needs a "command"`)
   const executable = isAbsolute(name) ? runnable(name) : which.sync(name, { nothrow: true })
   if (!executable) {
-    const hint = name.includes('/') ? 'Start a path with "./".' : /\s/.test(name) ? 'Give each argument its own list item.' : 'Install it, or give its path in "command".'
+    const hint = name.includes('/')
+      ? 'Start a path with "./".'
+      : /\s/.test(name)
+        ? 'Give each argument its own list item.'
+        : 'Install it, or give its path in "command".'
     throw new ConfigError(`the executable "${name}" is not on PATH. ${hint}`)
   }
   const named = args.filter((arg) => isAbsolute(arg) && statSync(arg, { throwIfNoEntry: false })?.isFile())
@@ -27,7 +31,8 @@ export function findProgram(agent: AgentSettings, ...usual: string[]): Installat
 }
 
 function runnable(file: string): string {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new ConfigError(`the executable ${file} does not exist`)
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new ConfigError(`the executable ${file} does not exist`)
   try {
     accessSync(file, constants.X_OK)
   } catch {

@@ -34,8 +34,18 @@ export async function runProgram(
   const exit = await program.exited.then((exit) => ({ ...exit, stopped: signal.aborted })).finally(() => box.close())
   await drained
   // Whole lines only: a secret that is cut in two could no longer be redacted.
-  const lines = tail.toString().trim().split('\n').slice(tail.length === ERROR_TAIL_BYTES ? 1 : 0)
-  return { ...exit, errorTail: lines.slice(-ERROR_TAIL_LINES).filter((line) => line.length <= 1000).join('\n') }
+  const lines = tail
+    .toString()
+    .trim()
+    .split('\n')
+    .slice(tail.length === ERROR_TAIL_BYTES ? 1 : 0)
+  return {
+    ...exit,
+    errorTail: lines
+      .slice(-ERROR_TAIL_LINES)
+      .filter((line) => line.length <= 1000)
+      .join('\n'),
+  }
 }
 
 /** When the signal aborts, asks the program to stop, and ends its box if it has not done so in time. */
@@ -55,7 +65,12 @@ export function stopOnAbort(program: Program, box: Box, signal: AbortSignal): vo
 }
 
 /** A session of a plain program: the instruction is its stdin, and its stdout is its final text. */
-export async function runAgentProgram(command: string[], session: Session, box: Box, { evidence, meter }: Context): Promise<SessionEnd> {
+export async function runAgentProgram(
+  command: string[],
+  session: Session,
+  box: Box,
+  { evidence, meter }: Context,
+): Promise<SessionEnd> {
   const { id, instruction } = session
   evidence.trace({ session_id: id, role: 'session', parent_session_id: null, parent_tool_call_id: null })
   evidence.trace({ session_id: id, role: 'user', content: instruction })
@@ -77,6 +92,13 @@ export async function runAgentProgram(command: string[], session: Session, box: 
   if (finalText) evidence.trace({ session_id: id, role: 'assistant', content: finalText })
   const completion = stopped ? 'cancelled' : code === 0 ? 'end_turn' : null
   const duration_seconds = Math.round(performance.now() - started) / 1000
-  const root = { id, parent_session_id: null, parent_tool_call_id: null, duration_seconds, usage: null, end: completion }
+  const root = {
+    id,
+    parent_session_id: null,
+    parent_tool_call_id: null,
+    duration_seconds,
+    usage: null,
+    end: completion,
+  }
   return { finalText, completion, providerError: null, exitCode: code, sessions: [root] }
 }

@@ -1,11 +1,14 @@
 import type { TrialRecord } from '../contracts/record.ts'
-import type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './types.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
+import type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './types.ts'
 
 // Configs, worlds and harnesses import the package only to define things, so the runner loads on first use.
 
 /** Checks suites and lists their trials. It spends nothing. */
-export async function planTrials(suites?: Suites, options: Pick<ExperimentOptions, 'cwd'> = {}): Promise<PlannedTrial[]> {
+export async function planTrials(
+  suites?: Suites,
+  options: Pick<ExperimentOptions, 'cwd'> = {},
+): Promise<PlannedTrial[]> {
   return (await import('./runs.ts')).planTrials(suites, options)
 }
 

@@ -2,16 +2,16 @@ import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { loadProject, type Project } from '../config/project.ts'
 import { chooseSuiteFiles } from '../config/suite-files.ts'
+import type { Suite } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import type { TrialOptions } from '../contracts/suite-schema.ts'
 import { findRun, readTrials } from '../evidence/run-folder.ts'
 import { planSuites, type SuiteRequest, trialsOf } from '../plan/index.ts'
 import { planSingleTrial } from '../plan/single-trial.ts'
 import { type Report, readReport } from '../report/index.ts'
 import { runSuites } from '../run/experiment.ts'
 import { runSettings } from '../run/settings.ts'
-import type { Suite } from '../contracts/plan.ts'
 import type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './types.ts'
-import type { TrialOptions } from '../contracts/suite-schema.ts'
 
 export async function planTrials(suites: Suites, { cwd = '.' }: ExperimentOptions): Promise<PlannedTrial[]> {
   const project = await loadProject(resolve(cwd))
@@ -43,9 +43,15 @@ export async function readRun(run: string | undefined, { cwd = '.' }: Experiment
   return withRecords(await readReport(folder))
 }
 
-async function run(project: Project, suites: Suite[], { cwd = '.', out, signal, onRecord, ...given }: ExperimentOptions): Promise<RunResult> {
+async function run(
+  project: Project,
+  suites: Suite[],
+  { cwd = '.', out, signal, onRecord, ...given }: ExperimentOptions,
+): Promise<RunResult> {
   const settings = runSettings(project, { ...given, out: out && resolve(cwd, out) })
-  return withRecords(await runSuites(suites, settings, { signal, onTrial: (_, record) => record && onRecord?.(record) }))
+  return withRecords(
+    await runSuites(suites, settings, { signal, onTrial: (_, record) => record && onRecord?.(record) }),
+  )
 }
 
 function requestsFor(project: Project, suites: Suites, cwd: string): SuiteRequest[] {

@@ -26,7 +26,12 @@ export interface Arm {
 }
 
 /** One agent under each treatment. Arms that are at fault are left out. */
-export async function planArms(name: string, declared: AgentConfig, treatments: [string, TreatmentConfig][], planning: SuitePlanning): Promise<Arm[]> {
+export async function planArms(
+  name: string,
+  declared: AgentConfig,
+  treatments: [string, TreatmentConfig][],
+  planning: SuitePlanning,
+): Promise<Arm[]> {
   const path = ['agents', name]
   const folder = planning.declaration.folderOf('agents')
   const base: AgentSettings = {
@@ -34,14 +39,19 @@ export async function planArms(name: string, declared: AgentConfig, treatments: 
     harness: declared.harness,
     model: declared.model ?? null,
     base_url: declared.base_url ?? null,
-    command: declared.command?.map((item, index) => resolveItem(String(item), folder, [...path, 'command', index], planning)) ?? null,
+    command:
+      declared.command?.map((item, index) =>
+        resolveItem(String(item), folder, [...path, 'command', index], planning),
+      ) ?? null,
     env: {},
     options: {},
     folder,
     ...planGrants(declared, path, folder, planning),
   }
   const reference = isPath(declared.harness) ? absolute(folder, declared.harness) : declared.harness
-  const loaded = await planning.check([...path, 'harness'], () => planning.shared.once(`harness ${reference}`, () => loadHarness(reference)))
+  const loaded = await planning.check([...path, 'harness'], () =>
+    planning.shared.once(`harness ${reference}`, () => loadHarness(reference)),
+  )
   if (!loaded) return []
   const { harness } = loaded
   const upstream = harness.free ? null : await planning.check([...path, 'model'], () => upstreamOf(base))
@@ -55,10 +65,16 @@ export async function planArms(name: string, declared: AgentConfig, treatments: 
     const faults = violations(harness.options ?? NO_OPTIONS, settings.options)
     for (const { path: inner, message, atKey } of faults) {
       const owner = String(inner[0]) in (overrides.options ?? {}) ? ['treatments', treatment] : path
-      planning.fault([...owner, 'options', ...inner], `in the options of the "${declared.harness}" harness: ${message}`, atKey)
+      planning.fault(
+        [...owner, 'options', ...inner],
+        `in the options of the "${declared.harness}" harness: ${message}`,
+        atKey,
+      )
     }
     if (faults.length > 0) continue
-    const agent = await planning.check(declared.command ? [...path, 'command'] : path, () => preflight(settings, declared, loaded, planning))
+    const agent = await planning.check(declared.command ? [...path, 'command'] : path, () =>
+      preflight(settings, declared, loaded, planning),
+    )
     if (agent) arms.push({ agent, harness, treatment })
   }
   return arms
@@ -71,9 +87,12 @@ async function preflight(
   planning: SuitePlanning,
 ): Promise<Agent> {
   for (const [name, value] of Object.entries(settings.env)) {
-    if (planning.secretValues.has(value)) throw new ConfigError(`"env" is recorded, and ${name} holds a secret. Name it in "secrets".`)
+    if (planning.secretValues.has(value))
+      throw new ConfigError(`"env" is recorded, and ${name} holds a secret. Name it in "secrets".`)
   }
-  const installation = await planning.shared.once(`preflight ${canonicalJson(settings)}`, () => harness.preflight(settings))
+  const installation = await planning.shared.once(`preflight ${canonicalJson(settings)}`, () =>
+    harness.preflight(settings),
+  )
   const own = installation.files.flatMap((file) => {
     if (!installation.programs.includes(file)) return [file]
     const imported = planning.shared.once(`program ${file}`, () => installationOf(file).files)
@@ -88,6 +107,7 @@ async function preflight(
 function resolveItem(item: string, folder: string, path: KeyPath, planning: SuitePlanning): string {
   if (!/^\.\.?\//.test(item)) return item
   const resolved = absolute(folder, item)
-  if (path.at(-1) !== 0 && !existsSync(resolved)) planning.fault(path, `"${item}" does not exist (looked at ${resolved})`)
+  if (path.at(-1) !== 0 && !existsSync(resolved))
+    planning.fault(path, `"${item}" does not exist (looked at ${resolved})`)
   return resolved
 }

@@ -23,7 +23,8 @@ export function planGrants(declared: Partial<Grants>, path: KeyPath, folder: str
     const value = process.env[name]
     const at = [...path, 'secrets', index]
     if (!value) planning.fault(at, `the secret ${name} is not set. Set it in the environment or in .env.`)
-    else if (value.length < MIN_SECRET_LENGTH) planning.fault(at, `${name} is too short to redact. If it is no secret, put it in "env".`)
+    else if (value.length < MIN_SECRET_LENGTH)
+      planning.fault(at, `${name} is too short to redact. If it is no secret, put it in "env".`)
     else planning.secretValues.add(value)
   })
   return { mounts, network, secrets }

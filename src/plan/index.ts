@@ -19,7 +19,11 @@ export async function planSuites(project: Project, requests: SuiteRequest[]): Pr
   for (const declaration of requests.flatMap((request) => declare(project, request, faults))) {
     const other = byName.get(declaration.name.toLowerCase())
     const place = declaration.locate(['name'])
-    if (other) faults.push({ ...place, message: `another suite is named "${other.name}"${other.file ? `, in ${other.file}` : ''}` })
+    if (other)
+      faults.push({
+        ...place,
+        message: `another suite is named "${other.name}"${other.file ? `, in ${other.file}` : ''}`,
+      })
     byName.set(declaration.name.toLowerCase(), declaration)
     const suite = await planSuite(declaration, planning)
     if (suite) suites.push({ ...suite, dependencies: [...suite.dependencies, ...project.files] })

@@ -16,15 +16,26 @@ export function matchPaths(folder: string, pattern: string): string[] {
   const path = absolute(folder, pattern)
   if (existsSync(path)) return [path]
   if (!isDynamicPattern(pattern)) return []
-  const options = { cwd: folder, absolute: true, onlyFiles: false, expandDirectories: false, ignore: ['**/node_modules/**'] }
-  return globSync(pattern, options).map((match) => resolve(match)).sort()
+  const options = {
+    cwd: folder,
+    absolute: true,
+    onlyFiles: false,
+    expandDirectories: false,
+    ignore: ['**/node_modules/**'],
+  }
+  return globSync(pattern, options)
+    .map((match) => resolve(match))
+    .sort()
 }
 
 /** The part of a glob before its first wildcard. */
 export function baseOf(folder: string, pattern: string): string {
   const parts = pattern.split('/')
   const wild = parts.findIndex((part) => part && isDynamicPattern(part))
-  return absolute(folder, wild === -1 || existsSync(absolute(folder, pattern)) ? pattern : parts.slice(0, wild).join('/'))
+  return absolute(
+    folder,
+    wild === -1 || existsSync(absolute(folder, pattern)) ? pattern : parts.slice(0, wild).join('/'),
+  )
 }
 
 export function isInside(path: string, folder: string): boolean {

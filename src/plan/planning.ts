@@ -39,7 +39,8 @@ export class SuitePlanning {
     try {
       return await work()
     } catch (error) {
-      const faults = error instanceof ConfigError ? error.faults : isSystemError(error) ? [{ message: error.message }] : null
+      const faults =
+        error instanceof ConfigError ? error.faults : isSystemError(error) ? [{ message: error.message }] : null
       if (!faults) throw error
       for (const fault of faults as Fault[]) {
         if (fault.file) this.shared.faults.push(fault)

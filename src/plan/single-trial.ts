@@ -5,12 +5,22 @@ import type { TrialOptions } from '../contracts/suite-schema.ts'
 import { planSuites, trialsOf } from './index.ts'
 
 /** Plans one trial as a suite of its own. Of the project's defaults it takes only the keys that a trial has. */
-export async function planSingleTrial(project: Project, options: TrialOptions, { name, folder, file }: { name: string; folder: string; file?: string }): Promise<Trial> {
+export async function planSingleTrial(
+  project: Project,
+  options: TrialOptions,
+  { name, folder, file }: { name: string; folder: string; file?: string },
+): Promise<Trial> {
   if (!options?.task || !options.agent) throw new ConfigError('a trial needs a "task" and an "agent"')
   const { task, agent: namedAgent, treatment: namedTreatment, ...settings } = options
   const { name: agentName = agentNameFor(namedAgent.harness), ...agent } = namedAgent
   const { name: treatmentName = namedTreatment ? 'treated' : 'open', ...treatment } = namedTreatment ?? {}
-  const value = { ...settings, name, tasks: [task], agents: { [agentName]: agent }, treatments: { [treatmentName]: treatment } }
+  const value = {
+    ...settings,
+    name,
+    tasks: [task],
+    agents: { [agentName]: agent },
+    treatments: { [treatmentName]: treatment },
+  }
   const { isolation, limits, verifier, retries } = project.config.defaults ?? {}
   const defaults = JSON.parse(JSON.stringify({ isolation, limits, verifier, retries }))
   const suites = await planSuites({ ...project, config: { defaults } }, [{ value, folder, file }])

@@ -53,7 +53,10 @@ export async function planSuite(declaration: Declaration, shared: Planning): Pro
       if (!dependsOnTask(declared)) general.set(arm, treatment)
       const { agent, harness } = arm
       const solution = agent.harness === 'oracle' ? task.solutionDigest : ''
-      const digest = hash('sha256', [task.digest, agent.digest, treatment.digest, limitsDigest, isolation?.mode, solution].join())
+      const digest = hash(
+        'sha256',
+        [task.digest, agent.digest, treatment.digest, limitsDigest, isolation?.mode, solution].join(),
+      )
       cells.push({ task, agent, harness, treatment, limits, check, digest, verifierDigest, place })
     }
   }
@@ -85,9 +88,11 @@ function checkNames(planning: SuitePlanning): void {
     const names = Object.keys(config[key] ?? {})
     const lower = names.map((name) => name.toLowerCase())
     for (const [index, name] of names.entries()) {
-      if (lower.indexOf(name.toLowerCase()) < index) planning.fault([key, name], `"${name}" differs from another name only in case`, true)
+      if (lower.indexOf(name.toLowerCase()) < index)
+        planning.fault([key, name], `"${name}" differs from another name only in case`, true)
       // JavaScript puts such keys first, whatever was written, and the first treatment is the control.
-      if (key === 'treatments' && /^(0|[1-9]\d*)$/.test(name)) planning.fault([key, name], `a treatment's name cannot be a whole number; try "t${name}"`, true)
+      if (key === 'treatments' && /^(0|[1-9]\d*)$/.test(name))
+        planning.fault([key, name], `a treatment's name cannot be a whole number; try "t${name}"`, true)
     }
   }
 }

@@ -35,7 +35,8 @@ export async function planTasks(planning: SuitePlanning): Promise<PlannedTask[]>
         const [first, second] = [other.task, task].map(({ folder, files }) => shown(folder ?? files.at(-1) ?? ''))
         planning.fault(path, `two tasks have the id "${task.id}": ${first} and ${second}`)
       }
-      if (Buffer.byteLength(task.id) > MAX_ID_BYTES) planning.fault(path, `the id "${task.id}" is over ${MAX_ID_BYTES} bytes long`)
+      if (Buffer.byteLength(task.id) > MAX_ID_BYTES)
+        planning.fault(path, `the id "${task.id}" is over ${MAX_ID_BYTES} bytes long`)
       planned.set(key, { task, place, check: entry.check ?? other?.check ?? true })
       for (const file of task.files) {
         planning.hidden.add(file)
@@ -53,15 +54,20 @@ async function loadEntry(entry: TaskEntry, index: number, planning: SuitePlannin
     const { loadWorldTasks } = await import('../worlds/index.ts')
     return loadWorldTasks(entry, folder)
   }
-  if (entry.world ?? entry.profile ?? entry.seeds) throw new ConfigError('"path" does not go with "world", "profile" or "seeds"')
+  if (entry.world ?? entry.profile ?? entry.seeds)
+    throw new ConfigError('"path" does not go with "world", "profile" or "seeds"')
   planning.dependencies.add(baseOf(folder, entry.path))
   const matches = matchPaths(folder, entry.path)
-  if (matches.length === 0) throw new ConfigError(`"${entry.path}" matches nothing (looked at ${shown(absolute(folder, entry.path))})`)
+  if (matches.length === 0)
+    throw new ConfigError(`"${entry.path}" matches nothing (looked at ${shown(absolute(folder, entry.path))})`)
   const packages = new Set(matches.flatMap((match) => findPackages(match.replace(/\/task\.toml$/, ''), 0)))
-  if (packages.size === 0) throw new ConfigError(`"${entry.path}" holds no task package: none of its folders has a task.toml`)
+  if (packages.size === 0)
+    throw new ConfigError(`"${entry.path}" holds no task package: none of its folders has a task.toml`)
   const tasks: Task[] = []
   for (const found of packages) {
-    const task = await planning.check(['tasks', index], () => planning.shared.once(`task ${found}`, () => loadArtefactTask(found)))
+    const task = await planning.check(['tasks', index], () =>
+      planning.shared.once(`task ${found}`, () => loadArtefactTask(found)),
+    )
     if (task) tasks.push(task)
   }
   return tasks

@@ -7,15 +7,22 @@ const MAX_FAILURES = 10
 /** What every run ends with. */
 export function renderReport({ summary, manifest, folder }: Report): string {
   const near = relative(process.cwd(), folder)
-  const stopped = manifest.status === 'completed' ? '' : 'The run was cut short. Continue it with --resume, or AEC_RESUME=1 under Vitest.\n'
+  const stopped =
+    manifest.status === 'completed'
+      ? ''
+      : 'The run was cut short. Continue it with --resume, or AEC_RESUME=1 under Vitest.\n'
   return `${renderSummary(summary)}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
 }
 
 /** Cases that failed for one reason are shown once. */
 export function renderFailures({ failures }: Report): string {
   const groups = new Map<string, { name: string; count: number }>()
-  for (const { name, message } of failures) groups.set(message, { name: groups.get(message)?.name ?? name, count: (groups.get(message)?.count ?? 0) + 1 })
-  const lines = [...groups].map(([message, { name, count }]) => `FAIL ${name}${count > 1 ? ` and ${count - 1} more` : ''}\n  ${message.replaceAll('\n', '\n  ')}\n\n`)
+  for (const { name, message } of failures)
+    groups.set(message, { name: groups.get(message)?.name ?? name, count: (groups.get(message)?.count ?? 0) + 1 })
+  const lines = [...groups].map(
+    ([message, { name, count }]) =>
+      `FAIL ${name}${count > 1 ? ` and ${count - 1} more` : ''}\n  ${message.replaceAll('\n', '\n  ')}\n\n`,
+  )
   if (lines.length <= MAX_FAILURES) return lines.join('')
   return `${lines.slice(0, MAX_FAILURES - 1).join('')}${lines.length - MAX_FAILURES} other reasons are in junit.xml.\n\n${lines.at(-1)}`
 }

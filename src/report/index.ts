@@ -5,7 +5,7 @@ import { readManifest, readTrials, writeWhole } from '../evidence/run-folder.ts'
 import { BufferedFile } from './buffered-file.ts'
 import { DeadArms, judgeTrial } from './cases.ts'
 import { type TestCase, testCase, writeJunit } from './junit.ts'
-import { renderSummary, type Summary, SuiteTally } from './summary.ts'
+import { renderSummary, SuiteTally, type Summary } from './summary.ts'
 
 export interface Report {
   folder: string
@@ -32,7 +32,10 @@ export async function readReport(folder: string): Promise<Report> {
 }
 
 /** One pass over the records, which reads no trajectory. */
-async function survey(folder: string, onRecord: (record: TrialRecord) => void): Promise<{ report: Report; suites: { name: string; cases: TestCase[] }[] }> {
+async function survey(
+  folder: string,
+  onRecord: (record: TrialRecord) => void,
+): Promise<{ report: Report; suites: { name: string; cases: TestCase[] }[] }> {
   const manifest = readManifest(folder)
   const suites = manifest.suites.map((suite) => {
     const tally = new SuiteTally(suite)

@@ -13,9 +13,21 @@ export interface TestCase {
 export function testCase(name: string, verdict: Verdict, record: TrialRecord | null): TestCase {
   if (!record) return { name, verdict, seconds: 0, properties: '' }
   const { timing, evaluation, outcome, usage } = record
-  const facts = { reward: evaluation.reward, ...outcome, provider_error: outcome.provider_error?.message, cost_usd: usage.cost_usd }
-  const properties = Object.entries(facts).flatMap(([name, value]) => (value == null ? [] : [`<property${attributes({ name, value })}/>`]))
-  return { name, verdict, seconds: (timing.agent_seconds ?? 0) + (timing.verifier_seconds ?? 0), properties: properties.join('') }
+  const facts = {
+    reward: evaluation.reward,
+    ...outcome,
+    provider_error: outcome.provider_error?.message,
+    cost_usd: usage.cost_usd,
+  }
+  const properties = Object.entries(facts).flatMap(([name, value]) =>
+    value == null ? [] : [`<property${attributes({ name, value })}/>`],
+  )
+  return {
+    name,
+    verdict,
+    seconds: (timing.agent_seconds ?? 0) + (timing.verifier_seconds ?? 0),
+    properties: properties.join(''),
+  }
 }
 
 export function writeJunit(file: string, suites: { name: string; cases: TestCase[] }[]): void {
@@ -28,7 +40,9 @@ export function writeJunit(file: string, suites: { name: string; cases: TestCase
       const tag = { passed: null, failed: 'failure', skipped: 'skipped' }[verdict.state]
       const result = tag ? `<${tag}${attributes({ message: verdict.message })}/>` : ''
       const body = `${properties && `<properties>${properties}</properties>`}${result}`
-      xml.write(`    <testcase${attributes({ classname: suite.name, name, time: seconds.toFixed(3) })}>${body}</testcase>\n`)
+      xml.write(
+        `    <testcase${attributes({ classname: suite.name, name, time: seconds.toFixed(3) })}>${body}</testcase>\n`,
+      )
     }
     xml.write('  </testsuite>\n')
   }
@@ -43,7 +57,9 @@ function counts(cases: TestCase[]): Record<string, number | string> {
 }
 
 function attributes(values: Record<string, unknown>): string {
-  return Object.entries(values).map(([name, value]) => ` ${name}="${escapeXml(String(value))}"`).join('')
+  return Object.entries(values)
+    .map(([name, value]) => ` ${name}="${escapeXml(String(value))}"`)
+    .join('')
 }
 
 /** XML 1.0 has no way at all to write most control characters, or half of a surrogate pair. */

@@ -16,7 +16,13 @@ export interface Soundness {
 export function judgeSoundness(records: TrialRecord[], run: string): Soundness[] {
   const byTask = new Map<string, Soundness>()
   for (const record of records.toSorted((a, b) => (a.trial_id < b.trial_id ? -1 : 1))) {
-    const finding = byTask.get(record.task.id) ?? { task: record.task.id, sound: true, oracle: null, noop: null, problems: [] }
+    const finding = byTask.get(record.task.id) ?? {
+      task: record.task.id,
+      sound: true,
+      oracle: null,
+      noop: null,
+      problems: [],
+    }
     byTask.set(finding.task, finding)
     finding[record.agent.name as 'oracle' | 'noop'] = record.evaluation.reward
     const problem = problemOf(record, trialFolder(run, record.trial_id))
@@ -27,10 +33,21 @@ export function judgeSoundness(records: TrialRecord[], run: string): Soundness[]
 }
 
 export function renderSoundness(findings: Soundness[]): string {
-  const rows = findings.map(({ task, sound, oracle, noop }) => [task, String(oracle ?? '-'), String(noop ?? '-'), sound ? 'sound' : 'NOT SOUND'])
-  const problems = findings.flatMap(({ task, problems }) => problems.map((problem) => printable(`\n${task}: ${problem}`)))
+  const rows = findings.map(({ task, sound, oracle, noop }) => [
+    task,
+    String(oracle ?? '-'),
+    String(noop ?? '-'),
+    sound ? 'sound' : 'NOT SOUND',
+  ])
+  const problems = findings.flatMap(({ task, problems }) =>
+    problems.map((problem) => printable(`\n${task}: ${problem}`)),
+  )
   const sound = findings.filter(({ sound }) => sound).length
-  return [formatTable([['task', 'oracle', 'noop', ''], ...rows]), ...problems, `\n${sound} of ${findings.length} sound.`].join('\n')
+  return [
+    formatTable([['task', 'oracle', 'noop', ''], ...rows]),
+    ...problems,
+    `\n${sound} of ${findings.length} sound.`,
+  ].join('\n')
 }
 
 function problemOf({ agent, evaluation }: TrialRecord, folder: string): string | null {

@@ -25,7 +25,9 @@ export class SuiteTally {
   constructor(suite: SuiteManifest) {
     this.#suite = suite
     const empty = { planned: 0, valid: 0, invalid: 0, mean: null, output_faults: 0, children_aborted: 0 }
-    this.#arms = new Map(suite.arms.map(({ agent, treatment }) => [`${agent}/${treatment}`, { agent, treatment, ...empty }]))
+    this.#arms = new Map(
+      suite.arms.map(({ agent, treatment }) => [`${agent}/${treatment}`, { agent, treatment, ...empty }]),
+    )
   }
 
   add({ agent, treatment, record }: PlannedTrial): void {
@@ -45,6 +47,9 @@ export class SuiteTally {
 
 export function renderSummary({ suites }: Summary): string {
   const header = ['agent', 'treatment', 'mean', 'planned', 'valid', 'invalid']
-  const row = (arm: ArmSummary): string[] => [arm.agent, arm.treatment, arm.mean?.toFixed(2) ?? '-', arm.planned, arm.valid, arm.invalid].map(String)
-  return suites.map(({ name, isolation, arms }) => `${name} (${isolation})\n${formatTable([header, ...arms.map(row)])}`).join('\n\n')
+  const row = (arm: ArmSummary): string[] =>
+    [arm.agent, arm.treatment, arm.mean?.toFixed(2) ?? '-', arm.planned, arm.valid, arm.invalid].map(String)
+  return suites
+    .map(({ name, isolation, arms }) => `${name} (${isolation})\n${formatTable([header, ...arms.map(row)])}`)
+    .join('\n\n')
 }

@@ -24,9 +24,15 @@ export interface Course {
 }
 
 /** Takes a trial from its stored record, if any, through its attempts to its last record. Each is committed as it ends. */
-export async function attemptUntilSettled(trial: Trial, stored: TrialRecord | null, course: Course): Promise<TrialRecord> {
+export async function attemptUntilSettled(
+  trial: Trial,
+  stored: TrialRecord | null,
+  course: Course,
+): Promise<TrialRecord> {
   const { link } = course
-  let record = (hasUsableOutput(stored, trial) && (await verifyAgain(trial, stored, course))) || (await runAgent(trial, stored, course))
+  let record =
+    (hasUsableOutput(stored, trial) && (await verifyAgain(trial, stored, course))) ||
+    (await runAgent(trial, stored, course))
   for (let retry = 0; retry < trial.suite.retries; retry++) {
     const code = record.evaluation.invalid_reason?.code
     if (!code || (NEVER_RETRIED.includes(code) && !(code === 'verifier_unhealthy' && record.frozen))) break
@@ -42,7 +48,11 @@ export async function attemptUntilSettled(trial: Trial, stored: TrialRecord | nu
   return record
 }
 
-async function runAgent(trial: Trial, stored: TrialRecord | null, { run, runId, executor, link, refusal }: Course): Promise<TrialRecord> {
+async function runAgent(
+  trial: Trial,
+  stored: TrialRecord | null,
+  { run, runId, executor, link, refusal }: Course,
+): Promise<TrialRecord> {
   const folder = trialFolder(run, trial.id)
   const job = { runId, trial, folder, attempt: shelveAttempt(folder, stored), previous: null }
   const refused = refusal()
@@ -51,9 +61,16 @@ async function runAgent(trial: Trial, stored: TrialRecord | null, { run, runId, 
   return record
 }
 
-async function verifyAgain(trial: Trial, previous: TrialRecord, { run, runId, executor, link }: Course): Promise<TrialRecord | null> {
+async function verifyAgain(
+  trial: Trial,
+  previous: TrialRecord,
+  { run, runId, executor, link }: Course,
+): Promise<TrialRecord | null> {
   const folder = trialFolder(run, trial.id)
-  const record = await executor.run({ runId, trial, folder, attempt: shelveVerification(folder, previous), previous }, link)
+  const record = await executor.run(
+    { runId, trial, folder, attempt: shelveVerification(folder, previous), previous },
+    link,
+  )
   if (record) writeRecord(run, record)
   return record
 }

@@ -13,7 +13,11 @@ export interface Hooks {
 }
 
 /** Runs planned suites from start to end. */
-export async function runSuites(suites: Suite[], options: RunOptions, { signal, onStart, onTrial }: Hooks): Promise<Report> {
+export async function runSuites(
+  suites: Suite[],
+  options: RunOptions,
+  { signal, onStart, onTrial }: Hooks,
+): Promise<Report> {
   const run = await Run.open(options)
   const cancel = (): void => run.scheduler.cancel()
   if (signal?.aborted) cancel()
@@ -22,7 +26,15 @@ export async function runSuites(suites: Suite[], options: RunOptions, { signal, 
   const all = suites.flatMap(trialsOf)
   const trials = options.shard ? inShard(all, options.shard) : all
   try {
-    await Promise.all(suites.map((suite) => run.submit(suite, trials.filter((trial) => trial.suite === suite), onTrial)))
+    await Promise.all(
+      suites.map((suite) =>
+        run.submit(
+          suite,
+          trials.filter((trial) => trial.suite === suite),
+          onTrial,
+        ),
+      ),
+    )
   } catch (error) {
     cancel()
     await run.close()

@@ -14,7 +14,9 @@ let serial = 0
 export async function lockRun(folder: string): Promise<Server> {
   const lock = join(folder, '.lock')
   const socket = join(shortRoot(), `run${serial++}.sock`)
-  const server = createServer((connection) => connection.on('error', () => {}).end()).listen(socket).unref()
+  const server = createServer((connection) => connection.on('error', () => {}).end())
+    .listen(socket)
+    .unref()
   await once(server, 'listening')
   for (;;) {
     try {
@@ -34,7 +36,10 @@ export async function lockRun(folder: string): Promise<Server> {
 
 async function answers(socket: string): Promise<boolean> {
   const connection = connect(socket)
-  const connected = await once(connection, 'connect').then(() => true, () => false)
+  const connected = await once(connection, 'connect').then(
+    () => true,
+    () => false,
+  )
   connection.destroy()
   return connected
 }

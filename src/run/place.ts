@@ -1,5 +1,14 @@
 import { randomBytes } from 'node:crypto'
-import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { findRun, holdsRun, runsFolder } from '../evidence/run-folder.ts'
@@ -7,7 +16,10 @@ import { findRun, holdsRun, runsFolder } from '../evidence/run-folder.ts'
 const OWN_FILES = ['manifest.json', 'records.jsonl', 'junit.xml', 'summary.json', 'summary.md', 'report.html', 'trials']
 
 export function newRunId(): string {
-  return `${new Date().toISOString().replace(/[-:]|\.\d+Z/g, '').replace('T', '-')}-${randomBytes(3).toString('hex')}`
+  return `${new Date()
+    .toISOString()
+    .replace(/[-:]|\.\d+Z/g, '')
+    .replace('T', '-')}-${randomBytes(3).toString('hex')}`
 }
 
 /** The folder for a run. Resuming into an `out` that holds no run yet starts one, so that one command serves a retried job. */
@@ -28,9 +40,14 @@ export function chooseFolder(root: string, runId: string, out: string | undefine
 
 export function refuseToOverwrite(folder: string): void {
   if (holdsRun(folder)) {
-    throw new ConfigError({ file: folder, message: 'already holds a run. Choose another folder, or continue it with --resume or AEC_RESUME=1.' })
+    throw new ConfigError({
+      file: folder,
+      message: 'already holds a run. Choose another folder, or continue it with --resume or AEC_RESUME=1.',
+    })
   }
-  const taken = OWN_FILES.find((name) => existsSync(join(folder, name)) && !(name === 'trials' && isEmpty(join(folder, name))))
+  const taken = OWN_FILES.find(
+    (name) => existsSync(join(folder, name)) && !(name === 'trials' && isEmpty(join(folder, name))),
+  )
   if (taken) throw new ConfigError({ file: folder, message: `already holds a ${taken}, which the run would overwrite` })
 }
 

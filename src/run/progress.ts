@@ -48,7 +48,11 @@ export class Progress {
 }
 
 /** Keeps one live line on a terminal, or prints a plain one now and then. Returns the function that stops it. */
-export function showProgress(progress: Progress, stream: NodeJS.WritableStream & { columns?: number }, live: boolean): () => void {
+export function showProgress(
+  progress: Progress,
+  stream: NodeJS.WritableStream & { columns?: number },
+  live: boolean,
+): () => void {
   const clear = '\r\x1b[K'
   const show = (): void => {
     stream.write(live ? clear + progress.line.slice(0, (stream.columns || 80) - 1) : `${progress.line}\n`)

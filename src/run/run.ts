@@ -82,13 +82,21 @@ export class Run {
     const { failure, cancelled } = this.scheduler
     try {
       const status = failure ? 'failed' : cancelled ? 'cancelled' : 'completed'
-      writeManifest(this.folder, { ...this.#manifest, git: await this.#git, status, ended_at: new Date().toISOString() })
+      writeManifest(this.folder, {
+        ...this.#manifest,
+        git: await this.#git,
+        status,
+        ended_at: new Date().toISOString(),
+      })
       const report = await writeReports(this.folder)
       if (failure) throw failure
       return report
     } catch (error) {
       const cause = failure ?? error
-      throw new Error(`the run in ${this.folder} stopped: ${messageOf(cause)}. Finished trials are kept; resume it once that is fixed.`, { cause })
+      throw new Error(
+        `the run in ${this.folder} stopped: ${messageOf(cause)}. Finished trials are kept; resume it once that is fixed.`,
+        { cause },
+      )
     } finally {
       await once(this.#lock.close(), 'close')
     }
@@ -101,7 +109,9 @@ export class Run {
       const { suites } = this.#manifest
       const earlier = suites.find(({ name }) => name === suite.name)
       entry = { ...describeSuite(suite, this.#root), selection: earlier ? earlier.selection : [] }
-      this.#manifest.suites = [...suites.filter((other) => other !== earlier), entry].sort((a, b) => (a.name < b.name ? -1 : 1))
+      this.#manifest.suites = [...suites.filter((other) => other !== earlier), entry].sort((a, b) =>
+        a.name < b.name ? -1 : 1,
+      )
       this.#described.set(suite, entry)
     }
     return entry

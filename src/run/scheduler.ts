@@ -90,7 +90,13 @@ export class Scheduler {
         return budget.exhausted ? new InvalidTrial('budget', "not run: the suite's budget ran out") : null
       }
       const link = { signal: this.#stopper.signal, budget }
-      const record = await attemptUntilSettled(trial, stored, { run: folder, runId, executor: this.#executor, link, refusal })
+      const record = await attemptUntilSettled(trial, stored, {
+        run: folder,
+        runId,
+        executor: this.#executor,
+        link,
+        refusal,
+      })
       this.#breaker.note(trial, record)
       return this.progress.count(record, false)
     } catch (error) {

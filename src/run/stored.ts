@@ -13,7 +13,11 @@ export function hasUsableOutput(record: TrialRecord | null, { cell }: Trial): re
 
 /** True if the record answers this very trial. */
 export function isFinal(record: TrialRecord | null, trial: Trial): boolean {
-  return hasUsableOutput(record, trial) && record.evaluation.valid && record.task.verifier_digest === trial.cell.verifierDigest
+  return (
+    hasUsableOutput(record, trial) &&
+    record.evaluation.valid &&
+    record.task.verifier_digest === trial.cell.verifierDigest
+  )
 }
 
 /** A damaged record counts as none, so that its trial runs again. */

@@ -42,7 +42,17 @@ function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> 
     binds.push(solution)
   }
   const { bind, instruction } = workspace
-  const scene = { instruction, workspace: bind, interactive: false, skills: [], binds, programs: [], env: {}, path: [], mcpServers: [] }
+  const scene = {
+    instruction,
+    workspace: bind,
+    interactive: false,
+    skills: [],
+    binds,
+    programs: [],
+    env: {},
+    path: [],
+    mcpServers: [],
+  }
   return {
     next: async (last) => (last ? null : scene),
     freeze: (finalText) => freezeWorkspace(pack, workspace, finalText, context),

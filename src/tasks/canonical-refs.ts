@@ -14,7 +14,9 @@ export function normaliseRefs(text: string, refs: string[]): { text: string; sub
   const substitutions = new Map<string, Substitution>()
   const mended = text.replace(TOKEN, (token) => {
     if (known.has(token)) return token
-    const [ref, rival] = [...known].filter((ref) => Math.abs(ref.length - token.length) <= 1 && distance(ref, token) === 1)
+    const [ref, rival] = [...known].filter(
+      (ref) => Math.abs(ref.length - token.length) <= 1 && distance(ref, token) === 1,
+    )
     if (ref === undefined || rival !== undefined) return token
     const count = (substitutions.get(token)?.count ?? 0) + 1
     substitutions.set(token, { matched_text: token, canonical_value: ref, count })

@@ -11,7 +11,11 @@ export function expectedOutput(instruction: string, workdir: string, staged: Fil
   const mentions = [...instruction.matchAll(new RegExp(`${workdir}/([\\p{L}\\p{N}_./-]+)`, 'gu'))]
     .map(({ 1: path = '', index }) => ({
       path: path.replace(/\.+$/, ''),
-      sentence: instruction.slice(Math.max(0, index - 200), index).split(/\.\s|\n\n/).at(-1) ?? '',
+      sentence:
+        instruction
+          .slice(Math.max(0, index - 200), index)
+          .split(/\.\s|\n\n/)
+          .at(-1) ?? '',
     }))
     .filter(({ path }) => /[^/]\.\w+$/.test(path) && !path.split('/').includes('..') && !staged.has(path))
   const chosen =

@@ -1,5 +1,14 @@
 import { hash } from 'node:crypto'
-import { chmodSync, constants, copyFileSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join } from 'node:path'
 import { ConfigError } from '../contracts/errors.ts'
 import { digestFile, digestOf, isLitter } from '../evidence/digest.ts'
@@ -67,6 +76,7 @@ function readPackageFile(path: string): PackageFile {
   if (!SCRIPT.test(path) || size > MAX_SCRIPT_BYTES) return { file, executable, sha256: digestFile(file), text: null }
   let text = readFileSync(file, 'latin1')
   // A shell takes a byte-order mark or a carriage return as part of a command, and so does the kernel in a `#!` line.
-  if (SHELL_SCRIPT.test(path) || /^(\xEF\xBB\xBF)?#!/.test(text)) text = text.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n')
+  if (SHELL_SCRIPT.test(path) || /^(\xEF\xBB\xBF)?#!/.test(text))
+    text = text.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n')
   return { file, executable, text, sha256: hash('sha256', Buffer.from(text, 'latin1')) }
 }

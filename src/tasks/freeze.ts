@@ -61,7 +61,8 @@ function compare({ staged }: Workspace, entries: Snapshot): { changed: Snapshot;
   const changed: Snapshot = new Map()
   const listing: Record<string, unknown> = Object.create(null)
   for (const [path, entry] of entries) {
-    if (entry.kind === 'folder' ? parents.has(path) : entry.kind === 'file' && isAsStaged(entry, staged.get(path))) continue
+    if (entry.kind === 'folder' ? parents.has(path) : entry.kind === 'file' && isAsStaged(entry, staged.get(path)))
+      continue
     changed.set(path, entry)
     listing[path] = { ...entry, file: undefined }
   }
@@ -69,6 +70,9 @@ function compare({ staged }: Workspace, entries: Snapshot): { changed: Snapshot;
   return { changed, deleted, digest: digestOf([listing, deleted]) }
 }
 
-function isAsStaged(file: { sha256?: string; executable: boolean }, staged?: { sha256: string; executable: boolean }): boolean {
+function isAsStaged(
+  file: { sha256?: string; executable: boolean },
+  staged?: { sha256: string; executable: boolean },
+): boolean {
   return file.sha256 === staged?.sha256 && file.executable === staged?.executable
 }

@@ -38,7 +38,8 @@ export function readPackage(folder: string): Package {
   if (!instruction.trim()) throw new ConfigError({ file: instructionFile, message: 'is empty' })
   const tests = readFileSet(join(folder, 'tests'))
   const verifier = VERIFIERS.find((name) => tests.has(name))
-  if (!verifier) throw new ConfigError({ file: folder, message: 'has no verifier: add tests/test.sh or tests/verify.py' })
+  if (!verifier)
+    throw new ConfigError({ file: folder, message: 'has no verifier: add tests/test.sh or tests/verify.py' })
 
   const environment = join(folder, 'environment')
   const staged: FileSet = new Map([
@@ -47,7 +48,10 @@ export function readPackage(folder: string): Package {
   ])
   for (const [path, { file }] of staged) {
     if (['tests', 'solution'].some((secret) => file.startsWith(join(realpathSync(folder), secret, sep)))) {
-      throw new ConfigError({ file: join(environment, path), message: 'is a link into tests/ or solution/, which the agent must not see' })
+      throw new ConfigError({
+        file: join(environment, path),
+        message: 'is a link into tests/ or solution/, which the agent must not see',
+      })
     }
   }
   const solution = readFileSet(join(folder, 'solution'))

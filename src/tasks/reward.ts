@@ -14,7 +14,8 @@ export function readReward(folder: string): { reward: number } | { fault: string
   if (text === null) return { fault: 'wrote no reward.json or reward.txt' }
   const reward = json === null ? parseNumber(text) : rewardIn(parseJson(text))
   const name = json === null ? 'reward.txt' : 'reward.json'
-  if (typeof reward !== 'number') return { fault: `wrote a ${name} with no reward in it: ${JSON.stringify(text.slice(0, 100))}` }
+  if (typeof reward !== 'number')
+    return { fault: `wrote a ${name} with no reward in it: ${JSON.stringify(text.slice(0, 100))}` }
   if (reward >= 0 && reward <= 1) return { reward }
   throw new InvalidTrial('reward_out_of_range', `the verifier gave ${reward} in ${name}; a reward lies in [0, 1]`)
 }

@@ -9,17 +9,28 @@ import type { Snapshot } from './snapshot.ts'
 const MAX_SETTLED_BYTES = 16 * 1024 * 1024
 
 /** In the frozen copy: writes the final text where the agent wrote no answer, then mends the answer's references. */
-export function settleOutput(pack: Package, copy: string, entries: Snapshot, finalText: string | null, evidence: Evidence): void {
+export function settleOutput(
+  pack: Package,
+  copy: string,
+  entries: Snapshot,
+  finalText: string | null,
+  evidence: Evidence,
+): void {
   const file = join(copy, pack.output)
-  const parents = pack.output.split('/').map((_, index, parts) => parts.slice(0, index).join('/')).slice(1)
+  const parents = pack.output
+    .split('/')
+    .map((_, index, parts) => parts.slice(0, index).join('/'))
+    .slice(1)
   if (parents.some((parent) => (entries.get(parent)?.kind ?? 'folder') !== 'folder')) return
   const stats = statSync(file, { throwIfNoEntry: false })
   if (stats && (!stats.isFile() || stats.size > MAX_SETTLED_BYTES)) return
 
   // One character to a byte, so that a file in any encoding survives.
   const written = stats ? readFileSync(file, 'latin1') : ''
-  const answer = /^[ \t\r\n]*$/.test(written) && finalText?.trim() ? Buffer.from(finalText.trim()).toString('latin1') : written
-  const { text, substitutions } = pack.canonicalRefs.length > 0 ? normaliseRefs(answer, pack.canonicalRefs) : { text: answer, substitutions: [] }
+  const answer =
+    /^[ \t\r\n]*$/.test(written) && finalText?.trim() ? Buffer.from(finalText.trim()).toString('latin1') : written
+  const { text, substitutions } =
+    pack.canonicalRefs.length > 0 ? normaliseRefs(answer, pack.canonicalRefs) : { text: answer, substitutions: [] }
   if (substitutions.length > 0) evidence.log('normalisation.json').write(`${JSON.stringify({ substitutions })}\n`)
   if (text === written) return
 

@@ -1,5 +1,15 @@
 import { createHash } from 'node:crypto'
-import { chmodSync, closeSync, lstatSync, mkdirSync, openSync, readlinkSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  closeSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readlinkSync,
+  realpathSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import type { Output } from '../contracts/context.ts'
@@ -20,7 +30,10 @@ export type Snapshot = Map<string, Output & { sha256?: string }>
  * Copies a workspace that no process uses any more into a clean folder. Links that leave it, special files and
  * whatever passes the limits are left out, each with a reason.
  */
-export async function takeSnapshot(workspace: Bind, copy: string): Promise<{ entries: Snapshot; omitted: Map<string, string> }> {
+export async function takeSnapshot(
+  workspace: Bind,
+  copy: string,
+): Promise<{ entries: Snapshot; omitted: Map<string, string> }> {
   const entries: Snapshot = new Map()
   const omitted = new Map<string, string>()
   mkdirSync(copy)

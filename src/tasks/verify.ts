@@ -15,7 +15,11 @@ import { pathRewriter } from './path-rewriter.ts'
 import { readDetails, readReward } from './reward.ts'
 
 /** Runs a package's verifier on a frozen workspace, in a box of its own that has nothing of the agent's. */
-export async function verifyWorkspace(pack: Package, { folder, outputFault }: FrozenWorkspace, context: Context): Promise<Score> {
+export async function verifyWorkspace(
+  pack: Package,
+  { folder, outputFault }: FrozenWorkspace,
+  context: Context,
+): Promise<Score> {
   const { scratch, evidence } = context
   const tests = join(scratch, 'tests')
   const results = join(scratch, 'logs', 'verifier')
@@ -79,15 +83,21 @@ async function score(results: string, end: ProgramEnd, pack: Package, { evidence
   }
   try {
     for (const { path, file, dirent } of walk(results)) {
-      if (dirent.isFile()) await evidence.keep(`verifier/${/^std(out|err)\.log$/.test(path) ? `own-${path}` : path}`, file)
+      if (dirent.isFile())
+        await evidence.keep(`verifier/${/^std(out|err)\.log$/.test(path) ? `own-${path}` : path}`, file)
     }
   } catch (error) {
     evidence.cut('logs/verifier', `could not be read: ${messageOf(error)}`)
   }
   const details = readDetails(results)
-  if (details === undefined) evidence.cut('logs/verifier/details.json', 'not in the record: not JSON, or too large or deep')
+  if (details === undefined)
+    evidence.cut('logs/verifier/details.json', 'not in the record: not JSON, or too large or deep')
   const written = readReward(results)
-  const crash = end.stopped ? `ran past ${pack.verifierSeconds} s` : end.code === 0 ? null : `exited with ${end.signal ?? end.code}`
+  const crash = end.stopped
+    ? `ran past ${pack.verifierSeconds} s`
+    : end.code === 0
+      ? null
+      : `exited with ${end.signal ?? end.code}`
   const fault = crash ?? ('fault' in written ? written.fault : null)
   return {
     reward: 'reward' in written ? written.reward : 0,

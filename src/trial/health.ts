@@ -37,7 +37,10 @@ export class HealthChecks implements Health {
     const key = [task.digest, verifierDigest, check && task.solutionDigest, trial.suite.isolation.mode].join()
     let known = this.#checks.get(key)
     if (!known || performance.now() - known.at > maxAgeMs) {
-      const started = { at: Infinity, fault: findFault(trial, this.#signal).finally(() => (started.at = performance.now())) }
+      const started = {
+        at: Infinity,
+        fault: findFault(trial, this.#signal).finally(() => (started.at = performance.now())),
+      }
       this.#checks.set(key, started)
       known = started
     }
@@ -53,11 +56,18 @@ async function findFault(trial: Trial, signal: AbortSignal): Promise<string | nu
   const solved = trial.cell.check && trial.cell.task.reference !== undefined
   const folder = join(scratchRoot(), `health${serial++}`)
   try {
-    const job = { runId: '', trial: { ...trial, cell: referenceCell(trial, solved) }, attempt: 1, folder, previous: null }
+    const job = {
+      runId: '',
+      trial: { ...trial, cell: referenceCell(trial, solved) },
+      attempt: 1,
+      folder,
+      previous: null,
+    }
     const record = (await runAttempt(job, { signal, budget: NO_BUDGET }, TRUSTING)) as TrialRecord
     const { invalid_reason, output_fault, reward } = record.evaluation
     // These say nothing of the verifier, so they are not remembered.
-    if (invalid_reason && invalid_reason.code !== 'reward_out_of_range') throw new InvalidTrial(invalid_reason.code, invalid_reason.message)
+    if (invalid_reason && invalid_reason.code !== 'reward_out_of_range')
+      throw new InvalidTrial(invalid_reason.code, invalid_reason.message)
     const subject = solved ? 'with its own solution' : 'on the untouched workspace'
     const fault = invalid_reason?.message ?? output_fault
     if (fault) return `${subject}, ${fault}`

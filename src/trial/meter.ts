@@ -51,7 +51,9 @@ export class TrialMeter implements Meter {
   get usage(): Usage {
     const source = this.#source
     const spend = source && this.#spend[source]
-    return spend ? { ...spend, source, complete: !this.#incomplete.has(source) } : { ...UNKNOWN_SPEND, source: null, complete: false }
+    return spend
+      ? { ...spend, source, complete: !this.#incomplete.has(source) }
+      : { ...UNKNOWN_SPEND, source: null, complete: false }
   }
 
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean {
@@ -115,10 +117,12 @@ export class TrialMeter implements Meter {
   }
 
   #reached(kind: 'actions' | 'sessions' | 'model_calls'): Truncation | null {
-    const over = (key: typeof kind): Truncation | null => (this.#admitted[key] >= (this.#limits[key] ?? Infinity) ? key : null)
+    const over = (key: typeof kind): Truncation | null =>
+      this.#admitted[key] >= (this.#limits[key] ?? Infinity) ? key : null
     // What the last call paid for may still be done, so spend does not refuse an action.
     if (kind === 'actions') return over('actions') ?? (this.signal.aborted ? this.#truncation : null)
-    if (kind === 'model_calls') return (this.signal.aborted ? this.#truncation : null) ?? over('model_calls') ?? this.#spent()
+    if (kind === 'model_calls')
+      return (this.signal.aborted ? this.#truncation : null) ?? over('model_calls') ?? this.#spent()
     return this.#truncation ?? over('sessions') ?? over('actions') ?? this.#spent()
   }
 
@@ -142,7 +146,8 @@ export class TrialMeter implements Meter {
     if (--this.#holds > 0) return
     this.#since = performance.now()
     const { time } = this.#limits
-    if (time !== undefined) this.#deadline = setTimeout(() => this.#stop('time'), Math.max(0, time * 1000 - this.#elapsedMs))
+    if (time !== undefined)
+      this.#deadline = setTimeout(() => this.#stop('time'), Math.max(0, time * 1000 - this.#elapsedMs))
   }
 
   #stop(reason: Truncation): void {

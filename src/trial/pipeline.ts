@@ -52,6 +52,7 @@ async function act(attempt: Attempt): Promise<Frozen> {
       scene = end.providerError || attempt.signal.aborted ? null : await episode.next(end)
     }
     if (meter.truncation === 'cancelled') throw cancelled()
+    meter.close()
     const last = ends.at(-1)
     const frozen = await episode.freeze(last?.finalText ?? null)
     attempt.termination = frozen.termination
@@ -73,7 +74,8 @@ async function verify(attempt: Attempt, frozen: Frozen): Promise<Score> {
 }
 
 function evaluate({ reward, details, outputFault, verifierFault }: Score): Evaluation {
-  if (!(reward >= 0 && reward <= 1)) throw new InvalidTrial('reward_out_of_range', `the reward is ${reward}; it must lie in [0, 1]`)
+  if (!(reward >= 0 && reward <= 1))
+    throw new InvalidTrial('reward_out_of_range', `the reward is ${reward}; it must lie in [0, 1]`)
   const fault = verifierFault ? `the verifier ${verifierFault}` : outputFault
   return { valid: true, reward, invalid_reason: null, output_fault: fault ?? null, details }
 }

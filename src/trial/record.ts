@@ -30,7 +30,10 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
     run_id: job.runId,
     attempt: job.attempt,
     task: blank.task,
-    isolation: { ...acted.isolation, benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened },
+    isolation: {
+      ...acted.isolation,
+      benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened,
+    },
     evaluation,
     timing: { ...acted.timing, ended_at: blank.timing.ended_at, verifier_seconds: attempt.verifierSeconds },
     artefacts: [...acted.artefacts.filter(isAgents), ...kept.artefacts],
@@ -43,7 +46,10 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
 }
 
 /** The record of a trial whose agent never started. */
-export function blankRecord({ runId, trial, attempt }: Omit<Job, 'folder' | 'previous'>, evaluation: Evaluation): TrialRecord {
+export function blankRecord(
+  { runId, trial, attempt }: Omit<Job, 'folder' | 'previous'>,
+  evaluation: Evaluation,
+): TrialRecord {
   const { task, agent, treatment, digest, verifierDigest } = trial.cell
   const code = evaluation.invalid_reason?.code
   const now = new Date().toISOString()
@@ -56,8 +62,18 @@ export function blankRecord({ runId, trial, attempt }: Omit<Job, 'folder' | 'pre
     attempt,
     digest,
     task: { id: task.id, kind: task.kind, digest: task.digest, verifier_digest: verifierDigest },
-    agent: { name: agent.name, harness: agent.harness, model: agent.model, version: agent.installation.version, digest: agent.digest },
-    treatment: { name: treatment.name, digest: treatment.digest, skills: treatment.skills.map(({ name, digest }) => ({ name, digest, read: null })) },
+    agent: {
+      name: agent.name,
+      harness: agent.harness,
+      model: agent.model,
+      version: agent.installation.version,
+      digest: agent.digest,
+    },
+    treatment: {
+      name: treatment.name,
+      digest: treatment.digest,
+      skills: treatment.skills.map(({ name, digest }) => ({ name, digest, read: null })),
+    },
     isolation: { mode: trial.suite.isolation.mode, benchmark_valid: false, intervened: false, refused_connections: [] },
     outcome: {
       task_termination: null,
@@ -76,7 +92,10 @@ export function blankRecord({ runId, trial, attempt }: Omit<Job, 'folder' | 'pre
   }
 }
 
-function agentFacts({ trial, meter, ends, skills, refused, termination, startedAt }: Attempt, blank: TrialRecord): Partial<TrialRecord> {
+function agentFacts(
+  { trial, meter, ends, skills, refused, termination, startedAt }: Attempt,
+  blank: TrialRecord,
+): Partial<TrialRecord> {
   const last = ends.at(-1)
   const spentNothing = trial.cell.harness.free || (!last && meter.usage.source === null)
   return {

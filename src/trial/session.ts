@@ -40,7 +40,9 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
     id: `session-${number}`,
     number,
     scene,
-    instruction: treatment.instruction ? `${scene.instruction.trimEnd()}\n\n${treatment.instruction}\n` : scene.instruction,
+    instruction: treatment.instruction
+      ? `${scene.instruction.trimEnd()}\n\n${treatment.instruction}\n`
+      : scene.instruction,
     skills,
     skillsFolder: skillsBind.host,
     state: state.host,

@@ -55,7 +55,13 @@ export class SkillWatch {
   #offer({ name, digest }: Skill): void {
     if (this.#records.has(name)) return
     this.#records.set(name, { name, digest, read: false })
-    this.#unread.set(name, new RegExp(`(?<![\\w-])${name}/SKILL\\.md|skills/${name}(?![\\w-])|^\\S*skill\\b.*(?<![\\w-])${name}(?![\\w-])`, 'i'))
+    this.#unread.set(
+      name,
+      new RegExp(
+        `(?<![\\w-])${name}/SKILL\\.md|skills/${name}(?![\\w-])|^\\S*skill\\b.*(?<![\\w-])${name}(?![\\w-])`,
+        'i',
+      ),
+    )
   }
 
   #mark(name: string, read: true | null): void {
