@@ -32,7 +32,7 @@ export function stageScene(play: Play, number: number, socket: string, token: st
   }
   const clients = { host: ownPath('assets/clients'), at: '/aec-world/clients' }
   const bin = { host: join(folder, `bin-${number}`), at: '/aec-world/bin' }
-  const endpoint = { host: socket, at: '/aec-world/actor.sock', writable: true }
+  const endpoint = { host: socket, at: '/aec-world/actor.sock' }
   mkdirSync(workspace.host, { recursive: true })
   mkdirSync(bin.host)
   // It names our own Node, so the command needs none on the agent's PATH and never shadows the agent's.
