@@ -44,6 +44,7 @@ export type InvalidCode =
   | 'verifier_unhealthy'
   | 'reward_out_of_range'
   | 'replay_differs'
+  | 'candidate_changed'
   | 'cancelled'
   | 'budget'
   | 'host_error'

@@ -5,6 +5,8 @@ import { importUserModule } from '../contracts/user-files.ts'
 import { suggest } from '../contracts/validate.ts'
 
 const BUILT_IN: Record<string, () => Promise<Harness>> = {
+  'prime-agent': async () => (await import('./prime-agent/index.ts')).primeAgent,
+  acp: async () => (await import('./acp/index.ts')).acpHarness({}),
   command: async () => (await import('./command.ts')).command,
   oracle: async () => (await import('./free.ts')).oracle,
   noop: async () => (await import('./free.ts')).noop,

@@ -1,0 +1,67 @@
+import type { AnyMessage, ClientConnection, RequestPermissionResponse } from '@agentclientprotocol/sdk'
+import type { Log } from '../../contracts/context.ts'
+import type { Program } from '../../contracts/isolation.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import { asObject, asObjects, eachLine, MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
+
+export interface Connection {
+  agent: ClientConnection['agent']
+  /** Settles when the agent's stdout has ended, and all of it has been handled. */
+  drained: Promise<void>
+  /** Milliseconds since the last message in either direction. */
+  silence(): number
+}
+
+/**
+ * Joins the SDK's client to a program, and logs both directions. The framing is ours because the SDK's own loses the
+ * reply that follows stray text, drops updates of kinds it does not know, and ends the connection at a long line.
+ */
+export async function connect(program: Program, log: Log, onUpdate: (update: JsonObject) => void): Promise<Connection> {
+  const { client } = await import('@agentclientprotocol/sdk')
+  const started = Date.now()
+  let last = started
+  const record = (from: 'client' | 'agent', what: JsonObject): void => {
+    if (what.message) last = Date.now()
+    log.write(`${JSON.stringify({ from, ms: Date.now() - started, ...what })}\n`)
+  }
+  const pending = new Set<unknown>()
+  const incoming = new TransformStream<AnyMessage, AnyMessage>()
+  const toClient = incoming.writable.getWriter()
+
+  const dispatch = (message: JsonObject): void => {
+    record('agent', { message })
+    if (message.method === 'session/update') onUpdate(asObject(asObject(message.params).update))
+    else if ('method' in message ? 'id' in message : pending.delete(message.id)) {
+      toClient.write(message as AnyMessage).catch(() => {})
+    }
+  }
+  const receive = (line: string | null): void => {
+    const found = trailingObject(line ?? '')
+    if (found?.value.jsonrpc === '2.0') {
+      if (found.stray.trim()) record('agent', { text: found.stray })
+      dispatch(found.value)
+    } else record('agent', line === null ? { dropped: `a line of more than ${MAX_LINE_BYTES} bytes` } : { text: line })
+  }
+  // A write to an agent that has gone fails; its exit says why.
+  program.stdin.on('error', () => {})
+  const writable = new WritableStream<AnyMessage>({
+    write(message) {
+      if ('method' in message && 'id' in message) pending.add(message.id)
+      record('client', { message })
+      if (program.stdin.writable) program.stdin.write(`${JSON.stringify(message)}\n`)
+    },
+  })
+  const { agent } = client({ name: 'vitest-aec' })
+    .onRequest('session/request_permission', asObject, ({ params }) => permit(params))
+    .connect({ readable: incoming.readable, writable })
+  const drained = eachLine(program.stdout, receive).finally(() => toClient.close().catch(() => {}))
+  return { agent, drained, silence: () => Date.now() - last }
+}
+
+/** The box is what confines an agent, so every request is granted. Ids differ between agents; kinds do not. */
+function permit(request: JsonObject): RequestPermissionResponse {
+  const options = asObjects(request.options)
+  const option =
+    options.find(({ kind }) => kind === 'allow_once') ?? options.find(({ kind }) => kind === 'allow_always')
+  return { outcome: option ? { outcome: 'selected', optionId: String(option.optionId) } : { outcome: 'cancelled' } }
+}

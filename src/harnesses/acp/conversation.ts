@@ -1,0 +1,184 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf } from '../../contracts/errors.ts'
+import type { SessionEnd } from '../../contracts/harness.ts'
+import type { Exit, Program } from '../../contracts/isolation.ts'
+import type { ModelCompletion } from '../../contracts/record.ts'
+import { asObject } from '../json-lines.ts'
+import { keepStderr, type Run } from '../run.ts'
+import { type Connection, connect } from './connection.ts'
+import type { Launch, Observer, Turn } from './description.ts'
+import { handshake, type Opened, promptOf } from './handshake.ts'
+import { Transcript } from './transcript.ts'
+
+const STOP_REASONS: ModelCompletion[] = ['end_turn', 'max_tokens', 'max_turn_requests', 'refusal', 'cancelled']
+const DEFAULT_IDLE_SECONDS = 600
+const START_SECONDS = 120
+/** How long each step of an orderly stop may take. */
+const GRACE_MS = 2000
+const TICK_MS = 50
+
+type Wait = 'done' | 'interrupted' | 'gone' | 'idle'
+
+/** Runs one session of an ACP agent, from its start until none of its processes is left. */
+export async function converse(run: Run, launch: Launch): Promise<SessionEnd> {
+  const { agent, box, context } = run
+  const observer = launch.observer ?? new Transcript(run)
+  const logs = launch.logs ? `${launch.logs}/` : ''
+  const program = box.spawn([...agent.installation.command, ...(launch.args ?? [])], { env: launch.env })
+  // Closing the box ends the pipes, which a child of the agent might hold open for ever.
+  const exited = program.exited.finally(() => box.close())
+  exited.catch(() => {})
+  const stderr = keepStderr(program.stderr, context.evidence.log(`${logs}stderr.log`))
+  const wire = context.evidence.log(`${logs}acp.jsonl`)
+  const connection = await connect(program, wire, (update) => observer.update(update))
+  const conversation = new Conversation(run, connection, observer)
+  const wait = await conversation.hold(launch)
+  const exit = await conversation.leave(program)
+  await box.close()
+  await Promise.all([exited, connection.drained])
+
+  const { turn, opened } = conversation
+  turn.interrupted = wait === 'interrupted'
+  turn.exitCode = exit?.code ?? null
+  if (wait === 'gone') {
+    const how = exit ? `exited with ${exit.signal ?? `code ${exit.code}`}` : 'closed its output'
+    turn.trouble = [`the agent ${how} before its work was over`, stderr()].filter(Boolean).join(': ')
+  }
+  const end = { ...(await observer.finish(turn)), version: opened?.version }
+  if (opened || turn.interrupted) return end
+  return { ...end, invalid: { code: 'start_failed', message: `no ACP session could be opened: ${turn.trouble}` } }
+}
+
+class Conversation {
+  readonly turn: Turn = {
+    response: null,
+    stopReason: null,
+    error: null,
+    trouble: null,
+    interrupted: false,
+    exitCode: null,
+  }
+  opened: Opened | null = null
+  readonly #run: Run
+  readonly #connection: Connection
+  readonly #observer: Observer
+  #gone = false
+  /** False if the agent let a cancellation pass unanswered, so that more courtesy would only cost time. */
+  #responsive = true
+
+  constructor(run: Run, connection: Connection, observer: Observer) {
+    this.#run = run
+    this.#connection = connection
+    this.#observer = observer
+    const leave = (): void => {
+      this.#gone = true
+    }
+    connection.drained.then(leave, leave)
+  }
+
+  /** Opens the session, sends the prompt, and waits until the work is over or has to stop. */
+  async hold(launch: Launch): Promise<Wait> {
+    const idle = Number(this.#run.agent.options.idle_timeout ?? DEFAULT_IDLE_SECONDS)
+    const opening = handshake(this.#connection, this.#run, launch).then(
+      (opened) => {
+        this.opened = opened
+      },
+      (error) => {
+        this.turn.trouble ??= describe(error)
+      },
+    )
+    const start = await this.#await(opening, Math.min(idle, START_SECONDS))
+    if (start !== 'done' || !this.opened) {
+      this.opened = null
+      this.#responsive = start === 'done' || start === 'gone'
+      return start === 'done' && this.#gone ? 'gone' : start
+    }
+    const { sessionId } = this.opened
+    const prompt = promptOf(this.#run, launch)
+    this.#observer.prompted(prompt.map(({ text }) => text).join(''))
+    const reply = this.#connection.agent.request('session/prompt', { sessionId, prompt }).then(
+      (response) => this.#takeResponse(response),
+      (error) => this.#takeError(error),
+    )
+    let wait = await this.#await(reply, idle)
+    if (wait === 'done' && this.turn.stopReason === 'end_turn') wait = await this.#settle(idle)
+    if (wait === 'done' && !this.turn.response && !this.turn.error) return 'gone'
+    if (wait === 'interrupted' || wait === 'idle') {
+      this.#connection.agent.notify('session/cancel', { sessionId }).catch(() => {})
+      this.#responsive = (await briefly(reply.then(() => true))) ?? false
+    }
+    return wait
+  }
+
+  /** Closes the session and stdin. Gives the exit, or null if the agent stays and has to be killed. */
+  async leave(program: Program): Promise<Exit | null> {
+    if (!this.#responsive) return null
+    if (this.opened?.canClose && !this.#gone) {
+      await briefly(this.#connection.agent.request('session/close', { sessionId: this.opened.sessionId }))
+    }
+    program.stdin.end()
+    return briefly(program.exited)
+  }
+
+  async #settle(idleSeconds: number): Promise<Wait> {
+    const wait = await this.#watch(() => this.#observer.settled(this.#connection.silence()), idleSeconds)
+    // An agent that leaves after its reply has nothing more to say.
+    return wait === 'gone' ? 'done' : wait
+  }
+
+  /** The SDK settles every request when the connection ends, so `work` itself shows that. */
+  #await(work: Promise<void>, idleSeconds: number): Promise<Wait> {
+    let done = false
+    const finished = work.then(() => {
+      done = true
+    })
+    return this.#watch(() => done, idleSeconds, finished)
+  }
+
+  async #watch(done: () => boolean, idleSeconds: number, work?: Promise<void>): Promise<Wait> {
+    let worked = Date.now()
+    while (!done()) {
+      if (this.#run.context.meter.signal.aborted) return 'interrupted'
+      if (this.#gone && !work) return 'gone'
+      if (this.#observer.working()) worked = Date.now()
+      if (Math.min(Date.now() - worked, this.#connection.silence()) > idleSeconds * 1000) {
+        this.turn.trouble = `the agent said nothing for ${idleSeconds} s`
+        return 'idle'
+      }
+      await (work ? briefly(work, TICK_MS) : sleep(TICK_MS))
+    }
+    return 'done'
+  }
+
+  #takeResponse(response: unknown): void {
+    const { stopReason } = asObject(response)
+    this.turn.response = asObject(response)
+    this.turn.stopReason = STOP_REASONS.find((known) => known === stopReason) ?? null
+    if (!this.turn.stopReason)
+      this.turn.trouble = `the agent gave the unknown stop reason ${JSON.stringify(stopReason)}`
+  }
+
+  #takeError(error: unknown): void {
+    const { code } = asObject(error)
+    if (typeof code !== 'number') return
+    this.turn.error = { code, message: describe(error) }
+    this.turn.trouble ??= this.turn.error.message
+  }
+}
+
+/** The message is often just "Internal error", with the cause in `data`. */
+function describe(error: unknown): string {
+  const { data } = asObject(error)
+  const cause = asObject(data).details ?? data
+  return cause == null
+    ? messageOf(error)
+    : `${messageOf(error)}: ${typeof cause === 'string' ? cause : JSON.stringify(cause)}`
+}
+
+/** The result, or null if it fails or comes late. */
+function briefly<T>(work: Promise<T>, ms: number = GRACE_MS): Promise<T | null> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms, null)
+    work.then(resolve, () => resolve(null)).finally(() => clearTimeout(timer))
+  })
+}

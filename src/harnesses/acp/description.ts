@@ -1,0 +1,58 @@
+import type { Installation, SessionEnd } from '../../contracts/harness.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import type { AgentSettings } from '../../contracts/plan.ts'
+import type { ModelCompletion } from '../../contracts/record.ts'
+import type { Run } from '../run.ts'
+
+/** What sets one ACP agent apart from a plain one. */
+export interface AcpDescription {
+  /** What to run, from PATH, when the agent has no `command` of its own. */
+  command?: string[]
+  /** The JSON Schemas of its own `options`, by key. */
+  options?: Record<string, object>
+  scansSkills?: boolean
+  /** Checks and completes the installation that was found. */
+  preflight?(agent: AgentSettings, found: Installation): Promise<Installation>
+  /** Writes the agent's configuration for one session, and says how to start it. */
+  launch?(run: Run): Launch
+}
+
+export interface Launch {
+  /** Added to the agent's command. */
+  args?: string[]
+  env?: Record<string, string>
+  /** The folder below `logs/` for `acp.jsonl` and `stderr.log`. */
+  logs?: string
+  /** What the launch has seen to. The rest goes over ACP: as a session option, in the prompt, and as MCP servers. */
+  provides?: ('model' | 'skills' | 'tools')[]
+  /** Default: a `Transcript`, which knows only what ACP says. */
+  observer?: Observer
+}
+
+/** Follows one session, writes its trajectory, reports its usage and says how it ended. */
+export interface Observer {
+  prompted(text: string): void
+  update(update: JsonObject): void
+  /** True while a tool runs, so that silence does not count as idling. */
+  working(): boolean
+  /** Asked again and again after `end_turn`, with the milliseconds of silence so far, until the work is really over. */
+  settled(silence: number): boolean
+  /** Called once, when no process of the agent is left. */
+  finish(turn: Turn): Promise<SessionEnd>
+}
+
+/** How the conversation went, as the protocol shows it. */
+export interface Turn {
+  /** The agent's reply to the prompt, as it came. */
+  response: JsonObject | null
+  /** Its stop reason, if that is one of ACP's. */
+  stopReason: ModelCompletion | null
+  /** The error that it replied with instead. The message includes the error's `data`. */
+  error: { code: number; message: string } | null
+  /** What went wrong, in words: that error, a crash, silence, or a reply outside the protocol. */
+  trouble: string | null
+  /** True if a limit or cancellation ended the session. */
+  interrupted: boolean
+  /** Null if the agent had to be killed. */
+  exitCode: number | null
+}

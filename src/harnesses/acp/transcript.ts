@@ -1,0 +1,163 @@
+import type { SessionEnd } from '../../contracts/harness.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import type { ProviderError, Spend } from '../../contracts/record.ts'
+import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { NO_SPEND, UNKNOWN_SPEND } from '../../evidence/spend.ts'
+import { asAmount, asObject, asObjects, asText, MAX_LINE_BYTES } from '../json-lines.ts'
+import { providerErrorFrom } from '../provider-error.ts'
+import type { Run } from '../run.ts'
+import type { Observer, Turn } from './description.ts'
+
+const AUTH_REQUIRED = -32000
+const PROVIDER_WORDS = /rate.?limit|overloaded|quota|api.?key|api error|provider/i
+
+type Line = TrajectoryEntry extends infer E ? (E extends unknown ? Omit<E, 'session_id'> : never) : never
+
+/** The trajectory, usage and outcome of a session, from ACP's own messages alone. */
+export class Transcript implements Observer {
+  readonly #run: Run
+  readonly #write: (entry: TrajectoryEntry) => void
+  readonly #started = Date.now()
+  /** Calls that are running, each with all its updates merged: an agent may give the input later than the call. */
+  readonly #calls = new Map<string, { fields: JsonObject; traced: boolean }>()
+  #speech: { role: 'assistant' | 'reasoning'; content: string } | null = null
+  #finalText: string | null = null
+  #cost: number | null = null
+
+  constructor(run: Run, write = (entry: TrajectoryEntry): void => run.context.evidence.trace(entry)) {
+    this.#run = run
+    this.#write = write
+    this.#trace({ role: 'session', parent_session_id: null, parent_tool_call_id: null })
+  }
+
+  prompted(content: string): void {
+    this.#trace({ role: 'user', content })
+  }
+
+  update(update: JsonObject): void {
+    const kind = update.sessionUpdate
+    if (kind === 'agent_message_chunk') this.#say('assistant', update)
+    else if (kind === 'agent_thought_chunk') this.#say('reasoning', update)
+    else if (kind === 'tool_call' || kind === 'tool_call_update') this.#call(update)
+    else if (kind === 'usage_update') this.#charge(asObject(update.cost))
+  }
+
+  working(): boolean {
+    return this.#calls.size > 0
+  }
+
+  settled(): boolean {
+    return true
+  }
+
+  async finish(turn: Turn): Promise<SessionEnd> {
+    const { agent, session, context } = this.#run
+    this.#flush()
+    for (const id of this.#calls.keys()) this.#traceCall(id)
+    const tokens = tokensOf(turn.response)
+    const usage = tokens || this.#cost !== null ? { ...(tokens ?? UNKNOWN_SPEND), cost_usd: this.#cost } : null
+    // The meter has had the cost as it grew.
+    if (usage) context.meter.report('agent', { ...usage, cost_usd: this.#cost === null ? null : 0 })
+    if (!tokens) context.meter.markIncomplete('agent')
+    if (usage) this.#trace({ role: 'model_response', model: agent.model, usage })
+    if (turn.trouble) this.#trace({ role: 'error', content: turn.trouble })
+    const root = { id: session.id, parent_session_id: null, parent_tool_call_id: null, usage }
+    const end = turn.stopReason ?? (turn.trouble ? 'error' : null)
+    return {
+      finalText: this.#finalText,
+      completion: turn.stopReason,
+      providerError: providerErrorOf(turn),
+      exitCode: turn.exitCode,
+      sessions: [{ ...root, duration_seconds: (Date.now() - this.#started) / 1000, end }],
+    }
+  }
+
+  #say(role: 'assistant' | 'reasoning', update: JsonObject): void {
+    if (this.#speech?.role !== role || this.#speech.content.length > MAX_LINE_BYTES) this.#flush()
+    this.#speech ??= { role, content: '' }
+    this.#speech.content += asText(asObject(update.content).text) ?? ''
+  }
+
+  /** Chunks are joined before they are written, so that redaction sees a secret whole. */
+  #flush(): void {
+    if (this.#speech?.content) {
+      this.#trace(this.#speech)
+      if (this.#speech.role === 'assistant') this.#finalText = this.#speech.content
+    }
+    this.#speech = null
+  }
+
+  #call(update: JsonObject): void {
+    const id = asText(update.toolCallId)
+    if (id === null || (update.sessionUpdate !== 'tool_call' && !this.#calls.has(id))) return
+    if (update.sessionUpdate === 'tool_call') this.#flush()
+    const call = this.#calls.get(id) ?? { fields: {}, traced: false }
+    this.#calls.set(id, call)
+    call.fields = {
+      ...call.fields,
+      ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== null)),
+    }
+    const { status, rawInput } = call.fields
+    const over = status === 'completed' || status === 'failed'
+    if (over || (status === 'in_progress' && Object.keys(asObject(rawInput)).length > 0)) this.#traceCall(id)
+    if (!over) return
+    this.#calls.delete(id)
+    this.#trace({
+      role: 'tool_result',
+      tool_call_id: id,
+      content: resultOf(call.fields),
+      is_error: status === 'failed',
+    })
+  }
+
+  #traceCall(id: string): void {
+    const call = this.#calls.get(id)
+    if (!call || call.traced) return
+    call.traced = true
+    const { name, title, kind, rawInput, locations } = call.fields
+    const tool_name = asText(name) ?? asText(title) ?? asText(kind) ?? 'tool'
+    this.#trace({
+      role: 'tool_call',
+      tool_call_id: id,
+      tool_name,
+      arguments: rawInput ?? (locations ? { locations } : null),
+    })
+  }
+
+  /** The cost is the session's running total. */
+  #charge({ amount, currency }: JsonObject): void {
+    const total = currency === 'USD' ? asAmount(amount) : null
+    if (total === null || total < (this.#cost ?? 0)) return
+    this.#run.context.meter.report('agent', { ...NO_SPEND, model_calls: null, cost_usd: total - (this.#cost ?? 0) })
+    this.#cost = total
+  }
+
+  #trace(line: Line): void {
+    this.#write({ session_id: this.#run.session.id, timestamp: new Date().toISOString(), ...line })
+  }
+}
+
+/** An error reply is the provider's only if something in it says so. Any other is the agent's own failure. */
+export function providerErrorOf({ error, interrupted }: Turn): ProviderError | null {
+  if (!error || interrupted) return null
+  const found = providerErrorFrom(error.message)
+  if (error.code >= 400 && error.code < 600) return { ...found, status: error.code }
+  return found.status !== null || error.code === AUTH_REQUIRED || PROVIDER_WORDS.test(error.message) ? found : null
+}
+
+function tokensOf(response: JsonObject | null): Spend | null {
+  const usage = asObject(response?.usage)
+  if (asAmount(usage.inputTokens) === null && asAmount(usage.outputTokens) === null) return null
+  return {
+    ...UNKNOWN_SPEND,
+    input_tokens: asAmount(usage.inputTokens),
+    output_tokens: asAmount(usage.outputTokens),
+    cache_read_tokens: asAmount(usage.cachedReadTokens),
+    cache_write_tokens: asAmount(usage.cachedWriteTokens),
+  }
+}
+
+function resultOf({ content, rawOutput }: JsonObject): string {
+  const parts = asObjects(content).map((item) => asText(asObject(item.content).text) ?? JSON.stringify(item))
+  return parts.length > 0 ? parts.join('\n') : (asText(rawOutput) ?? JSON.stringify(rawOutput) ?? '')
+}

@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { SessionEnd } from '../../contracts/harness.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import type { Spend } from '../../contracts/record.ts'
+import { asText } from '../json-lines.ts'
+import { logsOf, type Run } from '../run.ts'
+import { childIdOf } from './links.ts'
+import { SessionTree } from './session-tree.ts'
+
+const POLL_MS = 100
+/** Kernel snapshots are pickles, and `harness_state.json` is kept with the refinement. */
+const WORTH_KEEPING = /\.jsonl$|\/rlm-subagent\.json$/
+
+/** One run of Prime in either mode: it follows the session files, meters each call once, and keeps the evidence. */
+export class Account {
+  readonly tree: SessionTree
+  /** The folder below `logs/`. */
+  readonly logs: string
+  compacted = false
+  #refined = false
+  /** What Prime last said of each child, by its own id for it. */
+  readonly #statuses = new Map<string, string>()
+  /** How many of each session's calls the meter has. The root's come from the stream too. */
+  readonly #metered = new Map<string | null, number>()
+  readonly #run: Run
+  readonly #stop = new AbortController()
+  readonly #following: Promise<void>
+
+  constructor(run: Run) {
+    this.#run = run
+    this.logs = logsOf('prime', run.session)
+    this.tree = new SessionTree(run.session.state, {
+      trace: (entry) => run.context.evidence.trace(entry),
+      call: (session, spend, ordinal) => {
+        const { id = '', parentFile } = session.header ?? {}
+        this.meter(!parentFile && id === this.tree.root?.header?.id ? null : id, spend, ordinal)
+      },
+    })
+    this.#following = this.#follow()
+    this.#following.catch(() => {})
+  }
+
+  get refined(): boolean {
+    return this.#refined || this.tree.sessions.some(({ refinements }) => refinements > 0)
+  }
+
+  noteRefinement(): void {
+    this.#refined = true
+  }
+
+  noteChild({ id, status }: JsonObject): void {
+    this.#statuses.set(asText(id) ?? '', asText(status) ?? '')
+  }
+
+  /** Reports a session's call, unless the meter has it. A null session is the root. */
+  meter(session: string | null, spend: Spend, ordinal: number): void {
+    if (ordinal <= (this.#metered.get(session) ?? 0)) return
+    this.#metered.set(session, ordinal)
+    this.#run.context.meter.report('agent', spend)
+  }
+
+  /** Each child that its parent did not cancel: whether Prime calls it active, and what its file shows, if it has one. */
+  children(): { active: boolean; awaiting?: string | null; stopReason?: string | null }[] {
+    const saved = new Map(this.tree.children.map((child) => [childIdOf(child), child.progress]))
+    return [...new Set([...saved.keys(), ...this.#statuses.keys()])]
+      .filter((id) => this.#statuses.get(id) !== 'cancelled')
+      .map((id) => ({
+        active: ['queued', 'running'].includes(this.#statuses.get(id) ?? ''),
+        awaiting: saved.get(id)?.awaiting,
+        stopReason: saved.get(id)?.stopReason,
+      }))
+  }
+
+  unfinishedChildren(): number {
+    return this.children().filter(({ active, awaiting, stopReason }) =>
+      stopReason ? awaiting || stopReason === 'aborted' : active || awaiting,
+    ).length
+  }
+
+  /** Stops following, and reads the files to their end. No process of the agent may be left. */
+  async close(): Promise<void> {
+    if (this.#stop.signal.aborted) return
+    this.#stop.abort()
+    await this.#following
+    await this.tree.read(true)
+  }
+
+  /** Keeps the session files and a summary of the run, and tells the meter if calls are missing. */
+  async keep(end: SessionEnd, mode: string): Promise<void> {
+    const { agent, context } = this.#run
+    const { sessions, files, whole } = this.tree
+    for (const { path, file } of files) {
+      if (WORTH_KEEPING.test(path)) await context.evidence.keep(`${this.logs}/${path}`, file)
+    }
+    const total = (key: 'compactions' | 'refinements' | 'unreadableLines'): number =>
+      sessions.reduce((sum, session) => sum + session[key], 0)
+    const cutOff = context.meter.signal.aborted && sessions.some(({ progress }) => progress.awaiting === 'model')
+    const gaps = Object.entries({
+      compaction: this.compacted || total('compactions') > 0,
+      refinement: this.refined,
+      unreadable_files: !whole || total('unreadableLines') > 0,
+      missing_child: this.#statuses.size > this.tree.children.length,
+      unfinished_call: cutOff || sessions.some(({ progress }) => progress.undercounted),
+    }).flatMap(([gap, present]) => (present ? gap : []))
+    if (gaps.length > 0) context.meter.markIncomplete('agent')
+    const summary = {
+      version: agent.installation.version ?? end.version ?? null,
+      mode,
+      model: agent.model,
+      exit_code: end.exitCode,
+      model_completion: end.completion,
+      provider_error: end.providerError,
+      unfinished_children: this.unfinishedChildren(),
+      compactions: total('compactions'),
+      refinements: total('refinements'),
+      unreadable_lines: total('unreadableLines'),
+      usage_gaps: gaps,
+      sessions: sessions.map(({ header, name, path }) => ({ id: header?.id, name: name ?? null, file: path })),
+    }
+    context.evidence.log(`${this.logs}/run.json`).write(`${JSON.stringify(summary, null, 2)}\n`)
+  }
+
+  async #follow(): Promise<void> {
+    const { signal } = this.#stop
+    while (await sleep(POLL_MS, true, { signal }).catch(() => false)) await this.tree.read(false)
+  }
+}

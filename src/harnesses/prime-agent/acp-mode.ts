@@ -1,0 +1,115 @@
+import type { SessionEnd } from '../../contracts/harness.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { converse } from '../acp/conversation.ts'
+import type { Observer, Turn } from '../acp/description.ts'
+import { providerErrorOf, Transcript } from '../acp/transcript.ts'
+import { asObject, asObjects } from '../json-lines.ts'
+import type { Run } from '../run.ts'
+import type { Account } from './account.ts'
+import type { PrimeLaunch } from './launch.ts'
+import { outcomeOf, wasOver } from './outcome.ts'
+
+const META = 'ai.primeintellect.prime-agent'
+/** 0.7.0 never says that the work is over. This much silence does, once nothing seems to be at work. */
+const QUIET_MS = 2000
+/** Used instead where the signs disagree, or Prime may be about to try a failed call again. */
+const DOUBTFUL_QUIET_MS = 30_000
+
+/** Runs Prime once with `--mode acp`. It reaches a world from its kernel, so it gets no MCP server. */
+export function runAcpMode(run: Run, { args, env }: PrimeLaunch, account: Account): Promise<SessionEnd> {
+  const observer = new PrimeObserver(run, account)
+  return converse(run, {
+    args: ['--mode', 'acp', ...args],
+    env,
+    logs: account.logs,
+    provides: ['model', 'skills', 'tools'],
+    observer,
+  })
+}
+
+/** Prime's session files hold more than its ACP messages do: children, usage and errors. */
+class PrimeObserver implements Observer {
+  readonly #run: Run
+  readonly #account: Account
+  /** Stands in if Prime saves no session. */
+  readonly #transcript: Transcript
+  #unsaved: TrajectoryEntry[] = []
+  #quiescence: 'expected' | 'reached' | null = null
+  /** True if the root's last word was not an answer. */
+  #midTask = false
+
+  constructor(run: Run, account: Account) {
+    this.#run = run
+    this.#account = account
+    this.#transcript = new Transcript(run, (entry) => {
+      if (account.tree.root) this.#unsaved = []
+      else this.#unsaved.push(entry)
+    })
+  }
+
+  prompted(text: string): void {
+    this.#transcript.prompted(text)
+  }
+
+  update(update: JsonObject): void {
+    this.#transcript.update(update)
+    if (update.sessionUpdate === 'agent_message_chunk') this.#midTask = false
+    if (update.sessionUpdate === 'tool_call') this.#midTask = true
+    const meta = asObject(asObject(update._meta)[META])
+    for (const child of asObjects(meta.subagents)) this.#account.noteChild(child)
+    if ('compaction' in meta) this.#account.compacted = true
+    if ('refinement' in meta) this.#account.noteRefinement()
+    if (meta.terminalQuiescenceExpected) this.#quiescence = 'expected'
+    if (meta.phase === 'terminalQuiescence') this.#quiescence = 'reached'
+  }
+
+  working(): boolean {
+    return (
+      this.#transcript.working() ||
+      this.#account.children().some(({ active, awaiting }) => active && awaiting === 'tool')
+    )
+  }
+
+  settled(silence: number): boolean {
+    if (this.#quiescence) return this.#quiescence === 'reached'
+    const { tree, compacted } = this.#account
+    const children = this.#account.children()
+    if (children.length === 0 && !compacted) return true
+    const root = tree.root?.progress
+    if (root?.awaiting || this.#transcript.working()) return false
+    if (children.some(({ active, awaiting, stopReason }) => awaiting || (active && !stopReason))) return false
+    const doubtful = this.#midTask || root?.stopReason === 'error' || children.some(({ active }) => active)
+    return Math.min(silence, Date.now() - tree.grewAt) >= (doubtful ? DOUBTFUL_QUIET_MS : QUIET_MS)
+  }
+
+  async finish(turn: Turn): Promise<SessionEnd> {
+    const { evidence } = this.#run.context
+    await this.#account.close()
+    const { tree } = this.#account
+    if (!tree.root?.header) {
+      const plain = await this.#transcript.finish(turn)
+      for (const entry of this.#unsaved) evidence.trace(entry)
+      return { ...plain, sessions: [...plain.sessions, ...tree.records()] }
+    }
+    const { header, progress } = tree.root
+    if (turn.trouble) evidence.trace({ session_id: header.id, role: 'error', content: turn.trouble })
+    const end = {
+      finalText: progress.finalText,
+      completion: turn.stopReason,
+      providerError: providerErrorOf(turn),
+      exitCode: turn.exitCode,
+      sessions: tree.records(),
+    }
+    if (turn.interrupted) {
+      const over = wasOver(progress, this.#account, this.#run.agent)
+      return { ...end, completion: over ? 'end_turn' : turn.stopReason && 'cancelled' }
+    }
+    // Turns that no prompt asked for can follow `end_turn`, and can fail.
+    const filesDecide =
+      turn.stopReason === 'end_turn'
+        ? progress.ownStopReason !== null
+        : turn.error && progress.ownStopReason === 'error'
+    return filesDecide ? { ...end, ...outcomeOf(progress, this.#account) } : end
+  }
+}

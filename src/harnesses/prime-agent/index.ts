@@ -1,0 +1,33 @@
+import type { Harness } from '../../contracts/harness.ts'
+import { acpHarness } from '../acp/index.ts'
+import { beginRefinement } from '../refinement/index.ts'
+import { Account } from './account.ts'
+import { runAcpMode } from './acp-mode.ts'
+import { runJsonMode } from './json-mode.ts'
+import { CONFIG_FOLDER, prepareLaunch } from './launch.ts'
+import { primeOptions } from './options.ts'
+import { inspectPrime } from './preflight.ts'
+import { hideWorkspaceSettings } from './workspace-settings.ts'
+
+export const primeAgent: Harness = {
+  ...acpHarness({ command: ['prime-agent'], options: primeOptions, scansSkills: true, preflight: inspectPrime }),
+
+  async act(agent, session, box, context) {
+    const run = { agent, session, box, context }
+    const mode = session.scene.interactive || agent.options.mode === 'acp' ? 'acp' : 'json'
+    const launch = prepareLaunch(run)
+    const endRefinement = beginRefinement(run, CONFIG_FOLDER)
+    const restoreWorkspace = hideWorkspaceSettings(run)
+    const account = new Account(run)
+    try {
+      const end = await (mode === 'acp' ? runAcpMode : runJsonMode)(run, launch, account)
+      await account.keep(end, mode)
+      const drift = await endRefinement(account.refined)
+      return { ...end, invalid: end.invalid ?? drift }
+    } finally {
+      await box.close()
+      await account.close()
+      restoreWorkspace()
+    }
+  },
+}

@@ -1,0 +1,94 @@
+import type { SessionEnd } from '../../contracts/harness.ts'
+import type { Exit } from '../../contracts/isolation.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { stopOnAbort } from '../../isolation/run-program.ts'
+import { asObject, asText, eachLine } from '../json-lines.ts'
+import { keepStderr, type Run } from '../run.ts'
+import type { Account } from './account.ts'
+import { EventLog } from './event-log.ts'
+import type { PrimeLaunch } from './launch.ts'
+import { trajectoryOf } from './messages.ts'
+import { outcomeOf, wasOver } from './outcome.ts'
+import { Progress } from './progress.ts'
+
+const STREAM_VERSION = 3
+/** Linux refuses an argument of 128 KiB. Prime takes a longer instruction from stdin. */
+const MAX_ARGUMENT_BYTES = 100_000
+
+/** Runs Prime once with `--mode json`. */
+export async function runJsonMode(run: Run, { args, env }: PrimeLaunch, account: Account): Promise<SessionEnd> {
+  const { agent, session, box, context } = run
+  const started = Date.now()
+  const { instruction } = session
+  const fits = Buffer.byteLength(instruction) <= MAX_ARGUMENT_BYTES && !instruction.includes('\0')
+  const command = [...agent.installation.command, '--mode', 'json', ...args, ...(fits ? ['--', instruction] : [])]
+  const program = box.spawn(command, { env, input: fits ? '' : instruction })
+  const stderr = keepStderr(program.stderr, context.evidence.log(`${account.logs}/stderr.log`))
+  const log = new EventLog(context.evidence.log(`${account.logs}/events.jsonl`))
+  const stream = new Stream(session.id, account)
+  const reading = eachLine(program.stdout, (line) => stream.add(log.take(line) ?? {}))
+  stopOnAbort(program, box, context.meter.signal)
+  const [exit] = await Promise.all([program.exited.finally(() => box.close()), reading])
+  log.end()
+  await account.close()
+
+  const { root } = stream
+  const sessions = account.tree.records()
+  if (!account.tree.root && stream.header) {
+    const link = { parent_session_id: null, parent_tool_call_id: null }
+    context.evidence.trace({ session_id: stream.id, role: 'session', ...link })
+    for (const entry of stream.unsaved) context.evidence.trace(entry)
+    const duration_seconds = (Date.now() - started) / 1000
+    sessions.unshift({ id: stream.id, ...link, duration_seconds, usage: root.usage, end: root.stopReason })
+  }
+  const interrupted = context.meter.signal.aborted
+  // A gate that never passes gives code 1 after an ordinary end.
+  const endedItself = exit.code === 0 || (exit.code === 1 && root.awaiting === null)
+  const over = endedItself || (interrupted && wasOver(root, account, agent))
+  const outcome = over ? outcomeOf(root, account) : { completion: null, providerError: null }
+  const invalid = interrupted ? undefined : faultOf(stream, exit, stderr())
+  return { ...outcome, finalText: root.finalText, exitCode: exit.code, sessions, invalid }
+}
+
+function faultOf({ header, root }: Stream, { code }: Exit, stderr: string): SessionEnd['invalid'] {
+  if (header && header.version !== STREAM_VERSION) {
+    const message = `Prime's event stream has version ${JSON.stringify(header.version)}; only ${STREAM_VERSION} can be read`
+    return { code: 'harness_failed', message }
+  }
+  if (root.stopReason !== null || !code || (header && code !== 1)) return undefined
+  return {
+    code: 'start_failed',
+    message: `Prime Agent exited with code ${code} before its first model call: ${stderr}`,
+  }
+}
+
+/** The root as the event stream shows it. */
+class Stream {
+  readonly root: Progress
+  header: JsonObject | null = null
+  id: string
+  /** The root's trajectory, held only until its session file appears, in case none does. */
+  unsaved: TrajectoryEntry[] = []
+  readonly #account: Account
+
+  constructor(id: string, account: Account) {
+    this.id = id
+    this.#account = account
+    this.root = new Progress((spend, ordinal) => account.meter(null, spend, ordinal))
+  }
+
+  add(event: JsonObject): void {
+    if (event.type === 'session' && !this.header) {
+      this.header = event
+      this.id = asText(event.id) ?? this.id
+    } else if (event.type === 'rlm_child_update') this.#account.noteChild(asObject(event.child))
+    else if (event.type === 'compaction_start') this.#account.compacted = true
+    else if (event.type === 'refine_complete') this.#account.noteRefinement()
+    else if (event.type === 'message_end') {
+      this.root.add(asObject(event.message))
+      if (this.#account.tree.root) this.unsaved = []
+      else this.unsaved.push(...trajectoryOf(asObject(event.message), this.id, new Date().toISOString()))
+    }
+  }
+}

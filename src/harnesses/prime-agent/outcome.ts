@@ -1,0 +1,30 @@
+import type { SessionEnd } from '../../contracts/harness.ts'
+import type { AgentSettings } from '../../contracts/plan.ts'
+import type { ModelCompletion } from '../../contracts/record.ts'
+import { providerErrorFrom } from '../provider-error.ts'
+import type { Account } from './account.ts'
+import type { Progress } from './progress.ts'
+
+const COMPLETIONS = new Map<string | null, ModelCompletion>([
+  ['stop', 'end_turn'],
+  ['length', 'max_tokens'],
+  ['toolUse', 'stopped_mid_task'],
+  ['aborted', 'cancelled'],
+])
+
+/** How a run that Prime itself ended went. It reports success whatever happened, so the root's last message decides. */
+export function outcomeOf(root: Progress, account: Account): Pick<SessionEnd, 'completion' | 'providerError'> {
+  if (root.ownStopReason === 'error') {
+    return { completion: null, providerError: providerErrorFrom(root.errorMessage ?? 'the provider gave no reason') }
+  }
+  const completion = COMPLETIONS.get(root.ownStopReason ?? root.stopReason) ?? null
+  const abandoned = completion === 'end_turn' && account.unfinishedChildren() > 0
+  return { completion: abandoned ? 'children_aborted' : completion, providerError: null }
+}
+
+/** True if the root had given the last word when it was stopped. A turn's final call may be the one that reaches a limit. */
+export function wasOver(root: Progress, account: Account, { options }: AgentSettings): boolean {
+  if (root.ownStopReason !== 'stop' || root.awaiting || options.autonomous) return false
+  const last = account.tree.root?.lastMessageAt ?? 0
+  return account.unfinishedChildren() === 0 && account.tree.children.every((child) => child.lastMessageAt <= last)
+}

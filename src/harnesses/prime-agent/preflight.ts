@@ -1,0 +1,31 @@
+import { existsSync, realpathSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { ConfigError } from '../../contracts/errors.ts'
+import type { Installation } from '../../contracts/harness.ts'
+import type { AgentSettings } from '../../contracts/plan.ts'
+import { withCandidate } from '../refinement/index.ts'
+import { findPackage, skillsIn } from './install.ts'
+import { findKernel } from './kernel.ts'
+import { probe } from './probe.ts'
+
+/** Finds Prime's version, skills and kernel. A program that only acts like Prime needs none of them. */
+export async function inspectPrime(agent: AgentSettings, program: Installation): Promise<Installation> {
+  const found = withCandidate(agent, program)
+  const prime = findPackage(found.programs)
+  if (prime && !agent.model) throw new ConfigError('the harness "prime-agent" needs a "model"')
+  const runtime = (prime && [join(prime, 'dist/prime-agent-runtime/src')].find(existsSync)) ?? null
+  const [answer, kernel] = await Promise.all([
+    probe([...found.command, '--version'], agent.env),
+    findKernel(agent, prime !== null, runtime),
+  ])
+  if (prime && !answer.ok) throw new ConfigError(`Prime Agent does not start: ${answer.output}`)
+  const near = found.programs.map((file) => dirname(realpathSync(file))).flatMap((folder) => [folder, dirname(folder)])
+  const homes = prime ? [prime, join(prime, 'dist')] : near
+  return {
+    ...found,
+    version: /^(?:prime-agent )?v?(\d+\.\d+\.\d+\S*)$/m.exec(answer.output)?.[1] ?? null,
+    programs: kernel ? [...found.programs, kernel] : found.programs,
+    skills: skillsIn(homes.map((folder) => join(folder, 'skills'))),
+    details: { ...found.details, kernel, runtime },
+  }
+}

@@ -1,0 +1,43 @@
+import { mkdtempSync } from 'node:fs'
+import { join } from 'node:path'
+import { searchPath } from '../../isolation/environment.ts'
+import { removeTree, scratchRoot } from '../../isolation/index.ts'
+
+const TIMEOUT_MS = 30_000
+
+export interface Answer {
+  ok: boolean
+  /** Its stdout and stderr, or why it did not run. */
+  output: string
+}
+
+const answers = new Map<string, Promise<Answer>>()
+
+/** Asks a program one question, away from the user's files and keys. A good answer serves every treatment and suite. */
+export function probe(command: string[], env: Record<string, string>): Promise<Answer> {
+  const key = JSON.stringify([command, env])
+  const answer = answers.get(key) ?? ask(command, env)
+  answers.set(key, answer)
+  return answer.then((result) => {
+    if (!result.ok) answers.delete(key)
+    return result
+  })
+}
+
+async function ask([file = '', ...args]: string[], env: Record<string, string>): Promise<Answer> {
+  const { execa } = await import('execa')
+  const home = mkdtempSync(join(scratchRoot(), 'probe-'))
+  const result = await execa(file, args, {
+    cwd: home,
+    env: { PATH: searchPath(), ...env, HOME: home, TMPDIR: home, PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1' },
+    extendEnv: false,
+    stdin: 'ignore',
+    all: true,
+    reject: false,
+    timeout: TIMEOUT_MS,
+    killSignal: 'SIGKILL',
+    maxBuffer: 64 * 1024,
+  })
+  removeTree(home)
+  return { ok: !result.failed, output: result.all?.trim() || (result.shortMessage?.split('\n')[0] ?? '') }
+}

@@ -1,0 +1,51 @@
+import type { JsonObject } from '../../contracts/json.ts'
+import type { Spend } from '../../contracts/record.ts'
+import { addSpend } from '../../evidence/spend.ts'
+import { asObjects, asText } from '../json-lines.ts'
+import { failed, isBetweenAgents, spendOf, textOf } from './messages.ts'
+
+/** Where one conversation stands, from its messages. It holds none of them, so its size does not grow. */
+export class Progress {
+  /** Of the last assistant message. */
+  stopReason: string | null = null
+  /** As `stopReason`, but passing over `aborted`, which Prime appends as it shuts down. */
+  ownStopReason: string | null = null
+  errorMessage: string | null = null
+  finalText: string | null = null
+  usage: Spend | null = null
+  /** What it is waiting for. */
+  awaiting: 'model' | 'tool' | null = null
+  /** True if a call was broken off, which the provider may bill although Prime counts nothing. */
+  undercounted = false
+  #openCalls = 0
+  readonly #onCall: (spend: Spend, ordinal: number) => void
+
+  constructor(onCall: (spend: Spend, ordinal: number) => void) {
+    this.#onCall = onCall
+  }
+
+  add(message: JsonObject): void {
+    if (message.role === 'assistant') this.#respond(message)
+    else if (message.role === 'toolResult') this.awaiting = --this.#openCalls > 0 ? 'tool' : 'model'
+    else if (message.role === 'user' || isBetweenAgents(message)) this.awaiting ??= 'model'
+  }
+
+  #respond(message: JsonObject): void {
+    const blocks = asObjects(message.content)
+    this.stopReason = asText(message.stopReason)
+    this.#openCalls = failed(message) ? 0 : blocks.filter(({ type }) => type === 'toolCall').length
+    this.awaiting = this.#openCalls > 0 ? 'tool' : null
+    if (this.stopReason !== 'aborted') {
+      this.ownStopReason = this.stopReason
+      this.errorMessage = asText(message.errorMessage)
+    }
+    if (!failed(message)) this.finalText = textOf(message) || this.finalText
+    const spend = spendOf(message)
+    if (!spend)
+      this.undercounted ||= this.stopReason === 'aborted' || blocks.some((block) => block.type !== 'text' || block.text)
+    else {
+      this.usage = this.usage ? addSpend(this.usage, spend) : spend
+      this.#onCall(spend, this.usage.model_calls ?? 0)
+    }
+  }
+}

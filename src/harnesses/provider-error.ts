@@ -1,0 +1,10 @@
+import type { ProviderError } from '../contracts/record.ts'
+
+const MAX_MESSAGE_LENGTH = 4000
+const HTTP_STATUS = /(?:^|: |\b(?:status(?:[ _]?code)?|code|http|error)"?[ :=(]+)([45]\d\d)\b/i
+
+/** A provider's error as an agent words it, with the HTTP status if the words hold one. */
+export function providerErrorFrom(message: string): ProviderError {
+  const status = HTTP_STATUS.exec(message)?.[1]
+  return { status: status ? Number(status) : null, message: message.slice(0, MAX_MESSAGE_LENGTH) }
+}

@@ -1,0 +1,108 @@
+// An ACP agent with no model. Its argument names the way in which it behaves or misbehaves.
+import { spawn } from 'node:child_process'
+import { writeFileSync } from 'node:fs'
+import { createInterface } from 'node:readline'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+const [behaviour, detail] = process.argv.slice(2)
+const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
+const update = (sessionUpdate, fields) =>
+  send({ method: 'session/update', params: { sessionId: 's', update: { sessionUpdate, ...fields } } })
+const say = (text) => update('agent_message_chunk', { content: { type: 'text', text } })
+const done = { result: { stopReason: 'end_turn' } }
+const never = () => new Promise(() => setInterval(() => {}, 1000))
+const waiting = new Map()
+const next = (key) => new Promise((resolve) => waiting.set(key, resolve))
+const ask = (method, params) => {
+  send({ id: method, method, params: { sessionId: 's', ...params } })
+  return next(method)
+}
+
+const turns = {
+  async works() {
+    update('agent_thought_chunk', { content: { type: 'text', text: 'Look first.' } })
+    say('Reading.')
+    update('tool_call', { toolCallId: 'c1', title: 'Read', status: 'pending', rawInput: {} })
+    const options = ['reject_once', 'allow_always', 'allow_once'].map((kind) => ({
+      kind,
+      name: kind,
+      optionId: `id-${kind}`,
+    }))
+    const permission = await ask('session/request_permission', { toolCall: { toolCallId: 'c1' }, options })
+    const file = await ask('fs/read_text_file', { path: 'input.txt' })
+    update('tool_call_update', { toolCallId: 'c1', rawInput: { path: 'input.txt' } })
+    const text = `${permission.result.outcome.optionId} ${file.error.code}`
+    update('tool_call_update', {
+      toolCallId: 'c1',
+      status: 'completed',
+      content: [{ type: 'content', content: { type: 'text', text } }],
+    })
+    for (const amount of [0.25, 0.75]) update('usage_update', { used: 9, size: 99, cost: { amount, currency: 'USD' } })
+    for (const part of ['The key is made-up', '-key-123.']) say(part)
+    const usage = { totalTokens: 17, inputTokens: 10, outputTokens: 5, cachedReadTokens: 2 }
+    return { result: { stopReason: 'end_turn', usage } }
+  },
+  replies: () => JSON.parse(detail),
+  noisy() {
+    process.stdout.write('not JSON\n[1]\n{"level":"info"}\n')
+    send({ id: 99, result: {} })
+    update('hologram', { depth: 3 })
+    say('a\u2028b')
+    process.stdout.write('progress {"of": 3} 50%')
+    return done
+  },
+  huge() {
+    update('tool_call', { toolCallId: 'c1', status: 'completed', rawOutput: 'x'.repeat(50 * 1024 * 1024) })
+    say('after')
+    return done
+  },
+  crashes() {
+    spawn('sleep', ['600'], { stdio: 'inherit', detached: true })
+    say('so far')
+    console.error('out of cheese')
+    process.exit(3)
+  },
+  async obeys() {
+    update('usage_update', { used: 9, size: 99, cost: { amount: 5, currency: 'USD' } })
+    await next('session/cancel')
+    return { result: { stopReason: 'cancelled' } }
+  },
+  hangs() {
+    process.on('SIGTERM', () => {})
+    writeFileSync('pid', String(process.pid))
+    update('usage_update', { used: 9, size: 99, cost: { amount: 5, currency: 'USD' } })
+    return never()
+  },
+  async slowTool() {
+    update('tool_call', { toolCallId: 'c1', status: 'in_progress' })
+    await sleep(Number(detail))
+    update('tool_call_update', { toolCallId: 'c1', status: 'failed' })
+    return done
+  },
+}
+const model = {
+  id: 'm',
+  category: 'model',
+  type: 'select',
+  currentValue: 'small',
+  options: [{ value: 'small' }, { value: 'large' }],
+}
+const handlers = {
+  initialize: () => ({
+    result: {
+      protocolVersion: behaviour === 'protocol' ? 7 : 1,
+      agentInfo: { name: 'fake', version: '1.2.3' },
+      agentCapabilities: { sessionCapabilities: { close: {} } },
+    },
+  }),
+  'session/new': () => ({ result: { sessionId: 's', configOptions: [model] } }),
+  'session/set_config_option': ({ value }) =>
+    value === 'large' ? { result: { configOptions: [] } } : { error: { code: -32602, message: `no model ${value}` } },
+  'session/prompt': () => turns[behaviour](),
+  'session/close': () => ({ result: {} }),
+}
+createInterface({ input: process.stdin }).on('line', async (line) => {
+  const message = JSON.parse(line)
+  if (message.method && 'id' in message) send({ id: message.id, ...(await handlers[message.method](message.params)) })
+  else waiting.get(message.method ?? message.id)?.(message)
+})
