@@ -35,7 +35,7 @@ export interface Meter {
 export interface Evidence {
   /** Opens `logs/<name>` for appending. A log that gets no bytes leaves no file. It closes with the trial. */
   log(name: string): Log
-  /** Copies a regular file to `logs/<name>`. It follows no link in the last place; walk folders with `walk`. */
+  /** Copies a regular file to `logs/<name>`, over any earlier copy. It follows no link in the last place; walk folders with `walk`. */
   keep(name: string, file: string): Promise<void>
   /** Keeps something that the agent made or changed, as `output/<name>`. False if it is too large to keep whole. */
   output(name: string, output: Output): boolean

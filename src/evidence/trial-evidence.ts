@@ -25,7 +25,7 @@ export class TrialEvidence implements Evidence {
   readonly #folder: string
   readonly #observe: (entry: TrajectoryEntry) => void
   readonly #open = new Map<string, RetainedFile>()
-  readonly #artefacts: Artefact[] = []
+  readonly #artefacts = new Map<string, Artefact>()
   readonly #cuts: Cut[] = []
   readonly #kept = { output: { files: 0, bytes: 0 }, log: { files: 0, bytes: 0 } }
   #unlisted = 0
@@ -93,7 +93,7 @@ export class TrialEvidence implements Evidence {
     this.#closed = true
     if (this.#failure) throw this.#failure
     if (this.#unlisted > 0) this.#cuts.push({ path: '…', reason: `${this.#unlisted} more cuts are not listed` })
-    return { artefacts: this.#artefacts, cuts: this.#cuts }
+    return { artefacts: [...this.#artefacts.values()], cuts: this.#cuts }
   }
 
   #file(path: string, limit: number, redacted = false): RetainedFile {
@@ -137,7 +137,7 @@ export class TrialEvidence implements Evidence {
   }
 
   #finish(role: Artefact['role'], path: string, file: RetainedFile): void {
-    this.#artefacts.push({ role, path, ...file.close() })
+    this.#artefacts.set(path, { role, path, ...file.close() })
     if (file.offered > file.limit) this.cut(path, `only the first ${file.limit / MIB} MiB are kept`)
   }
 

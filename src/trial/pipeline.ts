@@ -49,7 +49,7 @@ async function act(attempt: Attempt): Promise<Frozen> {
     while (scene && meter.admit('sessions')) {
       const end = await runSession(attempt, scene, route).catch(failAs('harness_failed'))
       ends.push(end)
-      scene = end.providerError || attempt.signal.aborted ? null : await episode.next(end)
+      scene = end.providerError || end.invalid || attempt.signal.aborted ? null : await episode.next(end)
     }
     if (meter.truncation === 'cancelled') throw cancelled()
     meter.close()
@@ -57,6 +57,7 @@ async function act(attempt: Attempt): Promise<Frozen> {
     const frozen = await episode.freeze(last?.finalText ?? null)
     attempt.termination = frozen.termination
     if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
+    if (last?.invalid) throw new InvalidTrial(last.invalid.code, last.invalid.message)
     if (last?.providerError) throw new InvalidTrial('provider_error', last.providerError.message)
     return frozen
   } finally {

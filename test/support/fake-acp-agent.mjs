@@ -1,5 +1,5 @@
 // An ACP agent with no model. Its argument names the way in which it behaves or misbehaves.
-import { spawn } from 'node:child_process'
+import { execSync, spawn } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -57,6 +57,7 @@ const turns = {
     return done
   },
   crashes() {
+    if (detail) execSync(detail)
     spawn('sleep', ['600'], { stdio: 'inherit', detached: true })
     say('so far')
     console.error('out of cheese')
