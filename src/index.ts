@@ -14,7 +14,19 @@ export type {
   TrialOptions,
 } from './contracts/suite-schema.ts'
 export type { TrajectoryEntry } from './contracts/trajectory.ts'
+export type {
+  ActionCall,
+  ControlCall,
+  Random,
+  StepOutcome,
+  World,
+  WorldAction,
+  WorldChart,
+  WorldScore,
+} from './contracts/world.ts'
 export { defineConfig, defineHarness, defineSuite } from './library/define.ts'
 export { planTrials, readRun, runExperiment, runTrial } from './library/lazy.ts'
 export type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './library/types.ts'
+export { runWorldActorSession, type WorldSessionOptions } from './library/world-session.ts'
 export type { Summary } from './report/summary.ts'
+export { defineWorld } from './worlds/define-world.ts'

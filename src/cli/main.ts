@@ -5,9 +5,10 @@ import { version } from '../contracts/own-package.ts'
 import { addCheck } from './check.ts'
 import { addRun } from './run.ts'
 import { addRunLocal } from './run-local.ts'
+import { addWorld } from './world.ts'
 
 // Each command loads its own work when it runs, so that help and the other commands start fast.
-const COMMANDS: ((program: Command) => void)[] = [addRun, addRunLocal, addCheck]
+const COMMANDS: ((program: Command) => void)[] = [addRun, addRunLocal, addCheck, addWorld]
 
 const program = new Command('aec')
   .description('Run agent benchmarks, and decide from their results.')

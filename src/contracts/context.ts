@@ -41,6 +41,8 @@ export interface Evidence {
   output(name: string, output: Output): boolean
   /** Records that something, named by its path in the trial's folder, was cut or left out. */
   cut(path: string, reason: string): void
+  /** The id in the newest `session` line that has no parent. */
+  readonly rootSession: string | null
   /** Appends to `trajectory.jsonl`. */
   trace(entry: TrajectoryEntry): void
   /** Redacts one more value from here on, such as a token made for this trial. */

@@ -1,5 +1,7 @@
 import { readFileSync, statSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { ConfigError, messageOf } from './errors.ts'
+import { findImports } from './imports.ts'
 import { ownPath } from './own-package.ts'
 
 const MAX_TEXT_BYTES = 8 * 1024 * 1024
@@ -18,8 +20,11 @@ export function readUserText(file: string, maxBytes: number = MAX_TEXT_BYTES): s
   }
 }
 
-/** The default export of a user's TypeScript or JavaScript file, read afresh, and the local files that it imports. */
-export async function importUserModule(file: string): Promise<{ value: unknown; files: string[] }> {
+/**
+ * The default export of a user's TypeScript or JavaScript file, read afresh, with the local files that it imports and
+ * the packages that those import, as `name@version`.
+ */
+export async function importUserModule(file: string): Promise<{ value: unknown; files: string[]; packages: string[] }> {
   const { createJiti } = await import('jiti')
   const files = new Set([file])
   const { transform } = createJiti(import.meta.url)
@@ -33,9 +38,18 @@ export async function importUserModule(file: string): Promise<{ value: unknown; 
     },
   })
   try {
+    const { local, packages } = findImports(file, jiti)
+    const cache = {}
     // Forced, because Node would otherwise load a JavaScript file itself and keep its first version for ever.
-    const module = await jiti.evalModule(readUserText(file), { filename: file, async: true, forceTranspile: true })
-    return { value: (module as { default?: unknown }).default ?? module, files: [...files] }
+    const evaluate = (filename: string): unknown =>
+      jiti.evalModule(readUserText(filename), { filename, cache, async: true, forceTranspile: true })
+    for (const [imported, isStatic] of local) {
+      files.add(imported)
+      delete createRequire(file).cache[imported]
+      if (isStatic && /\.m?js$/.test(imported) && !(imported in cache)) await evaluate(imported)
+    }
+    const module = await evaluate(file)
+    return { value: (module as { default?: unknown }).default ?? module, files: [...files], packages }
   } catch (error) {
     throw error instanceof ConfigError ? error : new ConfigError({ file, message: messageOf(error) })
   }

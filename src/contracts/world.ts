@@ -103,6 +103,9 @@ export interface Random {
   id(): string
 }
 
+/** The least that a sound world's policy scores. It is below 1, because some loss, such as lateness, may be forced. */
+export const COMPETENT_REWARD = 0.9
+
 /** Where a trial's chart lies, relative to its `logs/`. */
 export const CHART_LOG = 'world/chart.json'
 

@@ -22,6 +22,7 @@ const NO_SECRETS = new Redactor([])
 /** The files of one attempt. Writers are called from stream events, so a failed write is thrown by `close`. */
 export class TrialEvidence implements Evidence {
   redactor: Redactor
+  rootSession: string | null = null
   readonly #folder: string
   readonly #observe: (entry: TrajectoryEntry) => void
   readonly #open = new Map<string, RetainedFile>()
@@ -61,6 +62,7 @@ export class TrialEvidence implements Evidence {
   }
 
   trace(entry: TrajectoryEntry): void {
+    if (entry.role === 'session' && entry.parent_session_id === null) this.rootSession = entry.session_id
     this.#observe(entry)
     this.#guard(() => {
       const file = this.#file(TRAJECTORY, Number.POSITIVE_INFINITY, true)

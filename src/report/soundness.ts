@@ -1,4 +1,5 @@
 import type { TrialRecord } from '../contracts/record.ts'
+import { COMPETENT_REWARD } from '../contracts/world.ts'
 import { lastWords } from '../evidence/last-words.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { formatTable, printable } from './format.ts'
@@ -50,10 +51,11 @@ export function renderSoundness(findings: Soundness[]): string {
   ].join('\n')
 }
 
-function problemOf({ agent, evaluation }: TrialRecord, folder: string): string | null {
+function problemOf({ task, agent, evaluation }: TrialRecord, folder: string): string | null {
   const { invalid_reason, reward, output_fault } = evaluation
   if (invalid_reason) return invalid_reason.message
   const expected = agent.name === 'oracle' ? 1 : 0
-  if (reward === expected) return agent.name === 'oracle' ? output_fault : null
+  const competent = task.kind === 'world' && agent.name === 'oracle' && (reward ?? 0) >= COMPETENT_REWARD
+  if (reward === expected || competent) return agent.name === 'oracle' ? output_fault : null
   return `${agent.name} scores ${reward}, and should score ${expected}.${lastWords(folder)}\nEvidence: ${folder}`
 }

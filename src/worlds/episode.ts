@@ -28,7 +28,8 @@ export class WorldEpisode implements Episode<Played> {
   private endpoint: Endpoint | null = null
   private sessions = 0
   private fault: string | null = null
-  private traced = false
+  private earlierRoot: string | null = null
+  private hasOwnSession = false
 
   constructor(play: Play, context: Context) {
     this.play = play
@@ -44,6 +45,7 @@ export class WorldEpisode implements Episode<Played> {
       if (!continues || this.fault || (last && !endedItsTurn(last))) return null
     }
     const { play, context } = this
+    this.earlierRoot = context.evidence.rootSession
     const actor = new Actor(play, context.meter, {
       action: (call, answer) => this.trace(call, answer),
       fault: (message) => {
@@ -75,19 +77,24 @@ export class WorldEpisode implements Episode<Played> {
 
   private trace(call: Call, { accepted, code, message, result }: Answer): void {
     const { evidence } = this.context
-    const session_id = WORLD_SESSION
-    if (!this.traced) {
-      evidence.trace({ session_id, role: 'session', parent_session_id: null, parent_tool_call_id: null, name: 'world' })
-      this.traced = true
-    }
-    const line = { session_id, arguments: call.arguments ?? {}, result: { message, ...result } }
+    const line = { session_id: this.sessionId(), arguments: call.arguments ?? {}, result: { message, ...result } }
     if ('action' in call) evidence.trace({ ...line, role: 'world_action', action: call.action, accepted, code })
     else evidence.trace({ ...line, role: 'host_control', control: call.control })
+  }
+
+  /** The session's root stands for the whole actor. Until the harness has named it, lines go under the world's own. */
+  private sessionId(): string {
+    const { evidence } = this.context
+    if (evidence.rootSession && evidence.rootSession !== this.earlierRoot) return evidence.rootSession
+    const root = { parent_session_id: null, parent_tool_call_id: null }
+    if (!this.hasOwnSession) evidence.trace({ session_id: WORLD_SESSION, role: 'session', ...root })
+    this.hasOwnSession = true
+    return WORLD_SESSION
   }
 }
 
 /** A journey goes on only for an agent that stopped by choice: a crash or a cut-off earns no fresh start. */
 function endedItsTurn({ completion, providerError, exitCode }: SessionEnd): boolean {
   if (providerError) return false
-  return completion === null ? !exitCode : completion === 'end_turn' || completion === 'children_aborted'
+  return completion === null ? exitCode === 0 : completion === 'end_turn' || completion === 'children_aborted'
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { resolve, sep } from 'node:path'
+import { resolve } from 'node:path'
 import { ConfigError } from '../contracts/errors.ts'
 import { ownPath } from '../contracts/own-package.ts'
 import { importUserModule, readUserText } from '../contracts/user-files.ts'
@@ -34,9 +34,8 @@ export async function loadWorld(name: string, folder: string): Promise<LoadedWor
     throw new ConfigError(`There is no world "${name}".${hint} Name a world of your own by its path: ./my-world.ts`)
   }
   const source = resolve(folder, name)
-  const imported = await importUserModule(source)
-  const files = imported.files.filter((file) => !file.startsWith(ownPath('dist') + sep))
+  const { value, files, packages } = await importUserModule(source)
   const contents = files.map((file) => digestOf(readUserText(file))).sort()
-  const world = checkWorld(imported.value, source)
-  return { world, builtIn: false, source, digest: digestOf([contents, skill]), files }
+  const world = checkWorld(value, source)
+  return { world, builtIn: false, source, digest: digestOf([contents, packages, skill]), files }
 }

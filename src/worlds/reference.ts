@@ -10,9 +10,7 @@ import type { Play } from './play.ts'
 const ACTIONS_BETWEEN_PAUSES = 64
 
 /** Plays a world's competent policy inside the host, as an actor like any other but without the socket. */
-export const policyHarness: Harness = {
-  preflight: async () => ({ command: [], version: null, programs: [], files: [] }),
-
+export const policyHarness: Pick<Harness, 'act'> = {
   async act(_agent, session, _box, context) {
     const stage = stages.get(session.scene)
     if (!stage) throw new InvalidTrial('harness_failed', "A world's policy can play only that world's own scenes.")
@@ -20,7 +18,7 @@ export const policyHarness: Harness = {
     const root = { parent_session_id: null, parent_tool_call_id: null }
     context.evidence.trace({ session_id: session.id, role: 'session', ...root })
     await follow(stage.play, stage.actor, context)
-    const end = context.meter.signal.aborted ? 'cancelled' : 'end_turn'
+    const end = context.meter.truncation ? 'cancelled' : 'end_turn'
     const duration_seconds = (performance.now() - started) / 1000
     const sessions = [{ id: session.id, ...root, duration_seconds, usage: null, end }]
     return { finalText: null, completion: end, providerError: null, exitCode: null, sessions }
@@ -29,7 +27,7 @@ export const policyHarness: Harness = {
 
 async function follow(play: Play, actor: Actor, { meter }: Context): Promise<void> {
   const queue: ActionCall[] = []
-  for (let count = 1; !play.termination && !play.heldView && !meter.signal.aborted; count++) {
+  for (let count = 1; !play.termination && !play.heldView && !meter.truncation; count++) {
     if (queue.length === 0) queue.push(...[play.guard('policy', () => play.world.policy?.(play.state)) ?? []].flat())
     const call = queue.shift()
     if (!call) return

@@ -66,3 +66,8 @@ export async function replayFile(file: string, profileName?: string): Promise<Re
 function describeStep({ accepted, code, message, result }: Answer, play: Play): Replay['steps'][number] {
   return { accepted, code: accepted ? null : code, observation: play.observe(), result: result ?? { code, message } }
 }
+
+/** A file that replays this play wherever its world is found, since it holds the profile itself. */
+export function stepsFileOf(world: string, { profile, moves }: Play): JsonObject {
+  return { world, profile, steps: moves.map(({ call }) => call) }
+}

@@ -11,6 +11,7 @@ import type { Start } from './load-profile.ts'
 import type { LoadedWorld } from './load-world.ts'
 import { Play } from './play.ts'
 import { policyHarness } from './reference.ts'
+import { stepsFileOf } from './replay.ts'
 
 const NO_LIMITS: Limits = {}
 
@@ -23,7 +24,7 @@ export class WorldTask implements Task<Played> {
   readonly files: string[]
   readonly folder = null
   readonly limits: Limits
-  readonly reference?: Harness
+  readonly reference?: Pick<Harness, 'act'>
   private readonly loaded: LoadedWorld
   private readonly start: Start
 
@@ -49,7 +50,7 @@ export class WorldTask implements Task<Played> {
       if (value !== undefined) evidence.log(name).write(`${JSON.stringify(value)}\n`)
     }
     // Written only now that the agent is gone, since the profile holds the answer.
-    keep('world/steps.json', { world: source, profile: play.profile, steps: play.moves.map(({ call }) => call) })
+    keep('world/steps.json', stepsFileOf(source, play))
     if (fault) throw new InvalidTrial('host_error', fault)
     const { reward, details = null, parts } = judge(play)
     keep('world/score.json', parts)

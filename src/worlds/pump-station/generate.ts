@@ -1,4 +1,4 @@
-import type { Random } from '../../contracts/world.ts'
+import { COMPETENT_REWARD, type Random } from '../../contracts/world.ts'
 import { plan } from './planner.ts'
 import type { PumpProfile, Span } from './profile.ts'
 import rs1 from './rs1.json' with { type: 'json' }
@@ -16,13 +16,13 @@ export const RS2: PumpProfile = {
   ],
 }
 
-/** Draws timetables until one can be completed with all the service met. */
+/** Draws timetables until one can be completed with all the service met and little lateness. */
 export function generate(random: Random): PumpProfile {
   for (;;) {
     const profile = draw(random)
     if (!profile) continue
     const { outcome } = plan(init(profile))
-    if (outcome.complete && outcome.unserved_seconds === 0) return profile
+    if (outcome.unserved_seconds === 0 && outcome.score >= COMPETENT_REWARD) return profile
   }
 }
 

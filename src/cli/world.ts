@@ -1,0 +1,36 @@
+import { resolve } from 'node:path'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { withExamples } from './options.ts'
+
+export function addWorld(program: Command): void {
+  const world = program.command('world').description('replay or play a world, with no agent')
+  const replay = world
+    .command('replay')
+    .description('take the steps of a file, and print every answer and the score as JSON')
+    .argument('<file>', "a JSON file with world, profile and steps, such as a trial's logs/world/steps.json")
+    .option('--profile <name or file>', "default: the file's own")
+    .action(async (file: string, { profile }: { profile?: string }) => {
+      const { replayFile } = await import('../worlds/replay.ts')
+      console.log(JSON.stringify(await replayFile(resolve(file), profile)))
+    })
+  withExamples(replay, 'aec world replay steps.json', 'aec world replay steps.json --profile ./wet-year.json')
+
+  const play = world
+    .command('play')
+    .description('play a world by hand, one line for each action')
+    .argument('<world>', 'dam-seepage, pump-station, hydraulic-review, or the file of your own')
+    .option('--profile <name or file>', "default: the world's first")
+    .addOption(new Option('--seed <n>', 'play a generated profile').argParser(parseSeed).conflicts('profile'))
+    .option('--save <file>', 'keep your steps, for aec world replay')
+    .action(async (name: string, { save, ...start }: { profile?: string; seed?: number; save?: string }) => {
+      const { openWorld } = await import('../worlds/open-world.ts')
+      const { playByHand } = await import('../worlds/by-hand.ts')
+      await playByHand(await openWorld(name, start, process.cwd()), save)
+    })
+  withExamples(play, 'aec world play dam-seepage --seed 3', 'aec world play ./worlds/tank.ts --save steps.json')
+}
+
+function parseSeed(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Expected a whole number, 0 or more.')
+  return Number(text)
+}
