@@ -86,6 +86,7 @@ export interface Suite {
   name: string
   /** The file that declares it, if any. */
   file: string | null
+  place: Place
   /** The folder that its paths resolve against. */
   folder: string
   /** As declared, over the project's defaults. */

@@ -64,6 +64,7 @@ export async function planSuite(declaration: Declaration, shared: Planning): Pro
   return {
     name,
     file,
+    place: declaration.locate(config.name ? ['name'] : ['tasks'], true),
     folder: folderOf('tasks'),
     config,
     cells,

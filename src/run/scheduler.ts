@@ -53,6 +53,10 @@ export class Scheduler {
     return this.#stopper.signal.aborted
   }
 
+  get busy(): boolean {
+    return this.#submissions.size > 0
+  }
+
   /** Runs trials of one suite, and resolves when all have settled. Suites that are submitted together share the slots. */
   async submit(trials: Trial[], onTrial: OnTrial): Promise<void> {
     this.progress.planned += trials.length
@@ -72,7 +76,7 @@ export class Scheduler {
   }
 
   async idle(): Promise<void> {
-    while (this.#submissions.size > 0) await Promise.allSettled(this.#submissions)
+    while (this.busy) await Promise.allSettled(this.#submissions)
   }
 
   async #settle(trial: Trial): Promise<TrialRecord | null> {

@@ -1,0 +1,51 @@
+import type { TestProject, TestSpecification, Vitest } from 'vitest/node'
+import { loadProject } from '../config/project.ts'
+import { ConfigError } from '../contracts/errors.ts'
+import { planSuites } from '../plan/index.ts'
+import { isInside } from '../plan/paths.ts'
+import type { Host } from './host.ts'
+import { isHandWritten } from './protocol.ts'
+
+const LITTER = /\/(\.aec|\.git|node_modules|__pycache__)(\/|$)/
+
+/** Makes watch mode, `--changed` and `related` follow a suite's tasks, agents and skills as they follow a test's imports. */
+export function followChanges(vitest: Vitest, project: TestProject, host: Host): void {
+  const { specifications } = vitest as unknown as {
+    specifications: { filterTestsBySource(all: TestSpecification[]): Promise<TestSpecification[]> }
+  }
+  const filter = specifications.filterTestsBySource.bind(specifications)
+  specifications.filterTestsBySource = async (all) => {
+    const kept = new Set(await filter(all))
+    const { related } = vitest.config
+    for (const specification of related ? all : []) {
+      const { moduleId } = specification
+      if (specification.project !== project || kept.has(specification) || isHandWritten(moduleId)) continue
+      const dependencies = await dependenciesOf(moduleId, project.config.root)
+      host.dependOn(moduleId, dependencies ?? [])
+      if (related?.some((file) => !dependencies || touches(file, dependencies))) kept.add(specification)
+    }
+    return all.filter((specification) => kept.has(specification))
+  }
+
+  if (!vitest.config.watch) return
+  vitest.vite.watcher.on('all', (_event, changed) => {
+    if (host.runs.some((run) => isInside(changed, run))) return
+    for (const [file, dependencies] of host.dependencies) {
+      if (changed !== file && touches(changed, [...dependencies])) vitest.watcher.onFileChange(file)
+    }
+  })
+}
+
+/** Null for a file with faults: any change may be their cause, so it has to run and show them. */
+async function dependenciesOf(file: string, root: string): Promise<string[] | null> {
+  try {
+    return (await planSuites(await loadProject(root), [{ file }])).flatMap((suite) => suite.dependencies)
+  } catch (error) {
+    if (error instanceof ConfigError) return null
+    throw error
+  }
+}
+
+function touches(changed: string, dependencies: string[]): boolean {
+  return dependencies.some((path) => isInside(changed, path) && !LITTER.test(changed.slice(path.length)))
+}

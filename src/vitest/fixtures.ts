@@ -1,0 +1,49 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { test as base, type RunnerTask, type TestAPI } from 'vitest'
+import type { TrialRecord } from '../contracts/record.ts'
+import type { TrialOptions } from '../contracts/suite-schema.ts'
+import type { TrajectoryEntry } from '../contracts/trajectory.ts'
+import { unwrap, workerLink } from './worker-link.ts'
+
+export { describe, expect } from 'vitest'
+
+export interface HarnessFixture {
+  /** Runs one trial under the run's scheduler, and gives its record. An invalid trial fails the test. */
+  run(trial: TrialOptions): Promise<TrialRecord>
+  /** The text of a file in a trial's folder, such as `output/output.md`. */
+  read(record: TrialRecord, path: string): string
+  trajectory(record: TrialRecord): TrajectoryEntry[]
+}
+
+export const test: TestAPI<{ harness: HarnessFixture }> = base.extend<{ harness: HarnessFixture }>({
+  harness: async ({ task, skip }, use) => {
+    const folders = new Map<string, string>()
+    const read: HarnessFixture['read'] = (record, path) =>
+      readFileSync(join(folders.get(record.trial_id) ?? '', path), 'utf8')
+    let calls = 0
+    await use({
+      async run(trial) {
+        const key = `${keyOf(task)} #${++calls}`
+        const { record, verdict, folder } = unwrap(await workerLink().host.runTrial(task.file.filepath, key, trial))
+        if (!record) return skip(verdict.message)
+        if (verdict.state === 'failed') throw new Error(`${verdict.message}\nEvidence: ${folder}`)
+        folders.set(record.trial_id, folder)
+        return record
+      },
+      read,
+      trajectory: (record) =>
+        read(record, 'trajectory.jsonl')
+          .trimEnd()
+          .split('\n')
+          .map((line) => JSON.parse(line)),
+    })
+  },
+})
+
+/** A test's names from the file down. Those that repeat are numbered, and so are the test's own `repeats`. */
+function keyOf(task: RunnerTask): string {
+  const twins = (task.suite ?? task.file).tasks.filter(({ name }) => name === task.name).indexOf(task)
+  const own = [task.name, twins > 0 && twins + 1, task.result?.repeatCount].filter(Boolean).join(' ')
+  return task.suite ? `${keyOf(task.suite)} > ${own}` : own
+}

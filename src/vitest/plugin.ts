@@ -1,0 +1,28 @@
+import { resolve } from 'node:path'
+import { parseArgs } from 'node:util'
+import type { Plugin, ViteUserConfig } from 'vitest/config'
+
+/** Adds the project `aec`, but only when `--project aec` names it: no other Vitest command can spend money. */
+export function aec(): Plugin {
+  return {
+    name: 'vitest-aec',
+    config: {
+      order: 'pre',
+      async handler(config: ViteUserConfig) {
+        const test = config.test ?? {}
+        const named = namedProjects(test as { project?: string | string[] })
+        if (!named.includes('aec')) return
+        const { aecProject } = await import('./project.ts')
+        const own = named.length > 1 ? [{ extends: true as const, test: { name: test.name ?? 'unit' } }] : []
+        const project = await aecProject(resolve(test.root ?? config.root ?? '.'))
+        config.test = { ...test, projects: [...(test.projects ?? own), project] }
+        return { server: { watch: { ignored: ['**/.aec/**'] } } }
+      },
+    },
+  }
+}
+
+function namedProjects(test: { project?: string | string[] }): string[] {
+  const { values } = parseArgs({ options: { project: { type: 'string', multiple: true } }, strict: false })
+  return [values.project ?? test.project ?? []].flat().map(String)
+}

@@ -1,0 +1,62 @@
+import type { Suite, Trial } from '../contracts/plan.ts'
+import type { TrialRecord } from '../contracts/record.ts'
+import { trialFolder } from '../evidence/trial-id.ts'
+import { DeadArms, judgeTrial } from '../report/cases.ts'
+import type { Run } from '../run/run.ts'
+import type { CaseResult, SuiteCases } from './protocol.ts'
+
+/** Hands one suite's trials to the scheduler, and their results to the worker that reports them. */
+export class SuiteFeed {
+  readonly suite: Suite
+  readonly #trials: Trial[]
+  readonly #dead = new DeadArms()
+  /** Results wait here until the worker has started. */
+  readonly #waiting: CaseResult[] = []
+  #deliver = (result: CaseResult): void => void this.#waiting.push(result)
+  #done: Promise<void> | null = null
+
+  constructor(suite: Suite, trials: Trial[]) {
+    this.suite = suite
+    this.#trials = trials
+  }
+
+  get cases(): SuiteCases {
+    return {
+      name: this.suite.name,
+      place: this.suite.place,
+      trials: this.#trials.map(({ id, cell }) => ({ id, place: cell.place })),
+    }
+  }
+
+  /** Starts the trials with these ids, or all. Only the first call counts. */
+  start(run: Run, ids?: string[]): void {
+    if (this.#done) return
+    const selected = ids && new Set(ids)
+    const trials = this.#trials.filter(({ id }) => selected?.has(id) ?? true)
+    this.#done = run.submit(this.suite, trials, (trial, record) => {
+      this.#dead.add(record)
+      this.#deliver({
+        id: trial.id,
+        verdict: judgeTrial(record, this.suite.config),
+        facts: record && factsOf(record, run),
+      })
+    })
+  }
+
+  listen(deliver: (result: CaseResult) => void): void {
+    this.#deliver = deliver
+    for (const result of this.#waiting.splice(0)) deliver(result)
+  }
+
+  async conclude(): Promise<string[]> {
+    await this.#done
+    return this.#dead.verdicts().map(([, { message }]) => message)
+  }
+}
+
+function factsOf({ trial_id, timing, evaluation, usage }: TrialRecord, run: Run): CaseResult['facts'] {
+  const { started_at, agent_seconds, verifier_seconds } = timing
+  const seconds = (agent_seconds ?? 0) + (verifier_seconds ?? 0)
+  const { valid, reward } = evaluation
+  return { started_at, seconds, valid, reward, cost_usd: usage.cost_usd, folder: trialFolder(run.folder, trial_id) }
+}
