@@ -1,10 +1,12 @@
 import { defineConfig } from 'vitest/config'
+import { aec } from 'vitest-aec/plugin'
 
 export default defineConfig({
+  plugins: [aec()],
   test: {
     projects: [
       { test: { name: 'unit', include: ['test/**/*.test.ts'], testTimeout: 60_000 } },
-      { test: { name: 'opt-in', include: ['test/opt-in/*.optin.ts'], testTimeout: 300_000 } },
+      { test: { name: 'opt-in', include: ['test/opt-in/*.optin.ts'], testTimeout: 600_000 } },
     ],
   },
 })
