@@ -1,0 +1,16 @@
+# Does a skill help? The agent is SCRIPTED: it calls no model and needs no key, and its script does better when it finds
+# certain advice in its skills. The effect shows how a study works, and says nothing about any real agent.
+tasks:
+  - world: dam-seepage
+    seeds: 24
+agents:
+  scripted:
+    harness: acp
+    command: [node, ./agents/scripted/main.mjs]
+    mounts: [./agents/scripted]
+treatments:
+  open: {}
+  guided:
+    skills: [./skills/seepage-method]
+    instruction: Read your skills before you start, and follow them.
+isolation: [sandbox, development_same_user]

@@ -1,0 +1,17 @@
+# The four revisions of the hydraulic review, played by a SCRIPTED agent that follows each instruction to the letter.
+tasks:
+  - world: hydraulic-review
+    profile: administrative_no_op
+  - world: hydraulic-review
+    profile: major_idf_revision
+  - world: hydraulic-review
+    profile: outlet_geometry_revision
+  - world: hydraulic-review
+    profile: tailwater_revision
+agents:
+  scripted:
+    harness: acp
+    command: [node, ./agents/scripted/main.mjs]
+    mounts: [./agents/scripted]
+min_reward: 1
+isolation: [sandbox, development_same_user]

@@ -1,0 +1,21 @@
+# The three treatments of the pump station, played by a SCRIPTED agent. Its script takes one piece of advice from the
+# guidance and makes no use of the ledger. examples/pump-station.yaml is the same study for a real agent.
+tasks:
+  - world: pump-station
+    profile: pump-station-rs1
+  - world: pump-station
+    profile: pump-station-rs2
+agents:
+  scripted:
+    harness: acp
+    command: [node, ./agents/scripted/main.mjs]
+    mounts: [./agents/scripted]
+treatments:
+  open: {}
+  guided:
+    skills: ["aec:pump-station-guidance"]
+    instruction: Read the pump-station-guidance skill before you act, and follow it.
+  planned:
+    skills: ["aec:aec-actor-ledger"]
+    instruction: Use the aec-actor-ledger skill from the start, and keep your output short. Choose every action yourself.
+isolation: [sandbox, development_same_user]
