@@ -1,6 +1,7 @@
 import type { Reporter, Vitest } from 'vitest/node'
 import { renderReport } from '../src/report/console.ts'
 import type { Report } from '../src/report/index.ts'
+import { addStepSummary } from '../src/report/markdown.ts'
 import { finishedRun } from './current-run.ts'
 
 const printed = new WeakSet<Report>()
@@ -23,5 +24,6 @@ export class SummaryReporter implements Reporter {
       (reporter) => Array.isArray(reporter) && /^(json|junit|tap|tap-flat)$/.test(reporter[0]),
     )
     logger[isTaken && !config.outputFile ? 'error' : 'log'](`${renderReport(report)}\n`)
+    addStepSummary(report)
   }
 }

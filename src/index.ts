@@ -13,6 +13,7 @@ export type {
   TreatmentConfig,
   TrialOptions,
 } from './contracts/suite-schema.ts'
+export type { Summary } from './contracts/summary.ts'
 export type { TrajectoryEntry } from './contracts/trajectory.ts'
 export type {
   ActionCall,
@@ -28,5 +29,4 @@ export { defineConfig, defineHarness, defineSuite } from './library/define.ts'
 export { planTrials, readRun, runExperiment, runTrial } from './library/lazy.ts'
 export type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './library/types.ts'
 export { runWorldActorSession, type WorldSessionOptions } from './library/world-session.ts'
-export type { Summary } from './report/summary.ts'
 export { defineWorld } from './worlds/define-world.ts'

@@ -3,6 +3,7 @@ import type { Project } from '../config/project.ts'
 import { planSuites, type SuiteRequest } from '../plan/index.ts'
 import { renderFailures, renderReport } from '../report/console.ts'
 import type { Report } from '../report/index.ts'
+import { addStepSummary } from '../report/markdown.ts'
 import { runSuites } from '../run/experiment.ts'
 import { showProgress } from '../run/progress.ts'
 import type { RunOptions } from '../run/run.ts'
@@ -50,4 +51,5 @@ export function printReport(report: Report, json = false): void {
     )
   else console.log(`\n${renderFailures(report)}${renderReport(report)}`)
   process.exitCode ??= failures.length > 0 ? 1 : 0
+  addStepSummary(report)
 }

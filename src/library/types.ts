@@ -1,7 +1,7 @@
 import type { RunManifest, Shard } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { SuiteConfig } from '../contracts/suite-schema.ts'
-import type { Summary } from '../report/summary.ts'
+import type { Summary } from '../contracts/summary.ts'
 
 /** Suites as values, or by file, glob or name. None means all of the project's. */
 export type Suites = SuiteConfig | string | (SuiteConfig | string)[] | undefined

@@ -1,6 +1,7 @@
 import { relative } from 'node:path'
+import { asText } from './blocks.ts'
 import type { Report } from './index.ts'
-import { renderSummary } from './summary.ts'
+import { suiteBlocks } from './summary-blocks.ts'
 
 const MAX_FAILURES = 10
 
@@ -11,7 +12,7 @@ export function renderReport({ summary, manifest, folder }: Report): string {
     manifest.status === 'completed'
       ? ''
       : 'The run was cut short. Continue it with --resume, or AEC_RESUME=1 under Vitest.\n'
-  return `${renderSummary(summary)}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
+  return `${asText(summary.suites.flatMap(suiteBlocks))}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
 }
 
 /** Cases that failed for one reason are shown once. */

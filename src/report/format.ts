@@ -1,3 +1,7 @@
+import type { Interval, TaskMove } from '../contracts/summary.ts'
+
+const MAX_LISTED = 10
+
 export function formatCost(usd: number | null): string {
   return usd === null ? '-' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`
 }
@@ -29,4 +33,23 @@ export function formatTable(rows: string[][]): string {
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`
+}
+
+export function formatChange(change: number | null): string {
+  if (change === null) return '-'
+  const size = Math.abs(change).toFixed(2)
+  return size === '0.00' ? size : `${change > 0 ? '+' : '-'}${size}`
+}
+
+export function formatInterval(interval: Interval | null, format: (bound: number) => string): string {
+  return interval?.map(format).join(' to ') ?? '-'
+}
+
+export function formatMoves(moves: TaskMove[]): string {
+  return moves.map(({ task, from, to }) => `${task} ${from.toFixed(2)} → ${to.toFixed(2)}`).join(', ')
+}
+
+export function listSome(items: string[]): string {
+  const rest = items.length - MAX_LISTED
+  return items.slice(0, MAX_LISTED).join(', ') + (rest > 0 ? ` and ${rest} more` : '')
 }

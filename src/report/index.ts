@@ -1,11 +1,13 @@
 import { join } from 'node:path'
 import type { RunManifest } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import type { Summary } from '../contracts/summary.ts'
 import { readManifest, readTrials, writeWhole } from '../evidence/run-folder.ts'
 import { BufferedFile } from './buffered-file.ts'
 import { DeadArms, judgeTrial } from './cases.ts'
 import { type TestCase, testCase, writeJunit } from './junit.ts'
-import { renderSummary, SuiteTally, type Summary } from './summary.ts'
+import { renderMarkdown } from './markdown.ts'
+import { SuiteTally } from './summary.ts'
 
 export interface Report {
   folder: string
@@ -22,7 +24,7 @@ export async function writeReports(folder: string): Promise<Report> {
   records.close()
   writeJunit(join(folder, 'junit.xml'), suites)
   writeWhole(join(folder, 'summary.json'), `${JSON.stringify(report.summary, null, 2)}\n`)
-  writeWhole(join(folder, 'summary.md'), `\`\`\`\n${renderSummary(report.summary)}\n\`\`\`\n`)
+  writeWhole(join(folder, 'summary.md'), renderMarkdown(report))
   return report
 }
 
@@ -49,7 +51,7 @@ async function survey(
       cases.push(testCase(id, judgeTrial(record, suite.config), record))
     }
     cases.push(...dead.verdicts().map(([name, verdict]) => testCase(name, verdict, null)))
-    return { name: suite.name, cases, summary: tally.summary() }
+    return { name: suite.name, cases, summary: tally.summary(null) }
   })
   const failed = suites.flatMap(({ cases }) => cases.filter(({ verdict }) => verdict.state === 'failed'))
   const failures = failed.map(({ name, verdict }) => ({ name, message: verdict.message }))

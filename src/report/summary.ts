@@ -1,55 +1,57 @@
-import type { IsolationMode } from '../contracts/isolation.ts'
+import type { Rewards } from '../analysis/rewards.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
+import type { GateSummary, SuiteSummary } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
-import { formatTable } from './format.ts'
+import { ArmTally, rewardOf } from './arm-tally.ts'
+import { armName, RewardTable } from './reward-table.ts'
+import { type Contrast, studyEffects } from './study.ts'
 
-export interface Summary {
-  suites: { name: string; isolation: IsolationMode; arms: ArmSummary[] }[]
-}
-
-interface ArmSummary {
-  agent: string
-  treatment: string
-  planned: number
-  valid: number
-  invalid: number
-  mean: number | null
-  output_faults: number
-  children_aborted: number
-}
-
+/** Sums up one suite's trials, keeping a number for each and no record. */
 export class SuiteTally {
+  readonly rewards: RewardTable
   readonly #suite: SuiteManifest
-  readonly #arms: Map<string, ArmSummary>
+  readonly #arms: Map<string, ArmTally>
+  readonly #needless: Set<string>
 
   constructor(suite: SuiteManifest) {
     this.#suite = suite
-    const empty = { planned: 0, valid: 0, invalid: 0, mean: null, output_faults: 0, children_aborted: 0 }
-    this.#arms = new Map(
-      suite.arms.map(({ agent, treatment }) => [`${agent}/${treatment}`, { agent, treatment, ...empty }]),
-    )
+    this.#arms = new Map(suite.arms.map((arm) => [armName(arm), new ArmTally()]))
+    this.#needless = new Set(suite.skipped)
+    this.rewards = new RewardTable(suite)
   }
 
-  add({ agent, treatment, record }: PlannedTrial): void {
-    const arm = this.#arms.get(`${agent}/${treatment}`) as ArmSummary
-    const reward = record?.evaluation.reward ?? null
-    arm.planned++
-    if (reward === null) arm.invalid++
-    else arm.mean = (arm.mean ?? 0) + (reward - (arm.mean ?? 0)) / ++arm.valid
-    if (record?.evaluation.output_fault) arm.output_faults++
-    if (record?.outcome.model_completion === 'children_aborted') arm.children_aborted++
+  add(trial: PlannedTrial): void {
+    this.#arms.get(armName(trial))?.add(trial.record, this.#needless.has(trial.id))
+    this.rewards.set(trial, rewardOf(trial.record))
   }
 
-  summary(): Summary['suites'][number] {
-    return { name: this.#suite.name, isolation: this.#suite.isolation, arms: [...this.#arms.values()] }
+  summary(gate: GateSummary | null): SuiteSummary {
+    const { name, isolation, repetitions } = this.#suite
+    const tasks = this.#suite.tasks.map(({ id }) => id)
+    const rewardsOf = (arm: { agent: string; treatment: string }): Rewards => this.rewards.of(armName(arm), tasks)
+    const arms = this.#suite.arms.map(({ agent, treatment }) => {
+      const tally = this.#arms.get(armName({ agent, treatment })) as ArmTally
+      return { agent, treatment, ...tally.summary(rewardsOf({ agent, treatment }), repetitions) }
+    })
+    const contrasts = arms.flatMap((arm): Contrast[] => {
+      const { agent, treatment } = arm
+      const control = arms.find((other) => other.agent === agent) ?? arm
+      if (control === arm) return []
+      const label = `For ${agent}, ${treatment}`
+      return [
+        { agent, treatment, control: control.treatment, label, tasks, from: rewardsOf(control), to: rewardsOf(arm) },
+      ]
+    })
+    return {
+      name,
+      isolation,
+      benchmark_valid: arms.some(({ valid }) => valid > 0) && arms.every((arm) => arm.benchmark_valid === arm.valid),
+      tasks: tasks.length,
+      repetitions,
+      stopped_early: arms.some(({ skipped }) => skipped > 0),
+      arms,
+      effects: studyEffects(contrasts),
+      gate,
+    }
   }
-}
-
-export function renderSummary({ suites }: Summary): string {
-  const header = ['agent', 'treatment', 'mean', 'planned', 'valid', 'invalid']
-  const row = (arm: ArmSummary): string[] =>
-    [arm.agent, arm.treatment, arm.mean?.toFixed(2) ?? '-', arm.planned, arm.valid, arm.invalid].map(String)
-  return suites
-    .map(({ name, isolation, arms }) => `${name} (${isolation})\n${formatTable([header, ...arms.map(row)])}`)
-    .join('\n\n')
 }

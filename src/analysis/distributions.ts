@@ -1,0 +1,25 @@
+import { createRequire } from 'node:module'
+
+/** jStat ships no types. */
+interface JStat {
+  normal: { inv(p: number, mean: number, sd: number): number; cdf(x: number, mean: number, sd: number): number }
+  studentt: { inv(p: number, df: number): number; cdf(x: number, df: number): number }
+}
+
+const { normal, studentt }: JStat = createRequire(import.meta.url)('jstat')
+
+export function normalQuantile(p: number): number {
+  return normal.inv(p, 0, 1)
+}
+
+export function normalCdf(x: number): number {
+  return normal.cdf(x, 0, 1)
+}
+
+export function tQuantile(p: number, df: number): number {
+  return studentt.inv(p, df)
+}
+
+export function tCdf(x: number, df: number): number {
+  return studentt.cdf(x, df)
+}

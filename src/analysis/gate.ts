@@ -1,0 +1,93 @@
+import type { GateVerdict, Interval } from '../contracts/summary.ts'
+import { normalQuantile } from './distributions.ts'
+import type { Look } from './looks.ts'
+import { clip, type Pairing, pairTasks, type Rewards, rerunError, scoresAnywhere, sumOf } from './rewards.ts'
+
+/** Two arms with the same tasks, in the order in which they run. */
+export interface Comparison {
+  baseline: Rewards
+  candidate: Rewards
+}
+
+export interface Design {
+  looks: Look[]
+  margin: number
+  maxInvalid: number
+  /** Every look uses all of a stored baseline, but only as much of a control as has run. */
+  storedBaseline: boolean
+  /** Whether an arm may pass against one that has never scored. */
+  passesAgainstZero: boolean
+}
+
+export interface Finding {
+  verdict: GateVerdict
+  reason: 'noise' | 'missing-data' | 'zero-baseline' | null
+  pairing: Pairing | null
+  se: number | null
+  bounds: Interval | null
+  invalid: { baseline: number; candidate: number }
+}
+
+/** Takes a gate's looks in turn. The rewards may be filled in meanwhile, as each look reads only its own. */
+export class Gate {
+  /** One for each comparison, from the look that settled it, or else the latest. */
+  readonly findings: Finding[] = []
+  taken = 0
+  readonly #comparisons: Comparison[]
+  readonly #design: Design
+
+  constructor(comparisons: Comparison[], design: Design) {
+    this.#comparisons = comparisons
+    this.#design = design
+  }
+
+  /** One regression settles it, and so do passes for all. */
+  get verdict(): GateVerdict {
+    if (this.findings.some(({ verdict }) => verdict === 'regression')) return 'regression'
+    const passed = this.findings.length > 0 && this.findings.every(({ verdict }) => verdict === 'pass')
+    return passed ? 'pass' : 'inconclusive'
+  }
+
+  /** The look that is still to be taken, if any. */
+  get due(): Look | undefined {
+    return this.verdict === 'inconclusive' ? this.#design.looks[this.taken] : undefined
+  }
+
+  /** Takes looks until it is settled, or the next one's trials are not all in. */
+  advance(isReady: (look: Look) => boolean = () => true): this {
+    for (let look = this.due; look && isReady(look); look = this.due) {
+      for (const [index, comparison] of this.#comparisons.entries()) {
+        if (this.findings[index]?.verdict !== 'pass') this.findings[index] = this.#judge(comparison, look)
+      }
+      this.taken++
+    }
+    return this
+  }
+
+  #judge(whole: Comparison, { tasks, rounds, alpha }: Look): Finding {
+    const { margin, maxInvalid, storedBaseline, passesAgainstZero } = this.#design
+    const upTo = (rewards: Rewards, end?: number): Rewards => rewards.slice(0, tasks).map((task) => task.slice(0, end))
+    const baseline = upTo(whole.baseline, storedBaseline ? undefined : rounds)
+    const candidate = upTo(whole.candidate, rounds)
+    const invalid = { baseline: invalidShare(baseline), candidate: invalidShare(candidate) }
+    const pairing = pairTasks(baseline, candidate)
+    if (!pairing) return { verdict: 'inconclusive', reason: 'missing-data', pairing, se: null, bounds: null, invalid }
+
+    const se = rerunError(pairing)
+    // The missing trials may be the ones that would have gone against the verdict.
+    const excess = invalid.candidate - invalid.baseline
+    const lower = pairing.effect + normalQuantile(alpha) * se - Math.max(0, excess)
+    const upper = pairing.effect - normalQuantile(alpha / this.#comparisons.length) * se + Math.max(0, -excess)
+    const facts = { pairing, se, bounds: clip([lower, upper], -1), invalid }
+    const undecided = (reason: Finding['reason']): Finding => ({ verdict: 'inconclusive', reason, ...facts })
+    if (Math.max(invalid.baseline, invalid.candidate) > maxInvalid) return undecided('missing-data')
+    if (!passesAgainstZero && !scoresAnywhere(baseline)) return undecided('zero-baseline')
+    if (lower > -margin && tasks === whole.candidate.length) return { verdict: 'pass', reason: null, ...facts }
+    return upper < 0 ? { verdict: 'regression', reason: null, ...facts } : undecided('noise')
+  }
+}
+
+function invalidShare(rewards: Rewards): number {
+  const invalid = sumOf(rewards.map((task) => task.filter((reward) => reward === null).length))
+  return invalid / sumOf(rewards.map((task) => task.length))
+}

@@ -1,0 +1,141 @@
+import type { IsolationMode } from './isolation.ts'
+
+/** `summary.json`. Unknown or undefined is null, never 0. */
+export interface Summary {
+  suites: SuiteSummary[]
+}
+
+export type Interval = [lower: number, upper: number]
+
+export interface SuiteSummary {
+  name: string
+  isolation: IsolationMode
+  /** True if it has valid trials, and every one of them is benchmark-valid. */
+  benchmark_valid: boolean
+  tasks: number
+  repetitions: number
+  /** An early stop left trials out, so the estimates tend to be too extreme. */
+  stopped_early: boolean
+  arms: ArmSummary[]
+  /** Each treatment against its agent's control. */
+  effects: Effect[]
+  gate: GateSummary | null
+}
+
+export interface ArmSummary {
+  agent: string
+  treatment: string
+  /** The sum of `valid`, `invalid` and `skipped`. */
+  planned: number
+  valid: number
+  /** With those that never ran, unless an early stop made them needless. */
+  invalid: number
+  skipped: number
+  /** The mean of the tasks' means. */
+  mean: number | null
+  /** 95%, on tasks like these. */
+  interval: Interval | null
+  /** For k = 1, 2, 3, 5, 10 and the number of repetitions, where some task has k valid trials. */
+  pass_k: PassK[]
+  /** Totals over the trials that ran. */
+  cost_usd: number | null
+  tokens: number | null
+  seconds: number
+  /** Why trials ended, most frequent first. */
+  endings: { reason: string; trials: number }[]
+  /** For each skill, in how many valid trials it was offered and read, and in how many that is not known. */
+  skills: { name: string; offered: number; read: number; unknown: number }[]
+  benchmark_valid: number
+  intervened: number
+  output_faults: number
+  children_aborted: number
+}
+
+export interface PassK {
+  k: number
+  /** The tasks with at least k valid trials. */
+  tasks: number
+  pass_at_k: number
+  pass_hat_k: number
+}
+
+/** The answer to one question. Intervals are 95% and unadjusted; claims rest on `p_adjusted`, which is Holm's. */
+export interface Inference {
+  interval: Interval | null
+  p: number | null
+  p_adjusted: number | null
+}
+
+/** Treatment minus control, paired by task. Its own `interval` and `p` are on tasks like these. */
+export interface Effect extends Inference {
+  agent: string
+  treatment: string
+  control: string
+  /** The tasks with a valid trial in both arms. */
+  tasks: number
+  /** The others. */
+  dropped: string[]
+  effect: number | null
+  /** With the tasks fixed, so that only the noise of a rerun counts. */
+  on_these_tasks: Inference
+  /** The interval on tasks like these is as narrow as so few trials allow, and wider than their spread suggests. */
+  floored: boolean
+  /** The tasks that moved most, in either direction. */
+  moved: TaskMove[]
+  sentence: string
+}
+
+export interface TaskMove {
+  task: string
+  from: number
+  to: number
+}
+
+export type GateVerdict = 'pass' | 'regression' | 'inconclusive'
+
+export type GateReason =
+  | 'noise'
+  | 'missing-data'
+  | 'not-judged'
+  | 'missing-baseline'
+  | 'stale-baseline'
+  | 'zero-baseline'
+  | 'weaker-isolation'
+  | 'baseline-updated'
+  | 'baseline-not-updated'
+
+export interface GateSummary {
+  verdict: GateVerdict
+  /** Null for a regression, and for a pass on the evidence. */
+  reason: GateReason | null
+  /** Of its test case. A skipped gate is a warning. */
+  state: 'passed' | 'failed' | 'skipped'
+  /** The verdict and its grounds, a line each. */
+  message: string
+  margin: number
+  alpha: number
+  /** The look that ended it, counted from 1, and the number planned. Null if it never looked. */
+  look: number | null
+  looks: number | null
+  comparisons: GateComparison[]
+  /** What a reviewer should know, whatever the verdict. */
+  notes: string[]
+}
+
+export interface GateComparison {
+  agent: string
+  treatment: string
+  /** `baseline`, or the control's `agent/treatment`. */
+  against: string
+  verdict: GateVerdict
+  reason: GateReason | null
+  tasks: number
+  dropped: string[]
+  effect: number | null
+  /** One-sided bounds on these tasks, widened for invalid trials. */
+  bounds: Interval | null
+  /** The tasks that fell most. */
+  fell: TaskMove[]
+  /** How the agent or treatment differs from the one that it is judged against. */
+  changes: string[]
+}

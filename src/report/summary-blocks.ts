@@ -1,0 +1,117 @@
+import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary } from '../contracts/summary.ts'
+import type { Block } from './blocks.ts'
+import { formatChange, formatCost, formatInterval, formatMoves, formatSeconds, listSome, plural } from './format.ts'
+import { armName } from './reward-table.ts'
+
+const LONG_NUMBER = 10_000
+
+export function suiteBlocks(suite: SuiteSummary): Block[] {
+  const { name, tasks, repetitions, arms, effects, gate } = suite
+  return [
+    { heading: `${name}: ${plural(tasks, 'task')} × ${plural(repetitions, 'repetition')}` },
+    armTable(arms, armName),
+    { lines: [...arms.flatMap(armLines), ...standingLines(suite)] },
+    ...effectBlocks(effects),
+    ...(gate ? [gateBlock(gate)] : []),
+  ]
+}
+
+export function gateBlock({ message, notes }: GateSummary): Block {
+  return { lines: [...message.split('\n'), ...notes] }
+}
+
+export function armTable<Arm extends ArmSummary>(arms: Arm[], nameOf: (arm: Arm) => string): Block {
+  // The greatest k that some arm has on all of its tasks.
+  const k = Math.max(
+    1,
+    ...arms.flatMap(({ pass_k }) => pass_k.flatMap(({ k, tasks }) => (tasks === pass_k[0]?.tasks ? k : []))),
+  )
+  const pass = (arm: Arm, key: 'pass_at_k' | 'pass_hat_k'): string => {
+    const found = arm.pass_k.find((entry) => entry.k === k)
+    if (!found) return '-'
+    return found[key].toFixed(2) + (found.tasks === arm.pass_k[0]?.tasks ? '' : ` (${plural(found.tasks, 'task')})`)
+  }
+  const columns: [title: string, cell: (arm: Arm) => string | number, shown?: boolean][] = [
+    ['arm', nameOf],
+    ['mean', ({ mean }) => mean?.toFixed(2) ?? '-'],
+    ['95% interval', ({ interval }) => formatInterval(interval, (bound) => bound.toFixed(2))],
+    ['planned', ({ planned }) => planned],
+    ['valid', ({ valid }) => valid],
+    ['invalid', ({ invalid }) => invalid],
+    ['skipped', ({ skipped }) => skipped, arms.some(({ skipped }) => skipped > 0)],
+    [`pass@${k}`, (arm) => pass(arm, 'pass_at_k')],
+    [`pass^${k}`, (arm) => pass(arm, 'pass_hat_k'), k > 1],
+    ['cost', ({ cost_usd }) => formatCost(cost_usd)],
+    ['tokens', ({ tokens }) => (tokens !== null && tokens >= LONG_NUMBER ? formatCompact(tokens) : (tokens ?? '-'))],
+    ['time', ({ seconds }) => formatSeconds(seconds)],
+  ]
+  const kept = columns.filter(([, , shown = true]) => shown)
+  return { table: [kept.map(([title]) => title), ...arms.map((arm) => kept.map(([, cell]) => String(cell(arm))))] }
+}
+
+export function effectBlocks(effects: Effect[]): Block[] {
+  if (effects.length === 0) return []
+  const rows = effects.map((effect) => [
+    `${armName(effect)} vs ${effect.control}`,
+    formatChange(effect.effect),
+    formatInference(effect.on_these_tasks),
+    formatInference(effect),
+  ])
+  const lines = effects.flatMap(({ sentence, moved, dropped }) => [
+    sentence,
+    moved.length > 0 && `  Moved most: ${formatMoves(moved)}.`,
+    dropped.length > 0 && `  Left out, with no valid trial in one arm: ${listSome(dropped)}.`,
+  ])
+  const floored = effects.some(({ floored }) => floored)
+  return [
+    { table: [['comparison', 'effect', 'on these tasks', 'on tasks like these'], ...rows] },
+    {
+      lines: present([
+        ...lines,
+        'Intervals are 95% and unadjusted; p-values are Holm-adjusted.',
+        floored &&
+          'The tasks differ so little that their number, not their spread, sets an interval on tasks like these.',
+      ]),
+    },
+  ]
+}
+
+function armLines(arm: ArmSummary): string[] {
+  const { endings, skills, output_faults, children_aborted, intervened } = arm
+  const use = skills.map(({ name, offered, read, unknown }) =>
+    unknown === offered
+      ? `${name} offered in ${plural(offered, 'trial')}, reading not known`
+      : `${name} ${read === 0 ? 'never read,' : `read in ${read}`} of ${plural(offered, 'trial')}${unknown > 0 ? ` (${unknown} not known)` : ''}`,
+  )
+  const facts = [
+    endings.length > 0 && `ended: ${listSome(endings.map(({ reason, trials }) => `${trials} ${reason}`))}`,
+    use.length > 0 && `skills: ${listSome(use)}`,
+    output_faults > 0 && `had ${plural(output_faults, 'trial')} whose output was unreadable or broke the verifier`,
+    children_aborted > 0 &&
+      `had ${plural(children_aborted, 'trial')} that ended with children still at work (children_aborted)`,
+    intervened > 0 && `had ${plural(intervened, 'trial')} in which a person intervened`,
+  ]
+  return present(facts).map((fact) => `${armName(arm)} ${fact}.`)
+}
+
+function standingLines({ isolation, benchmark_valid, stopped_early, arms }: SuiteSummary): string[] {
+  const some = arms.some((arm) => arm.benchmark_valid > 0)
+  const standing = benchmark_valid ? 'valid trials are' : some ? 'some trials are not' : 'trials are not'
+  return present([
+    `Isolation: ${isolation}; ${standing} benchmark-valid.`,
+    stopped_early && 'The run stopped early, so its estimates tend to be too extreme.',
+  ])
+}
+
+function formatInference({ interval, p_adjusted: p }: Inference): string {
+  if (p === null) return '-'
+  return `${formatInterval(interval, formatChange)}, p ${p < 0.001 ? '< 0.001' : `= ${p.toFixed(3)}`}`
+}
+
+function formatCompact(count: number): string {
+  return count.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 })
+}
+
+function present(lines: (string | false)[]): string[] {
+  return lines.filter((line) => line !== false)
+}
