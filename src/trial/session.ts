@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs'
+import { chmodSync, lstatSync, mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { SessionEnd } from '../contracts/harness.ts'
 import type { Bind } from '../contracts/isolation.ts'
@@ -17,6 +17,8 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
   const state: Bind = { host: join(scratch, `state${number}`), at: '/state', writable: true }
   const skills = attempt.skills.install([...scene.skills, ...treatment.skills], skillsBind.host)
   mkdirSync(state.host)
+  // An agent that closed its workspace must not void the trial by keeping its next session from starting.
+  if (number > 1 && lstatSync(scene.workspace.host).isDirectory()) chmodSync(scene.workspace.host, 0o755)
 
   const box = await suite.isolation.open({
     scratch,

@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
+import { cpSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import type { Skill } from '../contracts/plan.ts'
 import type { SkillRecord } from '../contracts/record.ts'
@@ -46,9 +46,9 @@ export class SkillWatch {
   checkAccessTimes(installed: Skill[], probe: string): void {
     for (const { name, folder } of installed) {
       if (!this.#unread.has(name)) continue
-      const accessed = statSync(join(folder, 'SKILL.md'), { throwIfNoEntry: false })?.atimeMs
-      if (accessed !== 0) this.#mark(name, true)
-      else if (!keepsAccessTimes(probe)) this.#mark(name, null)
+      const accessed = accessTime(join(folder, 'SKILL.md'))
+      if (accessed) this.#mark(name, true)
+      else if (accessed === null || !keepsAccessTimes(probe)) this.#mark(name, null)
     }
   }
 
@@ -68,6 +68,15 @@ export class SkillWatch {
     const record = this.#records.get(name)
     if (record) record.read = read
     if (read) this.#unread.delete(name)
+  }
+}
+
+/** Null if the agent has removed the file or closed its folder. */
+function accessTime(file: string): number | null {
+  try {
+    return lstatSync(file).atimeMs
+  } catch {
+    return null
   }
 }
 

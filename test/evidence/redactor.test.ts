@@ -1,0 +1,59 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { Redactor } from '../../src/evidence/redactor.ts'
+
+const secret = fc.stringMatching(/^sk-[A-Za-z0-9/+ "\\é:@]{12,40}$/)
+
+test('no encoding of a secret survives, wherever it stands', () => {
+  fc.assert(
+    fc.property(secret, fc.string(), fc.string(), (value, before, after) => {
+      const redactor = new Redactor([value])
+      for (const form of [
+        value,
+        JSON.stringify(value),
+        encodeURIComponent(value),
+        new URLSearchParams({ k: value }).toString(),
+        Buffer.from(value).toString('hex'),
+      ]) {
+        expect(redactor.text(`é${form}é`)).toMatch(/^é("|k=)?\[REDACTED\]"?é$/)
+      }
+      for (const encoding of ['base64', 'base64url'] as const) {
+        const wrapped = Buffer.from(before + value + after)
+          .toString(encoding)
+          .replace(/.{16}/g, '$&\n')
+        expect(redactor.text(wrapped)).toContain('[REDACTED]')
+      }
+    }),
+    { seed: 1 },
+  )
+})
+
+test('the result does not depend on where writes end, and other bytes are untouched', () => {
+  fc.assert(
+    fc.property(
+      secret,
+      fc.array(fc.uint8Array({ maxLength: 600, size: 'max' }), { minLength: 2 }),
+      fc.integer({ min: 1, max: 300 }),
+      (value, gaps, size) => {
+        const joined = (between: string) => Buffer.concat(gaps.flatMap((gap) => [gap, Buffer.from(`<${between}>`)]))
+        const redactor = new Redactor([value])
+        const input = joined(value)
+        const written: Buffer[] = []
+        let tail: Buffer = Buffer.alloc(0)
+        for (let at = 0; at < input.length; at += size) {
+          const parts = redactor.split(Buffer.concat([tail, input.subarray(at, at + size)]), at + size >= input.length)
+          written.push(parts[0])
+          tail = parts[1]
+        }
+        expect(Buffer.concat(written).equals(joined('[REDACTED]'))).toBe(true)
+      },
+    ),
+    { seed: 1 },
+  )
+})
+
+test('JSON stays JSON, and each line of a secret is a secret', () => {
+  const redactor = new Redactor(['12345678', 'first line here\nsecond line here'])
+  const value = { n: 12345678, s: 'a 12345678', 12345678: 'second line here' }
+  expect(JSON.parse(redactor.json(value))).toEqual({ n: 12345678, s: 'a [REDACTED]', '[REDACTED]': '[REDACTED]' })
+})
