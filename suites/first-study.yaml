@@ -2,7 +2,10 @@
 # certain advice in its skills. The effect shows how a study works, and says nothing about any real agent.
 tasks:
   - world: dam-seepage
-    seeds: 24
+    seeds: 18
+  - ./tasks/civil/culvert
+  - ./tasks/mechanical/drive-shaft
+  - ./tasks/mechanical/pump-duty
 agents:
   scripted:
     harness: acp
@@ -11,6 +14,6 @@ agents:
 treatments:
   open: {}
   guided:
-    skills: [./skills/seepage-method]
+    skills: [./skills/seepage-method, ./skills/sizing-method]
     instruction: Read your skills before you start, and follow them.
 isolation: [sandbox, development_same_user]

@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { test as base, type RunnerTask, type TestAPI } from 'vitest'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
+import type { OpenWorld, WorldStart } from '../worlds/open-world.ts'
 import { unwrap, workerLink } from './worker-link.ts'
 
 export { describe, expect } from 'vitest'
@@ -16,7 +17,21 @@ export interface HarnessFixture {
   trajectory(record: TrialRecord): TrajectoryEntry[]
 }
 
-export const test: TestAPI<{ harness: HarnessFixture }> = base.extend<{ harness: HarnessFixture }>({
+export interface WorldFixture {
+  /** Starts a world for the test itself to play. The path of a world or a profile resolves against the test's file. */
+  open(world: string, start?: WorldStart): Promise<OpenWorld>
+}
+
+interface Fixtures {
+  harness: HarnessFixture
+  world: WorldFixture
+}
+
+export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
+  world: async ({ task }, use) => {
+    const { openWorld } = await import('../worlds/open-world.ts')
+    await use({ open: (world, start = {}) => openWorld(world, start, dirname(task.file.filepath)) })
+  },
   harness: async ({ task, skip }, use) => {
     const folders = new Map<string, string>()
     const read: HarnessFixture['read'] = (record, path) =>

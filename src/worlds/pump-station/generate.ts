@@ -44,11 +44,14 @@ function draw(random: Random): PumpProfile | null {
     baseline: RS1.baseline.map((segment, index) => ({ ...segment, ...segments[index] })),
     work_windows: [first, second, third],
     wake_times: [2, 8, 16].map((after) => peak.end + after * HOUR),
-    backlog: RS1.backlog.map((item) =>
-      item.due_runtime_limit_seconds === null
-        ? { ...item, due_calendar_seconds: start + hours(5, 36) }
-        : { ...item, due_calendar_seconds: start + hours(9, 36), due_runtime_limit_seconds: HOUR + hours(4, 12) },
-    ),
+    backlog: RS1.backlog.map((item) => ({
+      ...item,
+      // Timetables alone are too alike: a transcript from one seed would still do part of the work on another.
+      item_id: item.item_id.replace(/\d+$/, String(random.integer(100, 999))),
+      ...(item.due_runtime_limit_seconds === null
+        ? { due_calendar_seconds: start + hours(5, 36) }
+        : { due_calendar_seconds: start + hours(9, 36), due_runtime_limit_seconds: HOUR + hours(4, 12) }),
+    })),
     documents: RS1.documents.map((document) =>
       document.available_at > start ? { ...document, available_at: peak.end + 2 * HOUR } : document,
     ),

@@ -1,9 +1,10 @@
 // A SCRIPTED agent: fixed rules, and no model. It shows how a study runs, and says nothing about any real agent.
 // It speaks ACP, reaches a world through the MCP server that it is given, and reads the skills that are installed.
 import { spawn } from 'node:child_process'
-import { readdirSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
+import { CALCULATIONS } from './calculations.mjs'
 import { playDam } from './dam.mjs'
 import { playHydraulic } from './hydraulic.mjs'
 import { playPump } from './pump.mjs'
@@ -23,9 +24,9 @@ const methods = {
     server = mcpServers.find(({ name }) => name === 'world')
     return { sessionId }
   },
-  'session/prompt': async () => {
+  'session/prompt': async ({ prompt }) => {
     const advice = await readSkills()
-    const text = await play(advice)
+    const text = await (server ? play(advice) : solve(prompt[0].text, advice))
     update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: `[scripted, no model] ${text}` } })
     return { stopReason: 'end_turn' }
   },
@@ -40,6 +41,17 @@ async function readSkills() {
     texts.push(await tool('read', { path }, () => readFileSync(path, 'utf8')))
   }
   return texts.join('\n').replace(/\s+/g, ' ')
+}
+
+async function solve(instruction, advice) {
+  const calculate = Object.entries(CALCULATIONS).find(([title]) => instruction.includes(title))?.[1]
+  if (!calculate) return 'I have no script for this task.'
+  const input = JSON.parse(await tool('read', { path: 'input.json' }, () => readFileSync('input.json', 'utf8')))
+  const content = JSON.stringify(calculate(input, /apply every margin/i.test(advice)))
+  return tool('write', { path: 'output.json', content }, () => {
+    writeFileSync('output.json', content)
+    return 'The answer is in output.json.'
+  })
 }
 
 async function play(advice) {
