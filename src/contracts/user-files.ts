@@ -46,7 +46,7 @@ export async function importUserModule(file: string): Promise<{ value: unknown; 
     for (const [imported, isStatic] of local) {
       files.add(imported)
       delete createRequire(file).cache[imported]
-      if (isStatic && /\.m?js$/.test(imported) && !(imported in cache)) await evaluate(imported)
+      if (isStatic && /\.[cm]?js$/.test(imported) && !(imported in cache)) await evaluate(imported)
     }
     const module = await evaluate(file)
     return { value: (module as { default?: unknown }).default ?? module, files: [...files], packages }

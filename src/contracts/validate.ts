@@ -13,9 +13,13 @@ export interface Violation {
 const ajv = new Ajv({ allErrors: true, verbose: true, strict: false, validateSchema: false, meta: false })
 
 /** Every violation of a JSON Schema, in a user's words. A schema's `expected` annotation words what it accepts. */
-export function violations(schema: object, value: unknown): Violation[] {
+export function violations(schema: object, value: unknown, most = Infinity): Violation[] {
   const validate: ValidateFunction = ajv.compile(schema)
-  return validate(value) ? [] : relevant(validate.errors ?? []).map(describe)
+  return validate(value)
+    ? []
+    : relevant(validate.errors ?? [])
+        .slice(0, most)
+        .map(describe)
 }
 
 /** ` Did you mean "x"?` when one of the choices is near the word, or else the list of choices. */
@@ -61,7 +65,7 @@ function describe(error: ErrorObject): Violation {
   if (error.keyword === 'enum') {
     return {
       path,
-      message: `${name} cannot be ${found}.${suggest(String(error.data), error.params.allowedValues.map(String))}`,
+      message: `${name} cannot be ${found}.${suggest(typeof error.data === 'string' ? error.data : found, error.params.allowedValues.map(String))}`,
     }
   }
   return { path, message: `${name} ${expected ? `must be ${expected}` : error.message}; found ${found}` }

@@ -5,6 +5,7 @@ import type { ActionCall, ControlCall, RefusalCode, StepOutcome, World, WorldAct
 import { NO_ARGUMENTS } from './schemas.ts'
 
 const MAX_MESSAGE_LENGTH = 600
+const MAX_FAULTS = 5
 
 export type Call = ActionCall | ControlCall
 
@@ -72,9 +73,9 @@ export class Play {
       const message = `There is no "${name.slice(0, 80)}".${suggest(name.slice(0, 80), Object.keys(table))}`
       return this.refuse('unknown-actor-action', call, message)
     }
-    const faults = violations(action.schema ?? NO_ARGUMENTS, call.arguments === undefined ? {} : call.arguments)
+    const faults = argumentFaults(action.schema ?? NO_ARGUMENTS, call.arguments === undefined ? {} : call.arguments)
     if (faults.length === 0) return null
-    const message = `The arguments do not fit the schema: ${faults.map((fault) => fault.message).join('; ')}`
+    const message = `The arguments do not fit the schema: ${faults.join('; ')}`
     return this.refuse('actor-action-arguments', call, message.slice(0, MAX_MESSAGE_LENGTH))
   }
 
@@ -138,6 +139,15 @@ export class Play {
       throw new WorldFault(message, true)
     }
     return { accepted: true, code: 'action-applied', message: outcome.message ?? 'Applied.', result: outcome.result }
+  }
+}
+
+function argumentFaults(schema: object, args: unknown): string[] {
+  try {
+    return violations(schema, args, MAX_FAULTS).map(({ message }) => message)
+  } catch {
+    // Ajv's deep comparison calls a key named valueOf. That must not pass for a defect of the world, which voids a trial.
+    return ['they cannot be compared with it']
   }
 }
 

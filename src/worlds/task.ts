@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import type { Context } from '../contracts/context.ts'
-import { InvalidTrial } from '../contracts/errors.ts'
+import { InvalidTrial, messageOf } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
 import type { Limits } from '../contracts/plan.ts'
 import type { Episode, Frozen, Score, Task } from '../contracts/task.ts'
@@ -54,10 +54,11 @@ export class WorldTask implements Task<Played> {
     if (fault) throw new InvalidTrial('host_error', fault)
     const { reward, details = null, parts } = judge(play)
     keep('world/score.json', parts)
-    keep(
-      CHART_LOG,
-      play.guard('chart', () => world.chart?.(play.state)),
-    )
+    try {
+      keep(CHART_LOG, world.chart?.(play.state))
+    } catch (error) {
+      evidence.cut(`logs/${CHART_LOG}`, `could not be drawn: ${messageOf(error)}`)
+    }
     return { reward, details }
   }
 }

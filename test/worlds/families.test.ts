@@ -42,7 +42,11 @@ describe.each(families)('$name', ({ world, profiles, plays }) => {
   })
 })
 
-const FINGERPRINTS = { 'dam-seepage': 'F1', 'pump-station': 'F2', 'hydraulic-review': 'F3' }
+const FINGERPRINTS = {
+  'dam-seepage': '1:6fae6a345ed9',
+  'pump-station': '1:4ad3d59967db',
+  'hydraulic-review': '1:d897105b052c',
+}
 
 test('no dam policy that ignores its observations beats 0.6', () => {
   const { profiles } = families[0]
@@ -100,14 +104,6 @@ test('the blind loop averages at most 0.3 on the pump station, even if it is tol
   ]
   const calls = (profile) => Array(30).fill(loop(profile)).flat()
   const blind = mean(families[1].profiles.map((profile) => playBlind(pump, profile, calls(profile))))
-  console.log(
-    'BLIND',
-    blind,
-    [playPolicy(pump, pump.profiles['pump-station-rs1']), ...families[1].plays.slice(0, 12)]
-      .map((p) => mean(families[1].profiles.map((profile) => playBlind(pump, profile, transcript(p)))).toFixed(3))
-      .join(),
-    mean(families[1].plays.map((p) => pump.evaluate(p.state).reward)),
-  )
   expect(blind).toBeLessThanOrEqual(0.3)
   const rs1 = pump.profiles['pump-station-rs1']
   // It is the action limit that stops it.

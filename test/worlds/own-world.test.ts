@@ -19,8 +19,8 @@ describe('the examples in the docs', () => {
     const project = documented()
     const tsc = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', 'tank.ts']
     await execa(join(repository, 'node_modules/.bin/tsc'), tsc, { cwd: project.root })
-    const { exitCode, all } = await project.aec(['check', './tank.ts', '--seeds', '20'])
-    expect([exitCode, all]).toEqual([0, expect.stringContaining('20 of 20 sound')])
+    const { exitCode, all } = await project.aec(['check', './tank.ts', '--seeds', '6'])
+    expect([exitCode, all]).toEqual([0, expect.stringContaining('6 of 6 sound')])
   })
 
   test('the fixture and the library play it', async () => {

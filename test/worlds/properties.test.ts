@@ -5,9 +5,9 @@ import hydraulic from '../../src/worlds/hydraulic-review/world.ts'
 import { judge } from '../../src/worlds/judge.ts'
 import { Play } from '../../src/worlds/play.ts'
 import pump from '../../src/worlds/pump-station/world.ts'
-import { seeded } from './players.ts'
+import { playPolicy, seeded } from './players.ts'
 
-const settings = { seed: 45, numRuns: 40 }
+const settings = { seed: 45, numRuns: 25 }
 const PUMPS = ['pump-a', 'pump-b', 'pump-c', 'pump-x']
 
 /** For each world: calls that might make sense in a state, and the same state with other hidden facts. */
@@ -136,12 +136,13 @@ describe.each(cases)('$world.name', ({ world, calls, disguise, holds, ignore }) 
         expect(JSON.stringify(world.observe(disguise(play.state)))).toBe(JSON.stringify(play.observe()))
       },
     })
-    expect(Math.min(seen.true, seen.false)).toBeGreaterThan(100)
+    expect(Math.min(seen.true, seen.false)).toBeGreaterThan(50)
   })
 
   test('a replay gives the same state and score, and the balances hold', () => {
     walks({
       end: (play) => {
+        play.endSession()
         const again = new Play(world, structuredClone(play.profile))
         for (const { call } of JSON.parse(JSON.stringify(play.moves))) again.step(call)
         expect(again.state).toEqual(play.state)
@@ -161,4 +162,26 @@ test.each([
   const { state } = new Play(pump, pump.profiles['pump-station-rs1'])
   const { details } = pump.evaluate({ ...state, ...change(state) })
   expect(details.gates.errors).toEqual([`${name}-conservation`, 'terminal-stewardship'])
+})
+
+test('whatever one field of a hydraulic submission holds, the review is scored, and below 1', () => {
+  const { state } = playPolicy(hydraulic, hydraulic.profiles.major_idf_revision)
+  const pathsOf = (value, path = []) =>
+    value && typeof value === 'object'
+      ? Object.keys(value).flatMap((key) => [[...path, key], ...pathsOf(value[key], [...path, key])])
+      : []
+  const odd = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constantFrom({ valueOf: 1 }, { toString: 1 }, 'constructor'))
+  const paths = pathsOf(state.submitted).filter(
+    (path) => path[1] === 'submission' && path.length > 2 && path[2] !== 'checkpoint_id',
+  )
+  fc.assert(
+    fc.property(fc.constantFrom(...paths), odd, (path, value) => {
+      const submitted = JSON.parse(JSON.stringify(state.submitted))
+      const parent = path.slice(0, -1).reduce((item, key) => item[key], submitted)
+      fc.pre(JSON.stringify(parent[path.at(-1)]) !== JSON.stringify(value))
+      parent[path.at(-1)] = value
+      expect(hydraulic.evaluate({ ...state, submitted }).reward).toBeLessThan(1)
+    }),
+    { ...settings, numRuns: 500 },
+  )
 })

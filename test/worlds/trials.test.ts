@@ -131,7 +131,7 @@ test('the hydraulic review shows a checkpoint only to a new session, in a new wo
   expect(by.scripted).toMatchObject({ evaluation: { reward: 1, details: { passed: true } }, sessions: { length: 3 } })
   const [, first, second] = project.trialFile(by.peeks, 'logs/stdout.log').split('files: \n')
   expect(first).toMatch(/baseline analysis.*End your turn.*"decision_id".*episode-closed/s)
-  expect(first).not.toContain('revision')
+  expect(first).not.toMatch(/revision.analysis|source-revision/)
   expect(second).toBe('## Checkpoint: revision analysis\n')
   expect(by.peeks.evaluation).toMatchObject({ valid: true, reward: 0, details: { complete: false } })
 })

@@ -41,7 +41,7 @@ export function decodeRequest(line: Buffer, rest: Buffer, token: string): Decode
     return refuse('actor-request-invalid', `Numbers must be finite, and nesting at most ${MAX_DEPTH} levels deep.`)
   }
   const invokes = isObject(message.request) && message.request.operation === 'invoke'
-  const [fault] = violations(invokes ? ENVELOPES.invoke : ENVELOPES.read, message)
+  const [fault] = violations(invokes ? ENVELOPES.invoke : ENVELOPES.read, message, 1)
   if (fault) return refuse('actor-request-invalid', fault.message.slice(0, 300))
   if (!timingSafeEqual(hash('sha256', message.capability as string, 'buffer'), hash('sha256', token, 'buffer'))) {
     return refuse('actor-unauthorized', 'The capability token is not that of this session.')

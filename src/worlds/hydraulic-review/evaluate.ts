@@ -38,8 +38,7 @@ export function evaluate(review: Review): WorldScore {
   if (review.submitted.length < SCHEMAS.length) return { reward: 0, details: { complete: false } }
   const raw = review.submitted.map(({ submission }) => submission)
   const shapeFaults = raw.flatMap((submission, index) => faultsOf(submission, SCHEMAS[index] as object))
-  if (shapeFaults.length > 0)
-    return { reward: 0, details: detailsOf({}), parts: { shape_faults: shapeFaults.slice(0, 20) } }
+  if (shapeFaults.length > 0) return { reward: 0, details: detailsOf({}), parts: { shape_faults: shapeFaults } }
   const submissions = raw.map(withDefaults) as Submissions
   const truth = truthOf(review, submissions[0].selected_operations, submissions[1].selected_operations)
   const gates = gatesOf(review, submissions, truth)
@@ -139,7 +138,7 @@ function unaffected({ affected }: Truth): string[] {
 }
 
 function faultsOf(submission: unknown, schema: object): string[] {
-  const faults = violations(schema, submission).map(({ message }) => message.slice(0, 200))
+  const faults = violations(schema, submission, 10).map(({ message }) => message.slice(0, 200))
   if (faults.length > 0) return faults
   const sorted = (submission as Submission).accepted_decisions.every(({ failed_criteria: failed = [] }) =>
     same(failed, [...new Set(failed)].sort()),

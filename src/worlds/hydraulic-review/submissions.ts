@@ -62,7 +62,7 @@ const references = {
 }
 const ending = {
   readiness_decision: oneOf('screening_ready', 'not_screening_ready'),
-  claim_boundary: { const: CLAIM_BOUNDARY },
+  claim_boundary: shape(Object.fromEntries(Object.entries(CLAIM_BOUNDARY).map(([key, value]) => [key, oneOf(value)]))),
 }
 const memo = shape({
   visible_source_id: text,
