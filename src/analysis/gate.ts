@@ -54,8 +54,8 @@ export class Gate {
   }
 
   /** Takes looks until it is settled, or the next one's trials are not all in. */
-  advance(isReady: (look: Look) => boolean = () => true): this {
-    for (let look = this.due; look && isReady(look); look = this.due) {
+  advance(isReady: () => boolean = () => true): this {
+    for (let look = this.due; look && isReady(); look = this.due) {
       for (const [index, comparison] of this.#comparisons.entries()) {
         if (this.findings[index]?.verdict !== 'pass') this.findings[index] = this.#judge(comparison, look)
       }

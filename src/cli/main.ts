@@ -3,12 +3,25 @@ import { Command, CommanderError } from 'commander'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { version } from '../contracts/own-package.ts'
 import { addCheck } from './check.ts'
+import { addCompare } from './compare.ts'
+import { addGate } from './gate.ts'
+import { addMerge } from './merge.ts'
+import { addPlan } from './plan.ts'
 import { addRun } from './run.ts'
 import { addRunLocal } from './run-local.ts'
 import { addWorld } from './world.ts'
 
 // Each command loads its own work when it runs, so that help and the other commands start fast.
-const COMMANDS: ((program: Command) => void)[] = [addRun, addRunLocal, addCheck, addWorld]
+const COMMANDS: ((program: Command) => void)[] = [
+  addRun,
+  addRunLocal,
+  addPlan,
+  addCheck,
+  addGate,
+  addCompare,
+  addMerge,
+  addWorld,
+]
 
 const program = new Command('aec')
   .description('Run agent benchmarks, and decide from their results.')

@@ -26,3 +26,7 @@ export function isolationOption(): Option {
     ...ISOLATION_MODES,
   ])
 }
+
+export function updateBaselineOption(): Option {
+  return new Option('-u, --update-baseline', "record each gate's baseline from this run, which must be whole and valid")
+}

@@ -1,12 +1,13 @@
 import type { Command } from 'commander'
 import type { Shard } from '../contracts/manifest.ts'
-import { parseCount, parseShard, withExamples } from './options.ts'
+import { parseCount, parseShard, updateBaselineOption, withExamples } from './options.ts'
 
 interface Flags {
   out?: string
   resume?: boolean
   concurrency?: number
   shard?: Shard
+  updateBaseline?: boolean
   json?: boolean
 }
 
@@ -19,6 +20,7 @@ export function addRun(program: Command): void {
     .option('--resume', 'continue the run in --out, or else the latest: only what is missing, invalid or changed')
     .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
     .option('--shard <i/n>', 'run only this share of the trials', parseShard)
+    .addOption(updateBaselineOption().conflicts('shard'))
     .option('--json', 'print the summary as JSON')
     .action(async (suites: string[], { json, ...flags }: Flags) => {
       const { loadProject } = await import('../config/project.ts')

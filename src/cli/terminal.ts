@@ -18,7 +18,7 @@ export async function runInTerminal(
   onTrial?: OnTrial,
 ): Promise<Report> {
   const options = runSettings(project, flags)
-  const suites = await planSuites(project, requests)
+  const suites = await planSuites(project, requests, options)
   const stopper = new AbortController()
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {

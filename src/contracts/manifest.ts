@@ -1,3 +1,4 @@
+import type { GatePlan } from './gate.ts'
 import type { IsolationMode } from './isolation.ts'
 import type { TaskKind } from './record.ts'
 import type { SuiteConfig } from './suite-schema.ts'
@@ -41,6 +42,7 @@ export interface SuiteManifest {
   selection: string[] | null
   /** The ids of the trials that an early stop made needless. */
   skipped: string[]
+  gate: GatePlan | null
 }
 
 export interface ArmManifest {

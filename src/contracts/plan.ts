@@ -1,4 +1,5 @@
 import type { Place } from './errors.ts'
+import type { GatePlan } from './gate.ts'
 import type { Harness, Installation } from './harness.ts'
 import type { Isolation } from './isolation.ts'
 import type { JsonObject } from './json.ts'
@@ -96,6 +97,7 @@ export interface Suite {
   retries: number
   isolation: Isolation
   verifier: Grants
+  gate: GatePlan | null
   /** Host paths that no agent or verifier may read. */
   hidden: string[]
   /** The values of its secrets and keys, for redaction. They are never recorded. */

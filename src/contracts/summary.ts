@@ -31,6 +31,8 @@ export interface ArmSummary {
   /** With those that never ran, unless an early stop made them needless. */
   invalid: number
   skipped: number
+  /** The invalid ones that have no record. */
+  not_run: number
   /** The mean of the tasks' means. */
   mean: number | null
   /** 95%, on tasks like these. */

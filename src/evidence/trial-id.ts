@@ -5,6 +5,10 @@ export function trialId(suite: string, task: string, agent: string, treatment: s
   return `${suite}/${task}/${agent}/${treatment}/${repetition}`
 }
 
+export function armName({ agent, treatment }: { agent: string; treatment: string }): string {
+  return `${agent}/${treatment}`
+}
+
 /** A trial's folder in a run. The task is one level, so that no trial's folder lies inside another's. */
 export function trialFolder(run: string, id: string): string {
   const [suite = '', ...rest] = id.split('/')

@@ -13,6 +13,8 @@ export interface ExperimentOptions {
   resume?: boolean
   concurrency?: number
   shard?: Shard
+  /** Records each gate's baseline from this run. */
+  updateBaseline?: boolean
   /** Cancels the run. Its files are still written. */
   signal?: AbortSignal
   /** Called as each trial ends. */

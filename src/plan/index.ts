@@ -4,6 +4,7 @@ import type { SuiteFile } from '../config/suite-files.ts'
 import { ConfigError, type Fault } from '../contracts/errors.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import { trialId } from '../evidence/trial-id.ts'
+import { planGates } from './gates.ts'
 import { Planning } from './planning.ts'
 import { planSuite } from './suite.ts'
 
@@ -11,12 +12,19 @@ import { planSuite } from './suite.ts'
 export type SuiteRequest = SuiteFile | { value: unknown; folder: string; file?: string }
 
 /** Reads and checks suites, spending nothing. Throws one `ConfigError` with all of their faults. */
-export async function planSuites(project: Project, requests: SuiteRequest[]): Promise<Suite[]> {
+export async function planSuites(
+  project: Project,
+  requests: SuiteRequest[],
+  { updateBaseline }: { updateBaseline?: boolean } = {},
+): Promise<Suite[]> {
   const faults: Fault[] = [...project.faults]
   const planning = new Planning(faults)
   const suites: Suite[] = []
   const byName = new Map<string, Declaration>()
-  for (const declaration of requests.flatMap((request) => declare(project, request, faults))) {
+  const declarations = requests.flatMap((request) => declare(project, request, faults))
+  const fromFiles = requests.some((request) => !('value' in request))
+  const gates = await planGates(project, declarations, { updateBaseline, fromFiles }, faults)
+  for (const [index, declaration] of declarations.entries()) {
     const other = byName.get(declaration.name.toLowerCase())
     const place = declaration.locate(['name'])
     if (other)
@@ -26,7 +34,8 @@ export async function planSuites(project: Project, requests: SuiteRequest[]): Pr
       })
     byName.set(declaration.name.toLowerCase(), declaration)
     const suite = await planSuite(declaration, planning)
-    if (suite) suites.push({ ...suite, dependencies: [...suite.dependencies, ...project.files] })
+    if (suite)
+      suites.push({ ...suite, gate: gates[index] ?? null, dependencies: [...suite.dependencies, ...project.files] })
   }
   if (faults.length > 0) throw new ConfigError(inReadingOrder(faults))
   return suites

@@ -7,6 +7,7 @@ import { digestOf } from '../evidence/digest.ts'
 import { chooseIsolation } from '../isolation/index.ts'
 import { type Arm, planArms } from './agents.ts'
 import { digestContents } from './contents.ts'
+import { baselineFileOf } from './gate-source.ts'
 import { planGrants } from './grants.ts'
 import { resolveLimits } from './limits.ts'
 import { type Planning, SuitePlanning } from './planning.ts'
@@ -17,10 +18,12 @@ const DEFAULT_RETRIES = 2
 const MAX_TRIALS = 2_000_000
 
 /** Checks all that a suite names, and resolves it. Null if it is too faulty for that. */
-export async function planSuite(declaration: Declaration, shared: Planning): Promise<Suite | null> {
+export async function planSuite(declaration: Declaration, shared: Planning): Promise<Omit<Suite, 'gate'> | null> {
   const planning = new SuitePlanning(shared, declaration)
   const { name, file, config, folderOf } = declaration
   if (file) planning.hidden.add(file)
+  const baseline = baselineFileOf(declaration)
+  if (baseline) for (const paths of [planning.hidden, planning.dependencies]) paths.add(baseline)
   checkNames(planning)
   const choosing = planning.check(['isolation'], () => chooseIsolation([config.isolation ?? 'sandbox'].flat()))
   const tasks = await planTasks(planning)

@@ -8,7 +8,7 @@ const USUAL_K = [1, 2, 3, 5, 10]
 
 /** Sums up one arm's records without keeping them. */
 export class ArmTally {
-  readonly #counts = { planned: 0, valid: 0, invalid: 0, skipped: 0 }
+  readonly #counts = { planned: 0, valid: 0, invalid: 0, skipped: 0, not_run: 0 }
   readonly #flags = { benchmark_valid: 0, intervened: 0, output_faults: 0, children_aborted: 0 }
   readonly #endings = new Map<string, number>()
   readonly #skills = new Map<string, ArmSummary['skills'][number]>()
@@ -16,12 +16,12 @@ export class ArmTally {
   #tokens: number | null = 0
   #seconds = 0
 
-  add(record: TrialRecord | null, needless: boolean): void {
-    const skipped = needless && !record
+  add(record: TrialRecord | null, skipped: boolean): void {
     const ending = skipped ? 'skipped by the early stop' : endingOf(record)
     this.#counts.planned++
     this.#counts[skipped ? 'skipped' : rewardOf(record) === null ? 'invalid' : 'valid']++
     this.#endings.set(ending, (this.#endings.get(ending) ?? 0) + 1)
+    if (!record && !skipped) this.#counts.not_run++
     if (!record) return
     const { usage, timing, isolation, evaluation, outcome, treatment } = record
     this.#cost = this.#cost === null || usage.cost_usd === null ? null : this.#cost + usage.cost_usd

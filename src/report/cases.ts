@@ -1,5 +1,6 @@
 import type { TrialRecord } from '../contracts/record.ts'
 import type { SuiteConfig } from '../contracts/suite-schema.ts'
+import type { GateSummary } from '../contracts/summary.ts'
 import { printable } from './format.ts'
 
 /** How a trial or a check on a suite stands as a test case, alike under Vitest, in JUnit and in the exit code. */
@@ -8,15 +9,30 @@ export interface Verdict {
   message: string
 }
 
+export const STOPPED_EARLY: Verdict = { state: 'skipped', message: 'not needed: the gate stopped early' }
+
 /** A low reward fails nothing unless the suite says so: hard benchmarks have low rewards. */
 export function judgeTrial(record: TrialRecord | null, config: SuiteConfig): Verdict {
   if (!record) return { state: 'skipped', message: 'not run' }
   const { invalid_reason: reason, reward } = record.evaluation
-  if (reason) return { state: 'failed', message: printable(`invalid (${reason.code}): ${reason.message}`) }
+  // A gate judges the share of invalid trials.
+  if (reason)
+    return {
+      state: config.gate ? 'skipped' : 'failed',
+      message: printable(`invalid (${reason.code}): ${reason.message}`),
+    }
   if (config.min_reward !== undefined && (reward ?? 0) < config.min_reward) {
     return { state: 'failed', message: `the reward ${reward} is below min_reward ${config.min_reward}` }
   }
   return { state: 'passed', message: `reward ${reward}` }
+}
+
+export function gateCaseName(suite: string): string {
+  return `${suite}: gate`
+}
+
+export function gateVerdict({ state, message, notes }: GateSummary): Verdict {
+  return { state, message: printable([message, ...notes].join('\n')) }
 }
 
 /** Finds arms whose every trial crashed with no output and no model call: a broken set-up, not a score of 0. */

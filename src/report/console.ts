@@ -1,5 +1,6 @@
 import { relative } from 'node:path'
 import { asText } from './blocks.ts'
+import { gateCaseName } from './cases.ts'
 import type { Report } from './index.ts'
 import { suiteBlocks } from './summary-blocks.ts'
 
@@ -15,11 +16,14 @@ export function renderReport({ summary, manifest, folder }: Report): string {
   return `${asText(summary.suites.flatMap(suiteBlocks))}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
 }
 
-/** Cases that failed for one reason are shown once. */
-export function renderFailures({ failures }: Report): string {
+/** Cases that failed for one reason are shown once. A gate's grounds follow with its suite. */
+export function renderFailures({ failures, summary }: Report): string {
+  const gates = new Set(summary.suites.map(({ name }) => gateCaseName(name)))
   const groups = new Map<string, { name: string; count: number }>()
-  for (const { name, message } of failures)
+  for (const { name, message: whole } of failures) {
+    const message = gates.has(name) ? whole.replace(/\n.*/s, '') : whole
     groups.set(message, { name: groups.get(message)?.name ?? name, count: (groups.get(message)?.count ?? 0) + 1 })
+  }
   const lines = [...groups].map(
     ([message, { name, count }]) =>
       `FAIL ${name}${count > 1 ? ` and ${count - 1} more` : ''}\n  ${message.replaceAll('\n', '\n  ')}\n\n`,

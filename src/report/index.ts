@@ -4,7 +4,8 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { Summary } from '../contracts/summary.ts'
 import { readManifest, readTrials, writeWhole } from '../evidence/run-folder.ts'
 import { BufferedFile } from './buffered-file.ts'
-import { DeadArms, judgeTrial } from './cases.ts'
+import { DeadArms, gateCaseName, gateVerdict, judgeTrial, STOPPED_EARLY } from './cases.ts'
+import { GateJudge } from './gate/judge.ts'
 import { type TestCase, testCase, writeJunit } from './junit.ts'
 import { renderMarkdown } from './markdown.ts'
 import { SuiteTally } from './summary.ts'
@@ -20,7 +21,9 @@ export interface Report {
 /** Writes a run's files from its records. */
 export async function writeReports(folder: string): Promise<Report> {
   const records = new BufferedFile(join(folder, 'records.jsonl'))
-  const { report, suites } = await survey(folder, (record) => records.write(`${JSON.stringify(record)}\n`))
+  const { report, suites } = await survey(folder, readManifest(folder), (record) =>
+    records.write(`${JSON.stringify(record)}\n`),
+  )
   records.close()
   writeJunit(join(folder, 'junit.xml'), suites)
   writeWhole(join(folder, 'summary.json'), `${JSON.stringify(report.summary, null, 2)}\n`)
@@ -29,29 +32,35 @@ export async function writeReports(folder: string): Promise<Report> {
 }
 
 /** The same report, leaving the folder as it is. */
-export async function readReport(folder: string): Promise<Report> {
-  return (await survey(folder, () => {})).report
+export async function readReport(folder: string, manifest: RunManifest = readManifest(folder)): Promise<Report> {
+  return (await survey(folder, manifest, () => {})).report
 }
 
 /** One pass over the records, which reads no trajectory. */
 async function survey(
   folder: string,
+  manifest: RunManifest,
   onRecord: (record: TrialRecord) => void,
 ): Promise<{ report: Report; suites: { name: string; cases: TestCase[] }[] }> {
-  const manifest = readManifest(folder)
   const suites = manifest.suites.map((suite) => {
     const tally = new SuiteTally(suite)
     const dead = new DeadArms()
+    const judge = suite.gate && new GateJudge(suite, suite.gate, manifest)
+    const needless = new Set(suite.skipped)
     const cases: TestCase[] = []
     for (const trial of readTrials(folder, suite)) {
       const { id, record } = trial
       if (record) onRecord(record)
-      tally.add(trial)
+      const skipped = !record && needless.has(id)
+      tally.add(trial, skipped)
+      judge?.add(trial)
       dead.add(record)
-      cases.push(testCase(id, judgeTrial(record, suite.config), record))
+      cases.push(testCase(id, skipped ? STOPPED_EARLY : judgeTrial(record, suite.config), record))
     }
     cases.push(...dead.verdicts().map(([name, verdict]) => testCase(name, verdict, null)))
-    return { name: suite.name, cases, summary: tally.summary(null) }
+    const gate = judge?.summary() ?? null
+    if (gate) cases.push(testCase(gateCaseName(suite.name), gateVerdict(gate), null))
+    return { name: suite.name, cases, summary: tally.summary(gate) }
   })
   const failed = suites.flatMap(({ cases }) => cases.filter(({ verdict }) => verdict.state === 'failed'))
   const failures = failed.map(({ name, verdict }) => ({ name, message: verdict.message }))

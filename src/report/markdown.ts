@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs'
 import type { Summary } from '../contracts/summary.ts'
 import { asMarkdown, type Block } from './blocks.ts'
+import { gateCaseName } from './cases.ts'
 import { suiteBlocks } from './summary-blocks.ts'
 
 /** GitHub takes 65,536 characters in a comment; the rest is for whoever posts it. */
@@ -15,7 +16,8 @@ interface Results {
 
 /** `summary.md`. What failed comes first, so that it survives a cut. */
 export function renderMarkdown({ summary, failures }: Results): string {
-  const failed = failures.toSorted((a, b) => Number(b.name.endsWith(': gate')) - Number(a.name.endsWith(': gate')))
+  const gates = new Set(summary.suites.map(({ name }) => gateCaseName(name)))
+  const failed = failures.toSorted((a, b) => Number(gates.has(b.name)) - Number(gates.has(a.name)))
   const lines = failed
     .slice(0, MAX_FAILURES)
     .map(({ name, message }) => `${name}: ${message.split('\n', 1)[0]?.slice(0, MAX_MESSAGE)}`)

@@ -1,19 +1,12 @@
 import type { Rewards } from '../analysis/rewards.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
+import { armName } from '../evidence/trial-id.ts'
 
-export interface ArmKey {
+export interface TrialKey {
   agent: string
   treatment: string
-}
-
-export interface TrialKey extends ArmKey {
   task: string
   repetition: number
-}
-
-/** Names hold no slash, so no two arms share one of these. */
-export function armName({ agent, treatment }: ArmKey): string {
-  return `${agent}/${treatment}`
 }
 
 /** A suite's rewards, all null at first. */

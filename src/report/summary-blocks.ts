@@ -1,7 +1,7 @@
 import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary } from '../contracts/summary.ts'
+import { armName } from '../evidence/trial-id.ts'
 import type { Block } from './blocks.ts'
 import { formatChange, formatCost, formatInterval, formatMoves, formatSeconds, listSome, plural } from './format.ts'
-import { armName } from './reward-table.ts'
 
 const LONG_NUMBER = 10_000
 
@@ -9,30 +9,30 @@ export function suiteBlocks(suite: SuiteSummary): Block[] {
   const { name, tasks, repetitions, arms, effects, gate } = suite
   return [
     { heading: `${name}: ${plural(tasks, 'task')} × ${plural(repetitions, 'repetition')}` },
-    armTable(arms, armName),
+    armTable(arms),
     { lines: [...arms.flatMap(armLines), ...standingLines(suite)] },
     ...effectBlocks(effects),
     ...(gate ? [gateBlock(gate)] : []),
   ]
 }
 
-export function gateBlock({ message, notes }: GateSummary): Block {
+function gateBlock({ message, notes }: GateSummary): Block {
   return { lines: [...message.split('\n'), ...notes] }
 }
 
-export function armTable<Arm extends ArmSummary>(arms: Arm[], nameOf: (arm: Arm) => string): Block {
+export function armTable(arms: ArmSummary[]): Block {
   // The greatest k that some arm has on all of its tasks.
   const k = Math.max(
     1,
     ...arms.flatMap(({ pass_k }) => pass_k.flatMap(({ k, tasks }) => (tasks === pass_k[0]?.tasks ? k : []))),
   )
-  const pass = (arm: Arm, key: 'pass_at_k' | 'pass_hat_k'): string => {
+  const pass = (arm: ArmSummary, key: 'pass_at_k' | 'pass_hat_k'): string => {
     const found = arm.pass_k.find((entry) => entry.k === k)
     if (!found) return '-'
     return found[key].toFixed(2) + (found.tasks === arm.pass_k[0]?.tasks ? '' : ` (${plural(found.tasks, 'task')})`)
   }
-  const columns: [title: string, cell: (arm: Arm) => string | number, shown?: boolean][] = [
-    ['arm', nameOf],
+  const columns: [title: string, cell: (arm: ArmSummary) => string | number, shown?: boolean][] = [
+    ['arm', armName],
     ['mean', ({ mean }) => mean?.toFixed(2) ?? '-'],
     ['95% interval', ({ interval }) => formatInterval(interval, (bound) => bound.toFixed(2))],
     ['planned', ({ planned }) => planned],
@@ -76,7 +76,7 @@ export function effectBlocks(effects: Effect[]): Block[] {
   ]
 }
 
-function armLines(arm: ArmSummary): string[] {
+export function armLines(arm: ArmSummary): string[] {
   const { endings, skills, output_faults, children_aborted, intervened } = arm
   const use = skills.map(({ name, offered, read, unknown }) =>
     unknown === offered

@@ -2,8 +2,9 @@ import type { Rewards } from '../analysis/rewards.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { GateSummary, SuiteSummary } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
+import { armName } from '../evidence/trial-id.ts'
 import { ArmTally, rewardOf } from './arm-tally.ts'
-import { armName, RewardTable } from './reward-table.ts'
+import { RewardTable } from './reward-table.ts'
 import { type Contrast, studyEffects } from './study.ts'
 
 /** Sums up one suite's trials, keeping a number for each and no record. */
@@ -11,17 +12,15 @@ export class SuiteTally {
   readonly rewards: RewardTable
   readonly #suite: SuiteManifest
   readonly #arms: Map<string, ArmTally>
-  readonly #needless: Set<string>
 
   constructor(suite: SuiteManifest) {
     this.#suite = suite
     this.#arms = new Map(suite.arms.map((arm) => [armName(arm), new ArmTally()]))
-    this.#needless = new Set(suite.skipped)
     this.rewards = new RewardTable(suite)
   }
 
-  add(trial: PlannedTrial): void {
-    this.#arms.get(armName(trial))?.add(trial.record, this.#needless.has(trial.id))
+  add(trial: PlannedTrial, skipped: boolean): void {
+    this.#arms.get(armName(trial))?.add(trial.record, skipped)
     this.rewards.set(trial, rewardOf(trial.record))
   }
 

@@ -1,11 +1,11 @@
 import { release } from 'node:os'
 import { relative } from 'node:path'
+import { ORDER_SEED } from '../analysis/draw.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type Shard, type SuiteManifest } from '../contracts/manifest.ts'
 import { version } from '../contracts/own-package.ts'
 import type { Suite } from '../contracts/plan.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { redactorOf } from '../trial/attempt.ts'
-import { ORDER_SEED } from './order.ts'
 
 export function newManifest(runId: string, shard: Shard | null, versions: Record<string, string>): RunManifest {
   return {
@@ -54,6 +54,7 @@ export function describeSuite(suite: Suite, root: string): SuiteManifest {
     ),
     selection: [],
     skipped: [],
+    gate: structuredClone(suite.gate),
   }
 }
 

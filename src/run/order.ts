@@ -1,9 +1,6 @@
-import { hash } from 'node:crypto'
+import { draw } from '../analysis/draw.ts'
 import type { Shard } from '../contracts/manifest.ts'
 import type { Trial } from '../contracts/plan.ts'
-
-/** Fixed, so that a plan always runs in one order: resumed, sharded or at any concurrency. */
-export const ORDER_SEED = 1
 
 /**
  * One suite's trials in rounds. Each round has one repetition of every task in a seeded order, and the arms of a task
@@ -28,8 +25,4 @@ export function inShard(trials: Trial[], { index, count }: Shard): Trial[] {
   const blocks = [...new Set(trials.map(blockOf))].sort()
   const own = new Set(blocks.filter((_, place) => place % count === index - 1))
   return trials.filter((trial) => own.has(blockOf(trial)))
-}
-
-function draw(salt: number, name: string): number {
-  return Number.parseInt(hash('sha256', `${ORDER_SEED}/${salt}/${name}`).slice(0, 12), 16)
 }

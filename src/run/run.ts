@@ -3,14 +3,17 @@ import type { Server } from 'node:net'
 import { messageOf } from '../contracts/errors.ts'
 import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
+import type { GateSummary } from '../contracts/summary.ts'
 import { holdsRun, readManifest, writeManifest } from '../evidence/run-folder.ts'
+import { judgeGate } from '../report/gate/judge.ts'
+import { updateBaseline } from '../report/gate/update.ts'
 import { type Report, writeReports } from '../report/index.ts'
+import { earlyStopOf } from './early-stop.ts'
 import { lockRun } from './lock.ts'
 import { describeSuite, gitState, newManifest } from './manifest.ts'
 import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.ts'
 import { type OnTrial, Scheduler } from './scheduler.ts'
-
-export const DEFAULT_CONCURRENCY = 4
+import { DEFAULT_CONCURRENCY } from './settings.ts'
 
 export interface RunOptions {
   /** The project's root. */
@@ -20,6 +23,8 @@ export interface RunOptions {
   resume?: boolean | string
   concurrency?: number
   shard?: Shard
+  /** Records the gates' baselines from this run. It takes effect as the suites are planned. */
+  updateBaseline?: boolean
   /** Folders of earlier runs, oldest first, whose unchanged trials are copied. */
   earlier?: string[]
   /** False for a run that should not become the project's latest. */
@@ -37,6 +42,7 @@ export class Run {
   readonly #lock: Server
   readonly #git: Promise<RunManifest['git']>
   readonly #described = new Map<Suite, SuiteManifest>()
+  readonly #submissions: Promise<void>[] = []
 
   static async open(options: RunOptions): Promise<Run> {
     const { root, out, resume = false, shard = null, versions = {} } = options
@@ -68,24 +74,38 @@ export class Run {
   /** Adds some or all of a suite's trials to the manifest, and runs them. */
   submit(suite: Suite, trials: Trial[], onTrial: OnTrial = () => {}): Promise<void> {
     const entry = this.#describe(suite)
+    const whole = trials.length === suite.cells.length * suite.repetitions
+    if (entry.gate && this.#manifest.shard) entry.gate.sequential = false
     if (entry.selection) {
-      const whole = trials.length === suite.cells.length * suite.repetitions
       entry.selection = whole ? null : [...new Set([...entry.selection, ...trials.map(({ id }) => id)])]
     }
     writeManifest(this.folder, this.#manifest)
-    return this.scheduler.submit(trials, onTrial)
+    const submission = this.scheduler
+      .submit(trials, onTrial, whole ? earlyStopOf(entry) : null)
+      .then(() => updateBaseline(this.#root, this.folder, this.#manifest, entry))
+    this.#submissions.push(submission)
+    return submission
+  }
+
+  /** The verdict on a suite whose trials have settled, as the run's files will give it. */
+  gateOf(suite: Suite): GateSummary | null {
+    return judgeGate(this.folder, this.#describe(suite), { shard: this.#manifest.shard, status: this.#status })
+  }
+
+  get #status(): RunManifest['status'] {
+    return this.scheduler.failure ? 'failed' : this.scheduler.cancelled ? 'cancelled' : 'completed'
   }
 
   /** Waits for the trials, then writes the run's files from their records. */
   async close(): Promise<Report> {
     await this.scheduler.idle()
-    const { failure, cancelled } = this.scheduler
+    await Promise.allSettled(this.#submissions)
+    const { failure } = this.scheduler
     try {
-      const status = failure ? 'failed' : cancelled ? 'cancelled' : 'completed'
       writeManifest(this.folder, {
         ...this.#manifest,
         git: await this.#git,
-        status,
+        status: this.#status,
         ended_at: new Date().toISOString(),
       })
       const report = await writeReports(this.folder)

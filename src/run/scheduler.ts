@@ -8,6 +8,7 @@ import type { TrialRecord } from '../contracts/record.ts'
 import { attemptUntilSettled } from './attempts.ts'
 import { Breaker } from './breaker.ts'
 import { Ledger } from './budget.ts'
+import type { EarlyStop } from './early-stop.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
 import { Progress } from './progress.ts'
@@ -58,12 +59,16 @@ export class Scheduler {
   }
 
   /** Runs trials of one suite, and resolves when all have settled. Suites that are submitted together share the slots. */
-  async submit(trials: Trial[], onTrial: OnTrial): Promise<void> {
+  async submit(trials: Trial[], onTrial: OnTrial, earlyStop: EarlyStop | null): Promise<void> {
     this.progress.planned += trials.length
     const queue = inRunOrder(trials).values()
     // A few lanes draw on one queue, so that waiting trials cost no memory.
     const lane = async (): Promise<void> => {
-      for (const trial of queue) onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial)))
+      for (const trial of queue) {
+        onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial, earlyStop)))
+        // Not before a trial, or the next could overtake a stored one that settles the gate.
+        if (performance.now() - this.#turn > TURN_MS) this.#turn = await setImmediate().then(() => performance.now())
+      }
     }
     const lanes = Promise.all(Array.from({ length: Math.min(trials.length, this.#options.concurrency) }, lane))
     this.#submissions.add(lanes)
@@ -79,14 +84,20 @@ export class Scheduler {
     while (this.busy) await Promise.allSettled(this.#submissions)
   }
 
-  async #settle(trial: Trial): Promise<TrialRecord | null> {
-    if (performance.now() - this.#turn > TURN_MS) this.#turn = await setImmediate().then(() => performance.now())
+  async #settle(trial: Trial, earlyStop: EarlyStop | null): Promise<TrialRecord | null> {
     if (this.cancelled) return null
     const { folder, runId, earlier } = this.#options
     this.progress.running.add(trial)
     try {
       const stored = storedRecord(folder, trial) ?? copyFromEarlier(earlier, folder, runId, trial)
-      if (stored && isFinal(stored, trial)) return this.progress.count(stored, true)
+      if (stored && isFinal(stored, trial)) {
+        earlyStop?.note(trial, stored)
+        return this.progress.count(stored, true)
+      }
+      if (earlyStop?.skips(trial)) {
+        this.progress.planned--
+        return null
+      }
       const budget = this.#ledger.budgetOf(trial.suite)
       const refusal = (): InvalidTrial | null => {
         const broken = this.#breaker.reason(trial)
@@ -102,6 +113,7 @@ export class Scheduler {
         refusal,
       })
       this.#breaker.note(trial, record)
+      earlyStop?.note(trial, record)
       return this.progress.count(record, false)
     } catch (error) {
       // Results that cannot be kept must not be paid for.

@@ -2,6 +2,8 @@ import type { Project } from '../config/project.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import type { RunOptions } from './run.ts'
 
+export const DEFAULT_CONCURRENCY = 4
+
 /** A run's options: those given, over the `AEC_*` variables, over the project's config. */
 export function runSettings(project: Project, given: Partial<RunOptions>): RunOptions {
   const { AEC_OUT, AEC_RESUME, AEC_CONCURRENCY } = process.env

@@ -15,6 +15,8 @@ export interface SuiteCases {
   name: string
   place: Place
   trials: { id: string; place: Place }[]
+  /** The gate's test case, which follows the trials. */
+  gate: { name: string; place: Place } | null
 }
 
 export interface CaseResult {
@@ -44,6 +46,8 @@ export interface HostCalls {
   select(suite: string, ids: string[]): Promise<void>
   /** What fails the suite as a whole, once its trials have settled. */
   conclude(suite: string): Promise<string[]>
+  /** The verdict of the suite's gate, once its trials have settled. */
+  judge(suite: string): Promise<Verdict>
   /** A hand-written test's trial. The key tells it from the file's other trials. */
   runTrial(file: string, key: string, options: TrialOptions): Promise<OrFaults<TrialResult>>
 }

@@ -38,7 +38,7 @@ export default class AecRunner extends TestRunner {
     super.onAfterRunTask(task)
   }
 
-  #register({ name, place, trials }: SuiteCases): void {
+  #register({ name, place, trials, gate }: SuiteCases): void {
     const collector = describe(name, { shuffle: false }, () => {
       const { tasks } = TestRunner.getCurrentSuite()
       for (const trial of trials) {
@@ -53,6 +53,17 @@ export default class AecRunner extends TestRunner {
         task.location = locationOf(trial.place)
         this.#trials.set(task, null)
       }
+      if (gate) {
+        test(gate.name, { retry: 0, repeats: 0 }, async ({ skip }) => {
+          const { state, message } = await workerLink().host.judge(name)
+          if (state === 'skipped') skip(message)
+          if (state === 'failed') throw errorAt(gate.place, message)
+        })
+        const task = tasks.at(-1) as RunnerTask
+        task.location = locationOf(gate.place)
+        exemptFromFilters(task)
+        exemptFromFilters(collector.suite as RunnerTask)
+      }
       afterAll(async () => {
         const failures = await workerLink().host.conclude(name)
         if (failures.length > 0) throw errorAt(place, failures.join('\n'))
@@ -60,6 +71,11 @@ export default class AecRunner extends TestRunner {
     })
     if (collector.suite) collector.suite.location = locationOf(place)
   }
+}
+
+/** A gate that a filter hid would look like one that passed. It runs, and says that it did not judge. */
+function exemptFromFilters(task: RunnerTask): void {
+  Object.defineProperty(task, 'mode', { get: () => 'run', set: () => {}, enumerable: true })
 }
 
 function locationOf({ line, column = 1 }: Place): RunnerTask['location'] {

@@ -56,6 +56,7 @@ export class Session {
         feed.listen(settle)
       },
       conclude: async (suite) => (await feedOf(suite)).conclude(),
+      judge: async (suite) => (await feedOf(suite)).judge(await this.#open()),
       runTrial: (file, key, options) => {
         // A test that Vitest retries gets the same trial back: a valid one is never rolled again.
         const name = handWrittenName(relative(this.#host.project.config.root, file), key)
@@ -86,6 +87,7 @@ export class Session {
     const suites = await planSuites(
       project,
       files.map((file) => ({ file })),
+      { updateBaseline: this.#host.vitest.config.snapshotOptions.updateSnapshot === 'all' },
     ).catch((error: unknown) => {
       const atFault = error instanceof ConfigError ? error.faults.flatMap((fault) => fault.file ?? []) : []
       for (const file of files) this.#host.dependOn(file, [...atFault, ...project.files])

@@ -1,7 +1,8 @@
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import type { GateSummary } from '../contracts/summary.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
-import { DeadArms, judgeTrial } from '../report/cases.ts'
+import { DeadArms, gateCaseName, gateVerdict, judgeTrial, STOPPED_EARLY, type Verdict } from '../report/cases.ts'
 import type { Run } from '../run/run.ts'
 import type { CaseResult, SuiteCases } from './protocol.ts'
 
@@ -25,6 +26,7 @@ export class SuiteFeed {
       name: this.suite.name,
       place: this.suite.place,
       trials: this.#trials.map(({ id, cell }) => ({ id, place: cell.place })),
+      gate: this.suite.gate && { name: gateCaseName(this.suite.name), place: this.suite.place },
     }
   }
 
@@ -37,7 +39,7 @@ export class SuiteFeed {
       this.#dead.add(record)
       this.#deliver({
         id: trial.id,
-        verdict: judgeTrial(record, this.suite.config),
+        verdict: record || run.scheduler.cancelled ? judgeTrial(record, this.suite.config) : STOPPED_EARLY,
         facts: record && factsOf(record, run),
       })
     })
@@ -46,6 +48,12 @@ export class SuiteFeed {
   listen(deliver: (result: CaseResult) => void): void {
     this.#deliver = deliver
     for (const result of this.#waiting.splice(0)) deliver(result)
+  }
+
+  async judge(run: Run): Promise<Verdict> {
+    await this.#done
+    const { state, message } = gateVerdict(run.gateOf(this.suite) as GateSummary)
+    return { state, message: state === 'failed' ? `${message}\nRun: ${run.folder}` : message }
   }
 
   async conclude(): Promise<string[]> {

@@ -1,0 +1,20 @@
+import type { Command } from 'commander'
+import { updateBaselineOption, withExamples } from './options.ts'
+
+export function addGate(program: Command): void {
+  const command = program
+    .command('gate')
+    .description("judge a finished or merged run by the project's gates; spends nothing")
+    .argument('[run]', "a run's folder or id; default: the latest")
+    .addOption(updateBaselineOption())
+    .option('--json', 'print the summary as JSON')
+    .action(async (run: string | undefined, { json, updateBaseline }: { json?: boolean; updateBaseline?: boolean }) => {
+      const { loadProject } = await import('../config/project.ts')
+      const { findRun } = await import('../evidence/run-folder.ts')
+      const { judgeAgain } = await import('../run/judge-again.ts')
+      const { printReport } = await import('./terminal.ts')
+      const project = await loadProject(process.cwd())
+      printReport(await judgeAgain(project, findRun(project.root, run), updateBaseline), json)
+    })
+  withExamples(command, 'aec gate merged', 'aec gate --update-baseline')
+}

@@ -1,0 +1,30 @@
+import type { Command } from 'commander'
+import { withExamples } from './options.ts'
+
+export function addMerge(program: Command): void {
+  const command = program
+    .command('merge')
+    .description('join the shards of a run')
+    .argument('<runs...>', "the shards' folders or ids")
+    .requiredOption('--out <dir>', 'where the merged run goes')
+    .action(async (runs: string[], { out }: { out: string }) => {
+      const { loadProject } = await import('../config/project.ts')
+      const { findRun } = await import('../evidence/run-folder.ts')
+      const { renderReport } = await import('../report/console.ts')
+      const { listSome, plural } = await import('../report/format.ts')
+      const { mergeRuns } = await import('../run/merge.ts')
+      const { root } = await loadProject(process.cwd())
+      const { report, missing } = await mergeRuns(
+        root,
+        runs.map((run) => findRun(root, run)),
+        out,
+      )
+      console.log(renderReport(report))
+      if (missing.length === 0) return
+      console.error(
+        `\nThe merged run is missing ${plural(missing.length, 'trial')}: ${listSome(missing)}. Its junit.xml lists them as not run.`,
+      )
+      process.exitCode = 1
+    })
+  withExamples(command, 'aec merge shards/* --out merged')
+}

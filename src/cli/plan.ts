@@ -1,0 +1,27 @@
+import type { Command } from 'commander'
+import { withExamples } from './options.ts'
+
+export function addPlan(program: Command): void {
+  const command = program
+    .command('plan')
+    .description('show the trials, their likely cost and what they can detect; spends nothing')
+    .argument('[suites...]', "files, folders, globs or names; default: all of the project's")
+    .option('--json', 'print the plan as JSON')
+    .action(async (wanted: string[], { json }: { json?: boolean }) => {
+      const { loadProject } = await import('../config/project.ts')
+      const { chooseSuiteFiles } = await import('../config/suite-files.ts')
+      const { planSuites } = await import('../plan/index.ts')
+      const { forecast } = await import('../report/forecast.ts')
+      const { renderForecasts } = await import('../report/forecast-text.ts')
+      const { earlierArms } = await import('../report/history.ts')
+      const { describeSuite } = await import('../run/manifest.ts')
+      const { DEFAULT_CONCURRENCY, runSettings } = await import('../run/settings.ts')
+      const project = await loadProject(process.cwd())
+      const planned = await planSuites(project, chooseSuiteFiles(project, wanted, process.cwd()))
+      const { concurrency = DEFAULT_CONCURRENCY } = runSettings(project, {})
+      const history = earlierArms(project.root)
+      const suites = planned.map((suite) => forecast(describeSuite(suite, project.root), history, concurrency))
+      console.log(json ? JSON.stringify({ suites }, null, 2) : renderForecasts(suites))
+    })
+  withExamples(command, 'aec plan suites/drainage.yaml')
+}

@@ -1,0 +1,77 @@
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { BASELINE_SCHEMA, type Baseline } from '../contracts/gate.ts'
+import { ISOLATION_MODES } from '../contracts/isolation.ts'
+import { readUserText } from '../contracts/user-files.ts'
+import { violations } from '../contracts/validate.ts'
+import { writeWhole } from './run-folder.ts'
+import { armName } from './trial-id.ts'
+
+const MAX_BYTES = 128 * 1024 * 1024
+
+const text = { type: 'string' }
+const listOf = (items: object): object => ({ type: 'array', minItems: 1, items })
+const mappingOf = (properties: object): object => ({ type: 'object', properties, required: Object.keys(properties) })
+const reward = { type: 'number', minimum: 0, maximum: 1, expected: 'a reward from 0 to 1' }
+const baselineSchema = mappingOf({
+  isolation: { enum: ISOLATION_MODES },
+  arms: listOf(
+    mappingOf({
+      agent: text,
+      treatment: text,
+      agent_digest: text,
+      treatment_digest: text,
+      settings: { type: 'object' },
+    }),
+  ),
+  tasks: listOf(
+    mappingOf({
+      id: text,
+      rewards: { type: 'object', additionalProperties: listOf(reward) },
+      digest: text,
+      verifier_digest: text,
+    }),
+  ),
+})
+
+/** Null if there is no such file. */
+export function readBaseline(file: string): Baseline | null {
+  if (!existsSync(file)) return null
+  const source = readUserText(file, MAX_BYTES)
+  let baseline: Baseline
+  let fault: string | undefined
+  try {
+    baseline = JSON.parse(source)
+    fault = faultOf(baseline)
+    if (!fault) return baseline
+  } catch (error) {
+    fault = messageOf(error)
+  }
+  throw new ConfigError({ file, message: `is no usable baseline: ${fault}. Record it with --update-baseline or -u.` })
+}
+
+/** One line for each arm and each task, so that a diff shows which have changed. */
+export function writeBaseline(file: string, { schema, isolation, arms, tasks }: Baseline): void {
+  const lines = (items: object[]): string => `[\n${items.map((item) => `    ${JSON.stringify(item)}`).join(',\n')}\n  ]`
+  const source = `{\n  "schema": "${schema}",\n  "isolation": "${isolation}",\n  "arms": ${lines(arms)},\n  "tasks": ${lines(tasks)}\n}\n`
+  // Watch mode would take a rewrite for a change, and run again.
+  if (existsSync(file) && readFileSync(file, 'utf8') === source) return
+  mkdirSync(dirname(file), { recursive: true })
+  writeWhole(file, source)
+}
+
+function faultOf(baseline: Baseline): string | undefined {
+  if (baseline?.schema !== BASELINE_SCHEMA)
+    return `it has the format "${baseline?.schema}", and this release reads "${BASELINE_SCHEMA}"`
+  const [violation] = violations(baselineSchema, baseline)
+  if (violation) return violation.message
+  const seen = new Set<string>()
+  for (const { id, rewards } of baseline.tasks) {
+    if (seen.has(id)) return `the task "${id}" is listed twice`
+    seen.add(id)
+    const absent = baseline.arms.map(armName).find((arm) => !rewards[arm])
+    if (absent) return `the task "${id}" has no rewards for ${absent}`
+  }
+  return undefined
+}

@@ -1,0 +1,22 @@
+import { relative } from 'node:path'
+import type { Declaration } from '../config/declaration.ts'
+import type { GateSource } from '../contracts/gate.ts'
+import { absolute } from './paths.ts'
+
+export function baselineFileOf({ config, folderOf }: Declaration): string | null {
+  return config.gate?.baseline ? absolute(folderOf('gate'), config.gate.baseline) : null
+}
+
+/** A suite's gate over the default settings, with its baseline still unread. */
+export function declaredGate(declaration: Declaration, root: string): GateSource | null {
+  if (!declaration.config.gate) return null
+  const { margin = 0.1, alpha = 0.05, max_invalid = 0.1, early_stop = true } = declaration.config.gate
+  const { on_inconclusive = 'warn', control = null } = declaration.config.gate
+  const file = baselineFileOf(declaration)
+  return {
+    settings: { margin, alpha, max_invalid, early_stop, on_inconclusive },
+    control,
+    file: file && relative(root, file),
+    baseline: null,
+  }
+}

@@ -1,0 +1,106 @@
+import { ConfigError } from '../contracts/errors.ts'
+import type { SuiteManifest } from '../contracts/manifest.ts'
+import type { Effect, SuiteSummary } from '../contracts/summary.ts'
+import { readManifest, readTrials } from '../evidence/run-folder.ts'
+import { armName } from '../evidence/trial-id.ts'
+import { asText, type Block } from './blocks.ts'
+import { listSome } from './format.ts'
+import { armChanges, describeArm } from './gate/changes.ts'
+import { type Contrast, studyEffects } from './study.ts'
+import { SuiteTally } from './summary.ts'
+import { armLines, armTable, effectBlocks } from './summary-blocks.ts'
+
+export interface RunComparison {
+  before: string
+  after: string
+  suites: SuiteComparison[]
+  /** Suites that only one run has. */
+  unmatched: string[]
+}
+
+interface SuiteComparison {
+  name: string
+  before: SuiteSummary
+  after: SuiteSummary
+  /** Each arm of the second run against its match in the first. */
+  effects: Effect[]
+  notes: string[]
+}
+
+/** Throws if the runs have no arm and unchanged task in common. */
+export function compareRuns(before: string, after: string): RunComparison {
+  const { pairs, unmatched } = match(readManifest(before).suites, readManifest(after).suites, ({ name }) => name)
+  const suites = pairs.map(([from, to]) => compareSuites(from, tallyOf(before, from), to, tallyOf(after, to)))
+  if (suites.some(({ effects }) => effects.length > 0)) return { before, after, suites, unmatched }
+  const notes = [...unmatchedNote('Suites', unmatched), ...suites.flatMap(({ notes }) => notes)]
+  throw new ConfigError(`the two runs have nothing to compare. ${notes.join(' ')}`)
+}
+
+export function renderComparison({ before, after, suites, unmatched }: RunComparison): string {
+  const blocks = suites.flatMap((suite): Block[] => {
+    const arms = (['before', 'after'] as const).flatMap((run) =>
+      suite[run].arms.map((arm) => ({ ...arm, agent: `${run}: ${arm.agent}` })),
+    )
+    return [
+      { heading: suite.name },
+      armTable(arms),
+      { lines: [...arms.flatMap(armLines), ...suite.notes] },
+      ...effectBlocks(suite.effects),
+    ]
+  })
+  return asText([
+    { lines: [`before: ${before}`, `after:  ${after}`, ...unmatchedNote('Suites', unmatched)] },
+    ...blocks,
+  ])
+}
+
+function compareSuites(from: SuiteManifest, first: SuiteTally, to: SuiteManifest, second: SuiteTally): SuiteComparison {
+  const digests = new Map(from.tasks.map(({ id, digest, verifier_digest }) => [id, digest + verifier_digest]))
+  const tasks = to.tasks
+    .filter(({ id, digest, verifier_digest }) => digests.get(id) === digest + verifier_digest)
+    .map(({ id }) => id)
+  const others = new Set([...from.tasks, ...to.tasks].map(({ id }) => id))
+  for (const id of tasks) others.delete(id)
+  const { pairs, unmatched } = match(from.arms, to.arms, armName)
+  const notes = unmatchedNote('Arms', unmatched)
+  if (others.size > 0)
+    notes.push(`Tasks left out, as they have changed or are in one run only: ${listSome([...others])}.`)
+  if (from.isolation !== to.isolation)
+    notes.push(`The isolation differs: ${from.isolation} before, ${to.isolation} after.`)
+  const [before, after] = [first.summary(null), second.summary(null)]
+  if (before.stopped_early || after.stopped_early)
+    notes.push('A run stopped early, so its estimates tend to be too extreme.')
+  const contrasts = pairs.map(([old, arm]): Contrast => {
+    const changes = armChanges(describeArm(from, old), describeArm(to, arm))
+    if (changes.length > 0) notes.push(`Changed in ${armName(arm)}: ${listSome(changes)}.`)
+    const { agent, treatment } = arm
+    const control = armName(old) === armName(arm) ? 'before' : `${armName(old)} before`
+    const rewards = { from: first.rewards.of(armName(old), tasks), to: second.rewards.of(armName(arm), tasks) }
+    return { agent, treatment, control, label: armName(arm), tasks, ...rewards }
+  })
+  return { name: to.name, before, after, effects: tasks.length > 0 ? studyEffects(contrasts) : [], notes }
+}
+
+function tallyOf(folder: string, suite: SuiteManifest): SuiteTally {
+  const tally = new SuiteTally(suite)
+  const needless = new Set(suite.skipped)
+  for (const trial of readTrials(folder, suite)) tally.add(trial, !trial.record && needless.has(trial.id))
+  return tally
+}
+
+/** Pairs items by name. Where each side has just one, they are a pair whatever their names. */
+function match<Item>(
+  from: Item[],
+  to: Item[],
+  nameOf: (item: Item) => string,
+): { pairs: [Item, Item][]; unmatched: string[] } {
+  const alone = from.length === 1 && to.length === 1
+  const pairs = to.flatMap((item) =>
+    from.filter((old) => alone || nameOf(old) === nameOf(item)).map((old): [Item, Item] => [old, item]),
+  )
+  return { pairs, unmatched: [...from, ...to].filter((item) => !pairs.flat().includes(item)).map(nameOf) }
+}
+
+function unmatchedNote(kind: string, names: string[]): string[] {
+  return names.length > 0 ? [`${kind} in one run only: ${listSome(names)}.`] : []
+}

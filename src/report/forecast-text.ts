@@ -1,0 +1,47 @@
+import { WORST_VARIANCE } from '../analysis/power.ts'
+import { sumOf } from '../analysis/rewards.ts'
+import { armName } from '../evidence/trial-id.ts'
+import { asText, type Block } from './blocks.ts'
+import type { Forecast } from './forecast.ts'
+import { formatCost, formatSeconds, plural } from './format.ts'
+import { describePower } from './gate/power.ts'
+
+export function renderForecasts(suites: Forecast[]): string {
+  const costs = suites.flatMap(({ cost_usd }) => cost_usd ?? [])
+  const cost = costs.length === suites.length ? `about ${formatCost(sumOf(costs))}` : 'cost unknown'
+  const total = `In all: ${plural(sumOf(suites.map(({ trials }) => trials)), 'trial')}, ${cost}. Nothing was run.`
+  return asText([...suites.flatMap(blocksOf), { lines: [total] }])
+}
+
+function blocksOf(suite: Forecast): Block[] {
+  const { name, tasks, arms, repetitions, trials, cost_usd, budget_usd, seconds, detectable_effect, gate } = suite
+  const size = [plural(tasks, 'task'), plural(arms.length, 'arm'), plural(repetitions, 'repetition')].join(' × ')
+  const rows = arms.map((arm) => [
+    armName(arm),
+    String(arm.trials),
+    formatCost(arm.cost_usd),
+    formatSeconds(arm.seconds),
+    arm.earlier_trials > 0 ? plural(arm.earlier_trials, 'earlier trial') : 'no earlier run',
+  ])
+  const time = seconds === null ? 'unknown' : `about ${formatSeconds(seconds)} with ${suite.concurrency} at once`
+  const lines = [
+    `Estimated cost: ${cost_usd === null ? 'unknown' : formatCost(cost_usd)}. Time: ${time}. Isolation: ${suite.isolation}.`,
+  ]
+  if ((cost_usd ?? 0) > (budget_usd ?? Infinity))
+    lines.push(`Warning: that is over the budget of ${formatCost(budget_usd)}.`)
+  if (detectable_effect !== null)
+    lines.push(`The smallest effect that this study can detect on tasks like these is ${detectable_effect.toFixed(2)}.`)
+  if (gate) {
+    lines.push(describePower(gate, gate.settings), ...gate.notes)
+    if (gate.variance === WORST_VARIANCE)
+      lines.push('That assumes the noisiest rewards. A baseline with repetitions gives a closer figure.')
+    if (gate.detectable_drop > gate.settings.margin)
+      lines.push('Warning: the plan is too small for its margin, so the gate will often be inconclusive.')
+    if (gate.refusal) lines.push(`Warning: the gate will fail, since ${gate.refusal}`)
+  }
+  return [
+    { heading: `${name}: ${size} = ${plural(trials, 'trial')}` },
+    { table: [['arm', 'trials', 'cost', 'time', 'estimated from'], ...rows] },
+    { lines },
+  ]
+}

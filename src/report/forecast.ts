@@ -1,0 +1,89 @@
+import { studyPower, WORST_VARIANCE } from '../analysis/power.ts'
+import { sumOf } from '../analysis/rewards.ts'
+import type { GateSettings } from '../contracts/gate.ts'
+import type { IsolationMode } from '../contracts/isolation.ts'
+import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
+import { armName } from '../evidence/trial-id.ts'
+import { type GatePower, powerOf } from './gate/power.ts'
+import { termsOf } from './gate/terms.ts'
+import type { EarlierArm } from './history.ts'
+
+const FREE_HARNESSES = ['oracle', 'noop']
+
+/** What a suite is likely to take, if no early stop shortens it, and what it can show. Unknown is null. */
+export interface Forecast {
+  name: string
+  isolation: IsolationMode
+  tasks: number
+  repetitions: number
+  trials: number
+  arms: ArmForecast[]
+  cost_usd: number | null
+  budget_usd: number | null
+  concurrency: number
+  /** On the clock, at that concurrency. */
+  seconds: number | null
+  /** For a suite with several treatments and tasks: the smallest effect on tasks like these that it can detect. */
+  detectable_effect: number | null
+  gate: (GatePower & { settings: GateSettings; refusal: string | null; notes: string[] }) | null
+}
+
+interface ArmForecast {
+  agent: string
+  treatment: string
+  trials: number
+  cost_usd: number | null
+  /** The sum over its trials. */
+  seconds: number | null
+  /** How many earlier trials the estimate rests on. */
+  earlier_trials: number
+}
+
+export function forecast(suite: SuiteManifest, history: EarlierArm[], concurrency: number): Forecast {
+  const { name, isolation, repetitions } = suite
+  const tasks = suite.tasks.length
+  const earlier = history.filter((arm) => arm.suite === name)
+  const arms = suite.arms.map((arm) => forecastArm(arm, tasks * repetitions, earlier))
+  const trials = tasks * repetitions * arms.length
+  const total = (values: (number | null)[]): number | null => (values.includes(null) ? null : sumOf(values as number[]))
+  const seconds = total(arms.map(({ seconds }) => seconds))
+  const gate = forecastGate(suite)
+  const isStudy = new Set(arms.map(({ treatment }) => treatment)).size > 1
+  return {
+    name,
+    isolation,
+    tasks,
+    repetitions,
+    trials,
+    arms,
+    cost_usd: total(arms.map(({ cost_usd }) => cost_usd)),
+    budget_usd: suite.config.budget?.cost_usd ?? null,
+    concurrency,
+    seconds: seconds === null ? null : seconds / Math.min(concurrency, trials),
+    detectable_effect: isStudy ? studyPower({ tasks, repetitions, variance: gate?.variance ?? WORST_VARIANCE }) : null,
+    gate,
+  }
+}
+
+/** From the arm's newest run, or else that of its agent under another treatment. */
+function forecastArm(arm: ArmManifest, trials: number, earlier: EarlierArm[]): ArmForecast {
+  const { agent, treatment, harness } = arm
+  const past = earlier.find((old) => armName(old) === armName(arm)) ?? earlier.find((old) => old.agent === agent)
+  const scaled = (sum: number | null | undefined): number | null =>
+    past && sum != null ? (sum * trials) / past.valid : null
+  const cost_usd = FREE_HARNESSES.includes(harness) ? 0 : scaled(past?.cost_usd)
+  return { agent, treatment, trials, cost_usd, seconds: scaled(past?.seconds), earlier_trials: past?.valid ?? 0 }
+}
+
+function forecastGate(suite: SuiteManifest): Forecast['gate'] {
+  if (!suite.gate) return null
+  const { settings, notes, basis } = termsOf(suite, suite.gate)
+  const usable = 'reason' in basis ? { tasks: suite.tasks.map(({ id }) => id), matches: [] } : basis
+  const power = powerOf(
+    suite,
+    usable,
+    settings,
+    usable.matches.flatMap(({ stored }) => stored ?? []),
+  )
+  return { ...power, settings, refusal: 'reason' in basis ? basis.message : null, notes }
+}

@@ -1,0 +1,116 @@
+import { scoresAnywhere } from '../../analysis/rewards.ts'
+import type { Baseline, BaselineArm, BaselineTask, GatePlan } from '../../contracts/gate.ts'
+import { canonicalJson } from '../../contracts/json.ts'
+import type { ArmManifest, SuiteManifest, TaskManifest } from '../../contracts/manifest.ts'
+import { armName } from '../../evidence/trial-id.ts'
+import { listSome } from '../format.ts'
+import { armChanges, describeArm } from './changes.ts'
+import type { Basis, Match, Refusal } from './terms.ts'
+
+const HOW_TO_RECORD =
+  'Run with --update-baseline (-u under Vitest), or "aec gate RUN --update-baseline", and commit the file.'
+
+/**
+ * The project's own baseline must fit the suite. The rewards come from the ref's, where there is one:
+ * only a task that has changed since, or an arm that is new, is judged by the project's own.
+ */
+export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: string[]): Basis | Refusal {
+  const { own, ref, ref_name } = gate
+  const file = own?.file ?? ref?.file
+  const current = own?.file ? own.baseline : ref?.baseline
+  if (!current) return { reason: 'missing-baseline', message: `there is no baseline at ${file}. ${HOW_TO_RECORD}` }
+  const trusted = ref?.baseline ?? current
+  const misfits = misfitsOf(suite, current)
+  if (misfits.length > 0)
+    return {
+      reason: 'stale-baseline',
+      message: `${file} no longer fits the suite: ${misfits.join('; ')}. ${HOW_TO_RECORD}`,
+    }
+  const sandboxed = [current, trusted].find(({ isolation }) => isolation !== 'development_same_user')
+  if (sandboxed && suite.isolation === 'development_same_user') {
+    const message = `the baseline was recorded in ${sandboxed.isolation}, but this run is development_same_user, where an agent can read the answers. Run it in a sandbox.`
+    return { reason: 'weaker-isolation', message }
+  }
+
+  if (ref && !ref.baseline) notes.push(`${ref_name} has no baseline file, so this change's own is used.`)
+  const [currentTasks, trustedTasks] = [byId(current), byId(trusted)]
+  const known = suite.tasks.some(({ id }) => trustedTasks.has(id)) ? trustedTasks : currentTasks
+  const tasks = suite.tasks.filter(({ id }) => known.has(id) && currentTasks.has(id))
+  const added = suite.tasks.filter(({ id }) => !known.has(id)).map(({ id }) => id)
+  if (added.length > 0) notes.push(`Added tasks, which are not judged yet: ${listSome(added.sort())}.`)
+  // A change must not hide a task from the ref's baseline by dropping it from its own.
+  const hidden = suite.tasks.filter(({ id }) => known.has(id) && !currentTasks.has(id)).map(({ id }) => id)
+  if (hidden.length > 0)
+    return {
+      reason: 'stale-baseline',
+      message: `${file} has lost tasks that ${ref_name} has: ${listSome(hidden.sort())}. ${HOW_TO_RECORD}`,
+    }
+  if (canonicalJson(trusted) !== canonicalJson(current)) {
+    const excused = misfitsOf(suite, trusted)
+    notes.push(`This change's own baseline differs from that at ${ref_name}, which judges the unchanged tasks.`)
+    if (excused.length > 0)
+      notes.push(`Review what only this change's own baseline vouches for: ${excused.join('; ')}.`)
+  }
+
+  const forebears = forebearsOf(suite.arms, trusted.arms)
+  const matches = suite.arms.map((arm): Match => {
+    const name = armName(arm)
+    const forebear = forebears.get(arm)
+    if (forebear && armName(forebear) !== name)
+      notes.push(`${name} is judged as ${armName(forebear)}, which it replaces.`)
+    const stored = tasks.map((task) => {
+      const old = trustedTasks.get(task.id)
+      return (
+        (forebear && old && isSame(task, old)
+          ? old.rewards[armName(forebear)]
+          : currentTasks.get(task.id)?.rewards[name]) ?? []
+      )
+    })
+    const recorded = forebear ?? (current.arms.find((other) => armName(other) === name) as BaselineArm)
+    return { arm, against: 'baseline', stored, changes: armChanges(recorded, describeArm(suite, arm)) }
+  })
+  const zero = matches.filter(({ stored }) => !scoresAnywhere(stored ?? [])).map(({ arm }) => armName(arm))
+  if (zero.length === matches.length)
+    return {
+      reason: 'zero-baseline',
+      message: `${file} scores 0 everywhere, so nothing could fall below it. ${HOW_TO_RECORD}`,
+    }
+  if (zero.length > 0) notes.push(`Not guarded, as their baseline scores 0 everywhere: ${listSome(zero)}.`)
+  return { tasks: tasks.map(({ id }) => id), matches }
+}
+
+function misfitsOf(suite: SuiteManifest, baseline: Baseline): string[] {
+  const tasks = new Map(suite.tasks.map((task) => [task.id, task]))
+  const [arms, recorded] = [suite.arms.map(armName), baseline.arms.map(armName)]
+  const ids = (test: (task: TaskManifest | undefined, old: BaselineTask) => boolean): string[] =>
+    baseline.tasks.filter((old) => test(tasks.get(old.id), old)).map(({ id }) => id)
+  const groups = {
+    'changed tasks': ids((task, old) => task !== undefined && task.digest !== old.digest),
+    'tasks with a changed verifier': ids((task, old) => task?.digest === old.digest && !isSame(task, old)),
+    'removed tasks': ids((task) => !task),
+    'arms missing from the run': recorded.filter((arm) => !arms.includes(arm)),
+    'arms missing from the baseline': arms.filter((arm) => !recorded.includes(arm)),
+  }
+  return Object.entries(groups).flatMap(([kind, names]) => (names.length > 0 ? `${kind}: ${listSome(names)}` : []))
+}
+
+/** Each arm's entry in a baseline. A new arm takes over one that is gone, so that a new name escapes nothing. */
+function forebearsOf(arms: ArmManifest[], recorded: BaselineArm[]): Map<ArmManifest, BaselineArm> {
+  const forebears = new Map<ArmManifest, BaselineArm>()
+  const free = new Set(recorded)
+  for (const keys of [['agent', 'treatment'], ['treatment'], ['agent'], []] as const) {
+    for (const arm of arms.filter((arm) => !forebears.has(arm))) {
+      const found = [...free].find((old) => keys.every((key) => old[key] === arm[key]))
+      if (found && free.delete(found)) forebears.set(arm, found)
+    }
+  }
+  return forebears
+}
+
+function byId({ tasks }: Baseline): Map<string, BaselineTask> {
+  return new Map(tasks.map((task) => [task.id, task]))
+}
+
+function isSame(task: TaskManifest, old: BaselineTask): boolean {
+  return task.digest === old.digest && task.verifier_digest === old.verifier_digest
+}

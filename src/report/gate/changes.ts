@@ -1,0 +1,43 @@
+import type { BaselineArm } from '../../contracts/gate.ts'
+import { canonicalJson, isObject, type JsonObject } from '../../contracts/json.ts'
+import type { ArmManifest, SuiteManifest } from '../../contracts/manifest.ts'
+
+const MAX_VALUE = 80
+
+export function describeArm({ config }: SuiteManifest, arm: ArmManifest): BaselineArm {
+  const { agent, treatment, agent_digest, treatment_digest, version } = arm
+  const settings = {
+    agent: { ...config.agents?.[agent], ...(version !== null && { version }) },
+    treatment: config.treatments?.[treatment] ?? {},
+    limits: config.limits ?? {},
+  }
+  return { agent, treatment, agent_digest, treatment_digest, settings: Object.fromEntries(flatten(settings, '')) }
+}
+
+/** How one arm differs from another. A digest that differs where no setting does means that a file has. */
+export function armChanges(from: BaselineArm, to: BaselineArm): string[] {
+  const changes = settingChanges(from.settings, to.settings)
+  const explained = (start: RegExp): boolean => changes.some((change) => start.test(change))
+  if (from.agent_digest !== to.agent_digest && !explained(/^(agent\.|treatment\.(env|options))/))
+    changes.push("the agent's files")
+  if (from.treatment_digest !== to.treatment_digest && !explained(/^treatment\./))
+    changes.push("the treatment's skills or instruction files")
+  return changes
+}
+
+export function settingChanges(from: JsonObject, to: JsonObject): string[] {
+  return [...new Set([...Object.keys(from), ...Object.keys(to)])]
+    .filter((key) => canonicalJson(from[key]) !== canonicalJson(to[key]))
+    .map((key) => `${key} ${shown(from[key])} → ${shown(to[key])}`)
+}
+
+function flatten(value: JsonObject, prefix: string): [string, unknown][] {
+  return Object.entries(value).flatMap(([key, item]): [string, unknown][] =>
+    isObject(item) ? flatten(item, `${prefix}${key}.`) : [[prefix + key, item]],
+  )
+}
+
+function shown(value: unknown): string {
+  const text = JSON.stringify(value) ?? 'unset'
+  return text.length > MAX_VALUE ? `${text.slice(0, MAX_VALUE)}…` : text
+}

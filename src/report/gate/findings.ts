@@ -1,0 +1,111 @@
+import { movedMost, unpaired } from '../../analysis/effects.ts'
+import type { Finding } from '../../analysis/gate.ts'
+import type { GateSettings } from '../../contracts/gate.ts'
+import type { SuiteManifest } from '../../contracts/manifest.ts'
+import type { GateComparison, GateSummary } from '../../contracts/summary.ts'
+import { armName, trialFolder, trialId } from '../../evidence/trial-id.ts'
+import { formatChange, formatInterval, formatMoves, listSome, plural } from '../format.ts'
+import { describePower, powerOf } from './power.ts'
+import type { GateTally } from './tally.ts'
+import type { Basis, Match } from './terms.ts'
+
+/** A drop of exactly the margin must not slip through by rounding. */
+const ROUNDING = 1e-9
+
+type Explained = Pick<GateSummary, 'verdict' | 'reason' | 'state' | 'message' | 'comparisons'>
+
+/** The verdict of a gate that has taken all the looks it needs. */
+export function explainFindings(
+  suite: SuiteManifest,
+  basis: Basis,
+  settings: GateSettings,
+  tally: GateTally,
+): Explained {
+  const { gate, looks } = tally
+  const seen = basis.tasks.slice(0, looks[gate.taken - 1]?.tasks)
+  const comparisons = gate.findings.map(({ verdict, reason, pairing, bounds }, index): GateComparison => {
+    const { arm, against, changes } = basis.matches[index] as Match
+    const facts = {
+      tasks: pairing?.pairs.length ?? 0,
+      dropped: unpaired(pairing, seen),
+      effect: pairing?.effect ?? null,
+      bounds,
+    }
+    const fell = movedMost(pairing, seen, (change) => -change)
+    return { agent: arm.agent, treatment: arm.treatment, against, verdict, reason, ...facts, fell, changes }
+  })
+  const { headline, ...outcome } = outcomeOf(comparisons, settings, tally)
+  const lines = [headline]
+  if (gate.taken < looks.length)
+    lines.push(
+      `Settled at look ${gate.taken} of ${looks.length}. An estimate from an early stop tends to be too extreme.`,
+    )
+  for (const [index, comparison] of comparisons.entries())
+    lines.push(...comparisonLines(comparison, gate.findings[index] as Finding, suite))
+  if (outcome.reason === 'noise') {
+    const control = basis.matches.flatMap(({ against, stored }) => stored ?? tally.rewards.of(against, basis.tasks))
+    lines.push(describePower(powerOf(suite, basis, settings, control), settings))
+  }
+  return { ...outcome, message: lines.join('\n'), comparisons }
+}
+
+function outcomeOf(
+  comparisons: GateComparison[],
+  { margin, max_invalid, on_inconclusive }: GateSettings,
+  { gate, invalidShare }: GateTally,
+): Pick<Explained, 'verdict' | 'reason' | 'state'> & { headline: string } {
+  const has = (reason: Finding['reason']): boolean => comparisons.some((comparison) => comparison.reason === reason)
+  const fail = (reason: Finding['reason'], why: string): ReturnType<typeof outcomeOf> => ({
+    verdict: reason ? 'inconclusive' : 'regression',
+    reason,
+    state: 'failed',
+    headline: `Gate failed (${reason ? `inconclusive, ${reason}` : 'regression'}): ${why}`,
+  })
+  if (gate.verdict === 'regression') return fail(null, 'the score fell on these tasks by more than noise explains.')
+  if (has('missing-data') || invalidShare > max_invalid)
+    return fail(
+      'missing-data',
+      `too many trials are invalid (max_invalid is ${max_invalid}). They are not scored 0. Fix the cause, then resume the run.`,
+    )
+  if (has('zero-baseline'))
+    return fail('zero-baseline', 'the control scores 0 everywhere, so nothing could fall below it.')
+  if (gate.verdict === 'pass')
+    return {
+      verdict: 'pass',
+      reason: null,
+      state: 'passed',
+      headline: `Gate passed: a drop of ${margin} or more is ruled out.`,
+    }
+  if (comparisons.some(({ reason, effect }) => reason === 'noise' && (effect ?? -1) <= ROUNDING - margin))
+    return fail('noise', `the score fell by the margin of ${margin} or more, though noise could explain it.`)
+  const why = `there are too few trials to show a drop, or to rule out one of ${margin}.`
+  if (on_inconclusive === 'fail') return fail('noise', why)
+  return {
+    verdict: 'inconclusive',
+    reason: 'noise',
+    state: 'skipped',
+    headline: `Gate warning (inconclusive, noise): ${why}`,
+  }
+}
+
+function comparisonLines(comparison: GateComparison, { invalid }: Finding, suite: SuiteManifest): string[] {
+  const { agent, treatment, against, verdict, effect, bounds, tasks, fell, dropped, changes } = comparison
+  const percent = (share: number): string => `${Math.round(share * 100)}%`
+  const estimate = bounds
+    ? `effect ${formatChange(effect)}, interval ${formatInterval(bounds, formatChange)} on ${plural(tasks, 'task')}`
+    : 'no task has a valid trial in both'
+  const small = verdict === 'pass' && bounds && bounds[1] < 0 ? ', a small but real drop' : ''
+  const lines = [`${armName(comparison)} against ${against}: ${estimate} (${verdict}${small}).`]
+  if (invalid.candidate + invalid.baseline > 0)
+    lines.push(`  Invalid: ${percent(invalid.candidate)} of its trials, against ${percent(invalid.baseline)}.`)
+  if (dropped.length > 0) lines.push(`  Left out, with no valid trial in one arm: ${listSome(dropped)}.`)
+  if (fell.length > 0) lines.push(`  Fell most: ${formatMoves(fell)}.`)
+  if (verdict === 'pass') return lines
+  lines.push(`  Changed: ${listSome(changes) || 'nothing in the agent or treatment'}.`)
+  const task = fell[0]?.task ?? dropped[0]
+  if (task !== undefined)
+    lines.push(
+      `  Evidence: ${trialFolder('', trialId(suite.name, task, agent, treatment, 1)).slice(0, -1)} in the run's folder.`,
+    )
+  return lines
+}

@@ -1,0 +1,82 @@
+import type { GatePlan } from '../../contracts/gate.ts'
+import type { RunManifest, SuiteManifest } from '../../contracts/manifest.ts'
+import type { GateReason, GateSummary } from '../../contracts/summary.ts'
+import { type PlannedTrial, readTrials } from '../../evidence/run-folder.ts'
+import { plural } from '../format.ts'
+import { explainFindings } from './findings.ts'
+import { GateTally } from './tally.ts'
+import { type Terms, termsOf } from './terms.ts'
+
+/** What a gate needs to know of the run. */
+export type Standing = Pick<RunManifest, 'shard' | 'status'>
+
+/** Null if the suite has no gate. */
+export function judgeGate(folder: string, suite: SuiteManifest, run: Standing): GateSummary | null {
+  if (!suite.gate) return null
+  const judge = new GateJudge(suite, suite.gate, run)
+  for (const trial of readTrials(folder, suite)) judge.add(trial)
+  return judge.summary()
+}
+
+/** Turns a suite's trials into its gate's verdict. Nothing passes unless a rule here says so. */
+export class GateJudge {
+  readonly #suite: SuiteManifest
+  readonly #plan: GatePlan
+  readonly #run: Standing
+  readonly #terms: Terms
+  readonly #tally: GateTally | null
+
+  constructor(suite: SuiteManifest, plan: GatePlan, run: Standing) {
+    this.#suite = suite
+    this.#plan = plan
+    this.#run = run
+    this.#terms = termsOf(suite, plan)
+    const { basis } = this.#terms
+    this.#tally = 'matches' in basis ? new GateTally(suite, basis, this.#terms) : null
+  }
+
+  add(trial: PlannedTrial): void {
+    const { record } = trial
+    // A run that was cut short has yet to do the trials that it cut off.
+    const cutOff = this.#run.status !== 'completed' && record?.evaluation.invalid_reason?.code === 'cancelled'
+    if (record && !cutOff) this.#tally?.add(trial, record)
+  }
+
+  summary(): GateSummary {
+    const { update, must_judge, own, ref } = this.#plan
+    const { basis, settings, notes } = this.#terms
+    const { shard } = this.#run
+    const blank = { margin: settings.margin, alpha: settings.alpha, look: null, looks: null, comparisons: [], notes }
+    const refuse = (reason: GateReason, why: string, state: GateSummary['state'] = 'failed'): GateSummary => ({
+      verdict: 'inconclusive',
+      reason,
+      state,
+      message: `Gate ${state === 'failed' ? 'failed' : 'skipped'} (${reason}): ${why}`,
+      ...blank,
+    })
+    if (update?.refusal) return refuse('baseline-not-updated', `${own?.file} was not written, since ${update.refusal}.`)
+    if (shard) {
+      const why = `it did not judge shard ${shard.index}/${shard.count}. Join the shards with "aec merge", then run "aec gate".`
+      return refuse('not-judged', why, must_judge === 'always' ? 'failed' : 'skipped')
+    }
+    if (this.#suite.selection)
+      return refuse(
+        'not-judged',
+        'it did not judge, as a filter left trials out.',
+        must_judge === 'never' ? 'skipped' : 'failed',
+      )
+    if (update) {
+      const message = `Baseline updated: ${own?.file} now holds this run. Commit it.`
+      if (!ref) return { verdict: 'pass', reason: 'baseline-updated', state: 'passed', message, ...blank }
+      blank.notes = [...notes, message]
+    }
+    if ('reason' in basis) return refuse(basis.reason, basis.message)
+    const tally = this.#tally as GateTally
+    if (tally.awaited > 0) {
+      const missing = `${plural(tally.awaited, 'trial')} that it needs ${tally.awaited === 1 ? 'is' : 'are'} missing`
+      return refuse('missing-data', `${missing}. Resume the run, or merge all of its shards.`)
+    }
+    const { comparisons, ...found } = explainFindings(this.#suite, basis, settings, tally)
+    return { ...found, ...blank, look: tally.gate.taken, looks: tally.looks.length, comparisons }
+  }
+}

@@ -1,0 +1,70 @@
+import { resolve } from 'node:path'
+import { scoresAnywhere } from '../../analysis/rewards.ts'
+import { messageOf } from '../../contracts/errors.ts'
+import { BASELINE_SCHEMA, type Baseline } from '../../contracts/gate.ts'
+import type { SuiteManifest } from '../../contracts/manifest.ts'
+import { writeBaseline } from '../../evidence/baseline-file.ts'
+import { readTrials } from '../../evidence/run-folder.ts'
+import { armName } from '../../evidence/trial-id.ts'
+import { DeadArms } from '../cases.ts'
+import { listSome } from '../format.ts'
+import { RewardTable } from '../reward-table.ts'
+import { describeArm } from './changes.ts'
+import type { Standing } from './judge.ts'
+import { gateRewardOf } from './tally.ts'
+
+/** Records a suite's baseline from a run, if its gate asks for that, and notes in the gate's plan how it went. */
+export function updateBaseline(
+  root: string,
+  folder: string,
+  { shard }: Pick<Standing, 'shard'>,
+  suite: SuiteManifest,
+): void {
+  const { own, update } = suite.gate ?? {}
+  if (!update || !own?.file) return
+  if (shard || suite.selection) {
+    update.refusal = shard
+      ? 'this is one shard. Use "aec gate --update-baseline" on the merged run'
+      : 'a filter left trials out'
+    return
+  }
+  try {
+    const baseline = baselineOf(folder, suite)
+    writeBaseline(resolve(root, own.file), baseline)
+    own.baseline = baseline
+    update.refusal = null
+  } catch (error) {
+    update.refusal = messageOf(error)
+  }
+}
+
+/** Throws unless the run is whole and valid. */
+function baselineOf(folder: string, suite: SuiteManifest): Baseline {
+  if (suite.skipped.length > 0)
+    throw new Error('the run stopped early. Finish it with "aec run --resume --update-baseline"')
+  const table = new RewardTable(suite)
+  const dead = new DeadArms()
+  const unusable: string[] = []
+  for (const trial of readTrials(folder, suite)) {
+    const reward = gateRewardOf(trial.record)
+    if (reward === null) unusable.push(trial.id)
+    table.set(trial, reward)
+    dead.add(trial.record)
+  }
+  if (unusable.length > 0)
+    throw new Error(`some trials are missing, invalid or had a person's help: ${listSome(unusable)}. Resume the run`)
+  const arms = suite.arms.map(armName)
+  const ids = suite.tasks.map(({ id }) => id)
+  if (!arms.some((arm) => scoresAnywhere(table.of(arm, ids))))
+    throw new Error('the run scores 0 everywhere, and nothing could fall below that')
+  if (dead.verdicts().length > 0) throw new Error('every trial of one arm crashed')
+  return {
+    schema: BASELINE_SCHEMA,
+    isolation: suite.isolation,
+    arms: suite.arms.map((arm) => describeArm(suite, arm)),
+    tasks: suite.tasks.map(({ id, digest, verifier_digest }) => {
+      const rewards = Object.fromEntries(arms.map((arm) => [arm, table.of(arm, [id]).flat() as number[]]))
+      return { id, rewards, digest, verifier_digest }
+    }),
+  }
+}

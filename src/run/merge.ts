@@ -1,0 +1,85 @@
+import { appendFileSync, constants, cpSync, existsSync, readFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { ConfigError } from '../contracts/errors.ts'
+import type { RunManifest } from '../contracts/manifest.ts'
+import { readManifest, readTrials, writeManifest, writeRecord } from '../evidence/run-folder.ts'
+import { trialFolder } from '../evidence/trial-id.ts'
+import { isInside } from '../plan/paths.ts'
+import { listSome, plural } from '../report/format.ts'
+import { type Report, writeReports } from '../report/index.ts'
+import { joinPlans, type ShardRun } from './merge-plans.ts'
+import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.ts'
+
+/** Copies shards into one run. Nothing is written unless they share a plan and no trial. */
+export async function mergeRuns(
+  root: string,
+  folders: string[],
+  out: string,
+): Promise<{ report: Report; missing: string[] }> {
+  const shards = folders.map((folder): ShardRun => ({ folder, manifest: readManifest(folder) }))
+  const suites = joinPlans(shards)
+  const held = heldTrials(shards)
+  if (folders.some((folder) => isInside(resolve(out), join(folder, 'trials'))))
+    throw new ConfigError({ file: resolve(out), message: "lies among a shard's trials" })
+  const run_id = newRunId()
+  const merged = chooseFolder(root, run_id, out, false)
+  refuseToOverwrite(merged)
+
+  const manifests = shards.map(({ manifest }) => manifest)
+  const manifest: RunManifest = {
+    ...(manifests[0] as RunManifest),
+    run_id,
+    status: 'running',
+    started_at: manifests.map(({ started_at }) => started_at).sort()[0] as string,
+    ended_at: null,
+    shard: null,
+    suites,
+  }
+  writeManifest(merged, manifest)
+  for (const { folder, manifest } of shards) {
+    for (const suite of manifest.suites) {
+      for (const { id, record } of readTrials(folder, suite)) {
+        if (!record) continue
+        const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE }
+        cpSync(trialFolder(folder, id), trialFolder(merged, id), options)
+        writeRecord(merged, { ...record, run_id })
+      }
+    }
+    const ledger = join(folder, 'spend.tsv')
+    if (existsSync(ledger)) appendFileSync(join(merged, 'spend.tsv'), readFileSync(ledger))
+  }
+  const needless = new Set(suites.flatMap(({ skipped }) => skipped))
+  const missing: string[] = []
+  for (const suite of suites)
+    for (const { id } of readTrials(merged, suite)) if (!held.has(id) && !needless.has(id)) missing.push(id)
+  const whole = missing.length === 0 && manifests.every(({ status }) => status === 'completed')
+  const ended_at =
+    manifests
+      .flatMap(({ ended_at }) => ended_at ?? [])
+      .sort()
+      .at(-1) ?? null
+  writeManifest(merged, { ...manifest, status: whole ? 'completed' : 'cancelled', ended_at })
+  markLatest(root, merged, run_id)
+  return { report: await writeReports(merged), missing }
+}
+
+/** The ids of the trials that have a record. Choosing between two records of one trial would bias the run. */
+function heldTrials(shards: ShardRun[]): Set<string> {
+  const held = new Set<string>()
+  const repeated = new Set<string>()
+  const culprits = new Set<string>()
+  for (const { folder, manifest } of shards) {
+    for (const suite of manifest.suites) {
+      for (const { id, record } of readTrials(folder, suite)) {
+        if (record && held.has(id)) {
+          repeated.add(id)
+          culprits.add(folder)
+        } else if (record) held.add(id)
+      }
+    }
+  }
+  if (repeated.size === 0) return held
+  throw new ConfigError(
+    `${plural(repeated.size, 'repeated trial')} in ${listSome([...culprits])}: ${listSome([...repeated])}. Give each shard once.`,
+  )
+}
