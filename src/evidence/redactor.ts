@@ -3,8 +3,11 @@ import { isObject } from '../contracts/json.ts'
 const MARK = '[REDACTED]'
 /** Shorter pieces of a secret, such as one of its lines or encodings, would match ordinary text. */
 const MIN_PIECE = 8
-/** Base64 is often wrapped, and the wrapped text may stand in a JSON string. */
-const WRAP = String.raw`(?:\r?\n|(?:\\r)?\\n)?`
+/**
+ * Base64 is often wrapped, and the wrapped text may stand in a JSON string. V8 unrolls a count below 4, and the pattern
+ * of each trial's token would then take tens of milliseconds to compile.
+ */
+const WRAP = String.raw`(?:[\r\n]|\\[rn]){0,4}`
 
 /** Removes secret values from text and bytes: as they are, and JSON-, URL-, hex- or base64-encoded. */
 export class Redactor {
@@ -17,7 +20,7 @@ export class Redactor {
     this.#values = [...new Set(values.filter(Boolean))]
     const forms = this.#values.flatMap(formsOf).sort((a, b) => b.length - a.length)
     this.#pattern = forms.length > 0 ? new RegExp([...new Set(forms.map((form) => form.source))].join('|'), 'g') : null
-    this.#reach = forms.reduce((longest, form) => Math.max(longest, form.length * 5), 0)
+    this.#reach = forms.reduce((longest, form) => Math.max(longest, form.length * 9), 0)
   }
 
   with(value: string): Redactor {

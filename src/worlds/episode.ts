@@ -52,9 +52,9 @@ export class WorldEpisode implements Episode<Played> {
         this.fault ??= message
       },
     })
-    const folder = join(context.scratch, 'world', String(++this.sessions))
+    const folder = join(context.scratch, 'world')
     mkdirSync(folder, { recursive: true, mode: 0o700 })
-    const socket = join(folder, 'actor.sock')
+    const socket = join(folder, `${++this.sessions}.sock`)
     this.endpoint = await openEndpoint(socket, (request) => actor.serve(request), this.requests)
     context.evidence.addSecret(this.endpoint.token)
     const scene = stageScene(play, this.sessions, socket, this.endpoint.token, context)

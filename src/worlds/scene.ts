@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import { ownPath } from '../contracts/own-package.ts'
@@ -24,17 +24,16 @@ export function worldSkill(): Skill {
 /** All that an agent is given for one session: the prompt, a workspace, the clients and the way to the endpoint. */
 export function stageScene(play: Play, number: number, socket: string, token: string, context: Context): Scene {
   const seen = (bind: Bind): string => (context.trial.suite.isolation.mapsPaths ? bind.at : null) ?? bind.host
-  const folder = join(context.scratch, 'world')
+  const folder = dirname(socket)
   const workspace = {
     host: join(folder, play.world.freshWorkspace ? `workspace-${number}` : 'workspace'),
     at: '/workspace',
     writable: true,
   }
   const clients = { host: ownPath('assets/clients'), at: '/aec-world/clients' }
-  const bin = { host: join(folder, `bin-${number}`), at: '/aec-world/bin' }
+  const bin = { host: join(folder, 'bin'), at: '/aec-world/bin' }
   const endpoint = { host: socket, at: '/aec-world/actor.sock' }
-  mkdirSync(workspace.host, { recursive: true })
-  mkdirSync(bin.host)
+  for (const { host } of [workspace, bin]) mkdirSync(host, { recursive: true })
   // It names our own Node, so the command needs none on the agent's PATH and never shadows the agent's.
   const launcher = `#!/bin/sh\nexec ${quote(process.execPath)} ${quote(`${seen(clients)}/command.cjs`)} "$@"\n`
   writeFileSync(join(bin.host, 'aec-world'), launcher, { mode: 0o755 })

@@ -1,5 +1,5 @@
 import type { Payload, Scenario } from './profile.ts'
-import { areaOf, capacityOf, catchmentPeaks, gradeLines, type RoutedStep, route } from './routing.ts'
+import { areaOf, capacityOf, catchmentPeaks, gradeLineAbove, type RoutedStep, route } from './routing.ts'
 
 type Figures = Record<string, number>
 export type Criteria = Record<string, boolean>
@@ -95,8 +95,8 @@ export function round(value: number): number {
 
 /** Velocities and grade lines rise with the flow, so their maxima are those at the peak. */
 function networkAtPeak({ network, criteria: limits }: Payload, flow: number): Run['network'] {
-  const lines = gradeLines(network, flow)
-  const levels = new Map(network.pipes.map((pipe, at) => [pipe.upstream_node_id, lines[at] as number]))
+  const lineAt = (at: number): number => gradeLineAbove(network.pipes.slice(at), network.tailwater_elevation_m)(flow)
+  const levels = new Map(network.pipes.map((pipe, at) => [pipe.upstream_node_id, lineAt(at)]))
   levels.set(network.tailwater_node_id, network.tailwater_elevation_m)
   const clearances = network.pits.map((pit) => pit.rim_elevation_m - (levels.get(pit.node_id) as number))
   const clearance = round(Math.min(...clearances))

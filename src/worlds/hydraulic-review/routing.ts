@@ -39,13 +39,14 @@ export function route(
   const levelOf = (stored: number): number =>
     bottom + (flare === 0 ? stored / floor : (2 * stored) / (floor + Math.sqrt(floor ** 2 + 2 * flare * stored)))
   const peak = catchmentPeaks(payload, scenario).reduce((total, flow) => total + flow, 0)
+  const backwater = gradeLineAbove(payload.network.pipes, payload.network.tailwater_elevation_m)
 
   let storage = volume(basin.initial_depth_m)
   const start = { storage, level: levelOf(storage) }
   const steps = Array.from({ length: duration / dt }, (_, step): RoutedStep => {
     const middle = step * dt + dt / 2
     const inflow = peak * (Math.min(middle, duration - middle) / (duration / 2))
-    const { orifice, weir, converged } = couple(payload, levelOf(storage))
+    const { orifice, weir, converged } = couple(payload, backwater, levelOf(storage))
     // The outlets cannot pass more than the basin holds.
     const outflow = Math.min(orifice + weir, inflow + storage / dt)
     const scale = outflow < orifice + weir ? outflow / (orifice + weir) : 1
@@ -58,16 +59,20 @@ export function route(
   return { start, steps }
 }
 
-/** The grade line at each pipe's upstream node, for this flow. */
-export function gradeLines({ pipes, tailwater_elevation_m }: Payload['network'], flow: number): number[] {
-  let level = tailwater_elevation_m
-  const upwards = pipes.toReversed().map((pipe) => {
-    const velocity = flow / areaOf(pipe)
-    const friction = ((velocity * pipe.mannings_n) / (pipe.diameter_m / 4) ** (2 / 3)) ** 2 * pipe.length_m
-    level = level + friction + (pipe.minor_loss_coefficient * velocity ** 2) / (2 * GRAVITY)
+/** Gives the grade line, for any flow, at the upstream end of these pipes, which run on to the tailwater. */
+export function gradeLineAbove(pipes: Pipe[], tailwater: number): (flow: number) => number {
+  const upwards = pipes
+    .toReversed()
+    .map((pipe) => ({ pipe, area: areaOf(pipe), radius: (pipe.diameter_m / 4) ** (2 / 3) }))
+  return (flow) => {
+    let level = tailwater
+    for (const { pipe, area, radius } of upwards) {
+      const velocity = flow / area
+      const friction = ((velocity * pipe.mannings_n) / radius) ** 2 * pipe.length_m
+      level = level + friction + (pipe.minor_loss_coefficient * velocity ** 2) / (2 * GRAVITY)
+    }
     return level
-  })
-  return upwards.reverse()
+  }
 }
 
 export function capacityOf(pipe: Pipe): number {
@@ -79,7 +84,11 @@ export function areaOf({ diameter_m }: { diameter_m: number }): number {
 }
 
 /** The outlets' flows depend on the level behind them, which depends on those flows. Strong backwater may not settle. */
-function couple({ outlet, network }: Payload, level: number): { orifice: number; weir: number; converged: boolean } {
+function couple(
+  { outlet, network }: Payload,
+  backwater: (flow: number) => number,
+  level: number,
+): { orifice: number; weir: number; converged: boolean } {
   const { orifice: hole, emergency_weir: sill } = outlet
   let downstream = network.tailwater_elevation_m
   const headOver = (elevation: number): number => Math.max(0, level - Math.max(downstream, elevation))
@@ -92,7 +101,7 @@ function couple({ outlet, network }: Payload, level: number): { orifice: number;
       Math.sqrt(2 * GRAVITY) *
       sill.length_m *
       headOver(sill.crest_elevation_m) ** 1.5
-    const next = gradeLines(network, orifice + weir)[0] as number
+    const next = backwater(orifice + weir)
     const converged = Math.abs(next - downstream) <= LEVEL_PRECISION
     if (converged || pass === MAX_PASSES) return { orifice, weir, converged }
     downstream = (downstream + next) / 2
