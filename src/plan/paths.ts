@@ -38,10 +38,6 @@ export function baseOf(folder: string, pattern: string): string {
   )
 }
 
-export function isInside(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(`${folder}/`)
-}
-
 export function shown(path: string): string {
   return relative(process.cwd(), path) || '.'
 }

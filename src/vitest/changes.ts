@@ -1,8 +1,8 @@
 import type { TestProject, TestSpecification, Vitest } from 'vitest/node'
 import { loadProject } from '../config/project.ts'
 import { ConfigError } from '../contracts/errors.ts'
+import { isWithin } from '../isolation/paths.ts'
 import { planSuites } from '../plan/index.ts'
-import { isInside } from '../plan/paths.ts'
 import type { Host } from './host.ts'
 import { isHandWritten } from './protocol.ts'
 
@@ -29,7 +29,7 @@ export function followChanges(vitest: Vitest, project: TestProject, host: Host):
 
   if (!vitest.config.watch) return
   vitest.vite.watcher.on('all', (_event, changed) => {
-    if (host.runs.some((run) => isInside(changed, run))) return
+    if (host.runs.some((run) => isWithin(changed, run))) return
     for (const [file, dependencies] of host.dependencies) {
       if (changed !== file && touches(changed, [...dependencies])) vitest.watcher.onFileChange(file)
     }
@@ -47,5 +47,5 @@ async function dependenciesOf(file: string, root: string): Promise<string[] | nu
 }
 
 function touches(changed: string, dependencies: string[]): boolean {
-  return dependencies.some((path) => isInside(changed, path) && !LITTER.test(changed.slice(path.length)))
+  return dependencies.some((path) => isWithin(changed, path) && !LITTER.test(changed.slice(path.length)))
 }

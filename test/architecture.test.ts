@@ -1,0 +1,43 @@
+import { readFileSync } from 'node:fs'
+import { dirname, relative, resolve } from 'node:path'
+import { expect, test } from 'vitest'
+import { filesBelow, repository } from './support/project.ts'
+
+/** Imports point down this list, never up. */
+const LAYERS =
+  'cli vitest reporters index.ts library viewer run report trial plan config harnesses tasks worlds gateway isolation evidence analysis contracts'.split(
+    ' ',
+  )
+
+const layerOf = (file: string) =>
+  relative(repository, file)
+    .replace(/^src\//, '')
+    .split('/')[0] as string
+const sources = [...filesBelow(`${repository}/src`), ...filesBelow(`${repository}/reporters`)].filter((file) =>
+  /\.tsx?$/.test(file),
+)
+const imports = sources.flatMap((file) =>
+  [...readFileSync(file, 'utf8').matchAll(/(?:from |import ?\(?)'([^']+)'/g)].map(([, specifier = '']) => ({
+    edge: `${relative(repository, file)} imports ${specifier}`,
+    from: layerOf(file),
+    to: specifier.startsWith('.') ? layerOf(resolve(dirname(file), specifier)) : specifier,
+    local: specifier.startsWith('.'),
+  })),
+)
+
+function isAllowed(from: string, to: string) {
+  if (from === to) return true
+  if (from === 'agent' || to === 'agent') return to === 'contracts'
+  if (from === 'harnesses' && (to === 'worlds' || to === 'tasks')) return false
+  return LAYERS.includes(from) && LAYERS.indexOf(from) < LAYERS.indexOf(to)
+}
+
+test('imports point one way', () => {
+  const local = imports.filter(({ local }) => local)
+  expect(local.length).toBeGreaterThan(500)
+  expect(local.filter(({ from, to }) => !isAllowed(from, to)).map(({ edge }) => edge)).toEqual([])
+})
+
+test('the analysis is pure', () => {
+  expect(imports.filter(({ from, to }) => from === 'analysis' && /^node:(?!module)/.test(to))).toEqual([])
+})
