@@ -3,6 +3,8 @@ import { isObject, type JsonObject } from '../contracts/json.ts'
 
 export const MAX_LINE_BYTES = 100 * 1024 * 1024
 const MAX_STRAY_BRACES = 8
+/** JSON.parse reads any depth, but writing such a value out again would overflow the stack. */
+const MAX_DEPTH = 200
 
 /** Calls back with each line of an agent's output, or with null for one past the size limit. It never rejects for the pipe. */
 export async function eachLine(stream: Readable, take: (line: string | null) => void): Promise<void> {
@@ -49,10 +51,15 @@ export class LineSplitter {
 export function parseObject(text: string): JsonObject | null {
   try {
     const value: unknown = JSON.parse(text)
-    return isObject(value) ? value : null
+    return isObject(value) && fitsDepth(value, MAX_DEPTH) ? value : null
   } catch {
     return null
   }
+}
+
+function fitsDepth(value: unknown, room: number): boolean {
+  if (typeof value !== 'object' || value === null) return true
+  return room > 0 && Object.values(value).every((item) => fitsDepth(item, room - 1))
 }
 
 /** The object that ends a line. Stray output with no line end lands in front of the next message, and must not cost it. */

@@ -23,29 +23,33 @@ export async function runProgram(
   { stdout, stderr, signal, ...options }: SpawnOptions & { stdout: Log; stderr: Log; signal: AbortSignal },
 ): Promise<ProgramEnd> {
   const program = box.spawn(command, options)
-  let tail: Buffer = Buffer.alloc(0)
   program.stdout.on('data', (chunk: Buffer) => stdout.write(chunk))
-  program.stderr.on('data', (chunk: Buffer) => {
-    stderr.write(chunk)
-    tail = Buffer.concat([tail, chunk]).subarray(-ERROR_TAIL_BYTES)
-  })
+  const errorTail = keepStderr(program, stderr)
   const drained = Promise.allSettled([finished(program.stdout), finished(program.stderr)])
   stopOnAbort(program, box, signal)
   const exit = await program.exited.then((exit) => ({ ...exit, stopped: signal.aborted })).finally(() => box.close())
   await drained
+  return { ...exit, errorTail: errorTail() }
+}
+
+/** Copies a program's stderr to a log. The returned function gives its last lines, to explain a failure. */
+export function keepStderr({ stderr }: Program, log: Log): () => string {
+  let tail: Buffer = Buffer.alloc(0)
+  stderr.on('error', () => {})
+  stderr.on('data', (chunk: Buffer) => {
+    log.write(chunk)
+    tail = Buffer.concat([tail, chunk]).subarray(-ERROR_TAIL_BYTES)
+  })
   // Whole lines only: a secret that is cut in two could no longer be redacted.
-  const lines = tail
-    .toString()
-    .trim()
-    .split('\n')
-    .slice(tail.length === ERROR_TAIL_BYTES ? 1 : 0)
-  return {
-    ...exit,
-    errorTail: lines
+  return () =>
+    tail
+      .toString()
+      .trim()
+      .split('\n')
+      .slice(tail.length === ERROR_TAIL_BYTES ? 1 : 0)
       .slice(-ERROR_TAIL_LINES)
       .filter((line) => line.length <= 1000)
-      .join('\n'),
-  }
+      .join('\n')
 }
 
 /** When the signal aborts, asks the program to stop, and ends its box if it has not done so in time. */

@@ -105,6 +105,14 @@ describe.concurrent('reading what Prime left', () => {
     expect([whole.meter.complete, torn.meter.complete]).toEqual([true, false])
   })
 
+  test('passes over a line that is nested too deeply to write', async () => {
+    const after = `const call = '{"type":"toolCall","arguments":' + '['.repeat(1e5) + ']'.repeat(1e5) + '}'
+      fs.appendFileSync(${ROOT_FILE}, '{"type":"message","message":{"role":"assistant","content":[' + call + ']}}\\n')`
+    const { end, read } = await replay('json-artefact', { after })
+    expect(end.completion).toBe('end_turn')
+    expect(JSON.parse(read('logs/prime/run.json')).unreadable_lines).toBe(1)
+  })
+
   test('follows no link, waits for no pipe, and counts a copied session once', async () => {
     const outside = join(RECORDINGS, 'json-children/state')
     const after = `fs.copyFileSync(${ROOT_FILE}, state + '/sessions/copy.jsonl')

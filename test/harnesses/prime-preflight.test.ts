@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { primeAgent } from '../../src/harnesses/prime-agent/index.ts'
 import { agentSettings, folderWith } from '../support/harness.ts'
-import { REPLAY } from '../support/prime.ts'
+import { REPLAY, replay } from '../support/prime.ts'
 
 const VARIABLE = 'PRIME_AGENT_KERNEL_PYTHON'
 const GOOD = '#!/bin/sh\n'
@@ -68,4 +68,11 @@ test('refuses a real Prime that does not start, or has no model', async () => {
   vi.stubEnv(VARIABLE, join(folderWith({ python: GOOD }), 'python'))
   await expect(preflight(installed('console.error("needs Node 22"); process.exit(1)'))).rejects.toThrow('needs Node 22')
   await expect(preflight({ ...installed(), model: null })).rejects.toThrow('needs a "model"')
+})
+
+test('does not score a real Prime whose kernel fails only in its box', async () => {
+  vi.stubEnv(VARIABLE, join(folderWith({ python: GOOD }), 'python'))
+  const { command } = installed(`import(${JSON.stringify(REPLAY[1])})`)
+  const { end } = await replay('json-no-kernel', { settings: { command } })
+  expect(end.invalid).toMatchObject({ code: 'start_failed', message: expect.stringContaining('missing ipykernel') })
 })

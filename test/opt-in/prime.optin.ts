@@ -119,6 +119,38 @@ open('output.md', 'w').write('\`\`\`json\\n' + json.dumps(answer) + '\\n\`\`\`')
     expect(record.usage).toMatchObject(model.usage)
   })
 
+  function compacting(keepRecentTokens) {
+    const steps = [
+      cell('small', "print('x ' * 500)"),
+      { ...cell('big', "print('y ' * 500)"), inputTokens: 30_000 },
+      cell('write', "import time; time.sleep(3); open('output.md', 'w').write('42')"),
+    ]
+    const providers = { 'openai-compatible': { models: [{ id: 'scripted', contextWindow: 32_000 }] } }
+    const settings = { compaction: { keepRecentTokens }, autoRefine: { enabled: false } }
+    return run(
+      ({ tools }) => (tools?.length ? (steps.shift() ?? DONE) : { content: 'Summary.' }),
+      { tasks: ['../tasks'] },
+      { agent: { options: { mode: 'acp', providers, settings } }, files: answerTask() },
+    )
+  }
+
+  test('does not wait for ever after a compaction that finds nothing to compact', async () => {
+    const { record, project } = await compacting(100)
+    expect(project.trialFile(record, 'trajectory.jsonl')).toContain('compaction skipped')
+    expect(record.outcome.host_truncation).toBeNull()
+    expect(record.outcome.model_completion).toBe(record.evaluation.reward === 1 ? 'end_turn' : 'stopped_mid_task')
+  })
+
+  test('waits over ACP for the work that follows a compaction, and marks the usage incomplete', async () => {
+    const { record, project } = await compacting(400)
+    expect(JSON.parse(project.trialFile(record, 'logs/prime/run.json')).compactions).toBe(1)
+    expect(record).toMatchObject({
+      outcome: { model_completion: 'end_turn' },
+      evaluation: { reward: 1 },
+      usage: { complete: false },
+    })
+  })
+
   test.for(['json', 'acp'])('stops at a limit, and leaves no process: %s', async (mode) => {
     const stray =
       "import subprocess, time\nsubprocess.Popen(['sleep', '600'], start_new_session=True)\nopen('output.md', 'w').write('41')"

@@ -3,8 +3,9 @@ import { messageOf } from '../../contracts/errors.ts'
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Exit, Program } from '../../contracts/isolation.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
+import { keepStderr } from '../../isolation/run-program.ts'
 import { asObject } from '../json-lines.ts'
-import { keepStderr, type Run } from '../run.ts'
+import type { Run } from '../run.ts'
 import { type Connection, connect } from './connection.ts'
 import type { Launch, Observer, Turn } from './description.ts'
 import { handshake, type Opened, promptOf } from './handshake.ts'
@@ -28,7 +29,7 @@ export async function converse(run: Run, launch: Launch): Promise<SessionEnd> {
   // Closing the box ends the pipes, which a child of the agent might hold open for ever.
   const exited = program.exited.finally(() => box.close())
   exited.catch(() => {})
-  const stderr = keepStderr(program.stderr, context.evidence.log(`${logs}stderr.log`))
+  const stderr = keepStderr(program, context.evidence.log(`${logs}stderr.log`))
   const wire = context.evidence.log(`${logs}acp.jsonl`)
   const connection = await connect(program, wire, (update) => observer.update(update))
   const conversation = new Conversation(run, connection, observer)

@@ -38,6 +38,8 @@ class PrimeObserver implements Observer {
   #quiescence: 'expected' | 'reached' | null = null
   /** True if the root's last word was not an answer. */
   #midTask = false
+  /** True after a compaction that failed or was skipped, from which 0.7.0 may never resume. */
+  #stalled = false
 
   constructor(run: Run, account: Account) {
     this.#run = run
@@ -58,7 +60,11 @@ class PrimeObserver implements Observer {
     if (update.sessionUpdate === 'tool_call') this.#midTask = true
     const meta = asObject(asObject(update._meta)[META])
     for (const child of asObjects(meta.subagents)) this.#account.noteChild(child)
-    if ('compaction' in meta) this.#account.compacted = true
+    if (update.sessionUpdate !== 'session_info_update') this.#stalled = false
+    if ('compaction' in meta) {
+      this.#account.compacted = true
+      this.#stalled = !asObject(meta.compaction).summary
+    }
     if ('refinement' in meta) this.#account.noteRefinement()
     if (meta.terminalQuiescenceExpected) this.#quiescence = 'expected'
     if (meta.phase === 'terminalQuiescence') this.#quiescence = 'reached'
@@ -77,7 +83,7 @@ class PrimeObserver implements Observer {
     const children = this.#account.children()
     if (children.length === 0 && !compacted) return true
     const root = tree.root?.progress
-    if (root?.awaiting || this.#transcript.working()) return false
+    if ((root?.awaiting && !this.#stalled) || this.#transcript.working()) return false
     if (children.some(({ active, awaiting, stopReason }) => awaiting || (active && !stopReason))) return false
     const doubtful = this.#midTask || root?.stopReason === 'error' || children.some(({ active }) => active)
     return Math.min(silence, Date.now() - tree.grewAt) >= (doubtful ? DOUBTFUL_QUIET_MS : QUIET_MS)
@@ -104,6 +110,10 @@ class PrimeObserver implements Observer {
     if (turn.interrupted) {
       const over = wasOver(progress, this.#account, this.#run.agent)
       return { ...end, completion: over ? 'end_turn' : turn.stopReason && 'cancelled' }
+    }
+    if (turn.error && !end.providerError && progress.stopReason === null) {
+      const message = `Prime Agent failed before its first model call: ${turn.error.message}`
+      return { ...end, invalid: { code: 'start_failed', message } }
     }
     // Turns that no prompt asked for can follow `end_turn`, and can fail.
     const filesDecide =

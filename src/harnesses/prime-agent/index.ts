@@ -6,6 +6,7 @@ import { runAcpMode } from './acp-mode.ts'
 import { runJsonMode } from './json-mode.ts'
 import { CONFIG_FOLDER, prepareLaunch } from './launch.ts'
 import { primeOptions } from './options.ts'
+import { kernelFaultOf } from './outcome.ts'
 import { inspectPrime } from './preflight.ts'
 import { hideWorkspaceSettings } from './workspace-settings.ts'
 
@@ -23,7 +24,7 @@ export const primeAgent: Harness = {
       const end = await (mode === 'acp' ? runAcpMode : runJsonMode)(run, launch, account)
       await account.keep(end, mode)
       const drift = await endRefinement(account.refined)
-      return { ...end, invalid: end.invalid ?? drift }
+      return { ...end, invalid: end.invalid ?? kernelFaultOf(account, agent) ?? drift }
     } finally {
       await box.close()
       await account.close()

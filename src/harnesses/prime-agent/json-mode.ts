@@ -2,9 +2,9 @@ import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Exit } from '../../contracts/isolation.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
-import { stopOnAbort } from '../../isolation/run-program.ts'
+import { keepStderr, stopOnAbort } from '../../isolation/run-program.ts'
 import { asObject, asText, eachLine } from '../json-lines.ts'
-import { keepStderr, type Run } from '../run.ts'
+import type { Run } from '../run.ts'
 import type { Account } from './account.ts'
 import { EventLog } from './event-log.ts'
 import type { PrimeLaunch } from './launch.ts'
@@ -24,7 +24,7 @@ export async function runJsonMode(run: Run, { args, env }: PrimeLaunch, account:
   const fits = Buffer.byteLength(instruction) <= MAX_ARGUMENT_BYTES && !instruction.includes('\0')
   const command = [...agent.installation.command, '--mode', 'json', ...args, ...(fits ? ['--', instruction] : [])]
   const program = box.spawn(command, { env, input: fits ? '' : instruction })
-  const stderr = keepStderr(program.stderr, context.evidence.log(`${account.logs}/stderr.log`))
+  const stderr = keepStderr(program, context.evidence.log(`${account.logs}/stderr.log`))
   const log = new EventLog(context.evidence.log(`${account.logs}/events.jsonl`))
   const stream = new Stream(session.id, account)
   const reading = eachLine(program.stdout, (line) => stream.add(log.take(line) ?? {}))

@@ -1,5 +1,5 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
-import type { AgentSettings } from '../../contracts/plan.ts'
+import type { Agent } from '../../contracts/plan.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
 import { providerErrorFrom } from '../provider-error.ts'
 import type { Account } from './account.ts'
@@ -23,8 +23,18 @@ export function outcomeOf(root: Progress, account: Account): Pick<SessionEnd, 'c
 }
 
 /** True if the root had given the last word when it was stopped. A turn's final call may be the one that reaches a limit. */
-export function wasOver(root: Progress, account: Account, { options }: AgentSettings): boolean {
+export function wasOver(root: Progress, account: Account, { options }: Agent): boolean {
   if (root.ownStopReason !== 'stop' || root.awaiting || options.autonomous) return false
   const last = account.tree.root?.lastMessageAt ?? 0
   return account.unfinishedChildren() === 0 && account.tree.children.every((child) => child.lastMessageAt <= last)
+}
+
+/** A kernel that passed preflight on the host can still fail in the box. That must not read as a model that cannot code. */
+export function kernelFaultOf(account: Account, { installation }: Agent): SessionEnd['invalid'] {
+  const fault = installation.details?.runtime && account.tree.root?.progress.kernelFault
+  if (!fault) return undefined
+  return {
+    code: 'start_failed',
+    message: `${fault}. If it needs files outside its installation, add them to "mounts".`,
+  }
 }

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import { addSpend } from '../../evidence/spend.ts'
-import { asObjects, asText } from '../json-lines.ts'
+import { asObject, asObjects, asText } from '../json-lines.ts'
 import { failed, isBetweenAgents, spendOf, textOf } from './messages.ts'
 
 /** Where one conversation stands, from its messages. It holds none of them, so its size does not grow. */
@@ -17,6 +17,9 @@ export class Progress {
   awaiting: 'model' | 'tool' | null = null
   /** True if a call was broken off, which the provider may bill although Prime counts nothing. */
   undercounted = false
+  /** Why the kernel did not start. Only the first cell counts, since the model may break it later. */
+  kernelFault: string | null = null
+  #results = 0
   #openCalls = 0
   readonly #onCall: (spend: Spend, ordinal: number) => void
 
@@ -26,8 +29,14 @@ export class Progress {
 
   add(message: JsonObject): void {
     if (message.role === 'assistant') this.#respond(message)
-    else if (message.role === 'toolResult') this.awaiting = --this.#openCalls > 0 ? 'tool' : 'model'
+    else if (message.role === 'toolResult') this.#result(message)
     else if (message.role === 'user' || isBetweenAgents(message)) this.awaiting ??= 'model'
+  }
+
+  #result(message: JsonObject): void {
+    this.awaiting = --this.#openCalls > 0 ? 'tool' : 'model'
+    if (this.#results++ > 0 || message.isError !== true || 'status' in asObject(message.details)) return
+    if (textOf(message).startsWith('PRIME_AGENT_KERNEL_PYTHON')) this.kernelFault = textOf(message)
   }
 
   #respond(message: JsonObject): void {

@@ -1,4 +1,4 @@
-import { isNode, LineCounter, parseDocument, stringify } from 'yaml'
+import { isNode, LineCounter, parseDocument, stringify, visit } from 'yaml'
 import { ConfigError, type Fault } from '../../contracts/errors.ts'
 import { readUserText } from '../../contracts/user-files.ts'
 import { type Violation, violations } from '../../contracts/validate.ts'
@@ -52,6 +52,13 @@ export function readCandidate(file: string): Entry[] {
   }
   if (document.errors.length > 0)
     throw new ConfigError(document.errors.map(({ pos, message }) => fault(pos[0], message)))
+  visit(document, {
+    Alias(_, { range }) {
+      throw new ConfigError(
+        fault(range?.[0] ?? 0, 'a candidate is meant to be read as it stands, so it takes no alias'),
+      )
+    },
+  })
   const value = document.toJS()
   const misshapen = violations(schema, value)
   const found = misshapen.length > 0 ? misshapen : unportable(value.entries)
