@@ -86,7 +86,7 @@ class PrimeObserver implements Observer {
     if ((root?.awaiting && !this.#stalled) || this.#transcript.working()) return false
     if (children.some(({ active, awaiting, stopReason }) => awaiting || (active && !stopReason))) return false
     const doubtful = this.#midTask || root?.stopReason === 'error' || children.some(({ active }) => active)
-    return Math.min(silence, Date.now() - tree.grewAt) >= (doubtful ? DOUBTFUL_QUIET_MS : QUIET_MS)
+    return Math.min(silence, Date.now() - tree.lastMessageSeenAt) >= (doubtful ? DOUBTFUL_QUIET_MS : QUIET_MS)
   }
 
   async finish(turn: Turn): Promise<SessionEnd> {

@@ -23,7 +23,8 @@ export class SessionTree {
   files: Entry[] = []
   /** False if some files could not be listed, or were past the limit. */
   whole = true
-  grewAt = Date.now()
+  /** When a session last got a message. Prime goes on appending status lines while it is idle. */
+  lastMessageSeenAt = Date.now()
   #bytes = 0
   readonly #state: string
   readonly #listener: TreeListener
@@ -82,10 +83,11 @@ export class SessionTree {
 
   async #readOn(session: SavedSession, enough: () => boolean): Promise<void> {
     while (!enough() && this.#bytes < MAX_BYTES) {
+      const { messages } = session
       const bytes = session.readChunk()
       if (bytes === 0) return
       this.#bytes += bytes
-      this.grewAt = Date.now()
+      if (session.messages > messages) this.lastMessageSeenAt = Date.now()
       if (this.#bytes >= MAX_BYTES) this.whole = false
       // Other trials share this process.
       await breathe()
