@@ -48,7 +48,7 @@ export interface WorldAction<State> {
 
 export type StepOutcome<State> = Applied<State> | Rejected<State>
 
-export interface Applied<State> {
+interface Applied<State> {
   state: State
   message?: string
   /** Shown to the actor, in the receipt. */
@@ -57,7 +57,7 @@ export interface Applied<State> {
   endsSession?: boolean
 }
 
-export interface Rejected<State> {
+interface Rejected<State> {
   /** The code of the rejection. */
   rejected: string
   message: string

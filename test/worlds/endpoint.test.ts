@@ -75,6 +75,7 @@ describe('framing', () => {
       ['actor-request-invalid', 't1', envelope(good).replace('{}', `{"a":${nested}}`)],
       ['actor-request-invalid', 't1', envelope(good).replace('{}', '{"a":1e999}')],
       ['actor-request-invalid', 't1', envelope({ operation: { toString: 1 } })],
+      ['actor-unauthorized', 't1', envelope(good, { capability: 'x'.repeat(endpoint.token.length) })],
       ['actor-unauthorized', 't1', envelope(good, { capability: 'wrong' })],
     ]
     for (const [code, transport_request_id, bytes] of cases) {

@@ -1,7 +1,8 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import which from 'which'
-import { createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
+import { createProject, filesBelow, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 const isolation = ['sandbox', SAME_USER]
 const scripted = {
@@ -111,6 +112,24 @@ describe('the pump station', () => {
     ])
     expect(by.spends.evaluation).toMatchObject({ valid: true, reward: by.careful.evaluation.reward })
   })
+})
+
+test('a journey that is killed keeps its actions and controls, and starts again on resume', async () => {
+  const script = `[ -f begun ] && { [ -f "$GO" ] || sleep 30; exit 0; }; touch begun; ${ACT}${VERIFY_A}`
+  const project = createProject()
+  const agents = { a: shellAgent(script, { env: { GO: project.path('go') } }) }
+  project.write({ 'suites/s.yaml': { tasks: [{ world: 'pump-station' }], agents, isolation: SAME_USER } })
+  const running = project.aec(['run', '--out', 'run'])
+  const steps = /(world_action.*){2}host_control/s
+  const trajectory = () => filesBelow(project.path('run')).find((file) => file.endsWith('trajectory.jsonl'))
+  await vi.waitFor(() => expect(readFileSync(trajectory(), 'utf8')).toMatch(steps), { timeout: 20_000 })
+  running.kill('SIGKILL')
+  await running
+  project.write({ go: '' })
+  expect((await project.aec(['run', '--out', 'run', '--resume'])).exitCode).toBe(0)
+  const [record] = project.records('run')
+  expect(project.trialFile(record, 'attempts/1/trajectory.jsonl', 'run')).toMatch(steps)
+  expect(project.trialFile(record, 'trajectory.jsonl', 'run')).toMatch(steps)
 })
 
 test('the hydraulic review shows a checkpoint only to a new session, in a new workspace', async () => {

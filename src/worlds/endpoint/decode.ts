@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { hash, timingSafeEqual } from 'node:crypto'
+import { timingSafeEqual } from 'node:crypto'
 import { isObject } from '../../contracts/json.ts'
 import { violations } from '../../contracts/validate.ts'
 import { oneOf, shape, text } from '../schemas.ts'
@@ -43,7 +43,8 @@ export function decodeRequest(line: Buffer, rest: Buffer, token: string): Decode
   const invokes = isObject(message.request) && message.request.operation === 'invoke'
   const [fault] = violations(invokes ? ENVELOPES.invoke : ENVELOPES.read, message, 1)
   if (fault) return refuse('actor-request-invalid', fault.message.slice(0, 300))
-  if (!timingSafeEqual(hash('sha256', message.capability as string, 'buffer'), hash('sha256', token, 'buffer'))) {
+  const [offered, expected] = [Buffer.from(message.capability as string), Buffer.from(token)]
+  if (offered.length !== expected.length || !timingSafeEqual(offered, expected)) {
     return refuse('actor-unauthorized', 'The capability token is not that of this session.')
   }
   return { id, request: message.request as Request }

@@ -4,7 +4,7 @@ import type { Run } from './engine.ts'
 import { type HydraulicProfile, type Payload, SCENARIOS, type Scenario } from './profile.ts'
 
 export const REVISION = 'source-revision.current'
-export const STAGES = ['run_hydrology', 'run_detention_outlet', 'run_network_hgl'] as const
+const STAGES = ['run_hydrology', 'run_detention_outlet', 'run_network_hgl'] as const
 
 export interface Operation {
   id: string
