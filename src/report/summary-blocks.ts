@@ -81,7 +81,7 @@ export function armLines(arm: ArmSummary): string[] {
   const use = skills.map(({ name, offered, read, unknown }) =>
     unknown === offered
       ? `${name} offered in ${plural(offered, 'trial')}, reading not known`
-      : `${name} ${read === 0 ? 'never read,' : `read in ${read}`} of ${plural(offered, 'trial')}${unknown > 0 ? ` (${unknown} not known)` : ''}`,
+      : `${name} read in ${read} of ${plural(offered, 'trial')}${unknown > 0 ? ` (${unknown} not known)` : ''}`,
   )
   const facts = [
     endings.length > 0 && `ended: ${listSome(endings.map(({ reason, trials }) => `${trials} ${reason}`))}`,

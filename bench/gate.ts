@@ -1,0 +1,94 @@
+// The gate's error rates on simulated agents, and the time to analyse a large run. Run: npx jiti bench/gate.ts [runs]
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Gate } from '../dist/src/analysis/gate.js'
+import { planLooks } from '../dist/src/analysis/looks.js'
+import { meanOf } from '../dist/src/analysis/rewards.js'
+import { MANIFEST_SCHEMA, type RunManifest } from '../dist/src/contracts/manifest.js'
+import { readRecord, writeManifest, writeRecord } from '../dist/src/evidence/run-folder.js'
+import { formatTable } from '../dist/src/report/format.js'
+import { readReport } from '../dist/src/report/index.js'
+import { filled, gateAgainst, madeUpSuite } from '../test/support/made-up-run.ts'
+
+const RUNS = Number(process.argv[2] ?? 4000)
+const [MARGIN, ALPHA, NAIVE_DROP] = [0.1, 0.05, 0.05]
+const SIZES = [
+  [5, 3],
+  [20, 5],
+  [50, 6],
+  [200, 1],
+] as const
+let state = 1
+
+console.log(`${RUNS} simulated runs a row; both arms run afresh; task pass rates from Beta(0.5, 0.4).`)
+const rows = [['suite', 'true drop', 'regression', 'pass', 'trials used', 'naive fails', 'naive passes', 'target']]
+for (const [tasks, repetitions] of SIZES) {
+  for (const drop of [0, MARGIN, 0.3]) {
+    const { regression, pass, used, naive } = simulate(tasks, repetitions, drop)
+    const met = drop === 0 ? regression <= ALPHA : drop === MARGIN ? pass <= ALPHA : tasks === 50 ? used <= 0.25 : null
+    if (met === false) process.exitCode = 1
+    const shares = [regression, pass, used, naive, 1 - naive].map((share) => `${(100 * share).toFixed(1)}%`)
+    rows.push([`${tasks} × ${repetitions}`, String(drop), ...shares, met === null ? '' : met ? 'met' : 'MISSED'])
+  }
+}
+console.log(formatTable(rows))
+await timeAnalysis()
+
+function simulate(
+  tasks: number,
+  repetitions: number,
+  drop: number,
+): Record<'regression' | 'pass' | 'used' | 'naive', number> {
+  const looks = planLooks(tasks, repetitions, ALPHA, true)
+  const design = { looks, margin: MARGIN, maxInvalid: 0.1, storedBaseline: false, passesAgainstZero: false }
+  const shares = { regression: 0, pass: 0, inconclusive: 0, used: 0, naive: 0 }
+  for (let run = 0; run < RUNS; run++) {
+    let rates: number[]
+    do rates = Array.from({ length: tasks }, passRate)
+    while (meanOf(rates) <= drop)
+    // Every task keeps the same share of its rate, so the suite's expected score falls by exactly the drop.
+    const [baseline = [], candidate = []] = [1, 1 - drop / meanOf(rates)].map((kept) =>
+      rates.map((rate) => Array.from({ length: repetitions }, () => Number(random() < rate * kept))),
+    )
+    const gate = new Gate([{ baseline, candidate }], design).advance()
+    const last = looks[gate.taken - 1] ?? { tasks, rounds: repetitions }
+    shares[gate.verdict] += 1 / RUNS
+    shares.used += (last.tasks * last.rounds) / (tasks * repetitions) / RUNS
+    if (meanOf(baseline.flat()) - meanOf(candidate.flat()) > NAIVE_DROP + 1e-9) shares.naive += 1 / RUNS
+  }
+  return shares
+}
+
+async function timeAnalysis(): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), 'bench-gate-'))
+  try {
+    const arm = (): (number | null)[][] => filled(5000, 10, () => Number(random() < 0.6))
+    const { suite, trials } = madeUpSuite({ open: arm(), guided: arm() }, gateAgainst('open', { early_stop: false }))
+    writeManifest(folder, { schema: MANIFEST_SCHEMA, status: 'completed', shard: null, suites: [suite] } as RunManifest)
+    for (const { record } of trials) if (record) writeRecord(folder, record)
+    const start = performance.now()
+    for (const { id } of trials) readRecord(folder, id)
+    const reading = performance.now() - start
+    await readReport(folder)
+    const all = performance.now() - start - reading
+    console.log(
+      `\nSummary and gate of ${trials.length} records: ${(all / 1000).toFixed(1)} s, ${(all / reading).toFixed(1)} times just reading them.`,
+    )
+  } finally {
+    rmSync(folder, { recursive: true })
+  }
+}
+
+/** Beta(0.5, 0.4) by Jöhnk's method: most tasks are nearly always or nearly never solved. */
+function passRate(): number {
+  for (;;) {
+    const [x, y] = [random() ** (1 / 0.5), random() ** (1 / 0.4)]
+    if (x + y <= 1) return x / (x + y)
+  }
+}
+
+function random(): number {
+  state = (state * 48271) % 2147483647
+  return state / 2147483647
+}

@@ -1,0 +1,77 @@
+import { expect, test } from 'vitest'
+import { asText } from '../../src/report/blocks.ts'
+import { renderMarkdown } from '../../src/report/markdown.ts'
+import { SuiteTally } from '../../src/report/summary.ts'
+import { suiteBlocks } from '../../src/report/summary-blocks.ts'
+import { filled, madeUpSuite } from '../support/made-up-run.ts'
+
+function summarise({ suite, trials }) {
+  const tally = new SuiteTally(suite)
+  for (const trial of trials) tally.add(trial, false)
+  return tally.summary(null)
+}
+
+test('tasks weigh the same, invalid trials are left out, and pass@k needs k trials', () => {
+  const [arm] = summarise(
+    madeUpSuite({
+      open: [
+        [1, null, null],
+        [0, 0, 0],
+      ],
+    }),
+  ).arms
+  expect(arm).toMatchObject({ planned: 6, valid: 4, invalid: 2, mean: 0.5, seconds: 6 })
+  expect(arm.pass_k.map(({ k, tasks }) => [k, tasks])).toEqual([
+    [1, 2],
+    [2, 1],
+    [3, 1],
+  ])
+  expect(arm.endings).toEqual([
+    { reason: 'finished', trials: 4 },
+    { reason: 'invalid: provider_error', trials: 2 },
+  ])
+})
+
+test('a study of one task has an answer on that task only', () => {
+  const [effect] = summarise(madeUpSuite({ open: filled(1, 10, () => 0), guided: filled(1, 10, () => 1) })).effects
+  expect(effect).toMatchObject({
+    effect: 1,
+    interval: null,
+    p: null,
+    sentence: expect.stringContaining('a real difference on this task'),
+  })
+  expect(effect.on_these_tasks.interval).toEqual([expect.closeTo(1 - (1.96 * Math.sqrt(3)) / 10, 3), 1])
+})
+
+test('a claim rests on the adjusted p', () => {
+  const [open, guided] = [filled(5, 3, () => 0), filled(5, 3, () => 1)]
+  expect(summarise(madeUpSuite({ open, guided })).effects[0].sentence).toContain('should hold on tasks like these')
+  const [effect] = summarise(madeUpSuite({ open, guided, useless: open })).effects
+  expect(effect.p_adjusted).toBeCloseTo(2 * effect.p)
+  expect(effect.sentence).toContain('not shown for tasks like these')
+})
+
+test('unread skills, output faults, aborted children and an unknown cost all show', () => {
+  const run = madeUpSuite({ open: [[1, 1]] })
+  for (const { record } of run.trials) record.treatment.skills = [{ name: 'method', digest: 'd', read: false }]
+  const { record } = run.trials[0]
+  record.usage.cost_usd = null
+  record.evaluation.output_fault = 'too large'
+  record.outcome.model_completion = 'children_aborted'
+  const summary = summarise(run)
+  expect(summary.arms[0]).toMatchObject({ cost_usd: null, output_faults: 1, children_aborted: 1 })
+  expect(asText(suiteBlocks(summary))).toMatch(
+    /method read in 0 of 2 trials.*unreadable.*children_aborted.*not benchmark-valid/s,
+  )
+})
+
+test('summary.md keeps text as text, and fits a comment with its failures first', () => {
+  const suites = Array(400).fill(summarise(madeUpSuite({ open: [[1]], guided: [[0]] })))
+  const failures = [{ name: 't', message: '<img src=x> [a](https://example.com) | `b` @someone' }]
+  const markdown = renderMarkdown({ summary: { suites }, failures })
+  expect(markdown.length).toBeLessThan(65_536)
+  expect(markdown).toContain(
+    '- t: &#60;img src=x&#62; \\[a\\](https:&#8203;//example.com) \\| \\`b\\` @&#8203;someone\n',
+  )
+  expect(markdown).toMatch(/Cut to fit/)
+})
