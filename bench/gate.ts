@@ -67,6 +67,8 @@ async function timeAnalysis(): Promise<void> {
     const { suite, trials } = madeUpSuite({ open: arm(), guided: arm() }, gateAgainst('open', { early_stop: false }))
     writeManifest(folder, { schema: MANIFEST_SCHEMA, status: 'completed', shard: null, suites: [suite] } as RunManifest)
     for (const { record } of trials) if (record) writeRecord(folder, record)
+    // Untimed, so that both timed passes find the files equally cached.
+    await readReport(folder)
     const start = performance.now()
     for (const { id } of trials) readRecord(folder, id)
     const reading = performance.now() - start

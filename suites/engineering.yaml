@@ -4,3 +4,5 @@ agents:
   oracle: { harness: oracle }
   noop: { harness: noop }
 isolation: [sandbox, development_same_user]
+# The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
+gate: { baseline: baselines/engineering.json, margin: 0.24, on_inconclusive: fail }

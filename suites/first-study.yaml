@@ -17,3 +17,5 @@ treatments:
     skills: [./skills/seepage-method, ./skills/sizing-method]
     instruction: Read your skills before you start, and follow them.
 isolation: [sandbox, development_same_user]
+# The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
+gate: { baseline: baselines/first-study.json, margin: 0.14, on_inconclusive: fail }

@@ -15,3 +15,5 @@ agents:
     mounts: [./agents/scripted]
 min_reward: 1
 isolation: [sandbox, development_same_user]
+# The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
+gate: { baseline: baselines/hydraulic-review.json, margin: 0.72, on_inconclusive: fail }

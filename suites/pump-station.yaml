@@ -19,3 +19,6 @@ treatments:
     skills: ["aec:aec-actor-ledger"]
     instruction: Use the aec-actor-ledger skill from the start, and keep your output short. Choose every action yourself.
 isolation: [sandbox, development_same_user]
+repetitions: 2
+# The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
+gate: { baseline: baselines/pump-station.json, margin: 0.72, on_inconclusive: fail, early_stop: false }

@@ -22,7 +22,7 @@ export async function planSuites(
   const suites: Suite[] = []
   const byName = new Map<string, Declaration>()
   const declarations = requests.flatMap((request) => declare(project, request, faults))
-  const fromFiles = requests.some((request) => !('value' in request))
+  const fromFiles = requests.length === 0 || requests.some((request) => !('value' in request))
   const gates = await planGates(project, declarations, { updateBaseline, fromFiles }, faults)
   for (const [index, declaration] of declarations.entries()) {
     const other = byName.get(declaration.name.toLowerCase())

@@ -4,7 +4,7 @@ import { ConfigError } from '../contracts/errors.ts'
 import type { RunManifest } from '../contracts/manifest.ts'
 import { readManifest, readTrials, writeManifest, writeRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
-import { isInside } from '../plan/paths.ts'
+import { isWithin } from '../isolation/paths.ts'
 import { listSome, plural } from '../report/format.ts'
 import { type Report, writeReports } from '../report/index.ts'
 import { joinPlans, type ShardRun } from './merge-plans.ts'
@@ -19,7 +19,7 @@ export async function mergeRuns(
   const shards = folders.map((folder): ShardRun => ({ folder, manifest: readManifest(folder) }))
   const suites = joinPlans(shards)
   const held = heldTrials(shards)
-  if (folders.some((folder) => isInside(resolve(out), join(folder, 'trials'))))
+  if (folders.some((folder) => isWithin(resolve(out), join(folder, 'trials'))))
     throw new ConfigError({ file: resolve(out), message: "lies among a shard's trials" })
   const run_id = newRunId()
   const merged = chooseFolder(root, run_id, out, false)
