@@ -87,9 +87,10 @@ function rejectionOf(review: Review, operation: Operation | undefined, source: s
 function produce(review: Review, operation: Operation, action_id: string, base: Product | undefined): Product {
   const payload = payloadOf(review)
   const { kind, scenario } = operation
-  const shares = kind === 'run_network_hgl' ? base : undefined
-  const unchanged = isDeepStrictEqual(payload, review.profile.baseline)
-  const physical = shares?.physical ?? (unchanged ? 'baseline' : revisionOf(review))
+  const active = isDeepStrictEqual(payload, review.profile.baseline) ? 'baseline' : revisionOf(review)
+  // The network is a second view of its detention run, and a run that was made for this very payload serves again.
+  const shares = kind === 'run_network_hgl' || base?.physical === active ? base : undefined
+  const physical = shares?.physical ?? active
   const run = scenario ? (shares?.run ?? calculate(payload, scenarioOf(payload, scenario))) : null
   const files = run
     ? calculationFiles(operation, run, physical, sourceId(review), base?.action_id)
