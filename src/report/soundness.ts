@@ -1,6 +1,6 @@
 import type { TrialRecord } from '../contracts/record.ts'
 import { COMPETENT_REWARD } from '../contracts/world.ts'
-import { lastWords } from '../evidence/last-words.ts'
+import { diagnose } from '../evidence/diagnosis.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { formatTable, printable } from './format.ts'
 
@@ -57,5 +57,5 @@ function problemOf({ task, agent, evaluation }: TrialRecord, folder: string): st
   const expected = agent.name === 'oracle' ? 1 : 0
   const competent = task.kind === 'world' && agent.name === 'oracle' && (reward ?? 0) >= COMPETENT_REWARD
   if (reward === expected || competent) return agent.name === 'oracle' ? output_fault : null
-  return `${agent.name} scores ${reward}, and should score ${expected}.${lastWords(folder)}\nEvidence: ${folder}`
+  return `${agent.name} scores ${reward}, and should score ${expected}.${diagnose(folder)}\nEvidence: ${folder}`
 }

@@ -10,19 +10,20 @@ import { type FrozenWorkspace, freezeWorkspace, thawWorkspace } from './freeze.t
 import { type Package, readPackage } from './package.ts'
 import { pathRewriter } from './path-rewriter.ts'
 import { verifyWorkspace } from './verify.ts'
-import { stageWorkspace } from './workspace.ts'
+import { imageVariables, stageWorkspace } from './workspace.ts'
 
 const INTERPRETERS: Record<string, string> = { 'solve.sh': 'bash', 'solve.py': 'python3', 'solve.mjs': 'node' }
 
 export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
   const pack = readPackage(folder)
-  const { instruction, workdir, canonicalRefs, agentSeconds, verifierSeconds } = pack
+  const { instruction, workdir, env, canonicalRefs, agentSeconds, verifierSeconds } = pack
   return {
     id: pack.id,
     kind: 'artefact',
-    digest: digestOf([instruction, digestFileSet(pack.staged), workdir, canonicalRefs, agentSeconds]),
+    digest: digestOf([instruction, digestFileSet(pack.staged), workdir, env, canonicalRefs, agentSeconds]),
     verifierDigest: digestOf([digestFileSet(pack.tests), verifierSeconds]),
     solutionDigest: digestFileSet(pack.solution),
+    unbuilt: pack.unbuilt,
     files: [folder],
     folder,
     limits: { time: agentSeconds },
@@ -35,13 +36,15 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
 
 function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> {
   const workspace = stageWorkspace(pack, context, 'workspace')
-  const binds: Bind[] = []
+  const { bind, outside, instruction } = workspace
+  const { isolation } = context.trial.suite
+  const binds = [...outside]
   if (context.trial.cell.agent.harness === 'oracle') {
     const solution: Bind = { host: solutionFolder(context), at: '/solution' }
-    writeFileSet(pack.solution, solution.host, pathRewriter(context.trial.suite.isolation, [workspace.bind, solution]))
     binds.push(solution)
+    writeFileSet(pack.solution, solution.host, pathRewriter(isolation, [bind, ...binds]))
   }
-  const { bind, instruction } = workspace
+  const variables = imageVariables(pack, pathRewriter(isolation, [bind, ...outside]))
   const scene = {
     instruction,
     workspace: bind,
@@ -49,8 +52,7 @@ function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> 
     skills: [],
     binds,
     programs: [],
-    env: {},
-    path: [],
+    ...variables,
     mcpServers: [],
   }
   return {

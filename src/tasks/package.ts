@@ -4,23 +4,19 @@ import { ConfigError } from '../contracts/errors.ts'
 import { readUserText } from '../contracts/user-files.ts'
 import { expectedOutput } from './expected-output.ts'
 import { type FileSet, readFileSet } from './file-set.ts'
+import { type Layout, readLayout } from './layout.ts'
 import { readTaskToml, type TaskToml } from './task-toml.ts'
 
 const VERIFIERS = ['test.sh', 'verify.py']
 const SOLUTIONS = ['solve.sh', 'solve.py', 'solve.mjs']
-/** What describes the image, or belongs to a treatment, and so is never staged. */
-const UNSTAGED = /^(Dockerfile|docker-compose\.ya?ml|\.dockerignore|skills|workspace)(\/|$)/
 
 /** A Harbor-style task package, read into memory as far as a trial needs it. */
-export interface Package extends TaskToml {
+export interface Package extends TaskToml, Layout {
   id: string
   folder: string
   instruction: string
-  /** Where the agent works, as it sees the path in a sandbox. */
-  workdir: string
   /** The file that the instruction asks for, relative to the workdir. */
   output: string
-  staged: FileSet
   tests: FileSet
   verifier: string
   solution: FileSet
@@ -42,11 +38,8 @@ export function readPackage(folder: string): Package {
     throw new ConfigError({ file: folder, message: 'has no verifier: add tests/test.sh or tests/verify.py' })
 
   const environment = join(folder, 'environment')
-  const staged: FileSet = new Map([
-    ...readFileSet(environment, (path) => UNSTAGED.test(path)),
-    ...readFileSet(join(environment, 'workspace')),
-  ])
-  for (const [path, { file }] of staged) {
+  const layout = readLayout(environment, instruction)
+  for (const [path, { file }] of layout.staged) {
     if (['tests', 'solution'].some((secret) => file.startsWith(join(realpathSync(folder), secret, sep)))) {
       throw new ConfigError({
         file: join(environment, path),
@@ -56,9 +49,8 @@ export function readPackage(folder: string): Package {
   }
   const solution = readFileSet(join(folder, 'solution'))
   const solver = SOLUTIONS.find((name) => solution.has(name)) ?? null
-  const workdir = '/workspace'
-  const output = expectedOutput(instruction, workdir, staged)
-  return { ...toml, id: idOf(folder), folder, instruction, workdir, output, staged, tests, verifier, solution, solver }
+  const output = expectedOutput(instruction, layout.workdir, layout.staged)
+  return { ...toml, ...layout, id: idOf(folder), folder, instruction, output, tests, verifier, solution, solver }
 }
 
 /** The path below the nearest folder named `tasks`, or else the folder's name. */

@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import { InvalidTrial, messageOf } from '../contracts/errors.ts'
-import type { Bind, Box } from '../contracts/isolation.ts'
+import type { Bind, Box, Policy } from '../contracts/isolation.ts'
 import { ownPath } from '../contracts/own-package.ts'
 import type { Score } from '../contracts/task.ts'
 import { walk } from '../evidence/walk.ts'
@@ -13,6 +13,7 @@ import type { FrozenWorkspace } from './freeze.ts'
 import type { Package } from './package.ts'
 import { pathRewriter } from './path-rewriter.ts'
 import { readDetails, readReward } from './reward.ts'
+import { imageVariables, workspaceBinds } from './workspace.ts'
 
 /** Runs a package's verifier on a frozen workspace, in a box of its own that has nothing of the agent's. */
 export async function verifyWorkspace(
@@ -25,17 +26,24 @@ export async function verifyWorkspace(
   const results = join(scratch, 'logs', 'verifier')
   mkdirSync(results, { recursive: true })
   const binds: Bind[] = [
-    { host: folder, at: pack.workdir, writable: true },
+    ...workspaceBinds(pack, folder),
     { host: tests, at: '/tests', writable: true },
     { host: join(scratch, 'logs'), at: '/logs', writable: true },
   ]
-  writeFileSet(pack.tests, tests, pathRewriter(context.trial.suite.isolation, binds))
+  const rewrite = pathRewriter(context.trial.suite.isolation, binds)
+  writeFileSet(pack.tests, tests, rewrite)
+  const variables = imageVariables(pack, rewrite)
 
   const deadline = AbortSignal.any([context.signal, AbortSignal.timeout(pack.verifierSeconds * 1000)])
   const run = async (command: (box: Box) => string[]): Promise<ProgramEnd> => {
-    const box = await openVerifierBox(binds, folder, context)
+    const box = await openVerifierBox(binds, folder, variables, context)
     const logs = { stdout: evidence.log('verifier/stdout.log'), stderr: evidence.log('verifier/stderr.log') }
-    return runProgram(box, command(box), { ...logs, input: '', signal: deadline, env: pythonEnv(box) })
+    return runProgram(box, command(box), {
+      ...logs,
+      input: '',
+      signal: deadline,
+      env: pythonEnv(box, variables.env.PYTHONPATH),
+    })
   }
   const script = join(tests, pack.verifier)
   let end: ProgramEnd
@@ -52,7 +60,12 @@ export async function verifyWorkspace(
   return { ...(await score(results, end, pack, context)), outputFault }
 }
 
-function openVerifierBox(binds: Bind[], cwd: string, { trial, scratch }: Context): Promise<Box> {
+function openVerifierBox(
+  binds: Bind[],
+  cwd: string,
+  { env, path }: Pick<Policy, 'env' | 'path'>,
+  { trial, scratch }: Context,
+): Promise<Box> {
   const { isolation, verifier, hidden } = trial.suite
   const own = join(scratch, 'v')
   mkdirSync(own, { recursive: true })
@@ -64,16 +77,17 @@ function openVerifierBox(binds: Bind[], cwd: string, { trial, scratch }: Context
     mounts: verifier.mounts,
     hidden,
     network: verifier.network,
-    env: hostSecrets(verifier.secrets),
-    path: [],
+    env: { ...env, ...hostSecrets(verifier.secrets) },
+    path,
   })
 }
 
 const PYTHON_SITE = ownPath('assets', 'verifier-python')
 
 /** Keeps a file of the agent's, such as `json.py`, from standing in for a module that the verifier imports. */
-function pythonEnv(box: Box): Record<string, string> {
-  return { PYTHONSAFEPATH: '1', PYTHONPATH: box.path(PYTHON_SITE), PYTHONDONTWRITEBYTECODE: '1' }
+function pythonEnv(box: Box, own: string | undefined): Record<string, string> {
+  const folders = [box.path(PYTHON_SITE), ...(own?.split(':') ?? [])].filter(Boolean)
+  return { PYTHONSAFEPATH: '1', PYTHONPATH: folders.join(':'), PYTHONDONTWRITEBYTECODE: '1' }
 }
 
 async function score(results: string, end: ProgramEnd, pack: Package, { evidence }: Context): Promise<Score> {

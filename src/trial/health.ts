@@ -2,7 +2,8 @@ import { join } from 'node:path'
 import { InvalidTrial } from '../contracts/errors.ts'
 import type { Cell, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
-import { lastWords } from '../evidence/last-words.ts'
+import type { Score } from '../contracts/task.ts'
+import { diagnose } from '../evidence/diagnosis.ts'
 import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
 import { removeTree, scratchRoot } from '../isolation/index.ts'
 import type { Attempt } from './attempt.ts'
@@ -10,7 +11,7 @@ import { type Health, runAttempt } from './pipeline.ts'
 
 /** A verifier can lose a service during a run, so a fault is not put down to the agent on an older check than this. */
 const FRESH_MS = 60_000
-const TRUSTING: Health = { beforeAgent: async () => {}, afterFault: async () => {} }
+const TRUSTING: Health = { beforeAgent: async () => {}, afterVerifier: async () => {} }
 const NO_BUDGET = { exhausted: false, spend: () => {} }
 let serial = 0
 
@@ -28,8 +29,10 @@ export class HealthChecks implements Health {
     if (task.kind === 'artefact' && check && !harness.free) await this.#require(trial, Infinity)
   }
 
-  afterFault({ trial }: Attempt): Promise<void> {
-    return this.#require(trial, FRESH_MS)
+  async afterVerifier({ trial }: Attempt, { reward, verifierFault }: Score): Promise<void> {
+    const { task, agent, check } = trial.cell
+    const solutionFailed = task.kind === 'artefact' && check && agent.harness === 'oracle' && reward === 0
+    if (verifierFault || solutionFailed) await this.#require(trial, FRESH_MS)
   }
 
   async #require(trial: Trial, maxAgeMs: number): Promise<void> {
@@ -70,8 +73,8 @@ async function findFault(trial: Trial, signal: AbortSignal): Promise<string | nu
       throw new InvalidTrial(invalid_reason.code, invalid_reason.message)
     const subject = solved ? 'with its own solution' : 'on the untouched workspace'
     const fault = invalid_reason?.message ?? output_fault
-    if (fault) return `${subject}, ${fault}`
-    return solved && reward === 0 ? `its own solution scores 0${lastWords(folder)}` : null
+    if (!fault && !(solved && reward === 0)) return null
+    return `${fault ? `${subject}, ${fault}` : 'its own solution scores 0'}${diagnose(folder, trial.cell.task.unbuilt)}`
   } finally {
     removeTree(folder)
   }

@@ -10,7 +10,7 @@ import { runSession } from './session.ts'
 /** Says whether a trial's verifier can be trusted, by throwing `InvalidTrial` if not. */
 export interface Health {
   beforeAgent(attempt: Attempt): Promise<void>
-  afterFault(attempt: Attempt): Promise<void>
+  afterVerifier(attempt: Attempt, score: Score): Promise<void>
 }
 
 /**
@@ -28,7 +28,7 @@ export async function runAttempt(job: Job, link: Link, health: Health): Promise<
       await health.beforeAgent(attempt)
       attempt.frozen ??= await act(attempt)
       const score = await verify(attempt, attempt.frozen)
-      if (score.verifierFault) await health.afterFault(attempt)
+      await health.afterVerifier(attempt, score)
       evaluation = evaluate(score)
     } catch (error) {
       evaluation = invalid(link.signal.aborted ? cancelled() : blame('host_error', error))

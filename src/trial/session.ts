@@ -29,10 +29,12 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
     hidden: suite.hidden,
     network: [...agent.network, ...(route?.network ?? [])],
     env: {
+      ...scene.env,
       ...agent.env,
       ...hostSecrets(agent.secrets),
       ...route?.env,
-      ...scene.env,
+      ...(scene.env.PYTHONPATH &&
+        agent.env.PYTHONPATH && { PYTHONPATH: `${agent.env.PYTHONPATH}:${scene.env.PYTHONPATH}` }),
       ...(agent.model && { AEC_MODEL: route?.access.id ?? agent.model }),
       AEC_SKILLS_DIR: suite.isolation.mapsPaths ? (skillsBind.at as string) : skillsBind.host,
     },

@@ -1,0 +1,40 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+
+const TAIL_LENGTH = 400
+const STEP_LENGTH = 160
+const MAX_STEPS = 8
+
+const SIGNS: [RegExp, string][] = [
+  [/([\w.+-]{1,80}): (?:command )?not found/g, 'the command $1'],
+  [/No module named '?([\w.]{1,80})/g, 'the Python module $1'],
+  [/Cannot find (?:module|package) '([^'/.][^']{0,80})'/g, 'the Node package $1'],
+  [
+    /(?:Could not resolve host:|Temporary failure resolving) '?([\w.-]{1,200})/g,
+    'a route to $1 (see verifier.network)',
+  ],
+  [/(Read-only file system)/g, 'the right to install software'],
+]
+
+/** Why a solution or its verifier may have failed, from the logs in a trial's folder. Each finding starts a line. */
+export function diagnose(folder: string, unbuilt: string[] = []): string {
+  const read = (name: string): string => {
+    const file = join(folder, 'logs', name)
+    return existsSync(file) ? readFileSync(file, 'utf8').trim() : ''
+  }
+  const errors = { solution: read('stderr.log'), verifier: read('verifier/stderr.log') }
+  const logs = [errors.solution, errors.verifier, read('stdout.log'), read('verifier/stdout.log')].join('\n')
+  const lacks = new Set(
+    SIGNS.flatMap(([sign, lack]) => [...logs.matchAll(sign)].map(([, name = '']) => lack.replace('$1', name))),
+  )
+  const steps = unbuilt
+    .slice(0, MAX_STEPS)
+    .map((step) => `\n  ${step.length > STEP_LENGTH ? `${step.slice(0, STEP_LENGTH)}…` : step}`)
+  return [
+    lacks.size > 0 ? `\nIt needs what this host lacks: ${[...lacks].join(', ')}.` : '',
+    steps.length > 0
+      ? `\nNo image is built, so the host has to supply what these steps of its Dockerfile would:${steps.join('')}`
+      : '',
+    ...Object.entries(errors).map(([who, text]) => text && `\nThe ${who} said: ${text.slice(-TAIL_LENGTH)}`),
+  ].join('')
+}

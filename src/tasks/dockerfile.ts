@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { posix } from 'node:path'
+import type { Copy, Env, Instruction } from 'dockerfile-ast'
+import { readUserText } from '../contracts/user-files.ts'
+
+/** What the last stage of a Dockerfile says about files and variables. We build no image, so the rest is only listed. */
+export interface Image {
+  workdirs: string[]
+  env: Record<string, string>
+  copies: { sources: string[]; target: string; line: number }[]
+  /** The base image and each step that would have to be built. */
+  unbuilt: string[]
+}
+
+export function readDockerfile(file: string): Image {
+  let image: Image = { workdirs: [], env: {}, copies: [], unbuilt: [] }
+  if (!existsSync(file)) return image
+  const { DockerfileParser }: typeof import('dockerfile-ast') = createRequire(import.meta.url)('dockerfile-ast')
+  const variables: Record<string, string> = {}
+  const expand = (text: string): string =>
+    text.replace(
+      /\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})/g,
+      (_, bare, braced, fallback) => variables[bare ?? braced] || (fallback ?? ''),
+    )
+
+  for (const instruction of DockerfileParser.parse(readUserText(file)).getInstructions()) {
+    const keyword = instruction.getKeyword()
+    const text = `${keyword} ${instruction.getArgumentsContent()?.replace(/\s+/g, ' ')}`
+    const here = image.workdirs.at(-1) ?? '/'
+    if (keyword === 'FROM') image = { workdirs: [], env: {}, copies: [], unbuilt: [text] }
+    else if (keyword === 'RUN') image.unbuilt.push(text)
+    else if (keyword === 'WORKDIR') image.workdirs.push(posix.resolve(here, expand(wordsOf(instruction).join(' '))))
+    else if (keyword === 'ENV' || keyword === 'ARG') {
+      for (const property of (instruction as Env).getProperties()) {
+        const name = property.getName()
+        variables[name] = expand(property.getValue() ?? variables[name] ?? '')
+        if (keyword === 'ENV') image.env[name] = variables[name]
+      }
+    } else if (keyword === 'COPY' || keyword === 'ADD') {
+      const words = wordsOf(instruction).map(expand)
+      const target = words.pop() ?? ''
+      const isBuilt =
+        (instruction as Copy).getFlags().some((flag) => flag.getName() === 'from') ||
+        words.some((word) => /^<<|:\/\//.test(word) || (keyword === 'ADD' && /\.(tar|tgz)\b/.test(word)))
+      const slash = /(^|\/)\.?$/.test(target) ? '/' : ''
+      if (isBuilt) image.unbuilt.push(text)
+      else
+        image.copies.push({
+          sources: words,
+          target: posix.resolve(here, target) + slash,
+          line: instruction.getRange().start.line + 1,
+        })
+    }
+  }
+  return image
+}
+
+/** Read from the text, because the parser drops the spaces inside the strings of the JSON form. */
+function wordsOf(instruction: Instruction): string[] {
+  const words = instruction.getArgumentsContent()?.match(/"[^"]*"|[^\s,"]+/g) ?? []
+  return words.filter((word) => word !== '[' && word !== ']').map((word) => word.replace(/^"|"$/g, ''))
+}

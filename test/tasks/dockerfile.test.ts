@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest'
+import { MODES } from '../isolation/boxes.ts'
+import { runScripts } from '../support/trials.ts'
+
+const DOCKERFILE = `FROM alpine AS build
+WORKDIR /build
+COPY generator.py .
+
+FROM python:3.12-slim
+ARG PLACE=/app
+ENV GREETING="good day" \\
+    DATA=/data/in
+ENV PATH="\${PLACE}/bin:$PATH"
+RUN pip install pandas
+WORKDIR $PLACE
+COPY --chown=1:1 ["a b.txt", "./"]
+COPY *.csv tables/
+COPY bin bin
+COPY inputs $DATA
+COPY skills /root/.claude/skills
+COPY --from=build /build/out /app/out
+`
+
+test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolation) => {
+  const { project, records, rewards } = await runScripts(
+    {
+      works:
+        'find . -type f -not -path "./.outside/*" | sort >&2; greet >&2; cp $DATA/deep/n.txt $DATA/copy.txt; echo 42',
+      wrecks: 'mv .outside moved; ln -s moved .outside; echo 42',
+    },
+    {
+      suite: { isolation },
+      task: {
+        'instruction.md': 'Write /app/answer.txt.',
+        'environment/Dockerfile': DOCKERFILE,
+        'environment/generator.py': 'the answer',
+        'environment/a b.txt': 'a',
+        'environment/t.csv': 't',
+        'environment/bin/greet': '#!/bin/sh\necho $GREETING',
+        'environment/inputs/deep/n.txt': '42',
+        'environment/skills/k/SKILL.md': 'hidden',
+        'solution/solve.sh': 'echo 42 | tee /app/answer.txt > /data/in/copy.txt',
+        'tests/test.sh':
+          'r=0; [ "$(cat answer.txt)$(cat /data/in/copy.txt)$(greet)" = "4242good day" ] && r=1; echo $r > /logs/verifier/reward.txt',
+      },
+    },
+  )
+  expect(rewards).toEqual({ works: 1, wrecks: 0 })
+  expect(project.trialFile(records.works, 'logs/stderr.log')).toBe('./a b.txt\n./bin/greet\n./tables/t.csv\ngood day\n')
+  expect(project.trialFile(records.works, 'output/.outside/data/in/copy.txt')).toBe('42')
+})
+
+test('a package that needs its image is not scored 0, even for the oracle, and the reason names what is lacking', async () => {
+  const task = {
+    'environment/Dockerfile': 'FROM python:3.12\nRUN pip install rare-solver\n',
+    'solution/solve.sh': 'python3 -c "import rare_solver"',
+    'tests/test.sh': 'rare-runner /tests; echo 0 > /logs/verifier/reward.txt',
+  }
+  const { project, records } = await runScripts({}, { task, suite: { agents: { oracle: { harness: 'oracle' } } } })
+  expect(records.oracle.evaluation.reward).toBeNull()
+  const { stdout } = await project.aec(['check', 'tasks', '--isolation', MODES[0]])
+  expect(stdout).toMatch(
+    /lacks: the command rare-runner, the Python module rare_solver.[\s\S]*RUN pip install rare-solver/,
+  )
+})
+
+test('a file that the Dockerfile copies and the package lacks makes the trial invalid', async () => {
+  const { records } = await runScripts(
+    { a: 'echo 42' },
+    { task: { 'environment/Dockerfile': 'FROM x\nCOPY big.bin /workspace/\n' } },
+  )
+  expect(records.a.evaluation.invalid_reason).toEqual({
+    code: 'staging_failed',
+    message: expect.stringContaining('Dockerfile:2: "big.bin"'),
+  })
+})
