@@ -6,7 +6,8 @@ interface JStat {
   studentt: { inv(p: number, df: number): number; cdf(x: number, df: number): number }
 }
 
-const { normal, studentt }: JStat = createRequire(import.meta.url)('jstat')
+const require = createRequire(import.meta.url)
+const { normal, studentt }: JStat = require('jstat')
 
 export function normalQuantile(p: number): number {
   return normal.inv(p, 0, 1)

@@ -65,7 +65,7 @@ export function rewardOf(record: TrialRecord | null): number | null {
 }
 
 /** The one fact that best says why a trial ended. */
-export function endingOf(record: TrialRecord | null): string {
+function endingOf(record: TrialRecord | null): string {
   if (!record) return 'not run'
   const { host_truncation, task_termination, model_completion, exit_code } = record.outcome
   if (record.evaluation.invalid_reason) return `invalid: ${record.evaluation.invalid_reason.code}`

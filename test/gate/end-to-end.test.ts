@@ -182,3 +182,22 @@ test('a baseline under a mount is no part of the agent, and a sandbox hides it',
   expect(after.agent.digest).toBe(before.agent.digest)
   expect(after.evaluation.reward).toBe(after.isolation.benchmark_valid ? 1 : 0.5)
 })
+
+test('a run that is cancelled near its end does not pass, and passes once it is resumed', async () => {
+  const project = gatedProject()
+  const mine = shellAgent(
+    `echo >> ${project.path('starts')}; [ $(wc -l < ${project.path('starts')}) = 24 ] && sleep 60; echo 42 > output.md`,
+  )
+  project.write({ 'suites/s.yaml': suiteOf(42, { agents: { mine } }, { early_stop: false }) })
+  await project.aec(['run', '-u'])
+  const running = project.aec(['run', '--concurrency', '1'])
+  await expect.poll(() => project.read('starts').length, { timeout: 30_000 }).toBe(24)
+  running.kill('SIGINT')
+  expect((await running).exitCode).toBe(130)
+  expect(await project.aec(['gate'])).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringContaining('1 trial that it needs is missing'),
+  })
+  expect((await project.aec(['run', '--resume'])).exitCode).toBe(0)
+  expect(gateOf(project).verdict).toBe('pass')
+})

@@ -1,0 +1,34 @@
+import { execa } from 'execa'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import which from 'which'
+import { judgeTrial } from '../../src/report/cases.ts'
+import { testCase, writeJunit } from '../../src/report/junit.ts'
+import { madeUpSuite } from '../support/made-up-run.ts'
+import { createProject } from '../support/project.ts'
+
+test('junit.xml carries reward, outcome and cost, and a strict parser reads it whatever was printed', async ({
+  skip,
+}) => {
+  const xmllint = which.sync('xmllint', { nothrow: true }) ?? skip('xmllint is not on PATH')
+  const texts = [
+    ']]></x>&amp;"\0\x1b[31m\ud800\uffff',
+    ...fc.sample(fc.string({ unit: 'binary' }), { seed: 1, numRuns: 200 }),
+  ]
+  const { suite, trials } = madeUpSuite({ open: [[0.5, ...texts.map(() => null)]] })
+  for (const [index, message] of texts.entries()) {
+    const { record } = trials[index + 1]
+    record.evaluation.invalid_reason.message = message
+    record.outcome.provider_error = { status: 500, message }
+  }
+  const file = createProject().path('junit.xml')
+  writeJunit(file, [
+    { name: 's', cases: trials.map(({ id, record }) => testCase(id, judgeTrial(record, suite.config), record)) },
+  ])
+  const read = async (path: string) => (await execa(xmllint, ['--xpath', path, file])).stdout
+  expect(await read('count(//testcase/failure)')).toBe('201')
+  const first = await read('//testcase[1]/properties/property/@*')
+  expect(first.replace(/\s+/g, ' ')).toContain(
+    'name="reward" value="0.5" name="exit_code" value="0" name="cost_usd" value="0"',
+  )
+})
