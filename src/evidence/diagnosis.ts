@@ -8,6 +8,7 @@ const MAX_STEPS = 8
 const SIGNS: [RegExp, string][] = [
   [/([\w.+-]{1,80}): (?:command )?not found/g, 'the command $1'],
   [/No module named '?([\w.]{1,80})/g, 'the Python module $1'],
+  [/No matching distribution found for ([\w.=-]{1,80})/g, 'the Python package $1'],
   [/Cannot find (?:module|package) '([^'/.][^']{0,80})'/g, 'the Node package $1'],
   [
     /(?:Could not resolve host:|Temporary failure resolving) '?([\w.-]{1,200})/g,

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { Harness } from '../contracts/harness.ts'
@@ -41,10 +42,11 @@ function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> 
   const binds = [...outside]
   if (context.trial.cell.agent.harness === 'oracle') {
     const solution: Bind = { host: solutionFolder(context), at: '/solution' }
-    binds.push(solution)
+    const skills = join(pack.folder, 'environment', 'skills')
+    binds.push(solution, ...(existsSync(skills) ? pack.skillPlaces : []).map((at) => ({ host: skills, at })))
     writeFileSet(pack.solution, solution.host, pathRewriter(isolation, [bind, ...binds]))
   }
-  const variables = imageVariables(pack, pathRewriter(isolation, [bind, ...outside]))
+  const variables = imageVariables(pack, pathRewriter(isolation, [bind, ...binds]))
   const scene = {
     instruction,
     workspace: bind,

@@ -25,6 +25,8 @@ export interface Layout {
   /** By their path in the workspace. */
   staged: FileSet
   env: Record<string, string>
+  /** Where the image would hold `environment/skills`. Only the solution finds them there. */
+  skillPlaces: string[]
   /** Files that the Dockerfile copies and the package lacks. */
   missing: string[]
   /** What only a built image would have. */
@@ -61,12 +63,16 @@ export function readLayout(environment: string, instruction: string): Layout {
       }
     }
   }
+  const skillPlaces = copies
+    .filter(({ sources, target }) => /^(\.\/)?skills\/?$/.test(sources.join()) && rootOf(target))
+    .map(({ target }) => posix.resolve(target))
   const { HOME, ...variables } = env
   return {
     workdir,
     outside: [...roots].filter((root) => root !== null).sort(),
     staged,
     env: variables,
+    skillPlaces,
     missing,
     unbuilt,
   }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { MODES } from '../isolation/boxes.ts'
@@ -8,7 +8,9 @@ const checkout = process.env.AEC_TEST_BENCH ?? ''
 
 test.for(MODES)("aec-bench's packages give their reference rewards: %s", async (isolation, { skip }) => {
   skip(!checkout, 'set AEC_TEST_BENCH to a checkout of aec-bench')
-  const expected = JSON.parse(readFileSync(join(repository, '../shared/reference/tasks/expected-rewards.json'), 'utf8'))
+  const whole = join(repository, '../shared/reference/tasks/expected-rewards.json')
+  const table = existsSync(whole) ? whole : join(repository, 'test/fixtures/tasks/expected-rewards.json')
+  const expected = JSON.parse(readFileSync(table, 'utf8'))
   const tasks = Object.keys(expected).map((id) => join(checkout, 'tasks', id))
   const golden = (name: string) => ({ instruction_file: `{task}/tests/fixtures/${name}.md` })
   const project = createProject({

@@ -25,7 +25,7 @@ test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolat
   const { project, records, rewards } = await runScripts(
     {
       works:
-        'find . -type f -not -path "./.outside/*" | sort >&2; greet >&2; cp $DATA/deep/n.txt $DATA/copy.txt; echo 42',
+        'find . -type f -not -path "./.outside/*" | sort >&2; cat /root/.claude/skills/k/SKILL.md >&2 2>&-; greet >&2; cp $DATA/deep/n.txt $DATA/copy.txt; echo 42',
       wrecks: 'mv .outside moved; ln -s moved .outside; echo 42',
     },
     {
@@ -39,7 +39,8 @@ test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolat
         'environment/bin/greet': '#!/bin/sh\necho $GREETING',
         'environment/inputs/deep/n.txt': '42',
         'environment/skills/k/SKILL.md': 'hidden',
-        'solution/solve.sh': 'echo 42 | tee /app/answer.txt > /data/in/copy.txt',
+        'solution/solve.sh':
+          'grep -q hidden /root/.claude/skills/k/SKILL.md && echo 42 | tee /app/answer.txt > /data/in/copy.txt',
         'tests/test.sh':
           'r=0; [ "$(cat answer.txt)$(cat /data/in/copy.txt)$(greet)" = "4242good day" ] && r=1; echo $r > /logs/verifier/reward.txt',
       },

@@ -1,0 +1,39 @@
+// Whole commands on one-line trials, beside a parallel shell loop. Run: npx jiti bench/trials.ts [COUNT...]
+import { AEC, printRace, race, scratchProject, VITEST } from './support.ts'
+
+const AGENT = 'echo 42 > output.md'
+const VERIFIER =
+  'read -r answer < /workspace/output.md; [ "$answer" = 42 ]; echo $((1 - $?)) > /logs/verifier/reward.txt'
+
+// The same work with none of the guarantees: stage, act, verify, keep the output and the reward, clean up.
+const LOOP = `rm -rf kept; mkdir kept; seq "$1" | xargs -P 4 -n 1 sh -c '
+  w=$(mktemp -d); cp -r tasks/t/environment/. "$w"; (cd "$w"; sh -c "${AGENT}") < tasks/t/instruction.md
+  bash loop-test.sh "$w"; mkdir kept/$0; cp "$w/output.md" "$w/reward.txt" kept/$0; rm -r "$w"'`
+
+for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1, 100, 1000]) {
+  const suite = {
+    tasks: ['../tasks'],
+    agents: { a: { harness: 'command', command: ['sh', '-c', AGENT] } },
+    repetitions: count,
+  }
+  const root = scratchProject({
+    'tasks/t/task.toml': '',
+    'tasks/t/instruction.md': 'Answer.',
+    'tasks/t/environment/input.txt': 'data',
+    'tasks/t/tests/test.sh': VERIFIER,
+    'tasks/t/solution/solve.sh': AGENT,
+    'suites/same-user.yaml': { ...suite, isolation: 'development_same_user' },
+    'suites/sandbox.yaml': suite,
+    'loop.sh': LOOP,
+    'loop-test.sh': VERIFIER.replace('/workspace', '$1').replace('/logs/verifier', '$1'),
+    'empty.test.js': `import { test } from 'vitest'\nfor (let i = 0; i < ${count}; i++) test('t' + i, () => {})`,
+  })
+  const commands = {
+    'shell loop': ['sh', 'loop.sh', String(count)],
+    'aec run, same-user': [...AEC, 'run', 'same-user'],
+    'aec run, sandbox': [...AEC, 'run', 'sandbox'],
+    'Vitest, same-user': [...VITEST, '--project', 'aec', 'same-user'],
+    'Vitest, as many empty tests': VITEST,
+  }
+  printRace(`${count} trials, 4 at once`, await race(commands, root, count > 1000 ? 1 : 3), 'shell loop')
+}
