@@ -9,7 +9,7 @@ import { runExperiment } from '../dist/src/index.js'
 const TRIALS = 30
 const isolation = ['sandbox', 'development_same_user'] as ('sandbox' | 'development_same_user')[]
 
-/** Prints the milliseconds of each round trip: for 1,000 actions, a bare socket if given, and two commands. */
+/** Times each round trip up to the end of the reply's line. The bare socket comes first, and warms the client up. */
 const CLIENT = `
 import { execFileSync } from 'node:child_process'
 import { connect } from 'node:net'
@@ -17,7 +17,7 @@ const [action_name, args, bare, node] = process.argv.slice(2)
 const { AEC_BENCH_WORLD_ACTOR_SOCKET: socket, AEC_BENCH_WORLD_ACTOR_CAPABILITY_TOKEN: capability } = process.env
 const ask = (request, path = socket) => new Promise((resolve, reject) => {
   let text = ''
-  connect(path).on('data', (chunk) => (text += chunk)).on('error', reject).on('end', () => resolve(JSON.parse(text)))
+  connect(path).on('data', (chunk) => (text += chunk).endsWith('\\n') && resolve(JSON.parse(text))).on('error', reject)
     .write(JSON.stringify({ protocol: 'aec-bench/world-actor/1', transport_request_id: 't', capability, request }) + '\\n')
 })
 async function time(count, run) {
@@ -29,6 +29,7 @@ async function time(count, run) {
   }
   return times
 }
+const bareTimes = await time(1000, () => ask({}, bare))
 let seen
 await time(300, async () => (seen = (await ask({ operation: 'observe' })).result))
 const actions = await time(1000, async (n) => {
@@ -37,7 +38,7 @@ const actions = await time(1000, async (n) => {
 })
 console.log(JSON.stringify({
   actions,
-  bare: await time(1000, () => ask({}, bare)),
+  bare: bareTimes,
   command: await time(10, () => execFileSync('aec-world', ['observe'])),
   node: await time(10, () => execFileSync(node, ['-e', '0'])),
 }))`
