@@ -67,10 +67,8 @@ function openVerifierBox(
   { trial, scratch }: Context,
 ): Promise<Box> {
   const { isolation, verifier, hidden } = trial.suite
-  const own = join(scratch, 'v')
-  mkdirSync(own, { recursive: true })
   return isolation.open({
-    scratch: own,
+    scratch,
     binds: [...binds, { host: PYTHON_SITE, at: '/aec/python' }],
     cwd,
     programs: [],

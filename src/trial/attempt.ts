@@ -7,7 +7,7 @@ import type { Suite, Trial } from '../contracts/plan.ts'
 import type { Frozen } from '../contracts/task.ts'
 import { Redactor } from '../evidence/redactor.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
-import { removeTree, scratchRoot } from '../isolation/index.ts'
+import { removeSoon, scratchRoot } from '../isolation/index.ts'
 import { TrialMeter } from './meter.ts'
 import { SkillWatch } from './skills.ts'
 
@@ -50,6 +50,6 @@ export class Attempt implements Context {
 
   close(): void {
     this.meter.close()
-    removeTree(this.scratch)
+    removeSoon(this.scratch)
   }
 }
