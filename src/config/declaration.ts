@@ -55,6 +55,8 @@ function overDefaults(
   const stated = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined))
   const config: SuiteConfig = { tasks: [], ...defaults, ...stated }
   if (defaults.limits) config.limits = { ...defaults.limits, ...own.limits }
+  const prices = { ...project.config.prices, ...defaults.prices, ...own.prices }
+  if (Object.keys(prices).length > 0) config.prices = prices
   const inherited = (key: unknown): boolean => String(key) in defaults && !(String(key) in stated)
   return {
     name,

@@ -25,6 +25,10 @@ export interface Meter {
    * An agent's calls cannot be refused, so its account stops it when a limit is reached.
    */
   report(source: UsageSource, spend: Spend): void
+  /** Takes back an admitted model call that the provider did not answer. */
+  refund(): void
+  /** Counts a guess at spend that no provider stated against the limits and the budget. It is never recorded as usage. */
+  estimate(tokens: number, costUsd: number): void
   /** Says that this source missed some calls, so that its totals are lower bounds. */
   markIncomplete(source: UsageSource): void
   /** Stops the trial's clock until the returned function is called. */

@@ -14,6 +14,8 @@ export interface Harness {
   free?: boolean
   /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
   scansSkills?: boolean
+  /** Models, as `provider/id`, that the agent calls by itself for titles, summaries and the like. */
+  sideModels?: string[]
   /** Runs before any trial and spends nothing. Throws `ConfigError` for what the user has to fix. */
   preflight(agent: AgentSettings): Promise<Installation>
   /**
@@ -52,7 +54,7 @@ export interface Session {
   skillsFolder: string
   /** An empty, writable host folder for the agent's runtime state, new for each session. */
   state: string
-  /** How the agent reaches its model; null without one, or for a provider that the gateway does not know. */
+  /** How the agent reaches its model; null without one, or if its calls go direct. */
   model: ModelAccess | null
 }
 
@@ -69,7 +71,7 @@ export interface ModelAccess {
 export interface SessionEnd {
   finalText: string | null
   completion: ModelCompletion | null
-  /** Set only if a provider error ended the session. */
+  /** Set only if a provider error ended the session. With the gateway, what the wire showed replaces it. */
   providerError: ProviderError | null
   exitCode: number | null
   /** The root and its descendants. */

@@ -1,3 +1,6 @@
+/** JSON.parse reads any depth, but writing such a value out again would overflow the stack. */
+const MAX_DEPTH = 200
+
 export type JsonObject = Record<string, unknown>
 
 export function isObject(value: unknown): value is JsonObject {
@@ -9,4 +12,35 @@ export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, item: unknown) =>
     isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   )
+}
+
+export function parseObject(text: string): JsonObject | null {
+  try {
+    const value: unknown = JSON.parse(text)
+    return isObject(value) && fitsDepth(value, MAX_DEPTH) ? value : null
+  } catch {
+    return null
+  }
+}
+
+function fitsDepth(value: unknown, room: number): boolean {
+  if (typeof value !== 'object' || value === null) return true
+  return room > 0 && Object.values(value).every((item) => fitsDepth(item, room - 1))
+}
+
+/** JSON from an agent or a provider has no guaranteed shape, so these read a field as what it should be, or as nothing. */
+export function asObject(value: unknown): JsonObject {
+  return isObject(value) ? value : {}
+}
+
+export function asObjects(value: unknown): JsonObject[] {
+  return Array.isArray(value) ? value.filter(isObject) : []
+}
+
+export function asText(value: unknown): string | null {
+  return typeof value === 'string' ? value : null
+}
+
+export function asAmount(value: unknown): number | null {
+  return typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : null
 }

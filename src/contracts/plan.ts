@@ -29,6 +29,9 @@ export interface AgentSettings extends Grants {
   harness: string
   model: string | null
   base_url: string | null
+  /** False if the agent says that its model calls go direct. */
+  gateway: boolean
+  allow: { models: string[]; hosted_tools: string[] }
   command: string[] | null
   env: Record<string, string>
   options: JsonObject

@@ -51,14 +51,42 @@ const taskEntry = {
   },
 } as const
 
+const model = {
+  type: 'string',
+  pattern: '^[^/\\s]+/\\S+$',
+  expected: '"provider/id", such as "openai/gpt-5.5"',
+} as const
+const rate = { type: 'number', minimum: 0, expected: 'dollars for a million tokens, 0 or more' } as const
+const prices = {
+  type: 'object',
+  propertyNames: model,
+  additionalProperties: {
+    type: 'object',
+    additionalProperties: false,
+    required: ['input', 'output'],
+    properties: { input: rate, output: rate, cache_read: rate, cache_write: rate },
+  },
+  description: 'Dollars for a million tokens, by "provider/id". They replace the bundled prices.',
+} as const
+
 const agent = {
   type: 'object',
   additionalProperties: false,
   required: ['harness'],
   properties: {
     harness: { ...text, description: 'A built-in harness, or the path of a file that exports one.' },
-    model: { type: 'string', pattern: '^[^/\\s]+/\\S+$', expected: '"provider/id", such as "openai/gpt-5.5"' },
+    model,
     base_url: { type: 'string', pattern: '^https?://\\S+$', expected: 'an http or https URL' },
+    gateway: { ...flag, description: 'False sends model calls direct, through `secrets` and `network`.' },
+    allow: {
+      type: 'object',
+      additionalProperties: false,
+      description: 'What the gateway lets through beside calls to `model`.',
+      properties: {
+        models: { ...texts, items: model, description: 'Other models of the same provider.' },
+        hosted_tools: { ...texts, description: 'Tools that the provider runs, such as web_search.' },
+      },
+    },
     command: {
       type: 'array',
       items: { type: ['string', 'number', 'boolean'], expected: 'text' },
@@ -160,6 +188,7 @@ const settings = {
     properties: { cost_usd: dollars },
     description: "For the suite's whole run, with retries and resumes.",
   },
+  prices,
   verifier: { type: 'object', additionalProperties: false, properties: grants },
   gate,
 } as const
@@ -188,6 +217,7 @@ export const configSchema = {
     include: { ...texts, description: 'Globs of suite files. Default: suites/**/*.{yaml,yml}.' },
     suites: { type: 'array', items: { ...suiteSchema, required: ['name', 'tasks'] } },
     defaults: { type: 'object', additionalProperties: false, properties: settings },
+    prices,
     concurrency: { ...count, description: 'Trials at once. Default: 4.' },
   },
 } as const
@@ -199,7 +229,7 @@ export type AgentConfig = Static<typeof agent>
 export type TreatmentConfig = Static<typeof treatment>
 
 /** One task under one agent and treatment. */
-export interface TrialOptions extends Pick<SuiteConfig, 'isolation' | 'limits' | 'verifier' | 'retries'> {
+export interface TrialOptions extends Pick<SuiteConfig, 'isolation' | 'limits' | 'prices' | 'verifier' | 'retries'> {
   task: string | TaskEntry
   agent: AgentConfig & { name?: string }
   treatment?: TreatmentConfig & { name?: string }

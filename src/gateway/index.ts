@@ -1,26 +1,55 @@
+import { randomBytes } from 'node:crypto'
 import type { Context } from '../contracts/context.ts'
 import type { ModelAccess } from '../contracts/harness.ts'
-import { upstreamOf } from './providers.ts'
+import type { ProviderError } from '../contracts/record.ts'
+import { grantsOfProvider } from './bypass.ts'
+import { pricerFor } from './prices.ts'
+import { idsAt, upstreamOf } from './providers.ts'
 
 /** What a box needs for its agent to reach the model. */
 export interface ModelRoute {
   access: ModelAccess
+  /** To be set last, over the agent's own variables. */
   env: Record<string, string>
+  /** All that the agent may reach: the gateway, and its own `network` without the provider. */
   network: string[]
+  /** Ends the calls that a session left open. Gives the provider's error, if one ended the session. */
+  endSession(): Promise<ProviderError | null>
   close(): Promise<void>
 }
 
-export async function openModelRoute({ trial }: Context): Promise<ModelRoute | null> {
-  const upstream = trial.cell.harness.free ? null : upstreamOf(trial.cell.agent)
+/** Opens a gateway for one attempt at one trial. Null if the agent has no model, or its calls go direct. */
+export async function openModelRoute({ trial, meter, evidence }: Context): Promise<ModelRoute | null> {
+  const { agent, harness, limits } = trial.cell
+  const { prices, budget } = trial.suite.config
+  const upstream = harness.free ? null : upstreamOf(agent)
   if (!upstream) return null
-  const { provider, id, baseUrl, key, keyVariables, urlVariables } = upstream
+  const [{ startGateway }, pricer] = await Promise.all([import('./server.ts'), pricerFor(upstream, prices)])
+  const token = `aec-${randomBytes(20).toString('hex')}`
+  evidence.addSecret(token)
+  const capped = Boolean(limits.cost_usd || budget)
+  const gateway = await startGateway({
+    upstream,
+    token,
+    models: [upstream.id, ...idsAt(upstream, agent.allow.models)],
+    sideModels: idsAt(upstream, harness.sideModels ?? []).filter((id) => !capped || pricer.knows(id)),
+    hostedTools: agent.allow.hosted_tools,
+    pricer,
+    meter,
+    log: evidence.log('gateway.jsonl'),
+  })
+  const { provider, id, api, key, keyVariables, urlVariables } = upstream
+  const baseUrl = `http://${gateway.host}${api === 'openai' ? '/v1' : ''}`
+  const holdingKey = agent.secrets.filter((name) => process.env[name]?.trim() === key)
+  const { exact } = grantsOfProvider(agent.network, upstream)
   return {
     access: { provider, id, baseUrl, keyVariable: keyVariables[0] },
     env: Object.fromEntries([
-      ...keyVariables.map((name) => [name, key ?? 'none']),
+      ...[...keyVariables, ...holdingKey].map((name) => [name, token]),
       ...urlVariables.map((name) => [name, baseUrl]),
     ]),
-    network: [new URL(baseUrl).host],
-    close: async () => {},
+    network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],
+    endSession: gateway.endSession,
+    close: gateway.close,
   }
 }

@@ -1,10 +1,8 @@
 import type { Readable } from 'node:stream'
-import { isObject, type JsonObject } from '../contracts/json.ts'
+import { type JsonObject, parseObject } from '../contracts/json.ts'
 
 export const MAX_LINE_BYTES = 100 * 1024 * 1024
 const MAX_STRAY_BRACES = 8
-/** JSON.parse reads any depth, but writing such a value out again would overflow the stack. */
-const MAX_DEPTH = 200
 
 /** Calls back with each line of an agent's output, or with null for one past the size limit. It never rejects for the pipe. */
 export async function eachLine(stream: Readable, take: (line: string | null) => void): Promise<void> {
@@ -48,20 +46,6 @@ export class LineSplitter {
   }
 }
 
-export function parseObject(text: string): JsonObject | null {
-  try {
-    const value: unknown = JSON.parse(text)
-    return isObject(value) && fitsDepth(value, MAX_DEPTH) ? value : null
-  } catch {
-    return null
-  }
-}
-
-function fitsDepth(value: unknown, room: number): boolean {
-  if (typeof value !== 'object' || value === null) return true
-  return room > 0 && Object.values(value).every((item) => fitsDepth(item, room - 1))
-}
-
 /** The object that ends a line. Stray output with no line end lands in front of the next message, and must not cost it. */
 export function trailingObject(line: string): { stray: string; value: JsonObject } | null {
   if (!line.trimEnd().endsWith('}')) return null
@@ -72,23 +56,6 @@ export function trailingObject(line: string): { stray: string; value: JsonObject
     if (++tries === MAX_STRAY_BRACES) break
   }
   return null
-}
-
-/** An agent's JSON has no guaranteed shape, so these read a field as what it should be, or as nothing. */
-export function asObject(value: unknown): JsonObject {
-  return isObject(value) ? value : {}
-}
-
-export function asObjects(value: unknown): JsonObject[] {
-  return Array.isArray(value) ? value.filter(isObject) : []
-}
-
-export function asText(value: unknown): string | null {
-  return typeof value === 'string' ? value : null
-}
-
-export function asAmount(value: unknown): number | null {
-  return typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : null
 }
 
 async function* untilBroken(stream: Readable): AsyncGenerator<Buffer> {

@@ -6,17 +6,16 @@ import type { Agent, AgentSettings } from '../contracts/plan.ts'
 import type { AgentConfig, TreatmentConfig } from '../contracts/suite-schema.ts'
 import { type KeyPath, violations } from '../contracts/validate.ts'
 import { digestOf } from '../evidence/digest.ts'
-import { upstreamOf } from '../gateway/providers.ts'
+import { isSecret, upstreamOf } from '../gateway/providers.ts'
 import { loadHarness } from '../harnesses/index.ts'
 import { installationOf } from '../isolation/index.ts'
 import { digestContents, lockFilesAbove } from './contents.ts'
 import { planGrants } from './grants.ts'
+import { checkModelAccess } from './model-access.ts'
 import { absolute, isPath } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 
 const NO_OPTIONS = { type: 'object', additionalProperties: false, properties: {} }
-/** A shorter key is a local server's placeholder, and redacting it would wreck the evidence. */
-const MIN_KEY_LENGTH = 8
 
 /** An agent as one treatment sets it up. */
 export interface Arm {
@@ -39,6 +38,8 @@ export async function planArms(
     harness: declared.harness,
     model: declared.model ?? null,
     base_url: declared.base_url ?? null,
+    gateway: declared.gateway ?? true,
+    allow: { models: [], hosted_tools: [], ...declared.allow },
     command:
       declared.command?.map((item, index) =>
         resolveItem(String(item), folder, [...path, 'command', index], planning),
@@ -55,7 +56,8 @@ export async function planArms(
   if (!loaded) return []
   const { harness } = loaded
   const upstream = harness.free ? null : await planning.check([...path, 'model'], () => upstreamOf(base))
-  if (upstream?.key && upstream.key.length >= MIN_KEY_LENGTH) planning.secretValues.add(upstream.key)
+  if (upstream && isSecret(upstream.key)) planning.secretValues.add(upstream.key)
+  if (!harness.free && upstream !== undefined) await checkModelAccess(base, upstream, planning)
 
   const arms: Arm[] = []
   for (const [treatment, overrides] of treatments) {

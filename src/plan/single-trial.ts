@@ -21,9 +21,11 @@ export async function planSingleTrial(
     agents: { [agentName]: agent },
     treatments: { [treatmentName]: treatment },
   }
-  const { isolation, limits, verifier, retries } = project.config.defaults ?? {}
-  const defaults = JSON.parse(JSON.stringify({ isolation, limits, verifier, retries }))
-  const suites = await planSuites({ ...project, config: { defaults } }, [{ value, folder, file }])
+  const { isolation, limits, prices, verifier, retries } = project.config.defaults ?? {}
+  const defaults = JSON.parse(JSON.stringify({ isolation, limits, prices, verifier, retries }))
+  const suites = await planSuites({ ...project, config: { defaults, prices: project.config.prices } }, [
+    { value, folder, file },
+  ])
   const trials = suites.flatMap(trialsOf)
   if (trials.length !== 1) throw new ConfigError(`"task" must name one task; it names ${trials.length}`)
   return trials[0] as Trial

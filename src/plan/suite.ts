@@ -46,7 +46,7 @@ export async function planSuite(declaration: Declaration, shared: Planning): Pro
     const key = JSON.stringify(task.limits)
     if (!limitsOf.has(key)) {
       const resolved = resolveLimits(task.limits, config.limits)
-      limitsOf.set(key, [resolved, digestOf(resolved)])
+      limitsOf.set(key, [resolved, digestOf(resolved.cost_usd && config.prices ? [resolved, config.prices] : resolved)])
     }
     const [limits, limitsDigest] = limitsOf.get(key) as [Limits, string]
     const verifierDigest = hash('sha256', task.verifierDigest + verifierGrants)

@@ -6,6 +6,8 @@ import { addSpend, NO_SPEND, totalTokens, UNKNOWN_SPEND } from '../evidence/spen
 
 /** After a refusal the agent has this long to see it and end by itself. */
 const REFUSAL_GRACE_MS = 1000
+/** Ten calls at 0.1 have reached a limit of 1, although their sum in floating point has not. */
+const ROUNDING = 1e-9
 
 /** Decides on one trial's limits, over all its sessions and their descendants. */
 export class TrialMeter implements Meter {
@@ -21,6 +23,7 @@ export class TrialMeter implements Meter {
   /** What has been charged to the budget. Calls of unknown cost add nothing to it. */
   #charged = 0
   readonly #knownCost: Record<UsageSource, number> = { gateway: 0, agent: 0 }
+  #estimatedTokens = 0
   /** The clock runs while nothing holds it. Between sessions the pipeline does. */
   #holds = 1
   #elapsedMs = 0
@@ -51,9 +54,10 @@ export class TrialMeter implements Meter {
   get usage(): Usage {
     const source = this.#source
     const spend = source && this.#spend[source]
-    return spend
-      ? { ...spend, source, complete: !this.#incomplete.has(source) }
-      : { ...UNKNOWN_SPEND, source: null, complete: false }
+    if (!spend) return { ...UNKNOWN_SPEND, source: null, complete: false }
+    const complete = !this.#incomplete.has(source)
+    const nothingStated = source === 'gateway' && !complete && totalTokens(spend) === 0
+    return { ...(nothingStated ? { ...UNKNOWN_SPEND, model_calls: spend.model_calls } : spend), source, complete }
   }
 
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean {
@@ -71,16 +75,22 @@ export class TrialMeter implements Meter {
     this.#spend[source] = addSpend(this.#spend[source] ?? NO_SPEND, spend)
     this.#knownCost[source] += spend.cost_usd ?? 0
     if (source !== this.#source) return
-    const due = this.#knownCost[source] - this.#charged
-    if (due > 0) {
-      this.#charged += due
-      this.#link.budget.spend(due)
-    }
+    this.#charge(source)
     const reached = source === 'agent' && this.#truncation === null ? this.#spent() : null
     if (reached) {
       this.#stop(reached)
       this.#presumed = true
     }
+  }
+
+  refund(): void {
+    this.#admitted.model_calls--
+  }
+
+  estimate(tokens: number, costUsd: number): void {
+    this.#estimatedTokens += tokens
+    this.#knownCost.gateway += costUsd
+    this.#charge('gateway')
   }
 
   markIncomplete(source: UsageSource): void {
@@ -112,8 +122,15 @@ export class TrialMeter implements Meter {
   }
 
   get #source(): UsageSource | null {
-    if (this.#spend.gateway || this.#admitted.model_calls > 0) return 'gateway'
+    if (this.#spend.gateway) return 'gateway'
     return this.#spend.agent ? 'agent' : null
+  }
+
+  #charge(source: UsageSource): void {
+    const due = this.#knownCost[source] - this.#charged
+    if (due <= 0) return
+    this.#charged += due
+    this.#link.budget.spend(due)
   }
 
   #reached(kind: 'actions' | 'sessions' | 'model_calls'): Truncation | null {
@@ -131,8 +148,8 @@ export class TrialMeter implements Meter {
     const source = this.#source ?? 'agent'
     const spend = this.#spend[source] ?? NO_SPEND
     if ((spend.model_calls ?? 0) >= model_calls) return 'model_calls'
-    if (totalTokens(spend) >= tokens) return 'tokens'
-    if (this.#knownCost[source] >= cost_usd) return 'cost_usd'
+    if (totalTokens(spend) + this.#estimatedTokens >= tokens) return 'tokens'
+    if (this.#knownCost[source] >= cost_usd * (1 - ROUNDING)) return 'cost_usd'
     return this.#link.budget.exhausted ? 'budget' : null
   }
 

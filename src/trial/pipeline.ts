@@ -48,6 +48,7 @@ async function act(attempt: Attempt): Promise<Frozen> {
     let scene = await episode.next(null).catch(failAs('staging_failed'))
     while (scene && meter.admit('sessions')) {
       const end = await runSession(attempt, scene, route).catch(failAs('harness_failed'))
+      if (route) end.providerError = await route.endSession()
       ends.push(end)
       scene = end.providerError || end.invalid || attempt.signal.aborted ? null : await episode.next(end)
     }
@@ -58,7 +59,9 @@ async function act(attempt: Attempt): Promise<Frozen> {
     attempt.termination = frozen.termination
     if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
     if (last?.invalid) throw new InvalidTrial(last.invalid.code, last.invalid.message)
-    if (last?.providerError) throw new InvalidTrial('provider_error', last.providerError.message)
+    // An error that comes after a world has reached its own end has ended nothing.
+    if (last?.providerError && frozen.termination === null)
+      throw new InvalidTrial('provider_error', last.providerError.message)
     return frozen
   } finally {
     await Promise.all([route?.close(), episode.close?.()])

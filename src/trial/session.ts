@@ -27,7 +27,7 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
     programs: [...agent.installation.programs, ...scene.programs],
     mounts: agent.mounts,
     hidden: suite.hidden,
-    network: [...agent.network, ...(route?.network ?? [])],
+    network: route?.network ?? agent.network,
     env: {
       ...scene.env,
       ...agent.env,

@@ -17,7 +17,17 @@ export function folderWith(files = {}) {
 }
 
 export function agentSettings(settings) {
-  const defaults = { name: 'a', harness: 'h', model: null, base_url: null, command: null, env: {}, options: {} }
+  const defaults = {
+    name: 'a',
+    harness: 'h',
+    model: null,
+    base_url: null,
+    gateway: true,
+    allow: { models: [], hosted_tools: [] },
+    command: null,
+    env: {},
+    options: {},
+  }
   return { ...defaults, mounts: [], network: [], secrets: [], folder: scratchRoot(), ...settings }
 }
 

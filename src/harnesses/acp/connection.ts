@@ -1,8 +1,8 @@
 import type { AnyMessage, ClientConnection, RequestPermissionResponse } from '@agentclientprotocol/sdk'
 import type { Log } from '../../contracts/context.ts'
 import type { Program } from '../../contracts/isolation.ts'
-import type { JsonObject } from '../../contracts/json.ts'
-import { asObject, asObjects, eachLine, MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
+import { asObject, asObjects, type JsonObject } from '../../contracts/json.ts'
+import { eachLine, MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
 
 export interface Connection {
   agent: ClientConnection['agent']

@@ -1,7 +1,6 @@
 import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk'
-import type { JsonObject } from '../../contracts/json.ts'
+import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import { version } from '../../contracts/own-package.ts'
-import { asObject, asObjects, asText } from '../json-lines.ts'
 import type { Run } from '../run.ts'
 import type { Connection } from './connection.ts'
 import type { Launch } from './description.ts'

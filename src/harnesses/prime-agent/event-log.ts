@@ -1,6 +1,6 @@
 import type { Log } from '../../contracts/context.ts'
-import type { JsonObject } from '../../contracts/json.ts'
-import { asObject, MAX_LINE_BYTES, parseObject, trailingObject } from '../json-lines.ts'
+import { asObject, type JsonObject, parseObject } from '../../contracts/json.ts'
+import { MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
 import { textOf } from './messages.ts'
 
 const MESSAGE_UPDATE = '{"type":"message_update"'

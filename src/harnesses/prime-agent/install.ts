@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { asObject, parseObject } from '../../contracts/json.ts'
 import { installationOf } from '../../isolation/index.ts'
 import { ancestors } from '../../isolation/paths.ts'
-import { asObject, parseObject } from '../json-lines.ts'
 
 /** Prime's own package, which a program that only acts like Prime does not have. A launcher script is seen through. */
 export function findPackage(programs: string[]): string | null {

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import type { JsonObject } from '../../contracts/json.ts'
-import { asObject, asObjects, asText } from '../json-lines.ts'
+import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import { refinementMode } from '../refinement/index.ts'
 import type { Run } from '../run.ts'
 import { autonomousFlags } from './options.ts'

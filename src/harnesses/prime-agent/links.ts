@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path'
+import { asText, parseObject } from '../../contracts/json.ts'
 import type { Entry } from '../../evidence/walk.ts'
 import { readAgentFiles } from '../agent-files.ts'
-import { asText, parseObject } from '../json-lines.ts'
 import { type Call, digestCode, type SavedSession } from './saved-session.ts'
 
 /** The parent that a child's task names. Failing that, its header has the parent's path, of which only the name keeps. */

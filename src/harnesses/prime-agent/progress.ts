@@ -1,7 +1,6 @@
-import type { JsonObject } from '../../contracts/json.ts'
+import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import { addSpend } from '../../evidence/spend.ts'
-import { asObject, asObjects, asText } from '../json-lines.ts'
 import { failed, isBetweenAgents, spendOf, textOf } from './messages.ts'
 
 /** Where one conversation stands, from its messages. It holds none of them, so its size does not grow. */

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto'
 import { setImmediate as breathe } from 'node:timers/promises'
-import type { JsonObject } from '../../contracts/json.ts'
+import { asAmount, asObject, asObjects, asText, type JsonObject, parseObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
 import { readAgentFile } from '../agent-files.ts'
-import { asAmount, asObject, asObjects, asText, LineSplitter, parseObject } from '../json-lines.ts'
+import { LineSplitter } from '../json-lines.ts'
 import { messageIn, trajectoryOf } from './messages.ts'
 import { Progress } from './progress.ts'
 

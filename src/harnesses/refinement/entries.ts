@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../contracts/json.ts'
-import { asAmount, asObject, asText } from '../json-lines.ts'
+import { asAmount, asObject, asText, type JsonObject } from '../../contracts/json.ts'
 
 export const KINDS = ['prompt', 'memory', 'skill', 'subagent'] as const
 export const SCOPES = ['global', 'local'] as const

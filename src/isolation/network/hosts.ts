@@ -50,7 +50,7 @@ export function bare(host: string): string {
   return host.replace(/^\[|\]$/g, '')
 }
 
-function isLoopback(host: string): boolean {
+export function isLoopback(host: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(host)
 }
 

@@ -1,0 +1,74 @@
+import { asObjects, asText, type JsonObject } from '../contracts/json.ts'
+import type { ProviderError } from '../contracts/record.ts'
+import type { ModelRequest } from './admission.ts'
+import type { GatewaySettings } from './settings.ts'
+
+const MAX_MESSAGE_LENGTH = 2000
+/** Some providers give 429 or 500 for a prompt that no wait would let through, and 403 for one that they flag. */
+const PROVOKED =
+  /context[ _](length|window|size)|(prompt|input)( is)? too long|request too large|maximum number of tokens allowed|flagged/i
+/** Anthropic gives 400 for an account with no money. Anchored, since a message may quote the agent further on. */
+const NO_CREDIT = /^(Your credit balance is too low|You have reached your specified (workspace )?API usage limits)/
+/** The status that goes with each kind of error in a stream, whose own status is already 200. */
+const STATUS_OF_KIND: [RegExp, number][] = [
+  [/rate_limit|quota/, 429],
+  [/overloaded/, 529],
+  [/invalid|too_large|not_found|content_filter|policy|image/, 400],
+]
+
+/** A call that went wrong at the provider or on the way there. The status is null if no reply says so. */
+export interface Failure {
+  status: number | null
+  error: JsonObject
+}
+
+export function failureInStream(error: JsonObject): Failure {
+  const kind = `${error.type} ${error.code}`
+  const stated = typeof error.code === 'number' && error.code >= 400 ? error.code : null
+  return { status: stated ?? STATUS_OF_KIND.find(([pattern]) => pattern.test(kind))?.[1] ?? 500, error }
+}
+
+export function describeFailure({ status, error }: Failure): string {
+  // Whole or not at all: a secret that is cut in two could no longer be redacted.
+  const message = asText(error.message) ?? JSON.stringify(error)
+  const told = message.length <= MAX_MESSAGE_LENGTH ? message : `a message of ${message.length} characters`
+  return status === null ? told : `the provider answered ${status}: ${told}`
+}
+
+/** Follows a trial's calls, to say whether the provider has failed it and not made up for that since. */
+export class Blame {
+  error: ProviderError | null = null
+  readonly #settings: GatewaySettings
+  #decidedBy = 0
+  #answered = false
+
+  constructor(settings: GatewaySettings) {
+    this.#settings = settings
+  }
+
+  /** Takes what became of a call. The call that started last decides, whichever ends last. */
+  note(number: number, request: ModelRequest, failure: Failure | null): void {
+    if (request.endpoint.free || !this.#settings.models.includes(request.model)) return
+    this.#answered ||= !failure
+    if (number < this.#decidedBy) return
+    this.#decidedBy = number
+    const isProviders = failure && this.isProviders(failure, request)
+    this.error = isProviders ? { status: failure.status, message: describeFailure(failure) } : null
+  }
+
+  /** False for an error that the request itself brought about. */
+  isProviders({ status, error }: Failure, { model, endpoint }: ModelRequest): boolean {
+    if (status === null) return true
+    const message = asText(error.message) ?? ''
+    if (PROVOKED.test(`${error.code} ${message}`)) return false
+    if (status < 400 || status >= 500 || [401, 402, 407, 408, 429].includes(status)) return true
+    if (status === 400) {
+      const badKey = asObjects(error.details).some(({ reason }) => reason === 'API_KEY_INVALID')
+      return badKey || error.status === 'FAILED_PRECONDITION' || NO_CREDIT.test(message)
+    }
+    // Once the provider has answered, its address, the model and the key's rights are known to be good.
+    if (this.#answered || model !== this.#settings.upstream.id) return false
+    // Many servers have no responses endpoint, and choosing it is the agent's doing.
+    return status === 403 || (status === 404 && (endpoint.format !== 'responses' || message.includes(model)))
+  }
+}

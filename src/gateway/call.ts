@@ -1,0 +1,191 @@
+import type { ServerResponse } from 'node:http'
+import type { Dispatcher } from 'undici'
+import { messageOf } from '../contracts/errors.ts'
+import { asObject, isObject, type JsonObject } from '../contracts/json.ts'
+import { chargeCall } from './account.ts'
+import type { ModelRequest } from './admission.ts'
+import { backOff, timeToWait, waitForTurn } from './backoff.ts'
+import { type Blame, describeFailure, type Failure, failureInStream } from './blame.ts'
+import { objectsIn, readBody } from './bodies.ts'
+import { isSecret } from './providers.ts'
+import { Refusal } from './refusal.ts'
+import { relay } from './relay.ts'
+import { replyHeaders, send } from './send.ts'
+import type { GatewaySettings } from './settings.ts'
+import { Reading } from './usage.ts'
+
+/** After this many 429s in a row, the agent gets to see them. */
+const HIDDEN_429S = 5
+/** After this many, its clock runs while it waits, so that an agent that never gives up still ends. */
+const UNTIMED_429S = 10
+/** How long a reply is still read after the agent has left, if only its usage is to come. */
+const TRAILER_MS = 2000
+
+/** What the calls of one trial share. */
+export interface Line {
+  settings: GatewaySettings
+  blame: Blame
+  /** How many 429s have come since the provider last said anything else. */
+  throttled: number
+}
+
+/** One request of the agent's, from the wait for its turn until it is counted. */
+export class Call {
+  /** For the log. */
+  readonly facts: JsonObject = {}
+  readonly #line: Line
+  readonly #number: number
+  readonly #request: ModelRequest
+  readonly #response: ServerResponse
+  readonly #reading: Reading
+  readonly #gone = new AbortController()
+  readonly #hangUp = new AbortController()
+  #events = 0
+  #counted = false
+
+  constructor(line: Line, number: number, request: ModelRequest, response: ServerResponse) {
+    this.#line = line
+    this.#number = number
+    this.#request = request
+    this.#response = response
+    this.#reading = new Reading(request.endpoint.format)
+    const leave = (): void => {
+      if (response.writableEnded) return
+      this.#gone.abort()
+      // Hanging up stops the model, and the bill.
+      setTimeout(() => this.#hangUp.abort(), this.#reading.finished && !this.#reading.closed ? TRAILER_MS : 0)
+    }
+    if (response.destroyed) leave()
+    else response.once('close', leave)
+  }
+
+  async run(): Promise<void> {
+    const { meter } = this.#line.settings
+    do {
+      await this.#wait()
+      if (this.#gone.signal.aborted) return
+      if (!this.#request.endpoint.free && !meter.admit('model_calls'))
+        throw new Refusal(402, `the trial has been stopped: ${meter.truncation}`)
+    } while ((await this.#try()) === 'again')
+  }
+
+  async #wait(): Promise<void> {
+    const { settings, throttled, blame } = this.#line
+    if (timeToWait(settings.upstream.baseUrl) === 0) return
+    const started = performance.now()
+    const resume = throttled <= UNTIMED_429S ? settings.meter.pause() : null
+    await waitForTurn(settings.upstream.baseUrl, this.#gone.signal)
+    resume?.()
+    this.facts.waited_ms = Number(this.facts.waited_ms ?? 0) + Math.round(performance.now() - started)
+    if (this.#gone.signal.aborted && !blame.error)
+      this.#note({ status: 429, error: { message: 'the agent gave up while the rate limit was waited out' } })
+  }
+
+  async #try(): Promise<'again' | 'over'> {
+    const { upstream } = this.#line.settings
+    const { throttled } = this.#line
+    let accepted = false
+    try {
+      const reply = await send(upstream, this.#request, this.#hangUp.signal)
+      if (reply.statusCode >= 300) return await this.#passError(reply, throttled)
+      accepted = true
+      this.#line.throttled = 0
+      await relay(reply, this.#response, {
+        reading: this.#reading,
+        key: upstream.key,
+        hidesUsage: this.#request.bodyWithUsage !== null,
+        gone: this.#gone.signal,
+        onEvent: () => this.#events++,
+        onRead: () => this.#count(this.#failureInReply()),
+      })
+    } catch (error) {
+      const reason = messageOf(error) || asObject(error).code
+      const message = `the connection to ${new URL(upstream.baseUrl).host} failed: ${reason}`
+      if (this.#hangUp.signal.aborted) this.#abandon(accepted)
+      else if (accepted) {
+        this.#count({ status: null, error: { message } })
+        this.#response.destroy()
+      } else {
+        this.#fail({ status: null, error: { message } })
+        throw new Refusal(502, message)
+      }
+    }
+    return 'over'
+  }
+
+  async #passError(
+    { statusCode: status, headers, body }: Dispatcher.ResponseData,
+    throttledBefore: number,
+  ): Promise<'again' | 'over'> {
+    const line = this.#line
+    const { key, baseUrl } = line.settings.upstream
+    const given = (await readBody(body, headers).finally(() => body.destroy()))?.toString() ?? ''
+    // Some servers quote the key that they turn down.
+    const text = isSecret(key) ? given.replaceAll(key, '[REDACTED]') : given
+    const [json = {}] = objectsIn(text)
+    const error = isObject(json.error) ? json.error : { message: json.error ?? json.message ?? text }
+    const failure = { status, error }
+    this.#fail(failure)
+    if (this.#request.bodyWithUsage && [400, 422].includes(status) && text.includes('stream_options')) {
+      this.#request.bodyWithUsage = null
+      return 'again'
+    }
+    const throttled = status === 429 && line.blame.isProviders(failure, this.#request)
+    if (!throttled) line.throttled = 0
+    else if (backOff(baseUrl, headers, error, throttledBefore)) {
+      // Calls that were sent together are turned down together, and that is one 429.
+      line.throttled = Math.max(line.throttled, throttledBefore + 1)
+      if (line.throttled <= HIDDEN_429S) return 'again'
+    }
+    this.#response.writeHead(status, replyHeaders(headers, key, true)).end(text)
+    return 'over'
+  }
+
+  #failureInReply(): Failure | null {
+    const { error, finished, tokens } = this.#reading
+    if (error) return failureInStream(error)
+    // Anthropic states usage as a stream opens. The others do so near its end.
+    const late = tokens !== null && this.#request.endpoint.format !== 'messages'
+    return finished || late
+      ? null
+      : { status: null, error: { message: "the provider's reply is cut short or unreadable" } }
+  }
+
+  /** The provider turned the call down, or never got it: it costs nothing. */
+  #fail(failure: Failure): void {
+    if (!this.#request.endpoint.free) this.#line.settings.meter.refund()
+    this.#note(failure)
+  }
+
+  /** The provider took the call on. */
+  #count(failure: Failure | null): void {
+    if (this.#counted) return
+    this.#note(failure)
+    this.#charge(this.#reading.finished || !failure)
+  }
+
+  /** A call that was left before any reply says nothing about the provider, but may be billed. */
+  #abandon(accepted: boolean): void {
+    if (this.#counted) return
+    const { error, finished } = this.#reading
+    this.facts.abandoned = true
+    if (accepted) this.#note(error && failureInStream(error))
+    this.#charge(finished)
+  }
+
+  #charge(ended: boolean): void {
+    this.#counted = true
+    if (this.#request.endpoint.free) return
+    const { tokens } = this.#reading
+    const whole = ended && tokens !== null
+    const spend = chargeCall(this.#line.settings, this.#request, { tokens, whole, events: this.#events })
+    Object.assign(this.facts, { usage: tokens && spend, complete: whole })
+  }
+
+  #note(failure: Failure | null): void {
+    const { blame } = this.#line
+    this.facts.error = failure ? describeFailure(failure) : undefined
+    this.facts.blame = failure ? (blame.isProviders(failure, this.#request) ? 'provider' : 'agent') : undefined
+    blame.note(this.#number, this.#request, failure)
+  }
+}

@@ -1,0 +1,89 @@
+import { once } from 'node:events'
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
+import { StringDecoder } from 'node:string_decoder'
+import { createParser } from 'eventsource-parser'
+import type { Dispatcher } from 'undici'
+import { asObjects, parseObject } from '../contracts/json.ts'
+import { decoderFor, MAX_BODY_BYTES, objectsIn } from './bodies.ts'
+import { replyHeaders } from './send.ts'
+import type { Reading } from './usage.ts'
+
+export interface Relay {
+  reading: Reading
+  key: string | null
+  /** True if only the gateway asked for usage. Code that reads `choices[0]` would fail on that chunk, so it is held back. */
+  hidesUsage: boolean
+  /** Aborts when the agent has gone. */
+  gone: AbortSignal
+  /** Called for each event of a stream. */
+  onEvent(): void
+  /** Called once the reply is read, and before its last bytes go out, so that the next call finds this one counted. */
+  onRead(): void
+}
+
+/** Passes a good reply on as it comes, at the agent's pace, and reads it on the way. */
+export async function relay(
+  { statusCode, headers, body }: Dispatcher.ResponseData,
+  response: ServerResponse,
+  { reading, key, hidesUsage, gone, onEvent, onRead }: Relay,
+): Promise<void> {
+  const streamed = /event-stream/i.test(String(headers['content-type']))
+  const rewritten = streamed && hidesUsage
+  let text = ''
+  const events = createParser({
+    maxBufferSize: MAX_BODY_BYTES,
+    onEvent({ event, data }) {
+      const json = parseObject(data)
+      if (json) reading.add(json)
+      else if (data === '[DONE]') reading.finished = reading.closed = true
+      onEvent()
+      if (!rewritten || (json?.usage && asObjects(json.choices).length === 0)) return
+      text += `${event ? `event: ${event}\n` : ''}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`
+    },
+    onComment(comment) {
+      if (rewritten) text += `: ${comment}\n\n`
+    },
+  })
+  const decode = textDecoder(headers, (piece) => {
+    if (streamed) events.feed(piece)
+    else if (text.length < MAX_BODY_BYTES) text += piece
+  })
+  const readWhole = (): void => {
+    const parts = objectsIn(text)
+    for (const part of parts) reading.add(part)
+    reading.finished = parts.length > 0
+    reading.closed = true
+  }
+
+  response.writeHead(statusCode, replyHeaders(headers, key, rewritten))
+  if (streamed) response.flushHeaders()
+  let remaining = Number(headers['content-length'])
+  for await (const chunk of body) {
+    await decode(chunk)
+    remaining -= chunk.length
+    if (remaining === 0 && !streamed) readWhole()
+    if (reading.closed || remaining === 0) onRead()
+    const ready = gone.aborted || response.write(rewritten ? text : chunk)
+    if (rewritten) text = ''
+    if (!ready) await once(response, 'drain', { signal: gone }).catch(() => {})
+  }
+  if (streamed) events.feed('\n\n')
+  else if (!reading.closed) readWhole()
+  onRead()
+  response.end(rewritten ? text : undefined)
+}
+
+/** A function that takes a body's chunks, and resolves when the text of each has been handed over. */
+function textDecoder(headers: IncomingHttpHeaders, take: (text: string) => void): (chunk: Buffer) => unknown {
+  const utf8 = new StringDecoder()
+  const decoder = decoderFor(headers)
+  if (!decoder) return (chunk) => take(utf8.write(chunk))
+  const pieces: Buffer[] = []
+  decoder.on('data', (piece: Buffer) => pieces.push(piece))
+  return async (chunk) => {
+    await new Promise((resolve, reject) =>
+      decoder.removeAllListeners('error').on('error', reject).write(chunk, resolve),
+    )
+    for (const piece of pieces.splice(0)) take(utf8.write(piece))
+  }
+}

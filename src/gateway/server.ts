@@ -1,0 +1,72 @@
+import { once } from 'node:events'
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { messageOf } from '../contracts/errors.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import type { ProviderError } from '../contracts/record.ts'
+import { NO_SPEND } from '../evidence/spend.ts'
+import { admitRequest } from './admission.ts'
+import { Blame } from './blame.ts'
+import { Call, type Line } from './call.ts'
+import { Refusal } from './refusal.ts'
+import type { GatewaySettings } from './settings.ts'
+
+const MAX_CONNECTIONS = 1024
+
+export interface Gateway {
+  /** `host:port`. */
+  host: string
+  endSession(): Promise<ProviderError | null>
+  close(): Promise<void>
+}
+
+/** Serves one trial on a loopback port of its own. Its token is good nowhere else, and dies with it. */
+export async function startGateway(settings: GatewaySettings): Promise<Gateway> {
+  const { meter } = settings
+  const line: Line = { settings, blame: new Blame(settings), throttled: 0 }
+  const open = new Set<Promise<void>>()
+  let calls = 0
+  // An idle connection is never closed from here, as the agent might be sending on it at that moment.
+  const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
+    const serving: Promise<void> = serve(line, ++calls, incoming, response).finally(() => open.delete(serving))
+    open.add(serving)
+  })
+  server.maxConnections = MAX_CONNECTIONS
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  meter.report('gateway', NO_SPEND)
+  const drain = async (): Promise<void> => {
+    server.closeAllConnections()
+    await Promise.all(open)
+  }
+  return {
+    host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async endSession() {
+      await drain()
+      // Time can run out while an agent retries. Any other limit was reached by the agent's own work.
+      return meter.truncation === null || meter.truncation === 'time' ? line.blame.error : null
+    },
+    async close() {
+      server.close()
+      await drain()
+    },
+  }
+}
+
+async function serve(line: Line, number: number, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+  const started = Date.now()
+  const entry: JsonObject = { call: number, at: new Date(started).toISOString(), path: incoming.url?.split('?')[0] }
+  let call: Call | undefined
+  try {
+    const request = await admitRequest(incoming, line.settings)
+    entry.model = request.model
+    call = new Call(line, number, request, response)
+    await call.run()
+  } catch (error) {
+    const refusal = error instanceof Refusal ? error : new Refusal(400, `unreadable request: ${messageOf(error)}`)
+    if (refusal.status < 500) entry.refused = refusal.message
+    if (response.headersSent) response.destroy()
+    else refusal.send(response)
+  }
+  const status = response.headersSent ? response.statusCode : null
+  line.settings.log.write(`${JSON.stringify({ ...entry, status, ms: Date.now() - started, ...call?.facts })}\n`)
+}

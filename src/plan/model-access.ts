@@ -1,0 +1,49 @@
+import type { AgentSettings } from '../contracts/plan.ts'
+import { grantsOfProvider } from '../gateway/bypass.ts'
+import { pricerFor } from '../gateway/prices.ts'
+import { idsAt, type Upstream } from '../gateway/providers.ts'
+import type { SuitePlanning } from './planning.ts'
+
+/** Checks that nothing in an agent's settings defeats its gateway, and that its cost can be held to the suite's limits. */
+export async function checkModelAccess(
+  agent: AgentSettings,
+  upstream: Upstream | null,
+  planning: SuitePlanning,
+): Promise<void> {
+  const { config } = planning.declaration
+  const fault = (path: (string | number)[], message: string): void =>
+    planning.fault(['agents', agent.name, ...path], message)
+  const declared = config.agents?.[agent.name]
+  const cap = config.limits?.cost_usd ? '"limits.cost_usd"' : config.budget ? '"budget"' : null
+  if (!upstream) {
+    for (const key of ['allow', 'base_url'] as const) {
+      if (declared?.[key]) fault([key], `"${key}" is for the gateway, and this agent's calls do not pass through it`)
+    }
+    if (cap && agent.model && agent.harness === 'command')
+      fault(['model'], `${cap} cannot be enforced: calls to "${agent.model}" go direct, and a command reports no cost`)
+    return
+  }
+  for (const [index, model] of agent.allow.models.entries()) {
+    if (idsAt(upstream, [model]).length === 0)
+      fault(['allow', 'models', index], `"${model}" is not a model of this agent's provider, "${upstream.provider}"`)
+  }
+  for (const name of upstream.urlVariables) {
+    if (declared?.env?.[name])
+      fault(['env', name], `the gateway sets ${name}. Give the provider's address as "base_url".`)
+  }
+  for (const entry of grantsOfProvider(agent.network, upstream).wider) {
+    fault(
+      ['network', agent.network.indexOf(entry)],
+      `"${entry}" would let the agent reach ${new URL(upstream.baseUrl).host} past the gateway. List single hosts and ports, or set "gateway: false".`,
+    )
+  }
+  if (!cap) return
+  const pricer = await pricerFor(upstream, config.prices)
+  for (const id of [upstream.id, ...idsAt(upstream, agent.allow.models)].filter((id) => !pricer.knows(id))) {
+    const model = `${upstream.provider}/${id}`
+    fault(
+      ['model'],
+      `${cap} cannot be enforced: the price of "${model}" is unknown. Give it in dollars for a million tokens, as in prices: { "${model}": { input: 3, output: 15 } }`,
+    )
+  }
+}
