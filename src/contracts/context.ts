@@ -1,3 +1,4 @@
+import type { HumanMessage } from './control.ts'
 import type { Trial } from './plan.ts'
 import type { Spend, Truncation, UsageSource } from './record.ts'
 import type { TrajectoryEntry } from './trajectory.ts'
@@ -11,6 +12,12 @@ export interface Context {
   signal: AbortSignal
   meter: Meter
   evidence: Evidence
+  inbox?: Inbox
+}
+
+/** Where a harness gets what a person sends to its agent. A message is refused while nobody listens. */
+export interface Inbox {
+  listen(listener: ((message: HumanMessage) => void) | null): void
 }
 
 /** The one place that decides on limits. Everything else asks and reports. */

@@ -1,3 +1,4 @@
+import type { AttemptHandle } from './control.ts'
 import type { Trial } from './plan.ts'
 import type { TrialRecord } from './record.ts'
 
@@ -20,8 +21,11 @@ export interface Job {
 
 /** What ties a running attempt to its scheduler. */
 export interface Link {
+  /** Aborts when the run or this trial is cancelled. */
   signal: AbortSignal
   budget: Budget
+  /** Each attempt says here how to reach it. Without that, a person can only cancel it. */
+  attach?(attempt: AttemptHandle): void
 }
 
 /** A suite's spend over its whole run. */

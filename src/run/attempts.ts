@@ -35,6 +35,7 @@ export async function attemptUntilSettled(
     (await runAgent(trial, stored, course))
   for (let retry = 0; retry < trial.suite.retries; retry++) {
     const code = record.evaluation.invalid_reason?.code
+    if (record.isolation.intervened) break
     if (!code || (NEVER_RETRIED.includes(code) && !(code === 'verifier_unhealthy' && record.frozen))) break
     const base = code === 'provider_error' ? PROVIDER_BACKOFF_MS : OTHER_BACKOFF_MS
     const delay = Math.min(MAX_BACKOFF_MS, base * 3 ** retry) * (0.75 + Math.random() / 2)

@@ -5,16 +5,19 @@ import { join } from 'node:path'
 import { ConfigError } from '../contracts/errors.ts'
 import { shortRoot } from '../isolation/scratch.ts'
 
+export const LOCK = '.lock'
+export const SOCKET_NAME = /\/aec-\w+\/run\d+\.sock$/
+
 let serial = 0
 
 /**
  * Claims a run's folder for this process. The claim is a link to a socket that we listen on,
- * so it lapses by itself when we are killed. Closing the server gives it up.
+ * so it lapses by itself when we are killed. Closing the server gives it up. The socket is also the run's control channel.
  */
 export async function lockRun(folder: string): Promise<Server> {
-  const lock = join(folder, '.lock')
+  const lock = join(folder, LOCK)
   const socket = join(shortRoot(), `run${serial++}.sock`)
-  const server = createServer((connection) => connection.on('error', () => {}).end())
+  const server = createServer((connection) => connection.on('error', () => {}))
     .listen(socket)
     .unref()
   await once(server, 'listening')

@@ -31,6 +31,10 @@ export class Progress {
     return record
   }
 
+  get spent(): number {
+    return this.#ledger.total
+  }
+
   get line(): string {
     const ran = this.done - this.#reused
     const left = ((this.planned - this.done) * (performance.now() - this.#started)) / ran / 1000
@@ -40,7 +44,7 @@ export class Progress {
       this.done > this.#valid && `${this.done - this.#valid} invalid`,
       `${this.running.size} running`,
       `mean ${this.#valid > 0 ? (this.#rewards / this.#valid).toFixed(2) : '-'}`,
-      `${formatCost(this.#ledger.total)} spent`,
+      `${formatCost(this.spent)} spent`,
       ran > 0 && this.done < this.planned && `about ${formatSeconds(left)} left`,
     ]
     return `aec: ${parts.filter(Boolean).join(', ')}`

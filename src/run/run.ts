@@ -8,6 +8,7 @@ import { holdsRun, readManifest, writeManifest } from '../evidence/run-folder.ts
 import { judgeGate } from '../report/gate/judge.ts'
 import { updateBaseline } from '../report/gate/update.ts'
 import { type Report, writeReports } from '../report/index.ts'
+import { answerRequests } from './control.ts'
 import { earlyStopOf } from './early-stop.ts'
 import { lockRun } from './lock.ts'
 import { describeSuite, gitState, newManifest } from './manifest.ts'
@@ -69,6 +70,7 @@ export class Run {
     if (options.latest ?? true) markLatest(root, folder, manifest.run_id)
     this.#git = gitState(root, folder)
     this.scheduler = new Scheduler({ folder, runId: manifest.run_id, concurrency, earlier })
+    answerRequests(lock, this.scheduler)
   }
 
   /** Adds some or all of a suite's trials to the manifest, and runs them. */

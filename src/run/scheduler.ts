@@ -5,10 +5,12 @@ import { InvalidTrial } from '../contracts/errors.ts'
 import type { Executor } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import { writeRecord } from '../evidence/run-folder.ts'
 import { attemptUntilSettled } from './attempts.ts'
 import { Breaker } from './breaker.ts'
 import { Ledger } from './budget.ts'
 import type { EarlyStop } from './early-stop.ts'
+import { Flight } from './flight.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
 import { Progress } from './progress.ts'
@@ -31,6 +33,8 @@ export interface SchedulerOptions {
 /** Owns order, slots, retries, resume and budget for all the trials of a run, whoever submits them. */
 export class Scheduler {
   readonly progress: Progress
+  /** The trials that are being attempted, by id. */
+  readonly flights = new Map<string, Flight>()
   /** What stopped the run from writing its records, such as a full disk. */
   failure: unknown
   readonly #options: SchedulerOptions
@@ -78,6 +82,7 @@ export class Scheduler {
   /** Stops the trials in flight, which are recorded as cancelled, and starts no more. */
   cancel(): void {
     this.#stopper.abort()
+    for (const flight of this.flights.values()) flight.abort()
   }
 
   async idle(): Promise<void> {
@@ -104,14 +109,18 @@ export class Scheduler {
         if (broken) return new InvalidTrial('cancelled', `not run: ${broken}`)
         return budget.exhausted ? new InvalidTrial('budget', "not run: the suite's budget ran out") : null
       }
-      const link = { signal: this.#stopper.signal, budget }
-      const record = await attemptUntilSettled(trial, stored, {
+      const flight = new Flight(trial.id, budget)
+      this.flights.set(trial.id, flight)
+      const last = await attemptUntilSettled(trial, stored, {
         run: folder,
         runId,
         executor: this.#executor,
-        link,
+        link: flight.link,
         refusal,
       })
+      this.flights.delete(trial.id)
+      const record = flight.amend(last) ?? last
+      if (record !== last) writeRecord(folder, record)
       this.#breaker.note(trial, record)
       earlyStop?.note(trial, record)
       return this.progress.count(record, false)
@@ -121,6 +130,7 @@ export class Scheduler {
       this.cancel()
       return null
     } finally {
+      this.flights.delete(trial.id)
       this.progress.running.delete(trial)
     }
   }

@@ -8,6 +8,7 @@ import type { Frozen } from '../contracts/task.ts'
 import { Redactor } from '../evidence/redactor.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
 import { removeSoon, scratchRoot } from '../isolation/index.ts'
+import { Interventions } from './interventions.ts'
 import { TrialMeter } from './meter.ts'
 import { SkillWatch } from './skills.ts'
 
@@ -29,6 +30,7 @@ export class Attempt implements Context {
   readonly meter: TrialMeter
   readonly evidence: TrialEvidence
   readonly skills: SkillWatch
+  readonly inbox: Interventions
 
   readonly startedAt: Date = new Date()
   readonly ends: SessionEnd[] = []
@@ -46,9 +48,15 @@ export class Attempt implements Context {
     this.skills = new SkillWatch(job.trial.cell.treatment.skills)
     this.evidence = new TrialEvidence(job.folder, redactorOf(job.trial.suite), this.skills.observe)
     this.meter = new TrialMeter(job.trial.cell.limits, link)
+    this.inbox = new Interventions(job.previous ? null : this.evidence)
+    link.attach?.({
+      state: async () => ({ usage: this.meter.usage, listening: this.inbox.listening }),
+      intervene: async (intervention) => this.inbox.take(intervention),
+    })
   }
 
   close(): void {
+    this.inbox.close()
     this.meter.close()
     removeSoon(this.scratch)
   }

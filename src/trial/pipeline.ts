@@ -31,7 +31,7 @@ export async function runAttempt(job: Job, link: Link, health: Health): Promise<
       await health.afterVerifier(attempt, score)
       evaluation = evaluate(score)
     } catch (error) {
-      evaluation = invalid(link.signal.aborted ? cancelled() : blame('host_error', error))
+      evaluation = invalid(link.signal.aborted ? cancelled(attempt) : blame('host_error', error))
     }
     return recordOf(attempt, evaluation)
   } finally {
@@ -52,7 +52,7 @@ async function act(attempt: Attempt): Promise<Frozen> {
       ends.push(end)
       scene = end.providerError || end.invalid || attempt.signal.aborted ? null : await episode.next(end)
     }
-    if (meter.truncation === 'cancelled') throw cancelled()
+    if (meter.truncation === 'cancelled') throw cancelled(attempt)
     meter.close()
     const last = ends.at(-1)
     const frozen = await episode.freeze(last?.finalText ?? null)
@@ -84,8 +84,8 @@ function evaluate({ reward, details, outputFault, verifierFault }: Score): Evalu
   return { valid: true, reward, invalid_reason: null, output_fault: fault ?? null, details }
 }
 
-function cancelled(): InvalidTrial {
-  return new InvalidTrial('cancelled', 'the run was cancelled')
+function cancelled({ inbox }: Attempt): InvalidTrial {
+  return new InvalidTrial('cancelled', inbox.cancelled ? 'a person cancelled the trial' : 'the run was cancelled')
 }
 
 function blame(code: InvalidCode, error: unknown): InvalidTrial {

@@ -24,7 +24,7 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
   const blank = blankRecord(job, evaluation)
   const acted = job.previous ?? { ...blank, ...agentFacts(attempt, blank), artefacts: [], cuts: [] }
   const isAgents = ({ path }: { path: string }): boolean => !path.startsWith('logs/verifier')
-  const { intervened } = acted.isolation
+  const intervened = acted.isolation.intervened || attempt.inbox.happened
   const record: TrialRecord = {
     ...acted,
     run_id: job.runId,
@@ -32,6 +32,7 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
     task: blank.task,
     isolation: {
       ...acted.isolation,
+      intervened,
       benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened,
     },
     evaluation,

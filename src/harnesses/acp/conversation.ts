@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { HumanMessage } from '../../contracts/control.ts'
 import { messageOf } from '../../contracts/errors.ts'
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Exit, Program } from '../../contracts/isolation.ts'
@@ -95,7 +96,26 @@ class Conversation {
       return start === 'done' && this.#gone ? 'gone' : start
     }
     const { sessionId } = this.opened
-    const prompt = promptOf(this.#run, launch)
+    const { inbox, meter } = this.#run.context
+    const messages: string[] = []
+    inbox?.listen(({ text, interrupt }: HumanMessage) => {
+      messages.push(text)
+      if (interrupt) this.#connection.agent.notify('session/cancel', { sessionId }).catch(() => {})
+    })
+    try {
+      let wait = await this.#prompt(sessionId, promptOf(this.#run, launch), idle)
+      while (wait === 'done' && this.turn.response && !this.#gone && !meter.signal.aborted && messages.length > 0) {
+        Object.assign(this.turn, { response: null, stopReason: null, trouble: null })
+        wait = await this.#prompt(sessionId, [{ type: 'text', text: messages.splice(0).join('\n\n') }], idle)
+      }
+      return wait
+    } finally {
+      inbox?.listen(null)
+    }
+  }
+
+  /** One turn: the task's, or one that a person's messages start. */
+  async #prompt(sessionId: string, prompt: ReturnType<typeof promptOf>, idle: number): Promise<Wait> {
     this.#observer.prompted(prompt.map(({ text }) => text).join(''))
     const reply = this.#connection.agent.request('session/prompt', { sessionId, prompt }).then(
       (response) => this.#takeResponse(response),

@@ -31,6 +31,7 @@ export class Transcript implements Observer {
   }
 
   prompted(content: string): void {
+    this.#flush()
     this.#trace({ role: 'user', content })
   }
 
