@@ -9,6 +9,7 @@ import { addMerge } from './merge.ts'
 import { addPlan } from './plan.ts'
 import { addRun } from './run.ts'
 import { addRunLocal } from './run-local.ts'
+import { addWorker } from './worker.ts'
 import { addWorld } from './world.ts'
 
 // Each command loads its own work when it runs, so that help and the other commands start fast.
@@ -21,6 +22,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   addCompare,
   addMerge,
   addWorld,
+  addWorker,
 ]
 
 const program = new Command('aec')

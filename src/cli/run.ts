@@ -6,6 +6,7 @@ interface Flags {
   out?: string
   resume?: boolean
   concurrency?: number
+  queue?: string
   shard?: Shard
   updateBaseline?: boolean
   json?: boolean
@@ -19,6 +20,7 @@ export function addRun(program: Command): void {
     .option('--out <dir>', 'where the run goes; default: .aec/runs/<run id>')
     .option('--resume', 'continue the run in --out, or else the latest: only what is missing, invalid or changed')
     .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
+    .option('--queue <url>', 'send trials to the workers of this Redis queue')
     .option('--shard <i/n>', 'run only this share of the trials', parseShard)
     .addOption(updateBaselineOption().conflicts('shard'))
     .option('--json', 'print the summary as JSON')

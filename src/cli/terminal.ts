@@ -1,4 +1,3 @@
-import { constants } from 'node:os'
 import type { Project } from '../config/project.ts'
 import { planSuites, type SuiteRequest } from '../plan/index.ts'
 import { renderFailures, renderReport } from '../report/console.ts'
@@ -9,8 +8,9 @@ import { showProgress } from '../run/progress.ts'
 import type { RunOptions } from '../run/run.ts'
 import type { OnTrial } from '../run/scheduler.ts'
 import { runSettings } from '../run/settings.ts'
+import { stopSignal } from './stop-signal.ts'
 
-/** Plans and runs suites, showing progress on stderr. The first Ctrl-C stops in order; the second at once. */
+/** Plans and runs suites, showing progress on stderr. */
 export async function runInTerminal(
   project: Project,
   requests: SuiteRequest[],
@@ -19,19 +19,11 @@ export async function runInTerminal(
 ): Promise<Report> {
   const options = runSettings(project, flags)
   const suites = await planSuites(project, requests, options)
-  const stopper = new AbortController()
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.on(signal, () => {
-      process.exitCode = 128 + constants.signals[signal]
-      if (stopper.signal.aborted) process.exit()
-      stopper.abort()
-    })
-  }
   let hideProgress = (): void => {}
   const live = process.stderr.isTTY && !process.env.CI
   try {
     return await runSuites(suites, options, {
-      signal: stopper.signal,
+      signal: stopSignal(),
       onTrial,
       onStart: (run) => {
         hideProgress = showProgress(run.scheduler.progress, process.stderr, live)

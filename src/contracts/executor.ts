@@ -13,8 +13,10 @@ export interface Job {
   runId: string
   trial: Trial
   attempt: number
-  /** Where its evidence goes. */
+  /** The trial's folder in the run. */
   folder: string
+  /** Where its evidence goes, if not there. */
+  evidence?: string
   /** An attempt whose output is to be verified again, with no agent. */
   previous: TrialRecord | null
 }

@@ -218,6 +218,7 @@ export const configSchema = {
     suites: { type: 'array', items: { ...suiteSchema, required: ['name', 'tasks'] } },
     defaults: { type: 'object', additionalProperties: false, properties: settings },
     prices,
+    queue: { ...text, description: 'The Redis URL of a queue that `aec worker` processes serve.' },
     concurrency: { ...count, description: 'Trials at once. Default: 4.' },
   },
 } as const

@@ -74,7 +74,7 @@ export interface Upstream extends Omit<Provider, 'baseUrl'> {
 }
 
 /** Where the gateway sends an agent's model calls; null without a model, or if the calls go direct. */
-export function upstreamOf({ model, base_url, gateway, secrets }: AgentSettings): Upstream | null {
+export function upstreamOf({ model, base_url, gateway, secrets }: AgentSettings, needsKey = true): Upstream | null {
   const [name = '', ...rest] = model?.split('/') ?? []
   const provider = name as ModelAccess['provider']
   const known = Object.hasOwn(PROVIDERS, name) ? PROVIDERS[provider] : null
@@ -88,7 +88,7 @@ export function upstreamOf({ model, base_url, gateway, secrets }: AgentSettings)
     throw new ConfigError(`${source} must be an http or https URL with no user, query or fragment`)
   }
   const key = fromHost(known.hostKeys)
-  if (key === null && known.baseUrl !== null) {
+  if (needsKey && key === null && known.baseUrl !== null) {
     throw new ConfigError(`the model "${model}" needs ${known.hostKeys[0]}. Set it in the environment or in .env.`)
   }
   if (key && /[^ -~]/.test(key)) throw new ConfigError(`${known.hostKeys[0]} holds a character that no key has`)

@@ -25,7 +25,11 @@ export async function planTrials(suites: Suites, { cwd = '.' }: ExperimentOption
 export async function runExperiment(suites: Suites, options: ExperimentOptions): Promise<RunResult> {
   const cwd = resolve(options.cwd ?? '.')
   const project = await loadProject(cwd)
-  return run(project, await planSuites(project, requestsFor(project, suites, cwd), options), options)
+  return run(
+    project,
+    await planSuites(project, requestsFor(project, suites, cwd), runSettings(project, options)),
+    options,
+  )
 }
 
 export async function runTrial(trial: TrialOptions, options: ExperimentOptions): Promise<TrialRecord> {

@@ -12,6 +12,7 @@ export interface ExperimentOptions {
   out?: string
   resume?: boolean
   concurrency?: number
+  queue?: string
   shard?: Shard
   /** Records each gate's baseline from this run. */
   updateBaseline?: boolean

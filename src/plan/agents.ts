@@ -55,7 +55,9 @@ export async function planArms(
   )
   if (!loaded) return []
   const { harness } = loaded
-  const upstream = harness.free ? null : await planning.check([...path, 'model'], () => upstreamOf(base))
+  const upstream = harness.free
+    ? null
+    : await planning.check([...path, 'model'], () => upstreamOf(base, planning.shared.needsSecrets))
   if (upstream && isSecret(upstream.key)) planning.secretValues.add(upstream.key)
   if (!harness.free && upstream !== undefined) await checkModelAccess(base, upstream, planning)
 

@@ -22,6 +22,7 @@ export function planGrants(declared: Partial<Grants>, path: KeyPath, folder: str
   secrets.forEach((name, index) => {
     const value = process.env[name]
     const at = [...path, 'secrets', index]
+    if (!value && !planning.shared.needsSecrets) return
     if (!value) planning.fault(at, `the secret ${name} is not set. Set it in the environment or in .env.`)
     else if (value.length < MIN_SECRET_LENGTH)
       planning.fault(at, `${name} is too short to redact. If it is no secret, put it in "env".`)

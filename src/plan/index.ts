@@ -15,10 +15,10 @@ export type SuiteRequest = SuiteFile | { value: unknown; folder: string; file?: 
 export async function planSuites(
   project: Project,
   requests: SuiteRequest[],
-  { updateBaseline }: { updateBaseline?: boolean } = {},
+  { updateBaseline, queue }: { updateBaseline?: boolean; queue?: string } = {},
 ): Promise<Suite[]> {
   const faults: Fault[] = [...project.faults]
-  const planning = new Planning(faults)
+  const planning = new Planning(faults, !(queue && requests.every((request) => !('value' in request))))
   const suites: Suite[] = []
   const byName = new Map<string, Declaration>()
   const declarations = requests.flatMap((request) => declare(project, request, faults))

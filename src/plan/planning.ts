@@ -5,10 +5,13 @@ import type { KeyPath } from '../contracts/validate.ts'
 /** What the suites of one plan share: their faults, and work that need be done only once. */
 export class Planning {
   readonly faults: Fault[]
+  /** False where trials run on workers, which have keys and secrets of their own. */
+  readonly needsSecrets: boolean
   readonly #done = new Map<string, unknown>()
 
-  constructor(faults: Fault[]) {
+  constructor(faults: Fault[], needsSecrets: boolean) {
     this.faults = faults
+    this.needsSecrets = needsSecrets
   }
 
   once<Value>(key: string, work: () => Value): Value {

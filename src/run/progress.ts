@@ -10,6 +10,8 @@ const PLAIN_MS = 15_000
 export class Progress {
   planned = 0
   done = 0
+  /** Null without a queue. */
+  workerSlots: number | null = null
   readonly running = new Set<Trial>()
   readonly #ledger: { total: number }
   readonly #started = performance.now()
@@ -42,7 +44,7 @@ export class Progress {
       `${this.done}/${this.planned} done`,
       this.#reused > 0 && `${this.#reused} reused`,
       this.done > this.#valid && `${this.done - this.#valid} invalid`,
-      `${this.running.size} running`,
+      this.workerSlots === 0 ? 'waiting for a worker' : `${this.running.size} running`,
       `mean ${this.#valid > 0 ? (this.#rewards / this.#valid).toFixed(2) : '-'}`,
       `${formatCost(this.spent)} spent`,
       ran > 0 && this.done < this.planned && `about ${formatSeconds(left)} left`,

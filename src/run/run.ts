@@ -13,8 +13,8 @@ import { earlyStopOf } from './early-stop.ts'
 import { lockRun } from './lock.ts'
 import { describeSuite, gitState, newManifest } from './manifest.ts'
 import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.ts'
+import type { QueueExecutor } from './queue/executor.ts'
 import { type OnTrial, Scheduler } from './scheduler.ts'
-import { DEFAULT_CONCURRENCY } from './settings.ts'
 
 export interface RunOptions {
   /** The project's root. */
@@ -23,6 +23,8 @@ export interface RunOptions {
   /** True for the run in `out`, or else the latest; or a run's folder or id. */
   resume?: boolean | string
   concurrency?: number
+  /** The Redis URL of a queue, to run trials on its workers. */
+  queue?: string
   shard?: Shard
   /** Records the gates' baselines from this run. It takes effect as the suites are planned. */
   updateBaseline?: boolean
@@ -41,6 +43,7 @@ export class Run {
   readonly #root: string
   readonly #manifest: RunManifest
   readonly #lock: Server
+  readonly #queue: QueueExecutor | null
   readonly #git: Promise<RunManifest['git']>
   readonly #described = new Map<Suite, SuiteManifest>()
   readonly #submissions: Promise<void>[] = []
@@ -53,23 +56,33 @@ export class Run {
     try {
       if (!resume || !holdsRun(folder)) refuseToOverwrite(folder)
       const { run_id, started_at, suites } = holdsRun(folder) ? readManifest(folder) : fresh
-      return new Run(folder, { ...fresh, run_id, started_at, suites }, lock, options)
+      const queue = options.queue
+        ? await (await import('./queue/executor.ts')).QueueExecutor.connect(options.queue, root)
+        : null
+      return new Run(folder, { ...fresh, run_id, started_at, suites }, lock, queue, options)
     } catch (error) {
       await once(lock.close(), 'close')
       throw error
     }
   }
 
-  private constructor(folder: string, manifest: RunManifest, lock: Server, options: RunOptions) {
-    const { root, concurrency = DEFAULT_CONCURRENCY, earlier = [] } = options
+  private constructor(
+    folder: string,
+    manifest: RunManifest,
+    lock: Server,
+    queue: QueueExecutor | null,
+    options: RunOptions,
+  ) {
+    const { root, concurrency, earlier = [] } = options
     this.folder = folder
     this.#root = root
     this.#manifest = manifest
     this.#lock = lock
+    this.#queue = queue
     writeManifest(folder, manifest)
     if (options.latest ?? true) markLatest(root, folder, manifest.run_id)
     this.#git = gitState(root, folder)
-    this.scheduler = new Scheduler({ folder, runId: manifest.run_id, concurrency, earlier })
+    this.scheduler = new Scheduler({ folder, runId: manifest.run_id, concurrency, queue, earlier })
     answerRequests(lock, this.scheduler)
   }
 
@@ -104,6 +117,7 @@ export class Run {
     await Promise.allSettled(this.#submissions)
     const { failure } = this.scheduler
     try {
+      await this.#queue?.close()
       writeManifest(this.folder, {
         ...this.#manifest,
         git: await this.#git,

@@ -14,10 +14,13 @@ import { Flight } from './flight.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
 import { Progress } from './progress.ts'
+import type { QueueExecutor } from './queue/executor.ts'
+import { DEFAULT_CONCURRENCY } from './settings.ts'
 import { copyFromEarlier, isFinal, storedRecord } from './stored.ts'
 
 /** Signals and messages get a turn after this long of trials that need no waiting. */
 const TURN_MS = 20
+const MAX_REMOTE_SLOTS = 4096
 
 /** Called once for each submitted trial. The record is null if the trial was not run. */
 export type OnTrial = (trial: Trial, record: TrialRecord | null) => void
@@ -25,7 +28,9 @@ export type OnTrial = (trial: Trial, record: TrialRecord | null) => void
 export interface SchedulerOptions {
   folder: string
   runId: string
-  concurrency: number
+  /** With a queue, only a cap on what its workers can run at once. */
+  concurrency?: number
+  queue: QueueExecutor | null
   /** Folders of earlier runs, oldest first, whose unchanged trials are copied. */
   earlier: string[]
 }
@@ -40,7 +45,8 @@ export class Scheduler {
   readonly #options: SchedulerOptions
   readonly #stopper = new AbortController()
   readonly #slots: LimitFunction
-  readonly #executor: Executor = localExecutor(this.#stopper.signal)
+  readonly #maxSlots: number
+  readonly #local: Executor = localExecutor(this.#stopper.signal)
   readonly #breaker = new Breaker()
   readonly #ledger: Ledger
   readonly #submissions = new Set<Promise<unknown>>()
@@ -48,9 +54,15 @@ export class Scheduler {
 
   constructor(options: SchedulerOptions) {
     this.#options = options
-    this.#slots = pLimit(options.concurrency)
+    const { queue, concurrency = queue ? MAX_REMOTE_SLOTS : DEFAULT_CONCURRENCY } = options
+    this.#maxSlots = concurrency
+    this.#slots = pLimit(queue ? 1 : concurrency)
     this.#ledger = new Ledger(options.folder)
     this.progress = new Progress(this.#ledger)
+    queue?.start(options.folder, (workerSlots) => {
+      this.#slots.concurrency = Math.max(1, Math.min(concurrency, workerSlots))
+      this.progress.workerSlots = workerSlots
+    })
     setMaxListeners(0, this.#stopper.signal)
   }
 
@@ -74,7 +86,7 @@ export class Scheduler {
         if (performance.now() - this.#turn > TURN_MS) this.#turn = await setImmediate().then(() => performance.now())
       }
     }
-    const lanes = Promise.all(Array.from({ length: Math.min(trials.length, this.#options.concurrency) }, lane))
+    const lanes = Promise.all(Array.from({ length: Math.min(trials.length, this.#maxSlots) }, lane))
     this.#submissions.add(lanes)
     await lanes.finally(() => this.#submissions.delete(lanes))
   }
@@ -91,7 +103,7 @@ export class Scheduler {
 
   async #settle(trial: Trial, earlyStop: EarlyStop | null): Promise<TrialRecord | null> {
     if (this.cancelled) return null
-    const { folder, runId, earlier } = this.#options
+    const { folder, runId, earlier, queue } = this.#options
     this.progress.running.add(trial)
     try {
       const stored = storedRecord(folder, trial) ?? copyFromEarlier(earlier, folder, runId, trial)
@@ -114,7 +126,7 @@ export class Scheduler {
       const last = await attemptUntilSettled(trial, stored, {
         run: folder,
         runId,
-        executor: this.#executor,
+        executor: queue?.serves(trial.suite) ? queue : this.#local,
         link: flight.link,
         refusal,
       })

@@ -6,7 +6,7 @@ export const DEFAULT_CONCURRENCY = 4
 
 /** A run's options: those given, over the `AEC_*` variables, over the project's config. */
 export function runSettings(project: Project, given: Partial<RunOptions>): RunOptions {
-  const { AEC_OUT, AEC_RESUME, AEC_CONCURRENCY } = process.env
+  const { AEC_OUT, AEC_RESUME, AEC_CONCURRENCY, AEC_QUEUE } = process.env
   if (AEC_CONCURRENCY && !/^[1-9]\d*$/.test(AEC_CONCURRENCY)) {
     throw new ConfigError(`AEC_CONCURRENCY must be a whole number, 1 or more; found "${AEC_CONCURRENCY}"`)
   }
@@ -15,6 +15,7 @@ export function runSettings(project: Project, given: Partial<RunOptions>): RunOp
     root: project.root,
     out: given.out ?? (AEC_OUT || undefined),
     resume: given.resume ?? parseResume(AEC_RESUME ?? ''),
+    queue: given.queue ?? (AEC_QUEUE || project.config.queue),
     concurrency: given.concurrency ?? (Number(AEC_CONCURRENCY) || project.config.concurrency),
   }
 }

@@ -46,7 +46,7 @@ export class Attempt implements Context {
     this.signal = link.signal
     mkdirSync(this.scratch)
     this.skills = new SkillWatch(job.trial.cell.treatment.skills)
-    this.evidence = new TrialEvidence(job.folder, redactorOf(job.trial.suite), this.skills.observe)
+    this.evidence = new TrialEvidence(job.evidence ?? job.folder, redactorOf(job.trial.suite), this.skills.observe)
     this.meter = new TrialMeter(job.trial.cell.limits, link)
     this.inbox = new Interventions(job.previous ? null : this.evidence)
     link.attach?.({

@@ -1,10 +1,10 @@
 import type { TestProject, TestSpecification, Vitest } from 'vitest/node'
+import { isHandWritten } from '../config/hand-written.ts'
 import { loadProject } from '../config/project.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import { isWithin } from '../isolation/paths.ts'
 import { planSuites } from '../plan/index.ts'
 import type { Host } from './host.ts'
-import { isHandWritten } from './protocol.ts'
 
 const LITTER = /\/(\.aec|\.git|node_modules|__pycache__)(\/|$)/
 

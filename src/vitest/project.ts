@@ -4,6 +4,7 @@ import type { Plugin, TestProjectInlineConfiguration } from 'vitest/config'
 import type { TestProject, Vitest } from 'vitest/node'
 import { trackRun } from '../../reporters/current-run.ts'
 import { SummaryReporter } from '../../reporters/summary-reporter.ts'
+import { HAND_WRITTEN_GLOB } from '../config/hand-written.ts'
 import { loadProject, type Project } from '../config/project.ts'
 import { isMaterial, NEVER_SUITES, suiteGlobs } from '../config/suite-files.ts'
 import { ownPath } from '../contracts/own-package.ts'
@@ -31,11 +32,7 @@ export async function aecProject(root: string): Promise<TestProjectInlineConfigu
     plugins: [projectPlugin(project)],
     test: {
       name: 'aec',
-      include: [
-        ...suites,
-        '**/*.aec.{ts,mts,js,mjs}',
-        ...(project.file ? [escapePath(relative(root, project.file))] : []),
-      ],
+      include: [...suites, HAND_WRITTEN_GLOB, ...(project.file ? [escapePath(relative(root, project.file))] : [])],
       exclude: [...NEVER_SUITES, '**/.git/**'],
       runner: ownPath('dist/src/vitest/runner.js'),
       // The trials' own limits apply, and waiting for a slot is no fault.

@@ -56,10 +56,6 @@ export interface WorkerCalls {
   settle(result: CaseResult): void
 }
 
-export function isHandWritten(file: string): boolean {
-  return /\.aec\.m?[jt]s$/.test(file)
-}
-
 export function connect<Remote extends object, Local extends object>(
   name: string,
   local: Local,

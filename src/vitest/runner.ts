@@ -1,6 +1,7 @@
 import { afterAll, describe, type RunnerTask, type RunnerTestFile, TestRunner, test } from 'vitest'
+import { isHandWritten } from '../config/hand-written.ts'
 import type { Place } from '../contracts/errors.ts'
-import { type CaseResult, isHandWritten, type SuiteCases } from './protocol.ts'
+import type { CaseResult, SuiteCases } from './protocol.ts'
 import { errorAt, unwrap, workerLink } from './worker-link.ts'
 
 /** Registers a file's trials as test cases, and reports each one when the scheduler has settled it. */

@@ -1,5 +1,6 @@
 import { dirname, relative } from 'node:path'
 import type { TestSpecification } from 'vitest/node'
+import { isHandWritten } from '../config/hand-written.ts'
 import { loadProject, type Project } from '../config/project.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import type { TrialRecord } from '../contracts/record.ts'
@@ -15,7 +16,7 @@ import { Run } from '../run/run.ts'
 import { runSettings } from '../run/settings.ts'
 import type { Host } from './host.ts'
 import { showProgressInVitest } from './progress.ts'
-import { type CaseResult, type HostCalls, isHandWritten, type OrFaults, type TrialResult } from './protocol.ts'
+import type { CaseResult, HostCalls, OrFaults, TrialResult } from './protocol.ts'
 import { SuiteFeed } from './suite-feed.ts'
 
 /** One Vitest test run, which is one run of ours. With no specifications it only lists trials. */
@@ -87,7 +88,7 @@ export class Session {
     const suites = await planSuites(
       project,
       files.map((file) => ({ file })),
-      { updateBaseline: this.#host.vitest.config.snapshotOptions.updateSnapshot === 'all' },
+      runSettings(project, { updateBaseline: this.#host.vitest.config.snapshotOptions.updateSnapshot === 'all' }),
     ).catch((error: unknown) => {
       const atFault = error instanceof ConfigError ? error.faults.flatMap((fault) => fault.file ?? []) : []
       for (const file of files) this.#host.dependOn(file, [...atFault, ...project.files])

@@ -1,5 +1,5 @@
 import type { BaseSequencer, TestProject, TestSpecification, Vitest } from 'vitest/node'
-import { isHandWritten } from './protocol.ts'
+import { isHandWritten } from '../config/hand-written.ts'
 
 /** Vitest shards by file. Every shard keeps all suites instead, and runs its share of their trials. */
 export function shardByTrial(vitest: Vitest, project: TestProject): void {

@@ -1,0 +1,43 @@
+import { Redis } from 'ioredis'
+import { ConfigError } from '../../contracts/errors.ts'
+
+const RECONNECT_MS = 250
+
+/** Redis carries only this: names, digests and a path. Records and evidence travel through the shared folder. */
+export interface Ticket {
+  /** The job's mailbox. */
+  mailbox: string
+  runId: string
+  /** The suite's file, relative to the project's root. */
+  file: string
+  suite: string
+  trialId: string
+  digest: string
+  verifierDigest: string
+  attempt: number
+}
+
+/** The queue's name is the URL's fragment, so that projects can share a server. */
+export function queueName(url: string): string {
+  return new URL(url).hash.slice(1) || 'aec'
+}
+
+/** Fails at once if the server does not answer now. Later outages are waited out. */
+export async function connectRedis(url: string): Promise<Redis> {
+  if (!/^rediss?:\/\//.test(url) || !URL.canParse(url))
+    throw new ConfigError('the queue must be a URL such as redis://127.0.0.1:6379')
+  const redis = new Redis(url.replace(/#.*/, ''), {
+    lazyConnect: true,
+    maxRetriesPerRequest: null,
+    retryStrategy: () => RECONNECT_MS,
+  })
+  let cause = ''
+  redis.on('error', (error) => {
+    cause ||= error.message
+  })
+  await redis.connect().catch((error: Error) => {
+    redis.disconnect()
+    throw new ConfigError(`cannot reach the queue at ${new URL(url).host}: ${cause || error.message}`)
+  })
+  return redis
+}

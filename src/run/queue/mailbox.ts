@@ -1,0 +1,118 @@
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import type { TrialRecord } from '../../contracts/record.ts'
+import { digestOf } from '../../evidence/digest.ts'
+import { writeWhole } from '../../evidence/run-folder.ts'
+
+export const BEAT_MS = 500
+/** A side that has been silent for this long is taken for dead. */
+const PATIENCE_MS = 10_000
+
+/**
+ * One job's folder, which its scheduler and its worker share. A worker claims it by making a file, so a job that is
+ * delivered twice runs once. Heartbeats are compared by their files' times, which come from one clock.
+ */
+export class Mailbox {
+  readonly folder: string
+  readonly evidence: string
+
+  constructor(folder: string) {
+    this.folder = folder
+    this.evidence = join(folder, 'evidence')
+  }
+
+  /** The scheduler's heartbeat, in the folder that holds all of its mailboxes. */
+  static beat(parent: string): void {
+    writeFileSync(join(parent, 'alive'), '.')
+  }
+
+  /** False if another delivery came first, or if the job is over. */
+  claim(): boolean {
+    try {
+      writeFileSync(join(this.folder, 'claim'), '0', { flag: 'wx' })
+      return true
+    } catch {
+      return false
+    }
+  }
+
+  /** The worker's heartbeat, with all that the attempt has cost so far. */
+  report(costUsd: number): void {
+    writeWhole(join(this.folder, 'claim'), String(costUsd))
+  }
+
+  /** Null until a worker has claimed the job. */
+  get cost(): number | null {
+    const text = this.#read('claim')
+    return text === null ? null : Number(text)
+  }
+
+  get isWorkerGone(): boolean {
+    return this.#lead() < -PATIENCE_MS
+  }
+
+  get isSchedulerGone(): boolean {
+    return !(this.#lead() <= PATIENCE_MS)
+  }
+
+  refuse(worker: string, reason: string): void {
+    writeWhole(join(this.folder, `${worker}.refusal`), reason)
+  }
+
+  /** One from each worker that will not run the job. */
+  get refusals(): string[] {
+    return readdirSync(this.folder).flatMap((name) => (name.endsWith('.refusal') ? (this.#read(name) ?? []) : []))
+  }
+
+  cancel(): void {
+    writeFileSync(join(this.folder, 'cancel'), '')
+  }
+
+  get isCancelled(): boolean {
+    return existsSync(join(this.folder, 'cancel'))
+  }
+
+  markBudgetSpent(suite: string): void {
+    writeFileSync(this.#budgetFile(suite), '')
+  }
+
+  isBudgetSpent(suite: string): boolean {
+    return existsSync(this.#budgetFile(suite))
+  }
+
+  /** `previous` goes to the worker, and `result` comes back. */
+  put(name: 'previous' | 'result', letter: Letter): void {
+    writeWhole(join(this.folder, `${name}.json`), JSON.stringify(letter))
+  }
+
+  get(name: 'previous' | 'result'): Letter | null {
+    return JSON.parse(this.#read(`${name}.json`) ?? 'null')
+  }
+
+  #budgetFile(suite: string): string {
+    return join(dirname(this.folder), `spent-${digestOf(suite)}`)
+  }
+
+  #read(name: string): string | null {
+    const file = join(this.folder, name)
+    return existsSync(file) ? readFileSync(file, 'utf8') : null
+  }
+
+  /** How far the worker's last beat is ahead of the scheduler's. NaN if either is missing. */
+  #lead(): number {
+    return changedAt(join(this.folder, 'claim')) - changedAt(join(dirname(this.folder), 'alive'))
+  }
+}
+
+interface Letter {
+  record: TrialRecord | null
+}
+
+/** Opening the file makes a network file system ask its server. */
+function changedAt(file: string): number {
+  if (!existsSync(file)) return Number.NaN
+  const descriptor = openSync(file, 'r')
+  const { mtimeMs } = fstatSync(descriptor)
+  closeSync(descriptor)
+  return mtimeMs
+}

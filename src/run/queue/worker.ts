@@ -1,0 +1,122 @@
+import { randomBytes } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
+import { existsSync } from 'node:fs'
+import { hostname } from 'node:os'
+import { resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { type Job as Message, Worker } from 'bullmq'
+import { messageOf } from '../../contracts/errors.ts'
+import type { Budget, Executor } from '../../contracts/executor.ts'
+import type { Trial } from '../../contracts/plan.ts'
+import { trialFolder } from '../../evidence/trial-id.ts'
+import { Checkout } from './checkout.ts'
+import { connectRedis, queueName, type Ticket } from './connection.ts'
+import { BEAT_MS, Mailbox } from './mailbox.ts'
+
+export interface WorkerOptions {
+  url: string
+  cwd: string
+  concurrency: number
+  /** Ends the trials in flight, which their scheduler then gives to other workers. */
+  signal: AbortSignal
+  log(line: string): void
+}
+
+/** Runs trials from the queue until the signal aborts. It writes evidence and results, and commits no record. */
+export async function work(options: WorkerOptions): Promise<void> {
+  const { url, cwd, concurrency, signal, log } = options
+  setMaxListeners(0, signal)
+  const name = `${hostname().replace(/\W/g, '-')}-${randomBytes(3).toString('hex')}x${concurrency}`
+  const checkout = new Checkout(cwd, signal)
+  const running = new Set<Promise<void>>()
+
+  const take = async (message: Message<Ticket>): Promise<void> => {
+    const { trialId, mailbox: folder } = message.data
+    const mailbox = new Mailbox(folder)
+    try {
+      const run = resolve(folder, '../../..')
+      if (!existsSync(run)) throw new Error(`it cannot see ${run}. The run's folder must be shared, at the same path.`)
+      if (!existsSync(folder)) return
+      const found = await checkout.find(message.data)
+      if (signal.aborted || !mailbox.claim() || mailbox.isSchedulerGone) return
+      await attempt(found, message, mailbox, options)
+    } catch (error) {
+      log(`refused ${trialId}: ${messageOf(error)}`)
+      if (existsSync(folder)) mailbox.refuse(name, `${hostname()}: ${messageOf(error)}`)
+      // Gives another worker the chance to take it.
+      await sleep(BEAT_MS)
+    }
+  }
+  const redis = await connectRedis(url)
+  const track = (message: Message<Ticket>): Promise<void> => {
+    const done = take(message).finally(() => running.delete(done))
+    running.add(done)
+    return done
+  }
+  // The scheduler notices a lost worker sooner than BullMQ's own check would, and that check only frees the job's id.
+  const worker = new Worker<Ticket>(queueName(url), track, {
+    connection: redis,
+    name,
+    concurrency,
+    lockDuration: 10_000,
+    stalledInterval: 5000,
+    runRetryDelay: BEAT_MS,
+  })
+  worker.on('error', () => {})
+  await worker.waitUntilReady()
+  log(`worker ${name} is ready, with ${concurrency} slots`)
+  if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve))
+  await Promise.allSettled([worker.close(true), ...running])
+  redis.disconnect()
+}
+
+async function attempt(
+  { trial, executor }: { trial: Trial; executor: Executor },
+  message: Message<Ticket>,
+  mailbox: Mailbox,
+  { signal, log }: WorkerOptions,
+): Promise<void> {
+  const stopper = new AbortController()
+  let cost = 0
+  const beat = (): void => {
+    try {
+      if (mailbox.cost !== null) mailbox.report(cost)
+      if (mailbox.isCancelled || mailbox.isSchedulerGone) stopper.abort()
+    } catch {
+      stopper.abort()
+    }
+  }
+  const budget: Budget = {
+    get exhausted() {
+      return mailbox.isBudgetSpent(trial.suite.name)
+    },
+    spend(costUsd) {
+      cost += costUsd
+      beat()
+      message.updateProgress(cost).catch(() => {})
+    },
+  }
+  const stop = (): void => stopper.abort()
+  signal.addEventListener('abort', stop)
+  const timer = setInterval(beat, BEAT_MS)
+  try {
+    const { runId, attempt } = message.data
+    const folder = trialFolder(resolve(mailbox.folder, '../../..'), trial.id)
+    const job = {
+      runId,
+      trial,
+      attempt,
+      folder,
+      evidence: mailbox.evidence,
+      previous: mailbox.get('previous')?.record ?? null,
+    }
+    const record = await executor.run(job, { signal: stopper.signal, budget })
+    // A trial that this worker's own end cut short is left for another.
+    if (signal.aborted && !record?.evaluation.valid) return
+    mailbox.put('result', { record })
+    log(`${trial.id}: ${record?.evaluation.invalid_reason?.code ?? record?.evaluation.reward ?? 'not rebuilt'}`)
+  } finally {
+    clearInterval(timer)
+    signal.removeEventListener('abort', stop)
+  }
+}

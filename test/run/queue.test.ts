@@ -1,0 +1,167 @@
+import { spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import { createServer } from 'node:net'
+import { execa } from 'execa'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { answerTask, createProject, type Files, type Project, SAME_USER } from '../support/project.ts'
+
+const eventually = { timeout: 30_000, interval: 20 }
+const KEY = { KEY: 'worker-key-0123456789' }
+
+/** A Redis of the test's own, which keeps nothing over a restart. */
+async function startRedis() {
+  const probe = createServer().listen(0, '127.0.0.1')
+  await once(probe, 'listening')
+  const { port } = probe.address() as { port: number }
+  await once(probe.close(), 'close')
+  const cli = (...args: string[]) => execa('redis-cli', ['-p', String(port), ...args], { reject: false })
+  const launch = () =>
+    execa('redis-server', ['--port', String(port), '--bind', '127.0.0.1', '--save', ''], { reject: false })
+  let server = launch()
+  const ready = () => expect.poll(async () => (await cli('ping')).stdout, eventually).toBe('PONG')
+  onTestFinished(() => void server.kill('SIGKILL'))
+  await ready()
+  const restart = async () => {
+    server.kill('SIGKILL')
+    await server
+    server = launch()
+    await ready()
+  }
+  return { url: `redis://127.0.0.1:${port}`, restart, cli }
+}
+
+/** Each worker has a checkout of its own. */
+async function startWorker(url: string, files: Files, slots = 2) {
+  const checkout = createProject(files)
+  const process = checkout.aec(['worker', '--queue', url, '--concurrency', String(slots)], KEY)
+  onTestFinished(() => void process.kill('SIGKILL'))
+  let output = ''
+  process.stdout.on('data', (chunk) => (output += chunk))
+  await expect.poll(() => output, eventually).toContain('is ready')
+  return { process, checkout, output: () => output }
+}
+
+function benchmark(agent: string, suite = {}): Files {
+  const agents = { a: { harness: 'command', command: ['bash', '../agent.sh'], secrets: ['KEY'] } }
+  return {
+    ...answerTask('tasks/one'),
+    ...answerTask('tasks/two'),
+    'agent.sh': agent,
+    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, agents, ...suite },
+  }
+}
+
+const rewards = (project: Project, run = 'run') =>
+  project.records(run).map(({ trial_id, evaluation }) => [trial_id, evaluation.reward])
+
+describe.skipIf(spawnSync('redis-server', ['--version']).error)('workers (need redis-server)', () => {
+  test('with a worker killed and Redis restarted, each trial has one record, and the verdict is a local run’s', async () => {
+    const redis = await startRedis()
+    const project = createProject({ launches: '' })
+    const gate = { baseline: 'baseline.json', early_stop: false }
+    const files = benchmark(`echo >> ${project.path('launches')}; echo "$KEY" >&2; sleep 0.3; echo 42`, {
+      repetitions: 15,
+      retries: 0,
+      gate,
+    })
+    project.write(files)
+    await project.aec(['run', '--update-baseline', '--concurrency', '30'], KEY)
+    const starting = Promise.all([1, 2, 3].map(() => startWorker(redis.url, files)))
+    await project.aec(['run', '--out', 'local', '--concurrency', '30'], KEY)
+    const workers = await starting
+    project.write({ launches: '' })
+    const monitor = redis.cli('monitor')
+
+    // The scheduler has no key.
+    const running = project.aec(['run', '--queue', redis.url, '--out', 'run'])
+    await expect.poll(() => project.read('launches').length, eventually).toBeGreaterThanOrEqual(6)
+    workers[0].process.kill('SIGKILL')
+    await expect.poll(() => project.read('launches').length, eventually).toBeGreaterThanOrEqual(12)
+    await redis.restart()
+    expect((await running).exitCode).toBe(0)
+
+    expect(rewards(project)).toEqual(rewards(project, 'local'))
+    expect(project.stored('run')).toHaveLength(30)
+    expect(project.read('launches').length).toBeLessThanOrEqual(32)
+    expect(project.json('run/summary.json').suites[0].gate).toEqual(project.json('local/summary.json').suites[0].gate)
+    expect(project.trialFile(project.records('run')[0], 'logs/stderr.log', 'run')).toBe('[REDACTED]\n')
+    expect(project.exists('run/.queue')).toBe(false)
+    const traffic = (await monitor).stdout
+    expect(traffic).toContain('s/one/a/open/1')
+    expect(traffic).not.toMatch(/worker-key|echo 42/)
+  })
+
+  test('a worker whose checkout differs refuses, and one that matches takes over, under Vitest too', async () => {
+    const redis = await startRedis()
+    const files = benchmark('echo 42', { retries: 0 })
+    const project = createProject(files)
+    await startWorker(redis.url, { ...files, 'agent.sh': 'echo 41' })
+    const refused = await project.aec(['run', '--queue', redis.url, '--out', 'run'])
+    expect(refused).toMatchObject({
+      exitCode: 1,
+      stdout: expect.stringMatching(/every worker refused the trial: .*another digest/),
+    })
+    const worker = await startWorker(redis.url, files)
+    expect(
+      (await project.vitest(['run', '--project', 'aec'], { AEC_QUEUE: redis.url, AEC_OUT: 'run', AEC_RESUME: '1' }))
+        .exitCode,
+    ).toBe(0)
+    expect(rewards(project).map(([, reward]) => reward)).toEqual([1, 1])
+
+    const changed = { 'tasks/one/tests/test.sh': 'echo 0.25 > /logs/verifier/reward.txt' }
+    for (const checkout of [project, worker.checkout]) checkout.write(changed)
+    const [before] = project.records('run')
+    await project.aec(['run', '--queue', redis.url, '--out', 'run', '--resume'])
+    expect(project.records('run')[0]).toMatchObject({
+      evaluation: { reward: 0.25 },
+      timing: { started_at: before.timing.started_at },
+    })
+  })
+
+  test('the budget holds across workers, and Ctrl-C ends their agents', async () => {
+    const redis = await startRedis()
+    const seconds = uniqueSeconds()
+    const files = {
+      ...benchmark(`sleep ${seconds}`),
+      'suites/paid.yaml': {
+        tasks: ['../tasks'],
+        isolation: SAME_USER,
+        repetitions: 10,
+        budget: { cost_usd: 3 },
+        agents: { own: { harness: '../own.ts' } },
+      },
+      'own.ts': `export default {
+        preflight: async () => ({ command: [], version: null, programs: [], files: [] }),
+        async act(agent, session, box, { meter }) {
+          meter.report('agent', { model_calls: 1, input_tokens: 1, output_tokens: 1, cache_read_tokens: 0, cache_write_tokens: 0, cost_usd: 1 })
+          return { finalText: '42', completion: 'end_turn', providerError: null, exitCode: 0, sessions: [] }
+        } }`,
+    }
+    const project = createProject(files)
+    await Promise.all([1, 2].map(() => startWorker(redis.url, files, 1)))
+    await project.aec(['run', 'paid', '--queue', redis.url])
+    const codes = project.records().map(({ evaluation }) => evaluation.invalid_reason?.code)
+    expect([3, 4]).toContain(codes.filter((code) => code !== 'budget').length)
+
+    const running = project.aec(['run', 's', '--queue', redis.url])
+    await expect.poll(() => processesWith(`sleep\0${seconds}`), eventually).toHaveLength(2)
+    running.kill('SIGINT')
+    expect((await running).exitCode).toBe(130)
+    expect(processesWith(`sleep\0${seconds}`)).toEqual([])
+    expect(project.records().map(({ evaluation }) => evaluation.invalid_reason?.code)).toEqual([
+      'cancelled',
+      'cancelled',
+    ])
+  })
+
+  test('a queue that does not answer is an error before any trial', async () => {
+    const { url, cli } = await startRedis()
+    await cli('shutdown')
+    const result = await createProject(benchmark('echo 42')).aec(['run', '--queue', url])
+    expect(result).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('cannot reach the queue at 127.0.0.1'),
+    })
+  })
+})
