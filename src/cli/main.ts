@@ -4,7 +4,9 @@ import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { version } from '../contracts/own-package.ts'
 import { addCheck } from './check.ts'
 import { addCompare } from './compare.ts'
+import { addDoctor } from './doctor.ts'
 import { addGate } from './gate.ts'
+import { addInit } from './init.ts'
 import { addMerge } from './merge.ts'
 import { addPlan } from './plan.ts'
 import { addRun } from './run.ts'
@@ -14,6 +16,8 @@ import { addWorld } from './world.ts'
 
 // Each command loads its own work when it runs, so that help and the other commands start fast.
 const COMMANDS: ((program: Command) => void)[] = [
+  addInit,
+  addDoctor,
   addRun,
   addRunLocal,
   addPlan,

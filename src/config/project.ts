@@ -10,7 +10,7 @@ import { type Locate, type Source, soundPart } from './source.ts'
 import { readYamlSource } from './yaml-source.ts'
 
 const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs', '.yaml', '.yml', '.json']
-const CONFIG_NAMES: string[] = EXTENSIONS.map((extension) => `aec.config${extension}`)
+export const CONFIG_NAMES: string[] = EXTENSIONS.map((extension) => `aec.config${extension}`)
 
 export interface Project {
   root: string

@@ -51,12 +51,13 @@ export function refuseToOverwrite(folder: string): void {
   if (taken) throw new ConfigError({ file: folder, message: `already holds a ${taken}, which the run would overwrite` })
 }
 
-/** Points `.aec/runs/latest` at a run, and keeps `.aec` out of git. */
-export function markLatest(root: string, folder: string, runId: string): void {
+/** Keeps `.aec` out of git, and points `.aec/runs/latest` at a run unless told not to. */
+export function markLatest(root: string, folder: string, runId: string, latest = true): void {
   const runs = runsFolder(root)
   try {
     mkdirSync(runs, { recursive: true })
     writeFileSync(join(dirname(runs), '.gitignore'), '*\n')
+    if (!latest) return
     symlinkSync(relative(realpathSync(runs), realpathSync(folder)), join(runs, `.latest-${runId}`))
     renameSync(join(runs, `.latest-${runId}`), join(runs, 'latest'))
   } catch {

@@ -80,7 +80,7 @@ export class Run {
     this.#lock = lock
     this.#queue = queue
     writeManifest(folder, manifest)
-    if (options.latest ?? true) markLatest(root, folder, manifest.run_id)
+    markLatest(root, folder, manifest.run_id, options.latest)
     this.#git = gitState(root, folder)
     this.scheduler = new Scheduler({ folder, runId: manifest.run_id, concurrency, queue, earlier })
     answerRequests(lock, this.scheduler)

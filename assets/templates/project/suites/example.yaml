@@ -1,0 +1,17 @@
+# yaml-language-server: $schema=../node_modules/vitest-aec/dist/suite.schema.json
+tasks:
+  - ../tasks/example
+agents:
+  # A script with no model, so that this runs with no key. For a real agent, set the provider's key and use:
+  #   harness: rlm
+  #   model: anthropic/claude-opus-5
+  # "aec plan" then says how many repetitions the gate needs.
+  mine:
+    harness: command
+    command: [node, ../agent/example.mjs]
+repetitions: 20
+limits: { time: 5m }
+# Take the second mode out once "aec doctor" finds a sandbox: without one, no result is benchmark-valid.
+isolation: [sandbox, development_same_user]
+# After a change to the tasks, or a better agent, record it again: aec run --update-baseline
+gate: { baseline: baselines/example.json, margin: 0.2 }

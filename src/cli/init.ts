@@ -1,0 +1,23 @@
+import { Argument, type Command } from 'commander'
+import { withExamples } from './options.ts'
+
+export function addInit(program: Command): void {
+  const command = program
+    .command('init')
+    .description('write a project that runs with no key, or one more task or world; overwrites nothing')
+    .addArgument(new Argument('[kind]').choices(['task', 'world']))
+    .argument('[name]', 'such as civil/culvert or tank')
+    .option('--json', 'print the files as JSON')
+    .action(async (kind: 'task' | 'world' | undefined, name: string | undefined, { json }: { json?: boolean }) => {
+      const { scaffoldProject, scaffoldTask, scaffoldWorld } = await import('./scaffold.ts')
+      if (kind && !name) command.error(`error: give the ${kind} a name`)
+      const scaffold = { task: scaffoldTask, world: scaffoldWorld, project: scaffoldProject }[kind ?? 'project']
+      const result = scaffold(name ?? '')
+      if (json) return console.log(JSON.stringify(result, null, 2))
+      const { written, kept, next } = result
+      console.log(
+        [...written.map((file) => `wrote ${file}`), ...kept.map((file) => `kept  ${file}`), '', ...next].join('\n'),
+      )
+    })
+  withExamples(command, 'aec init', 'aec init task civil/culvert', 'aec init world tank')
+}

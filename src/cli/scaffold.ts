@@ -1,0 +1,95 @@
+import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { CONFIG_NAMES } from '../config/project.ts'
+import { ConfigError } from '../contracts/errors.ts'
+import { ownPath } from '../contracts/own-package.ts'
+import { walk } from '../evidence/walk.ts'
+import { findVitestConfig, PLUGIN_ADVICE, usesPlugin } from './vitest-config.ts'
+
+const VITEST_CONFIG = "import { aec } from 'vitest-aec/plugin'\n\nexport default { plugins: [aec()] }\n"
+
+export interface Scaffold {
+  written: string[]
+  /** Files that were there already. */
+  kept: string[]
+  next: string[]
+}
+
+export function scaffoldProject(): Scaffold {
+  const { 'aec.config.ts': config = '', ...project } = template('project', '')
+  const vitestConfig = findVitestConfig('.')
+  const files = write({
+    [CONFIG_NAMES.find(existsSync) ?? 'aec.config.ts']: config,
+    [vitestConfig ?? (isModulePackage() ? 'vitest.config.ts' : 'vitest.config.mts')]: VITEST_CONFIG,
+    ...project,
+    ...template('task', 'tasks/example/'),
+    '.github/workflows/aec.yml': workflow(),
+  })
+  const next =
+    vitestConfig && !usesPlugin(vitestConfig)
+      ? [
+          'Run it: npx aec run',
+          `To run it under Vitest, as "npx vitest --project aec": in ${vitestConfig}, ${PLUGIN_ADVICE}`,
+        ]
+      : ['Run it: npx vitest --project aec']
+  return {
+    ...files,
+    next: [...next, 'Read the results: npx aec view', 'Commit the files, and pull requests are gated.'],
+  }
+}
+
+export function scaffoldTask(name: string): Scaffold {
+  const folder = `tasks/${name.replace(/^(\.\/)?tasks\/|\/$/g, '')}`
+  refuseUnless(
+    /^([\p{L}\p{N}_][\p{L}\p{N}_. -]*(\/|$))+$/u.test(folder),
+    folder,
+    'letters, digits and "_.-", with "/" between folders',
+  )
+  return {
+    ...write(template('task', `${folder}/`)),
+    next: [`Make it yours, then check it: npx aec check ${JSON.stringify(folder)}`],
+  }
+}
+
+export function scaffoldWorld(name: string): Scaffold {
+  const file = `worlds/${name}.ts`
+  refuseUnless(/^[a-z0-9]+([-_][a-z0-9]+)*$/.test(name), file, 'lower-case letters, digits and "-"')
+  const source = readFileSync(ownPath('assets/templates/world.ts'), 'utf8').replace('NAME', name)
+  return {
+    ...write({ [file]: source }),
+    next: [`Play it: npx aec world play ./${file}`, `Check it: npx aec check ./${file} --seeds 20`],
+  }
+}
+
+function refuseUnless(isSound: boolean, path: string, expected: string): void {
+  if (!isSound) throw new ConfigError(`cannot write ${path}: a name has only ${expected}`)
+  if (existsSync(path)) throw new ConfigError(`${path} exists already. Choose another name.`)
+}
+
+function template(name: string, prefix: string): Record<string, string> {
+  const files = [...walk(ownPath('assets/templates', name))].filter(({ dirent }) => dirent.isFile())
+  return Object.fromEntries(files.map(({ path, file }) => [prefix + path, readFileSync(file, 'utf8')]))
+}
+
+/** Vite warns of `import` in a `.ts` config anywhere else. */
+function isModulePackage(): boolean {
+  return existsSync('package.json') && /"type"\s*:\s*"module"/.test(readFileSync('package.json', 'utf8'))
+}
+
+function workflow(): string {
+  const text = readFileSync(ownPath('assets/github/aec.yml'), 'utf8')
+  if (!existsSync('pnpm-lock.yaml')) return text
+  return text
+    .replace(/ +cache: npm\n/, '')
+    .replace('npm ci', 'npm install --global pnpm && pnpm install --frozen-lockfile')
+}
+
+function write(files: Record<string, string>): Pick<Scaffold, 'written' | 'kept'> {
+  const kept = Object.keys(files).filter((file) => lstatSync(file, { throwIfNoEntry: false }))
+  const fresh = Object.entries(files).filter(([file]) => !kept.includes(file))
+  for (const [file, text] of fresh) {
+    mkdirSync(dirname(file), { recursive: true })
+    writeFileSync(file, text, { flag: 'wx', mode: text.startsWith('#!') ? 0o755 : 0o644 })
+  }
+  return { written: fresh.map(([file]) => file), kept }
+}

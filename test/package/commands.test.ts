@@ -1,0 +1,87 @@
+import { expect, test } from 'vitest'
+import { hasBubblewrap } from '../isolation/boxes.ts'
+import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
+
+test('aec init overwrites nothing, and says how to add the plugin to a config that exists', async () => {
+  const own = {
+    'vitest.config.ts': 'export default {}',
+    'aec.config.yaml': 'concurrency: 2',
+    'tasks/example/instruction.md': 'Mine.',
+  }
+  const project = createProject(own)
+  const { stdout } = await project.aec(['init'])
+  expect(Object.keys(own).map(project.read)).toEqual(Object.values(own))
+  expect(stdout).toMatch(/wrote suites\/example.yaml[\s\S]*kept {2}aec.config.yaml[\s\S]*put aec\(\) in "plugins"/)
+  expect(JSON.parse((await project.aec(['init', '--json'])).stdout).written).toEqual([])
+})
+
+test('a new task and a new world pass aec check', async () => {
+  const project = createProject()
+  await Promise.all([project.aec(['init', 'task', 'civil/pipe é']), project.aec(['init', 'world', 'main'])])
+  const checks = await Promise.all(
+    [['tasks'], ['worlds/main.ts', '--seeds', '20']].map((what) =>
+      project.aec(['check', ...what, '--isolation', SAME_USER]),
+    ),
+  )
+  expect(checks.map(({ stdout }) => stdout.split('\n').at(-1))).toEqual(['1 of 1 sound.', '20 of 20 sound.'])
+  for (const args of [['world', 'main'], ['task', '../out'], ['task']])
+    expect((await project.aec(['init', ...args])).exitCode).toBe(2)
+})
+
+test('aec doctor gives the fix for each fault', async () => {
+  const agents = {
+    fine: shellAgent('true'),
+    keyless: shellAgent('true', { model: 'anthropic/claude-opus-5' }),
+    gone: { harness: 'prime-agent', model: 'lab/m' },
+  }
+  const project = createProject({
+    ...answerTask(),
+    'suites/s.yaml': { tasks: ['../tasks', '../none'], isolation: SAME_USER, agents },
+  })
+  const { exitCode, stdout } = await project.aec(['doctor', '--json'])
+  const checks = Object.fromEntries(
+    JSON.parse(stdout).checks.map(({ subject, status, message }) => [subject, status === 'ok' ? status : message]),
+  )
+  expect(checks).toEqual({
+    Node: 'ok',
+    Vitest: 'ok',
+    sandbox: hasBubblewrap ? 'ok' : expect.stringContaining('apt-get install bubblewrap'),
+    'agent s/fine': 'ok',
+    'agent s/keyless': expect.stringContaining('needs ANTHROPIC_API_KEY. Set it'),
+    'agent s/gone': expect.stringContaining('"prime-agent" is not on PATH. Install it'),
+    suites: expect.stringMatching(/^suites\/s.yaml:3:5: "..\/none" matches nothing[^\n]*$/),
+  })
+  expect(exitCode).toBe(1)
+})
+
+test('every command has help with an example', async () => {
+  const project = createProject()
+  const commandsOf = (help: string) =>
+    [...(help.split('Commands:')[1] ?? '').matchAll(/^ {2}(?!help|aec)([a-z-]+)/gm)].map(([, name]) => name)
+  const commands = commandsOf((await project.aec(['--help'])).stdout)
+  expect(commands).toEqual(
+    expect.arrayContaining([
+      'run',
+      'run-local',
+      'plan',
+      'check',
+      'world',
+      'merge',
+      'gate',
+      'compare',
+      'worker',
+      'init',
+      'doctor',
+    ]),
+  )
+  const paths = commands.flatMap((name) =>
+    name === 'world'
+      ? [
+          [name, 'replay'],
+          [name, 'play'],
+        ]
+      : [[name]],
+  )
+  for (const path of paths)
+    expect((await project.aec([...path, '--help'])).stdout).toMatch(new RegExp(`Examples?:\\n +aec ${path.join(' ')}`))
+})

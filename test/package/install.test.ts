@@ -1,0 +1,49 @@
+import { rmSync } from 'node:fs'
+import { execa } from 'execa'
+import { publint } from 'publint'
+import { expect, test } from 'vitest'
+import { createProject, repository } from '../support/project.ts'
+
+const USES_THE_TYPES = `import { defineConfig, defineSuite, type TrialRecord } from 'vitest-aec'
+import { aec } from 'vitest-aec/plugin'
+import { JUnitReporter } from 'vitest-aec/reporters'
+import { test } from 'vitest-aec/test'
+export const used = [aec(), new JUnitReporter(), defineConfig({ suites: [{ name: 'a', tasks: [{ world: 'w', seeds: 2 }] }] })]
+// @ts-expect-error
+defineSuite({ tasks: [], repetitions: 'five' })
+test('typed', async ({ harness }) => {
+  const record: TrialRecord = await harness.run({ task: 't', agent: { harness: 'noop' } })
+  // @ts-expect-error
+  record.evaluation.reward.toFixed()
+})`
+
+test('the tarball installs outside the checkout, and a new project runs and is gated', {
+  timeout: 240_000,
+}, async () => {
+  const project = createProject({ 'package.json': { private: true }, 'types.mts': USES_THE_TYPES })
+  for (const name of ['node_modules', 'vitest.config.ts']) rmSync(project.path(name), { recursive: true })
+  const run = execa({ cwd: project.root, reject: false, all: true, env: { NO_COLOR: '1', CI: '', VITEST: undefined } })
+  const { stdout: packed } = await execa({
+    cwd: repository,
+  })`npm pack --ignore-scripts --silent --pack-destination ${project.root}`
+  const { version } = (await import('vitest/package.json', { with: { type: 'json' } })).default
+  const installed =
+    await run`npm install --prefer-offline --ignore-scripts ./${packed.split('\n').at(-1)} vitest@${version} @types/node@20`
+  expect(installed.exitCode, installed.all).toBe(0)
+  expect(
+    (await publint({ pkgDir: project.path('node_modules/vitest-aec'), pack: false, level: 'warning' })).messages,
+  ).toEqual([])
+  const types =
+    await run`${repository}/node_modules/.bin/tsc --noEmit --strict --skipLibCheck --module nodenext --types node types.mts`
+  expect(types.all).toBe('')
+
+  await run`npx --no -- aec init`
+  expect(await run`npx --no -- vitest run --project aec`).toMatchObject({
+    exitCode: 0,
+    all: expect.stringContaining('Gate passed'),
+  })
+  expect(project.records()).toHaveLength(20)
+  project.write({ 'agent/example.mjs': project.read('agent/example.mjs').replace('/ 2000', '/ 1000') })
+  expect((await run`npx --no -- aec run`).exitCode).toBe(1)
+  expect(project.json('.aec/runs/latest/summary.json').suites[0].gate.verdict).toBe('regression')
+})
