@@ -1,6 +1,6 @@
 export type { Context, Evidence, Meter } from './contracts/context.ts'
 export { ConfigError } from './contracts/errors.ts'
-export type { Harness, Installation, Session, SessionEnd } from './contracts/harness.ts'
+export type { Harness, Installation, ModelAccess, Session, SessionEnd } from './contracts/harness.ts'
 export type { Box, IsolationMode } from './contracts/isolation.ts'
 export type { RunManifest } from './contracts/manifest.ts'
 export type { Agent, AgentSettings } from './contracts/plan.ts'
@@ -25,6 +25,7 @@ export type {
   WorldChart,
   WorldScore,
 } from './contracts/world.ts'
+export type { AcpDescription, Launch } from './harnesses/acp/description.ts'
 export { defineConfig, defineHarness, defineSuite } from './library/define.ts'
 export { planTrials, readRun, runExperiment, runTrial } from './library/lazy.ts'
 export type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './library/types.ts'

@@ -14,7 +14,10 @@ export interface Harness {
   free?: boolean
   /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
   scansSkills?: boolean
-  /** Models, as `provider/id`, that the agent calls by itself for titles, summaries and the like. */
+  /**
+   * Models, as `provider/id`, that the agent calls by itself for titles, summaries and the like. With this list, even
+   * an empty one, a trial is invalid if its agent asks for other models and never for its own.
+   */
   sideModels?: string[]
   /** Runs before any trial and spends nothing. Throws `ConfigError` for what the user has to fix. */
   preflight(agent: AgentSettings): Promise<Installation>

@@ -7,6 +7,8 @@ import { hostedToolsIn, toolName } from './hosted-tools.ts'
 import { Refusal } from './refusal.ts'
 import type { GatewaySettings } from './settings.ts'
 
+const MAX_NAME_LENGTH = 300
+
 /** A request that may go to the provider. */
 export interface ModelRequest {
   endpoint: Endpoint
@@ -19,7 +21,11 @@ export interface ModelRequest {
 }
 
 /** Reads an agent's request, and throws a `Refusal` unless its trial may make it. */
-export async function admitRequest(incoming: IncomingMessage, settings: GatewaySettings): Promise<ModelRequest> {
+export async function admitRequest(
+  incoming: IncomingMessage,
+  settings: GatewaySettings,
+  onModel: (model: string) => void,
+): Promise<ModelRequest> {
   const { method, headers, url = '' } = incoming
   const [pathname = '', ...search] = url.split('?')
   const query = new URLSearchParams(search.join('?'))
@@ -38,6 +44,7 @@ export async function admitRequest(incoming: IncomingMessage, settings: GatewayS
   const json = parseObject(body.toString())
   if (!json) throw new Refusal(400, 'the body must be a JSON object, plain or in gzip, deflate or br')
   const model = endpoint.model ?? asText(json.model) ?? ''
+  onModel(model.slice(0, MAX_NAME_LENGTH))
   checkAllowed(json, endpoint, model, settings)
   return {
     endpoint,
@@ -54,7 +61,7 @@ function checkAllowed(json: JsonObject, { format, free }: Endpoint, model: strin
   const fallbacks = [...[json.models ?? []].flat(), ...asObjects(json.fallbacks).flatMap((item) => item.model ?? [])]
   const other = [model, ...fallbacks].find((id) => ![...models, ...sideModels].includes(id as string))
   if (other !== undefined) {
-    const named = JSON.stringify(other).slice(0, 200)
+    const named = JSON.stringify(other).slice(0, MAX_NAME_LENGTH)
     throw new Refusal(403, `the model ${named} is not allowed. Ask for "${upstream.id}", or list it in "allow.models".`)
   }
   if (free) return

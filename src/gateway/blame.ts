@@ -38,12 +38,20 @@ export function describeFailure({ status, error }: Failure): string {
 /** Follows a trial's calls, to say whether the provider has failed it and not made up for that since. */
 export class Blame {
   error: ProviderError | null = null
+  /** A model that the agent has asked for, as long as it has never asked for one of its own. */
+  substitute: string | null = null
+  #askedForOwn = false
   readonly #settings: GatewaySettings
   #decidedBy = 0
   #answered = false
 
   constructor(settings: GatewaySettings) {
     this.#settings = settings
+  }
+
+  noteModel(model: string): void {
+    this.#askedForOwn ||= this.#settings.models.includes(model)
+    this.substitute = this.#askedForOwn ? null : model
   }
 
   /** Takes what became of a call. The call that started last decides, whichever ends last. */

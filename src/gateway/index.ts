@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { Context } from '../contracts/context.ts'
-import type { ModelAccess } from '../contracts/harness.ts'
-import type { ProviderError } from '../contracts/record.ts'
+import type { ModelAccess, SessionEnd } from '../contracts/harness.ts'
 import { grantsOfProvider } from './bypass.ts'
 import { pricerFor } from './prices.ts'
 import { idsAt, upstreamOf } from './providers.ts'
@@ -13,8 +12,8 @@ export interface ModelRoute {
   env: Record<string, string>
   /** All that the agent may reach: the gateway, and its own `network` without the provider. */
   network: string[]
-  /** Ends the calls that a session left open. Gives the provider's error, if one ended the session. */
-  endSession(): Promise<ProviderError | null>
+  /** Ends the calls that a session left open. Gives the session's end as the wire showed it. */
+  endSession(end: SessionEnd): Promise<SessionEnd>
   close(): Promise<void>
 }
 
@@ -49,7 +48,13 @@ export async function openModelRoute({ trial, meter, evidence }: Context): Promi
       ...urlVariables.map((name) => [name, baseUrl]),
     ]),
     network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],
-    endSession: gateway.endSession,
+    async endSession(end) {
+      const { providerError, substitute } = await gateway.endSession()
+      // Some agents put a newer model in the place of the one that they are given. Its score must not go under that name.
+      const message = `the agent asked for the model "${substitute}", and never for "${id}"`
+      const swapped = harness.sideModels && substitute && !meter.truncation
+      return { ...end, providerError, invalid: swapped ? { code: 'harness_failed', message } : end.invalid }
+    },
     close: gateway.close,
   }
 }

@@ -16,7 +16,8 @@ const MAX_CONNECTIONS = 1024
 export interface Gateway {
   /** `host:port`. */
   host: string
-  endSession(): Promise<ProviderError | null>
+  /** `substitute` is a model that the agent asked for, if it has never asked for its own. */
+  endSession(): Promise<{ providerError: ProviderError | null; substitute: string | null }>
   close(): Promise<void>
 }
 
@@ -43,7 +44,8 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
     async endSession() {
       await drain()
       // Time can run out while an agent retries. Any other limit was reached by the agent's own work.
-      return meter.truncation === null || meter.truncation === 'time' ? line.blame.error : null
+      const providerError = meter.truncation === null || meter.truncation === 'time' ? line.blame.error : null
+      return { providerError, substitute: line.blame.substitute }
     },
     async close() {
       server.close()
@@ -57,8 +59,10 @@ async function serve(line: Line, number: number, incoming: IncomingMessage, resp
   const entry: JsonObject = { call: number, at: new Date(started).toISOString(), path: incoming.url?.split('?')[0] }
   let call: Call | undefined
   try {
-    const request = await admitRequest(incoming, line.settings)
-    entry.model = request.model
+    const request = await admitRequest(incoming, line.settings, (model) => {
+      entry.model = model
+      line.blame.noteModel(model)
+    })
     call = new Call(line, number, request, response)
     await call.run()
   } catch (error) {

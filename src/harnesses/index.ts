@@ -2,11 +2,16 @@ import { ConfigError } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
 import { isObject } from '../contracts/json.ts'
 import { importUserModule } from '../contracts/user-files.ts'
-import { suggest } from '../contracts/validate.ts'
+import { suggest, violations } from '../contracts/validate.ts'
+import { type AcpDescription, descriptionSchema } from './acp/description.ts'
 
 const BUILT_IN: Record<string, () => Promise<Harness>> = {
   'prime-agent': async () => (await import('./prime-agent/index.ts')).primeAgent,
-  acp: async () => (await import('./acp/index.ts')).acpHarness({}),
+  acp: () => overAcp({}),
+  gemini: async () => overAcp((await import('./presets/gemini.ts')).gemini),
+  claude: async () => overAcp((await import('./presets/claude.ts')).claude),
+  opencode: async () => overAcp((await import('./presets/opencode.ts')).opencode),
+  codex: async () => overAcp((await import('./presets/codex.ts')).codex),
   command: async () => (await import('./command.ts')).command,
   oracle: async () => (await import('./free.ts')).oracle,
   noop: async () => (await import('./free.ts')).noop,
@@ -16,12 +21,27 @@ const BUILT_IN: Record<string, () => Promise<Harness>> = {
 export async function loadHarness(name: string): Promise<{ harness: Harness; files: string[] }> {
   if (name.startsWith('/')) {
     const { value, files } = await importUserModule(name)
-    if (isObject(value) && typeof value.act === 'function' && typeof value.preflight === 'function') {
-      return { harness: value as unknown as Harness, files }
-    }
-    throw new ConfigError({ file: name, message: 'must export the result of defineHarness() as its default' })
+    return { harness: await ownHarness(value, name), files }
   }
   const load = Object.hasOwn(BUILT_IN, name) ? BUILT_IN[name] : undefined
   if (!load) throw new ConfigError(`unknown harness "${name}".${suggest(name, Object.keys(BUILT_IN))}`)
   return { harness: await load(), files: [] }
+}
+
+/** A user's file holds a whole harness, or the description of an ACP agent. */
+async function ownHarness(value: unknown, file: string): Promise<Harness> {
+  if (!isObject(value) || !['act', 'command', 'launch'].some((key) => key in value))
+    throw new ConfigError({ file, message: 'must export the result of defineHarness() as its default' })
+  const whole = 'act' in value
+  const functions = whole ? ['act', 'preflight'] : ['launch', 'preflight'].filter((key) => key in value)
+  const faults = [
+    ...functions.filter((key) => typeof value[key] !== 'function').map((key) => `"${key}" must be a function`),
+    ...(whole ? [] : violations(descriptionSchema, value).map(({ message }) => message)),
+  ]
+  if (faults.length > 0) throw new ConfigError(faults.map((fault) => ({ file, message: `in the harness: ${fault}` })))
+  return whole ? (value as unknown as Harness) : overAcp(value)
+}
+
+async function overAcp(description: AcpDescription): Promise<Harness> {
+  return (await import('./acp/index.ts')).acpHarness(description)
 }

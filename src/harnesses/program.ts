@@ -1,9 +1,12 @@
-import { accessSync, constants, statSync } from 'node:fs'
-import { isAbsolute } from 'node:path'
+import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { dirname, isAbsolute, join } from 'node:path'
 import which from 'which'
 import { ConfigError } from '../contracts/errors.ts'
 import type { Installation } from '../contracts/harness.ts'
+import { type JsonObject, parseObject } from '../contracts/json.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
+import { installationOf } from '../isolation/index.ts'
+import { ancestors } from '../isolation/paths.ts'
 
 /** Their builds differ from machine to machine, and are no part of the agent. */
 const INTERPRETER = /^(node|python[\d.]*|bash|sh|env|perl|ruby|npx|true|false|cat|echo|sleep)$/
@@ -28,6 +31,20 @@ export function findProgram(agent: AgentSettings, ...usual: string[]): Installat
     programs: [executable, ...named],
     files: INTERPRETER.test(name) || executable === process.execPath ? named : [executable, ...named],
   }
+}
+
+/** The npm package that one of these programs belongs to, if its manifest matches. A launcher script is seen through. */
+export function findPackage(
+  programs: string[],
+  matches: (manifest: JsonObject) => boolean,
+): { folder: string; manifest: JsonObject } | null {
+  const files = programs.flatMap((program) => [realpathSync(program), ...installationOf(program).files])
+  for (const folder of new Set(files.flatMap((file) => ancestors(dirname(file))))) {
+    const file = join(folder, 'package.json')
+    const manifest = existsSync(file) ? parseObject(readFileSync(file, 'utf8')) : null
+    if (manifest && matches(manifest)) return { folder, manifest }
+  }
+  return null
 }
 
 function runnable(file: string): string {

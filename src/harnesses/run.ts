@@ -1,7 +1,7 @@
 import type { Context } from '../contracts/context.ts'
 import type { Session } from '../contracts/harness.ts'
 import type { Box } from '../contracts/isolation.ts'
-import type { Agent } from '../contracts/plan.ts'
+import type { Agent, AgentSettings } from '../contracts/plan.ts'
 
 /** The arguments of `Harness.act`, as one value. */
 export interface Run {
@@ -14,4 +14,9 @@ export interface Run {
 /** A folder below `logs/`, with one of its own for each session after the first. */
 export function logsOf(folder: string, { number }: Session): string {
   return number === 1 ? folder : `${folder}/session-${number}`
+}
+
+/** The agent's model without its provider, whether or not its calls pass through the gateway. */
+export function modelIdOf({ model }: AgentSettings): string {
+  return model?.slice(model.indexOf('/') + 1) ?? ''
 }

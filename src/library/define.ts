@@ -1,5 +1,6 @@
 import type { Harness } from '../contracts/harness.ts'
 import type { ProjectConfig, SuiteConfig } from '../contracts/suite-schema.ts'
+import type { AcpDescription } from '../harnesses/acp/description.ts'
 
 export function defineConfig(config: ProjectConfig): ProjectConfig {
   return config
@@ -9,6 +10,9 @@ export function defineSuite<Suite extends SuiteConfig>(suite: Suite & SuiteConfi
   return suite
 }
 
-export function defineHarness(harness: Harness): Harness {
+/** A whole harness, or the description of an ACP agent. */
+export function defineHarness(harness: Harness): Harness
+export function defineHarness(description: AcpDescription): AcpDescription
+export function defineHarness(harness: Harness | AcpDescription): Harness | AcpDescription {
   return harness
 }

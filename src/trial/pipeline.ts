@@ -47,8 +47,8 @@ async function act(attempt: Attempt): Promise<Frozen> {
   try {
     let scene = await episode.next(null).catch(failAs('staging_failed'))
     while (scene && meter.admit('sessions')) {
-      const end = await runSession(attempt, scene, route).catch(failAs('harness_failed'))
-      if (route) end.providerError = await route.endSession()
+      const told = await runSession(attempt, scene, route).catch(failAs('harness_failed'))
+      const end = route ? await route.endSession(told) : told
       ends.push(end)
       scene = end.providerError || end.invalid || attempt.signal.aborted ? null : await episode.next(end)
     }

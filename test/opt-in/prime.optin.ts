@@ -119,6 +119,57 @@ open('output.md', 'w').write('\`\`\`json\\n' + json.dumps(answer) + '\\n\`\`\`')
     expect(record.usage).toMatchObject(model.usage)
   })
 
+  test('solves a package by a skill in the sandbox, and never finds the key', async () => {
+    const skill = '---\nname: method\ndescription: How to answer.\n---\n42\n'
+    const look = `import os, glob
+open('output.md', 'w').write(open(os.environ['AEC_SKILLS_DIR'] + '/method/SKILL.md').read().split()[-1])
+files = [f for f in glob.glob('/proc/*/environ') + glob.glob('/state/**', recursive=True) if os.path.isfile(f) and os.access(f, os.R_OK)]
+print('keys=%d' % sum(b'made-up-' + b'key' in open(f, 'rb').read() for f in files))`
+    const { record, model } = await run(
+      bySteps({ root: [cell('look', look)] }),
+      { tasks: ['../tasks'], treatments: { guided: { skills: ['../method'] } } },
+      { files: { ...answerTask(), 'method/SKILL.md': skill } },
+    )
+    expect(record).toMatchObject({ evaluation: { reward: 1 }, usage: model.usage })
+    expect(record.treatment.skills).toMatchObject([{ name: 'method', read: true }])
+    expect(textOf(model.requests.at(-1).messages.at(-1))).toContain('keys=0')
+  })
+
+  test.for([
+    ['pump-station', 'declared-terminal-state'],
+    ['hydraulic-review', expect.any(String)],
+  ])('completes a journey in the sandbox, one cell for each action: %s', async ([world, task_termination]) => {
+    const tasks = [{ world }]
+    const reference = createProject({
+      'suites/s.yaml': { tasks, agents: { oracle: { harness: 'oracle' } }, isolation: SAME_USER },
+    })
+    await reference.aec(['run'])
+    const [oracle] = reference.records()
+    const actions = reference.trajectory(oracle).filter(({ role }) => role === 'world_action')
+    const sessions = [...new Set(actions.map(({ session_id }) => session_id))]
+    const invoke = ({ action, arguments: given }) => `import aec_world, json
+seen = await aec_world.observe()
+print((await aec_world.invoke('${action}', json.loads(${JSON.stringify(JSON.stringify(given))}), decision_id=seen['decision_id']))['status'])`
+    const { record, model, project } = await run(
+      ({ messages }) => {
+        const number = /This is session (\d+)/.exec(textOf(messages.find(({ role }) => role === 'user')))?.[1] ?? 1
+        const done = messages.filter(({ role }) => role === 'assistant').length
+        const next = actions.filter(({ session_id }) => session_id === sessions[number - 1])[done]
+        return next ? cell(`act_${done}`, invoke(next)) : DONE
+      },
+      { tasks, limits: { time: '8m' } },
+      { agent: { options: { settings: { autoRefine: { enabled: false } } } } },
+    )
+    const controls = (lines) => lines.filter(({ role }) => role === 'host_control').length
+    expect(record.evaluation).toMatchObject({ valid: true, reward: oracle.evaluation.reward })
+    expect(record.evaluation.reward).toBeGreaterThan(0.9)
+    expect(record.isolation.benchmark_valid).toBe(true)
+    expect(record.outcome).toMatchObject({ task_termination, host_truncation: null })
+    expect(record.sessions).toHaveLength(3)
+    expect(controls(project.trajectory(record))).toBe(controls(reference.trajectory(oracle)))
+    expect(record.usage).toMatchObject({ ...model.usage, source: 'gateway', complete: true })
+  })
+
   function compacting(keepRecentTokens) {
     const steps = [
       cell('small', "print('x ' * 500)"),
@@ -141,21 +192,22 @@ open('output.md', 'w').write('\`\`\`json\\n' + json.dumps(answer) + '\\n\`\`\`')
     expect(record.outcome.model_completion).toBe(record.evaluation.reward === 1 ? 'end_turn' : 'stopped_mid_task')
   })
 
-  test('waits over ACP for the work that follows a compaction, and marks the usage incomplete', async () => {
-    const { record, project } = await compacting(400)
+  test('waits over ACP for the work that follows a compaction, and counts the compaction too', async () => {
+    const { record, project, model } = await compacting(400)
     expect(JSON.parse(project.trialFile(record, 'logs/prime/run.json')).compactions).toBe(1)
     expect(record).toMatchObject({
       outcome: { model_completion: 'end_turn' },
       evaluation: { reward: 1 },
-      usage: { complete: false },
+      usage: { ...model.usage, source: 'gateway', complete: true },
     })
+    expect(record.sessions[0].usage.model_calls).toBeLessThan(record.usage.model_calls)
   })
 
   test.for(['json', 'acp'])('stops at a limit, and leaves no process: %s', async (mode) => {
     const stray =
       "import subprocess, time\nsubprocess.Popen(['sleep', '600'], start_new_session=True)\nopen('output.md', 'w').write('41')"
     const { record } = await run(
-      bySteps({ root: [cell('draft', stray), cell('long', 'time.sleep(600)')] }),
+      bySteps({ root: [cell('draft', stray), cell('wait', 'time.sleep(1)'), cell('refused', 'time.sleep(600)')] }),
       { tasks: ['../tasks'], isolation: SAME_USER, limits: { model_calls: 2, time: '3m' } },
       { agent: { options: { mode } }, files: answerTask() },
     )

@@ -3,6 +3,7 @@ import type { Log } from '../../contracts/context.ts'
 import type { Program } from '../../contracts/isolation.ts'
 import { asObject, asObjects, type JsonObject } from '../../contracts/json.ts'
 import { eachLine, MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
+import { WireLog } from './wire-log.ts'
 
 export interface Connection {
   agent: ClientConnection['agent']
@@ -18,11 +19,11 @@ export interface Connection {
  */
 export async function connect(program: Program, log: Log, onUpdate: (update: JsonObject) => void): Promise<Connection> {
   const { client } = await import('@agentclientprotocol/sdk')
-  const started = Date.now()
-  let last = started
+  const wire = new WireLog(log)
+  let last = Date.now()
   const record = (from: 'client' | 'agent', what: JsonObject): void => {
     if (what.message) last = Date.now()
-    log.write(`${JSON.stringify({ from, ms: Date.now() - started, ...what })}\n`)
+    wire.add(from, what)
   }
   const pending = new Set<unknown>()
   const incoming = new TransformStream<AnyMessage, AnyMessage>()
@@ -54,7 +55,10 @@ export async function connect(program: Program, log: Log, onUpdate: (update: Jso
   const { agent } = client({ name: 'vitest-aec' })
     .onRequest('session/request_permission', asObject, ({ params }) => permit(params))
     .connect({ readable: incoming.readable, writable })
-  const drained = eachLine(program.stdout, receive).finally(() => toClient.close().catch(() => {}))
+  const drained = eachLine(program.stdout, receive).finally(() => {
+    wire.flush()
+    return toClient.close().catch(() => {})
+  })
   return { agent, drained, silence: () => Date.now() - last }
 }
 

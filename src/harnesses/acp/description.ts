@@ -10,6 +10,17 @@ export interface AcpDescription {
   command?: string[]
   /** The JSON Schemas of its own `options`, by key. */
   options?: Record<string, object>
+  /** The npm package of that command. Its version becomes the agent's. */
+  package?: string
+  /** The providers whose models it can call. With these, the agent needs a `model`. */
+  providers?: string[]
+  /** Models, as `provider/id`, that it calls by itself for titles, summaries and the like. */
+  sideModels?: string[]
+  /** The folder below HOME where it looks for skills. Without one, the prompt lists them. */
+  skillsFolder?: string
+  /** Files and folders at the top of the workspace that would configure it. They are moved out for each session. */
+  hides?: string[]
+  /** True if it opens every `SKILL.md` as it starts. Default: true with a `skillsFolder`. */
   scansSkills?: boolean
   /** Checks and completes the installation that was found. */
   preflight?(agent: AgentSettings, found: Installation): Promise<Installation>
@@ -17,10 +28,39 @@ export interface AcpDescription {
   launch?(run: Run): Launch
 }
 
+const texts = { type: 'array', items: { type: 'string', minLength: 1, expected: 'text' }, expected: 'a list' }
+const inner = {
+  type: 'string',
+  pattern: '^(?!/|~|(.*/)?\\.\\.(/|$)|\\./?$).+',
+  expected: 'a relative path with no ".." or "~"',
+}
+
+/** A user's description may come from plain JavaScript. */
+export const descriptionSchema = {
+  type: 'object',
+  additionalProperties: false,
+  properties: {
+    command: texts,
+    options: { type: 'object', expected: 'a mapping' },
+    package: texts.items,
+    providers: texts,
+    sideModels: texts,
+    skillsFolder: inner,
+    hides: { ...texts, items: { type: 'string', pattern: '^(?!\\.\\.?$)[^/]+$', expected: 'a name with no "/"' } },
+    scansSkills: { type: 'boolean', expected: 'true or false' },
+    preflight: {},
+    launch: {},
+  } satisfies Record<keyof AcpDescription, object>,
+}
+
 export interface Launch {
   /** Added to the agent's command. */
   args?: string[]
   env?: Record<string, string>
+  /** Written below the session's HOME, by relative path. An object is written as JSON. */
+  files?: Record<string, string | JsonObject>
+  /** The `_meta` of `session/new`. */
+  meta?: JsonObject
   /** The folder below `logs/` for `acp.jsonl` and `stderr.log`. */
   logs?: string
   /** What the launch has seen to. The rest goes over ACP: as a session option, in the prompt, and as MCP servers. */

@@ -14,7 +14,7 @@ export interface Opened {
 }
 
 /** Opens a session. The SDK checks no reply, so each is checked here. */
-export async function handshake({ agent }: Connection, run: Run, { provides = [] }: Launch): Promise<Opened> {
+export async function handshake({ agent }: Connection, run: Run, { provides = [], meta }: Launch): Promise<Opened> {
   const hello = asObject(
     await agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
@@ -28,7 +28,7 @@ export async function handshake({ agent }: Connection, run: Run, { provides = []
   }
   const cwd = run.box.path(run.session.scene.workspace.host)
   const mcpServers = provides.includes('tools') ? [] : stdioServers(run)
-  const session = asObject(await agent.request('session/new', { cwd, mcpServers }))
+  const session = asObject(await agent.request('session/new', { cwd, mcpServers, _meta: meta }))
   const sessionId = asText(session.sessionId)
   if (sessionId === null) throw new Error('its reply to session/new has no sessionId')
   const choice = provides.includes('model') ? null : modelChoice(session, run.agent.model)

@@ -1,22 +1,66 @@
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { ConfigError } from '../../contracts/errors.ts'
 import type { Harness } from '../../contracts/harness.ts'
-import { findProgram } from '../program.ts'
+import { asText } from '../../contracts/json.ts'
+import type { AgentSettings } from '../../contracts/plan.ts'
+import { findPackage, findProgram } from '../program.ts'
+import type { Run } from '../run.ts'
+import { hideWorkspaceSettings } from '../workspace-settings.ts'
 import { converse } from './conversation.ts'
-import type { AcpDescription } from './description.ts'
+import type { AcpDescription, Launch } from './description.ts'
 
 const idle_timeout = { type: 'number', exclusiveMinimum: 0, expected: 'a number of seconds above 0' }
 
 /** The harness of an ACP agent. With an empty description, it runs any agent from its `command`. */
 export function acpHarness(description: AcpDescription): Harness {
+  const { skillsFolder, providers, sideModels } = description
   return {
     options: { type: 'object', additionalProperties: false, properties: { idle_timeout, ...description.options } },
-    scansSkills: description.scansSkills,
+    scansSkills: description.scansSkills ?? skillsFolder !== undefined,
+    sideModels,
     async preflight(agent) {
+      if (providers) checkProvider(agent, providers)
       const found = findProgram(agent, ...(description.command ?? []))
+      if (description.package)
+        found.version = asText(
+          findPackage(found.programs, ({ name }) => name === description.package)?.manifest.version,
+        )
       return description.preflight?.(agent, found) ?? found
     },
-    act(agent, session, box, context) {
+    async act(agent, session, box, context) {
       const run = { agent, session, box, context }
-      return converse(run, description.launch?.(run) ?? {})
+      const launch = description.launch?.(run) ?? {}
+      furnishHome(run, launch, skillsFolder)
+      const provides = [...(launch.provides ?? []), ...(skillsFolder ? (['skills'] as const) : [])]
+      const restoreWorkspace = hideWorkspaceSettings(run, description.hides ?? [])
+      try {
+        // The suite's own variables come last, so that it can undo any one setting.
+        return await converse(run, { ...launch, provides, env: omit(launch.env, agent.env) })
+      } finally {
+        await box.close()
+        restoreWorkspace()
+      }
     },
   }
+}
+
+function checkProvider({ model, harness }: AgentSettings, providers: string[]): void {
+  if (providers.some((provider) => model?.startsWith(`${provider}/`))) return
+  const found = model ? `, not "${model}"` : ''
+  throw new ConfigError(`the "${harness}" harness needs a "model" of ${providers.join(' or ')}${found}`)
+}
+
+function furnishHome({ session, box }: Run, { files = {} }: Launch, skillsFolder?: string): void {
+  for (const [name, content] of Object.entries(files)) {
+    const file = join(box.home, name)
+    mkdirSync(dirname(file), { recursive: true })
+    writeFileSync(file, typeof content === 'string' ? content : JSON.stringify(content))
+  }
+  if (!skillsFolder) return
+  for (const { name, folder } of session.skills) cpSync(folder, join(box.home, skillsFolder, name), { recursive: true })
+}
+
+function omit(env: Launch['env'] = {}, taken: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !(name in taken)))
 }

@@ -1,6 +1,7 @@
 import type { Harness } from '../../contracts/harness.ts'
 import { acpHarness } from '../acp/index.ts'
 import { beginRefinement } from '../refinement/index.ts'
+import { hideWorkspaceSettings } from '../workspace-settings.ts'
 import { Account } from './account.ts'
 import { runAcpMode } from './acp-mode.ts'
 import { runJsonMode } from './json-mode.ts'
@@ -8,7 +9,6 @@ import { CONFIG_FOLDER, prepareLaunch } from './launch.ts'
 import { primeOptions } from './options.ts'
 import { kernelFaultOf } from './outcome.ts'
 import { inspectPrime } from './preflight.ts'
-import { hideWorkspaceSettings } from './workspace-settings.ts'
 
 export const primeAgent: Harness = {
   ...acpHarness({ command: ['prime-agent'], options: primeOptions, scansSkills: true, preflight: inspectPrime }),
@@ -18,7 +18,7 @@ export const primeAgent: Harness = {
     const mode = session.scene.interactive || agent.options.mode === 'acp' ? 'acp' : 'json'
     const launch = prepareLaunch(run)
     const endRefinement = beginRefinement(run, CONFIG_FOLDER)
-    const restoreWorkspace = hideWorkspaceSettings(run)
+    const restoreWorkspace = hideWorkspaceSettings(run, ['.prime'])
     const account = new Account(run)
     try {
       const end = await (mode === 'acp' ? runAcpMode : runJsonMode)(run, launch, account)

@@ -2,16 +2,18 @@ import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { ConfigError } from '../../contracts/errors.ts'
 import type { Installation } from '../../contracts/harness.ts'
+import { asObject } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
+import { findPackage } from '../program.ts'
 import { withCandidate } from '../refinement/index.ts'
-import { findPackage, skillsIn } from './install.ts'
+import { skillsIn } from './install.ts'
 import { findKernel } from './kernel.ts'
 import { probe } from './probe.ts'
 
 /** Finds Prime's version, skills and kernel. A program that only acts like Prime needs none of them. */
 export async function inspectPrime(agent: AgentSettings, program: Installation): Promise<Installation> {
   const found = withCandidate(agent, program)
-  const prime = findPackage(found.programs)
+  const prime = findPackage(found.programs, ({ piConfig }) => asObject(piConfig).name === 'prime-agent')?.folder ?? null
   if (prime && !agent.model) throw new ConfigError('the harness "prime-agent" needs a "model"')
   const runtime = (prime && [join(prime, 'dist/prime-agent-runtime/src')].find(existsSync)) ?? null
   const [answer, kernel] = await Promise.all([
