@@ -1,7 +1,12 @@
 import { randomUUID } from 'node:crypto'
+import { realpathSync } from 'node:fs'
+import { basename } from 'node:path'
+import which from 'which'
+import { ConfigError } from '../../contracts/errors.ts'
 import type { ModelAccess } from '../../contracts/harness.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import type { AcpDescription } from '../acp/description.ts'
+import { readAgentFile } from '../agent-files.ts'
 
 const OFF = [
   'AUTOUPDATE',
@@ -20,6 +25,14 @@ export const opencode: AcpDescription = {
   package: 'opencode-ai',
   sideModels: [],
   skillsFolder: '.config/opencode/skills',
+  async preflight(agent, found) {
+    const ripgrep = which.sync('rg', { path: agent.env.PATH, nothrow: true })
+    if (ripgrep) return { ...found, programs: [...found.programs, ripgrep] }
+    // It would download ripgrep, and in a sandbox its search and skill tools would then fail in every trial.
+    if (found.version || isOwnBuild(found.command[0] ?? ''))
+      throw new ConfigError('OpenCode needs ripgrep to search and to load skills. Install it, so that "rg" is on PATH.')
+    return found
+  },
   launch({ agent, session, context }) {
     // It listens on a port, which other programs can reach where there is no sandbox.
     const password = randomUUID()
@@ -46,6 +59,11 @@ export const opencode: AcpDescription = {
       },
     }
   },
+}
+
+/** A script that only acts like OpenCode needs no ripgrep. */
+function isOwnBuild(executable: string): boolean {
+  return basename(executable) === 'opencode' && readAgentFile(realpathSync(executable), 2).toString() !== '#!'
 }
 
 function providerOf({ provider, id, baseUrl, keyVariable }: ModelAccess): JsonObject {
