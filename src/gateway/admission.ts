@@ -16,6 +16,8 @@ export interface ModelRequest {
   query: URLSearchParams
   headers: IncomingHttpHeaders
   body: Buffer
+  /** True if it asks for server-sent events. */
+  streams: boolean
   /** The same body, asking for usage. Set for a chat stream that does not ask, and so would carry none. */
   bodyWithUsage: Buffer | null
 }
@@ -52,6 +54,7 @@ export async function admitRequest(
     query,
     headers,
     body,
+    streams: Boolean(json.stream) || query.get('alt') === 'sse',
     bodyWithUsage: endpoint.format === 'chat' ? withUsage(body, json) : null,
   }
 }

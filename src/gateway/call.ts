@@ -93,6 +93,7 @@ export class Call {
       await relay(reply, this.#response, {
         reading: this.#reading,
         key: upstream.key,
+        streams: this.#request.streams,
         hidesUsage: this.#request.bodyWithUsage !== null,
         gone: this.#gone.signal,
         onEvent: () => this.#events++,
@@ -130,7 +131,7 @@ export class Call {
       this.#request.bodyWithUsage = null
       return 'again'
     }
-    const throttled = status === 429 && line.blame.isProviders(failure, this.#request)
+    const throttled = status === 429 && !this.#request.endpoint.free && line.blame.isProviders(failure, this.#request)
     if (!throttled) line.throttled = 0
     else if (backOff(baseUrl, headers, error, throttledBefore)) {
       // Calls that were sent together are turned down together, and that is one 429.
@@ -144,8 +145,8 @@ export class Call {
   #failureInReply(): Failure | null {
     const { error, finished, tokens } = this.#reading
     if (error) return failureInStream(error)
-    // Anthropic states usage as a stream opens. The others do so near its end.
-    const late = tokens !== null && this.#request.endpoint.format !== 'messages'
+    // Anthropic states its output as a stream opens. The others do so near its end.
+    const late = Boolean(tokens?.output) && this.#request.endpoint.format !== 'messages'
     return finished || late
       ? null
       : { status: null, error: { message: "the provider's reply is cut short or unreadable" } }

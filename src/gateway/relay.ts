@@ -11,6 +11,8 @@ import type { Reading } from './usage.ts'
 export interface Relay {
   reading: Reading
   key: string | null
+  /** True if the request asked for events. Some servers send them under another content type. */
+  streams: boolean
   /** True if only the gateway asked for usage. Code that reads `choices[0]` would fail on that chunk, so it is held back. */
   hidesUsage: boolean
   /** Aborts when the agent has gone. */
@@ -25,9 +27,10 @@ export interface Relay {
 export async function relay(
   { statusCode, headers, body }: Dispatcher.ResponseData,
   response: ServerResponse,
-  { reading, key, hidesUsage, gone, onEvent, onRead }: Relay,
+  { reading, key, streams, hidesUsage, gone, onEvent, onRead }: Relay,
 ): Promise<void> {
-  const streamed = /event-stream/i.test(String(headers['content-type']))
+  const type = String(headers['content-type'])
+  const streamed = /event-stream/i.test(type) || (streams && !/json/i.test(type))
   const rewritten = streamed && hidesUsage
   let text = ''
   const events = createParser({

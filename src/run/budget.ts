@@ -22,7 +22,8 @@ export class Ledger {
     const spent = this.#spent
     return {
       get exhausted() {
-        return (spent.get(name) ?? 0) >= (config.budget?.cost_usd ?? Infinity)
+        // Ten calls at 0.1 sum to just below 1.
+        return (spent.get(name) ?? 0) * (1 + 1e-9) >= (config.budget?.cost_usd ?? Infinity)
       },
       spend: (cost) => {
         this.#add(name, cost)

@@ -41,6 +41,7 @@ describe.concurrent('the ACP harness', () => {
       { role: 'model_response', usage },
     ])
     expect(read('logs/acp.jsonl')).toMatch(/"from":"client".*session\/close/)
+    expect(read('logs/acp.jsonl')).toMatch(/"The key is \[REDACTED\]\.".*"chunks":2/)
   })
 
   test('passes on the model, the skills and the MCP servers', async () => {

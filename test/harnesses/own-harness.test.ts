@@ -1,0 +1,60 @@
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { KEY, provider } from '../gateway/provider.ts'
+import { answerTask, createProject, repository, SAME_USER } from '../support/project.ts'
+
+const fake = ['node', join(repository, 'test/support/fake-acp-agent.mjs')]
+
+function projectWith(description, agent = {}) {
+  return createProject({
+    ...answerTask('tasks/answer', { 'environment/MINE.md': 'ambient' }),
+    'skills/method/SKILL.md': '---\nname: method\ndescription: How.\n---\nAnswer 42.\n',
+    'mine.ts': `import { defineHarness } from 'vitest-aec'\nexport default defineHarness(${description})`,
+    'suites/s.yaml': {
+      tasks: ['../tasks'],
+      isolation: SAME_USER,
+      retries: 0,
+      agents: { a: { harness: '../mine.ts', ...agent } },
+      treatments: { guided: { skills: ['../skills/method'] } },
+    },
+  })
+}
+
+test("a user's description makes a harness of an ACP agent", async () => {
+  const script =
+    'test ! -e MINE.md && test -f ~/.mine/skills/method/SKILL.md && echo $(cat ~/.mine/tens)$ONES > output.md'
+  const project = projectWith(
+    `{ command: ${JSON.stringify(fake)}, skillsFolder: '.mine/skills', hides: ['MINE.md'], options: { tens: { type: 'integer' } },
+      launch: ({ agent }) => ({ args: ['crashes', '${script}'], env: { ONES: '1' }, meta: { quiet: true },
+        files: { '.mine/tens': String(agent.options.tens) } }) }`,
+    { options: { tens: 4 }, env: { ONES: 2 } },
+  )
+  await project.aec(['run'])
+  const [record] = project.records()
+  expect(record).toMatchObject({ evaluation: { reward: 1 }, frozen: { deleted: [] } })
+  const wire = project.trialFile(record, 'logs/acp.jsonl')
+  expect(wire).toContain('"_meta":{"quiet":true}')
+  expect(wire).not.toContain('Skills:')
+})
+
+test('an agent that puts another model in the place of its own gets no score', async () => {
+  const upstream = await provider()
+  const script = `curl -s $OPENAI_BASE_URL/responses -H "x-api-key: $OPENAI_API_KEY" -d '{"model":"newer"}'; echo 42 > output.md`
+  const project = projectWith(
+    `{ command: ${JSON.stringify([...fake, 'crashes', script])}, sideModels: ['openai/newer'], launch: () => ({ provides: ['model'] }) }`,
+    { model: 'openai/older', base_url: `${upstream.url}/v1` },
+  )
+  await project.aec(['run'], { OPENAI_API_KEY: KEY })
+  expect(upstream.calls).toHaveLength(1)
+  expect(project.records()[0].evaluation.invalid_reason.message).toContain('"newer", and never for "older"')
+})
+
+test.for([
+  ["{ command: ['sh'], skillFolder: 'x' }", {}, 'Did you mean "skillsFolder"'],
+  ["{ command: ['sh'], skillsFolder: '../x' }", {}, 'a relative path'],
+  ['{ act() {} }', {}, '"preflight" must be a function'],
+  ['{}', { harness: 'claude', model: 'acme/large' }, 'needs a "model" of anthropic, not "acme/large"'],
+])('refuses %s with %j', async ([description, agent, words]) => {
+  const { exitCode, stderr } = await projectWith(description, agent).aec(['run'])
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining(words)])
+})
