@@ -1,3 +1,4 @@
+import type { ModelInfo } from '@pydantic/genai-prices'
 import type { SuiteConfig } from '../contracts/suite-schema.ts'
 import type { Upstream } from './providers.ts'
 import { NO_TOKENS, type Tokens } from './usage.ts'
@@ -13,6 +14,8 @@ export async function pricerFor({ provider, baseUrl }: Upstream, prices: SuiteCo
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices')
   // A server of one's own may call its model anything, so only a known address says whose prices apply.
   const table = findProvider(provider === 'openai-compatible' ? { providerApiUrl: baseUrl } : { providerId: provider })
+  // The search for a model takes ten times as long as its pricing, so each is looked up once.
+  const found = new Map<string, ModelInfo | undefined>()
   const cost = (id: string, tokens: Tokens): number | null => {
     const { input, output, cacheRead, cacheWrite } = tokens
     const own = prices[`${provider}/${id}`]
@@ -22,6 +25,9 @@ export async function pricerFor({ provider, baseUrl }: Upstream, prices: SuiteCo
     }
     if (provider === 'openrouter' && tokens.charged !== null) return tokens.charged
     if (!table) return null
+    if (!found.has(id)) found.set(id, calcPrice({}, id, { provider: table })?.model)
+    const model = found.get(id)
+    if (!model) return null
     const usage = {
       input_tokens: input + cacheRead + cacheWrite,
       output_tokens: output,
@@ -31,7 +37,7 @@ export async function pricerFor({ provider, baseUrl }: Upstream, prices: SuiteCo
       web_searches: tokens.searches,
     }
     const priceContext = tokens.tier ? { service_tier: tokens.tier } : undefined
-    return calcPrice(usage, id, { provider: table, priceContext })?.total_price ?? null
+    return calcPrice(usage, id, { provider: { ...table, models: [model] }, priceContext })?.total_price ?? null
   }
   return { cost, knows: (id) => cost(id, NO_TOKENS) !== null }
 }
