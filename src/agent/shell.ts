@@ -1,0 +1,73 @@
+import { type ChildProcess, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import process from 'node:process'
+import type { Readable } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+export const SHELL_SECONDS = 120
+export const MAX_OUTPUT = 16 * 1024 * 1024
+/** A job that the command left in the background may hold its pipes open. */
+const DRAIN_MS = 200
+
+export interface ShellResult {
+  /** Null if it was killed. */
+  code: number | null
+  stdout: string
+  stderr: string
+}
+
+const groups = new Set<ChildProcess>()
+process.on('exit', () => groups.forEach(killGroup))
+
+/** Runs a command in a process group of its own, so that a timeout ends all of it. */
+export async function runShell(
+  command: string,
+  { cwd, timeout = SHELL_SECONDS, signal }: { cwd?: string; timeout?: number; signal?: AbortSignal },
+): Promise<ShellResult> {
+  signal?.throwIfAborted()
+  const child = adopt(spawn('bash', ['-c', command], { cwd, detached: true, stdio: ['ignore', 'pipe', 'pipe'] }))
+  const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)]
+  const closed = new Promise((resolve) => child.on('close', resolve))
+  const kill = (): void => killGroup(child)
+  let note = ''
+  const timer = setTimeout(() => {
+    note = `\n[killed after ${timeout} s]`
+    kill()
+  }, timeout * 1000)
+  signal?.addEventListener('abort', kill)
+  try {
+    const [code] = await once(child, 'exit')
+    await Promise.race([closed, sleep(DRAIN_MS, null, { ref: false })])
+    return { code, stdout: stdout(), stderr: stderr() + note }
+  } finally {
+    clearTimeout(timer)
+    signal?.removeEventListener('abort', kill)
+  }
+}
+
+export function describeShell({ code, stdout, stderr }: ShellResult): string {
+  const end = code === 0 ? '' : code === null ? '[killed]' : `[exit code ${code}]`
+  return [stdout.trimEnd(), stderr.trim(), end].filter(Boolean).join('\n') || '[no output]'
+}
+
+/** Has the process group of a detached child end with us. */
+export function adopt<Child extends ChildProcess>(child: Child): Child {
+  groups.add(child)
+  return child.on('close', () => groups.delete(child))
+}
+
+export function killGroup({ pid }: ChildProcess): void {
+  try {
+    if (pid) process.kill(-pid, 'SIGKILL')
+  } catch {
+    // It has gone already.
+  }
+}
+
+function collect(stream: Readable): () => string {
+  let text = ''
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    if (text.length < MAX_OUTPUT) text += chunk
+  })
+  return () => (text.length < MAX_OUTPUT ? text : `${text}\n[only the first 16 MiB were kept]`)
+}

@@ -1,0 +1,60 @@
+import type { Static } from 'typebox'
+import type { TrajectoryEntry } from './trajectory.ts'
+
+const text = { type: 'string', minLength: 1, expected: 'text' } as const
+const flag = { type: 'boolean', expected: 'true or false' } as const
+const count = { type: 'integer', minimum: 1, expected: 'a whole number, 1 or more' } as const
+const countOrNone = { type: 'integer', minimum: 0, expected: 'a whole number, 0 or more' } as const
+const seconds = {
+  type: 'number',
+  exclusiveMinimum: 0,
+  maximum: 604_800,
+  expected: 'a number of seconds above 0, up to a week',
+} as const
+
+const autonomy = {
+  type: 'object',
+  additionalProperties: false,
+  properties: { gate: text, gate_timeout: seconds, max_turns: count, max_tokens: count, timeout: seconds },
+} as const
+
+/** The options of `harness: rlm` that reach the agent, and of `aec-agent --options`. */
+export const agentOptionsSchema = {
+  type: 'object',
+  expected: 'a mapping',
+  additionalProperties: false,
+  properties: {
+    features: {
+      type: 'object',
+      expected: 'a mapping, such as { subagents: false }',
+      additionalProperties: false,
+      properties: { repl: flag, subagents: flag, memory: flag },
+    },
+    max_depth: countOrNone,
+    max_children: count,
+    cell_timeout: seconds,
+    preview_chars: { type: 'integer', minimum: 200, expected: 'a whole number, 200 or more' },
+    compact_at: count,
+    max_output_tokens: count,
+    model_retries: countOrNone,
+    openai_api: { enum: ['chat', 'responses'] },
+    goal: text,
+    heartbeat: seconds,
+    max_continuations: countOrNone,
+    autonomous: { ...autonomy, type: ['boolean', 'object'], expected: 'true, false or a mapping' },
+    refinement: { enum: ['capture', 'discover', 'candidate'] },
+  },
+} as const
+
+export type Autonomy = Static<typeof autonomy>
+export type AgentOptions = Omit<Static<typeof agentOptionsSchema>, 'autonomous'> & { autonomous?: boolean | Autonomy }
+
+/** The key, in the `_meta` of a `session_info_update`, under which the agent sends a `Report`. */
+export const REPORT_KEY = 'vitest-aec'
+
+/** What ACP has no words for: a line of any session's trajectory, or the end of a child. */
+export type Report = TrajectoryEntry | { role: 'end'; session_id: string; timestamp?: string; end: string }
+
+/** The agent's two programs, for `ownPath`. */
+export const AGENT_PROGRAM = 'dist/src/agent/main.js'
+export const KERNEL_PROGRAM = 'dist/src/agent/repl/kernel.js'
