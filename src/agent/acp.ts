@@ -54,6 +54,7 @@ export async function serve(setup: AgentSetup): Promise<void> {
 function textOf(block: ContentBlock): string {
   if (block.type === 'text') return block.text
   if (block.type === 'resource_link') return ` ${block.uri} `
-  if (block.type === 'resource' && 'text' in block.resource) return `\n\n${block.resource.uri}:\n${block.resource.text}\n`
+  if (block.type === 'resource' && 'text' in block.resource)
+    return `\n\n${block.resource.uri}:\n${block.resource.text}\n`
   throw RequestError.invalidParams(undefined, `a prompt takes text only; found ${block.type}`)
 }

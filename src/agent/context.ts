@@ -63,7 +63,8 @@ export class Context {
         ? `[${role}]\n${content}`
         : content.flatMap((part) => {
             if (part.type === 'text') return `[${role}]\n${part.text}`
-            if (part.type === 'tool-call') return `[${part.toolName} call ${part.toolCallId}]\n${JSON.stringify(part.input)}`
+            if (part.type === 'tool-call')
+              return `[${part.toolName} call ${part.toolCallId}]\n${JSON.stringify(part.input)}`
             return part.type === 'tool-result' && 'value' in part.output ? `[result]\n${part.output.value}` : []
           }),
     )

@@ -63,7 +63,9 @@ export class Family {
   /** All to whom this session can write. */
   relatives(): { session: Session; relation: 'parent' | 'sibling' | 'child'; running: boolean }[] {
     const parent = this.#session.origin?.parent
-    const siblings = parent ? [...parent.family.#children.values()].filter(({ session }) => session !== this.#session) : []
+    const siblings = parent
+      ? [...parent.family.#children.values()].filter(({ session }) => session !== this.#session)
+      : []
     return [
       ...(parent ? [{ session: parent, relation: 'parent' as const, running: true }] : []),
       ...[...this.#children.values()].map((child) => ({ ...child, relation: 'child' as const })),

@@ -48,7 +48,9 @@ const messaging = {
     return null
   }),
   agents: define('List your parent, siblings and children.', {}, (_, { family }) =>
-    family.relatives().map(({ session, relation, running }) => ({ id: session.id, name: session.origin?.name, relation, running })),
+    family
+      .relatives()
+      .map(({ session, relation, running }) => ({ id: session.id, name: session.origin?.name, relation, running })),
   ),
 }
 

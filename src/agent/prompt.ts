@@ -88,7 +88,10 @@ const WORLD: Section = {
 
 const MCP: Section = {
   title: 'MCP',
-  api: ["`await mcp.tools(server)` lists a server's tools.", "`await mcp.call(server, tool, args)` gives the tool's text."],
+  api: [
+    "`await mcp.tools(server)` lists a server's tools.",
+    "`await mcp.call(server, tool, args)` gives the tool's text.",
+  ],
 }
 
 function subagentSection({ tree: { settings }, depth }: Session): Section {
@@ -144,6 +147,8 @@ const HORIZON: Section = {
 
 function savedState(entries: Entry[]): string | null {
   const whole: Kind[] = ['prompt', 'memory']
-  const lines = entries.map(({ kind, id, title, content }) => `- ${kind} "${id}": ${title}${whole.includes(kind) ? `\n  ${content}` : ''}`)
+  const lines = entries.map(
+    ({ kind, id, title, content }) => `- ${kind} "${id}": ${title}${whole.includes(kind) ? `\n  ${content}` : ''}`,
+  )
   return lines.length > 0 ? `# Saved state\n${preview(lines.join('\n'), MAX_SAVED_CHARS, 'list it to see all')}` : null
 }

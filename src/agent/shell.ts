@@ -16,19 +16,28 @@ export interface ShellResult {
   stderr: string
 }
 
-const groups = new Set<ChildProcess>()
+interface ShellOptions {
+  cwd?: string
+  timeout?: number
+  signal?: AbortSignal
+  /** Told when the command's process group starts, and when it is gone. */
+  track?(group: number, alive: boolean): void
+}
+
+/** The process groups that end with this process. */
+const groups = new Set<number>()
 process.on('exit', () => groups.forEach(killGroup))
 
 /** Runs a command in a process group of its own, so that a timeout ends all of it. */
 export async function runShell(
   command: string,
-  { cwd, timeout = SHELL_SECONDS, signal }: { cwd?: string; timeout?: number; signal?: AbortSignal },
+  { cwd, timeout = SHELL_SECONDS, signal, track }: ShellOptions,
 ): Promise<ShellResult> {
   signal?.throwIfAborted()
-  const child = adopt(spawn('bash', ['-c', command], { cwd, detached: true, stdio: ['ignore', 'pipe', 'pipe'] }))
+  const child = adopt(spawn('bash', ['-c', command], { cwd, detached: true, stdio: ['ignore', 'pipe', 'pipe'] }), track)
   const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)]
   const closed = new Promise((resolve) => child.on('close', resolve))
-  const kill = (): void => killGroup(child)
+  const kill = (): void => killGroup(child.pid)
   let note = ''
   const timer = setTimeout(() => {
     note = `\n[killed after ${timeout} s]`
@@ -50,17 +59,31 @@ export function describeShell({ code, stdout, stderr }: ShellResult): string {
   return [stdout.trimEnd(), stderr.trim(), end].filter(Boolean).join('\n') || '[no output]'
 }
 
-/** Has the process group of a detached child end with us. */
-export function adopt<Child extends ChildProcess>(child: Child): Child {
-  groups.add(child)
-  return child.on('close', () => groups.delete(child))
+/** Has the process group of a detached child end with us, with any job that the child leaves in it. */
+export function adopt<Child extends ChildProcess>(child: Child, track?: ShellOptions['track']): Child {
+  const { pid } = child
+  if (!pid) return child
+  groups.add(pid)
+  track?.(pid, true)
+  return child.on('exit', () => {
+    if (signalGroup(pid, 0)) return
+    groups.delete(pid)
+    track?.(pid, false)
+  })
 }
 
-export function killGroup({ pid }: ChildProcess): void {
+export function killGroup(group: number | undefined): void {
+  if (!group) return
+  signalGroup(group, 'SIGKILL')
+  groups.delete(group)
+}
+
+/** False if the group has gone. */
+function signalGroup(group: number, signal: 'SIGKILL' | 0): boolean {
   try {
-    if (pid) process.kill(-pid, 'SIGKILL')
+    return process.kill(-group, signal)
   } catch {
-    // It has gone already.
+    return false
   }
 }
 

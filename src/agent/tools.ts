@@ -35,7 +35,12 @@ export async function runTools(session: Session, calls: Reply['toolCalls']): Pro
     const { text, failed } = await runTool(session, toolName, input)
     session.callId = null
     session.record({ role: 'tool_result', tool_call_id: toolCallId, content: text, is_error: failed })
-    results.push({ type: 'tool-result', toolCallId, toolName, output: { type: failed ? 'error-text' : 'text', value: text } })
+    results.push({
+      type: 'tool-result',
+      toolCallId,
+      toolName,
+      output: { type: failed ? 'error-text' : 'text', value: text },
+    })
   }
   return results
 }
@@ -47,7 +52,8 @@ async function runTool(session: Session, name: string, input: unknown): Promise<
   const shown = (text: string): string => (features.repl ? text : preview(text, preview_chars))
   try {
     session.signal.throwIfAborted()
-    if (!Object.hasOwn(tools, name)) throw new Error(`there is no tool "${name}". You have: ${Object.keys(tools).join(', ')}.`)
+    if (!Object.hasOwn(tools, name))
+      throw new Error(`there is no tool "${name}". You have: ${Object.keys(tools).join(', ')}.`)
     const value = (await tools[name]?.run(input, session, session.callId)) ?? 'Done.'
     return { text: shown(typeof value === 'string' ? value : JSON.stringify(value)), failed: false }
   } catch (error) {

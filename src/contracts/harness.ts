@@ -69,6 +69,9 @@ export interface ModelAccess {
   baseUrl: string
   /** The variable that holds the key inside the box. */
   keyVariable: string
+  /** That key, which is good for this trial only, and every variable that holds it. */
+  token: string
+  tokenVariables: string[]
 }
 
 export interface SessionEnd {

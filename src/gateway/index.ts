@@ -41,10 +41,11 @@ export async function openModelRoute({ trial, meter, evidence }: Context): Promi
   const baseUrl = `http://${gateway.host}${api === 'openai' ? '/v1' : ''}`
   const holdingKey = agent.secrets.filter((name) => process.env[name]?.trim() === key)
   const { exact } = grantsOfProvider(agent.network, upstream)
+  const tokenVariables = [...keyVariables, ...holdingKey]
   return {
-    access: { provider, id, baseUrl, keyVariable: keyVariables[0] },
+    access: { provider, id, baseUrl, keyVariable: keyVariables[0], token, tokenVariables },
     env: Object.fromEntries([
-      ...[...keyVariables, ...holdingKey].map((name) => [name, token]),
+      ...tokenVariables.map((name) => [name, token]),
       ...urlVariables.map((name) => [name, baseUrl]),
     ]),
     network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],

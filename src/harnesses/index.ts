@@ -12,6 +12,7 @@ const BUILT_IN: Record<string, () => Promise<Harness>> = {
   claude: async () => overAcp((await import('./presets/claude.ts')).claude),
   opencode: async () => overAcp((await import('./presets/opencode.ts')).opencode),
   codex: async () => overAcp((await import('./presets/codex.ts')).codex),
+  rlm: async () => (await import('./rlm/index.ts')).rlm,
   command: async () => (await import('./command.ts')).command,
   oracle: async () => (await import('./free.ts')).oracle,
   noop: async () => (await import('./free.ts')).noop,

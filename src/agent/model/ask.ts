@@ -26,17 +26,23 @@ export class ModelError extends Error {
 export async function ask(session: Session, request: Request, purpose?: 'compaction' | 'refinement'): Promise<Reply> {
   const { tree, signal } = session
   const { endpoint, settings } = tree
+  const count = (usage: Spend, stop_reason: string): void => {
+    tree.spend(usage)
+    session.record({ role: 'model_response', model: `${endpoint.provider}/${endpoint.id}`, usage, stop_reason })
+  }
   for (let attempt = 0; ; attempt++) {
+    let accepted = false
+    const onAccepted = (): void => {
+      accepted = true
+    }
     try {
-      const reply = await callModel(endpoint, settings, request, signal)
-      const usage = spendOf(reply.usage)
-      tree.spend(usage)
+      const reply = await callModel(endpoint, settings, { ...request, onAccepted }, signal)
       if (reply.reasoningText) session.record({ role: 'reasoning', content: reply.reasoningText })
       if (reply.text) session.record({ role: purpose ? 'reasoning' : 'assistant', content: reply.text })
-      const model = `${endpoint.provider}/${endpoint.id}`
-      session.record({ role: 'model_response', model, usage, stop_reason: purpose ?? reply.finishReason })
+      count(spendOf(reply.usage), purpose ?? reply.finishReason)
       return reply
     } catch (error) {
+      if (accepted) count(spendOf(), 'broken_off')
       signal.throwIfAborted()
       const http = APICallError.isInstance(error) && (error.statusCode ?? 0) >= 400 ? error : null
       const words = error instanceof Error ? error.message : JSON.stringify(error)
@@ -51,8 +57,8 @@ export async function ask(session: Session, request: Request, purpose?: 'compact
   }
 }
 
-function spendOf({ inputTokens, inputTokenDetails, outputTokens }: LanguageModelUsage): Spend {
-  const { noCacheTokens, cacheReadTokens, cacheWriteTokens } = inputTokenDetails
+function spendOf({ inputTokens, inputTokenDetails, outputTokens }: Partial<LanguageModelUsage> = {}): Spend {
+  const { noCacheTokens, cacheReadTokens, cacheWriteTokens } = inputTokenDetails ?? {}
   const unstated = inputTokens === undefined ? null : 0
   return {
     model_calls: 1,

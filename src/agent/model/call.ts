@@ -13,19 +13,22 @@ export interface Request {
   messages: ModelMessage[]
   tools?: ToolSet
   onText?(role: 'assistant' | 'reasoning', text: string): void
+  /** The provider has taken the call, which from here on has a cost. */
+  onAccepted?(): void
 }
 
 /** One request to the provider. It asks for a stream, and also takes a reply that comes whole. */
 export async function callModel(
   endpoint: Endpoint,
   settings: Settings,
-  { system, messages, tools, onText }: Request,
+  { system, messages, tools, onText, onAccepted }: Request,
   abortSignal: AbortSignal,
 ): Promise<Reply> {
   let whole: Response | undefined
   const model = await languageModel(endpoint, settings, async (url, init) => {
     if (whole) return whole
     const response = await fetch(url, init)
+    if (response.ok) onAccepted?.()
     if (!response.ok || !response.headers.get('content-type')?.includes('application/json')) return response
     whole = response
     throw new Error('the reply is not a stream')
@@ -38,7 +41,9 @@ export async function callModel(
     abortSignal,
     maxRetries: 0,
     maxOutputTokens: settings.max_output_tokens,
-    providerOptions: { openai: endpoint.provider === 'openai' && settings.openai_api !== 'chat' ? { store: false } : {} },
+    providerOptions: {
+      openai: endpoint.provider === 'openai' && settings.openai_api !== 'chat' ? { store: false } : {},
+    },
   }
   try {
     const stream = streamText({ ...request, onError: () => {} })

@@ -26,5 +26,11 @@ export async function languageModel(
     return createOpenAI({ apiKey, fetch, baseURL: baseUrl })[openai_api ?? (baseUrl ? 'chat' : 'responses')](id)
   }
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
-  return createOpenAICompatible({ name: 'compatible', apiKey, fetch, baseURL: baseUrl ?? OPENROUTER, includeUsage: true })(id)
+  return createOpenAICompatible({
+    name: 'compatible',
+    apiKey,
+    fetch,
+    baseURL: baseUrl ?? OPENROUTER,
+    includeUsage: true,
+  })(id)
 }

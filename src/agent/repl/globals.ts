@@ -3,9 +3,10 @@ import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import process from 'node:process'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { BirpcReturn } from 'birpc'
 import { runShell } from '../shell.ts'
-import { awaited, evaluate } from './cell.ts'
-import type { KernelSetup } from './protocol.ts'
+import { awaited, currentCell, evaluate } from './cell.ts'
+import type { HostFunctions, KernelFunctions, KernelSetup } from './protocol.ts'
 
 const MAX_MATCHES = 50
 
@@ -21,16 +22,18 @@ interface Api {
 }
 
 /** The functions that cells can call. `prompt.ts` describes them to the model. */
-export function globalsOf(setup: KernelSetup, ask: Perform): Api {
+export function globalsOf(setup: KernelSetup, host: BirpcReturn<HostFunctions, KernelFunctions>): Api {
   const { features } = setup.settings
+  const ask: Perform = (operation, input) => host.perform(operation, input, currentCell.getStore()?.callId ?? null)
   const perform: Perform = (operation, input) => awaited(ask(operation, input))
   const { rlm, ...waits } = spawner(setup, ask)
-  const call = (server: string, tool: string, input?: object): Promise<unknown> => perform('mcp_call', { server, tool, input })
+  const call = (server: string, tool: string, input?: object): Promise<unknown> =>
+    perform('mcp_call', { server, tool, input })
   const globals = {
     fs,
     sleep,
     require: createRequire(join(process.cwd(), 'cell')),
-    sh: (command: string, options = {}) => awaited(runShell(command, options)),
+    sh: (command: string, options = {}) => awaited(runShell(command, { ...options, track: host.track })),
     history: { search: (pattern: string | RegExp) => search(setup.historyFile, pattern) },
     goal: { set: (goal: string) => perform('goal_set', { goal }), complete: () => perform('goal_complete', {}) },
     heartbeat: (seconds: number | null = null, prompt?: string) => perform('heartbeat', { seconds, prompt }),
@@ -103,14 +106,20 @@ function memoryOf(perform: Perform): object {
       list: (kind?: string) => perform('memory_list', { kind }),
       versions: (kind: string, id: string) => perform('memory_versions', { kind, id }),
       save: (entry: { content?: unknown }) =>
-        perform('memory_save', typeof entry?.content === 'function' ? { ...entry, content: String(entry.content) } : entry),
+        perform(
+          'memory_save',
+          typeof entry?.content === 'function' ? { ...entry, content: String(entry.content) } : entry,
+        ),
       remove: (kind: string, id: string, evidence: string) => perform('memory_remove', { kind, id, evidence }),
       rollback: (kind: string, id: string, version?: number) => perform('memory_rollback', { kind, id, version }),
     },
     refine: (focus?: string) => perform('refine', { focus }),
     skills: new Proxy(
       {},
-      { get: (_, id) => (typeof id === 'string' && id !== 'then' ? (...args: unknown[]) => runSkill(id, args) : undefined) },
+      {
+        get: (_, id) =>
+          typeof id === 'string' && id !== 'then' ? (...args: unknown[]) => runSkill(id, args) : undefined,
+      },
     ),
   }
 }
@@ -119,10 +128,14 @@ function search(file: string, pattern: string | RegExp): { role: string; text: s
   const fits = (text: string): boolean =>
     typeof pattern === 'string' ? text.toLowerCase().includes(pattern.toLowerCase()) : text.search(pattern) >= 0
   const lines = fs.readFileSync(file, 'utf8').trimEnd().split('\n')
-  const said = lines.map((line) => JSON.parse(line)).map(({ role, content, arguments: input }) => ({ role, text: content ?? input?.code }))
+  const said = lines
+    .map((line) => JSON.parse(line))
+    .map(({ role, content, arguments: input }) => ({ role, text: content ?? input?.code }))
   // The newest call is the search itself.
   const searching = said.findLastIndex(({ role }) => role === 'tool_call')
-  return said.filter(({ text }, index) => index !== searching && typeof text === 'string' && fits(text)).slice(-MAX_MATCHES)
+  return said
+    .filter(({ text }, index) => index !== searching && typeof text === 'string' && fits(text))
+    .slice(-MAX_MATCHES)
 }
 
 function asText(message: unknown): string {

@@ -19,7 +19,7 @@ const host = createBirpc<HostFunctions, KernelFunctions>(
   { post: (message) => process.send?.(message), on: (take) => process.on('message', take), timeout: -1 },
 )
 const out: Record<number, string> = {}
-const api = globalsOf(setup, (operation, input) => host.perform(operation, input, currentCell.getStore()?.callId ?? null))
+const api = globalsOf(setup, host)
 Object.assign(globalThis, api.globals, { out, _: undefined })
 const builtIn = new Set(Object.keys(globalThis))
 
@@ -36,7 +36,7 @@ async function run(code: string, callId: string | null, number: number): Promise
   const cell: Cell = { callId, waits: new Set() }
   let shown: { failed: boolean; text: string } | undefined
   const finished = currentCell
-    .run(cell, async () => show(await evaluate(rewrite(code).script, `cell-${number}`, cell_timeout)))
+    .run(cell, async () => show(await evaluate(rewrite(code), `cell-${number}`, cell_timeout)))
     .then(
       (text) => ({ failed: false, text }),
       (error) => ({ failed: true, text: describe(error) }),
@@ -77,8 +77,8 @@ function describe(error: unknown): string {
   if (!types.isNativeError(error)) return `Thrown: ${inspect(error)}`
   if ('code' in error && error.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT')
     return `[This cell timed out, and was stopped after blocking for ${cell_timeout} s. Only the rest of the cell was lost: all variables are kept.]`
-  const frames = error.stack?.match(/cell-\d+:\d+(?=:)/g)?.slice(0, 3) ?? []
-  return [`${error.name}: ${error.message}`, ...frames.map((frame) => `  at ${frame}`)].join('\n')
+  const place = /cell-\d+:\d+(?=:)/.exec(error.stack ?? '')
+  return `${error.name}: ${error.message}${place ? `\n  at ${place}` : ''}`
 }
 
 function print(line: string): void {

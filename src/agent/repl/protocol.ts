@@ -27,4 +27,6 @@ export interface KernelFunctions {
 /** What a kernel asks of the agent's process. */
 export interface HostFunctions {
   perform(operation: string, input: object, callId: string | null): Promise<unknown>
+  /** A kernel that is killed cannot end its own commands. */
+  track(group: number, alive: boolean): void
 }

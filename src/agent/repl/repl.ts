@@ -1,4 +1,4 @@
-import { type ChildProcess, fork } from 'node:child_process'
+import { fork } from 'node:child_process'
 import { closeSync, openSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -20,7 +20,6 @@ const START_MS = 20_000
 const SETTLE_MS = 5000
 
 interface Kernel {
-  process: ChildProcess
   rpc: BirpcReturn<KernelFunctions, HostFunctions>
   /** When it must next have answered. */
   deadline: number
@@ -95,7 +94,14 @@ export class Repl {
     const { tree, id, historyFile, family } = session
     const { settings, folder, cwd, mcp } = tree
     const outputFile = join(folder, `${id}.out`)
-    const setup: KernelSetup = { settings, sessionId: id, lastChild: family.lastNumber, servers: mcp.names, historyFile, outputFile }
+    const setup: KernelSetup = {
+      settings,
+      sessionId: id,
+      lastChild: family.lastNumber,
+      servers: mcp.names,
+      historyFile,
+      outputFile,
+    }
     const output = openSync(outputFile, 'a')
     const child = fork(ownPath(KERNEL_PROGRAM), [JSON.stringify(setup)], {
       cwd,
@@ -105,14 +111,17 @@ export class Repl {
       stdio: ['ignore', output, output, 'ipc'],
     })
     closeSync(output)
+    const commands = new Set<number>()
+    const killAll = (): void => [child.pid, ...commands].forEach(killGroup)
     let cause: string | undefined
     const lost = new Promise<string>((resolve) => {
       child.on('exit', (code, signal) => resolve(cause ?? `its process exited with ${signal ?? `code ${code}`}`))
       child.on('error', (error) => resolve(`it could not start: ${messageOf(error)}`))
     }).then((why) => {
-      killGroup(child)
+      killAll()
       const printed = preview(takeOutput(outputFile), settings.preview_chars)
-      const names = this.variables.length > 0 ? `These variables are gone: ${this.variables.join(', ')}.` : 'It held no variables.'
+      const names =
+        this.variables.length > 0 ? `These variables are gone: ${this.variables.join(', ')}.` : 'It held no variables.'
       this.#loss = `${printed}[The REPL's state was lost, as ${why}. ${names} Its background tasks have stopped. Files are as they were, and the next cell starts a new REPL.]\n`
       this.variables = []
       this.#kernel = null
@@ -124,14 +133,19 @@ export class Repl {
       return operation.run(input, session, callId)
     }
     const rpc = createBirpc<KernelFunctions, HostFunctions>(
-      { perform },
-      { post: (message) => child.connected && child.send(message, () => {}), on: (take) => child.on('message', take), timeout: -1 },
+      { perform, track: (group, alive) => void (alive ? commands.add(group) : commands.delete(group)) },
+      {
+        post: (message) => child.connected && child.send(message, () => {}),
+        on: (take) => child.on('message', take),
+        timeout: -1,
+      },
     )
     const kill = (why: string): void => {
       cause ??= why
-      killGroup(child)
+      killAll()
     }
-    return { process: adopt(child), rpc, lost, kill, deadline: Date.now() + settings.cell_timeout * 1000 + START_MS }
+    adopt(child)
+    return { rpc, lost, kill, deadline: Date.now() + settings.cell_timeout * 1000 + START_MS }
   }
 
   #takeLoss(): string {

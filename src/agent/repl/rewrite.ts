@@ -11,7 +11,7 @@ export const LAST = '__last'
  * A cell as a script that gives a promise. Its body becomes an async function, for top-level await, and what it
  * declares at the top level becomes global, so that it lasts and can be declared again. Lines keep their numbers.
  */
-export function rewrite(cell: string): { script: string; names: string[] } {
+export function rewrite(cell: string): string {
   // The semicolon keeps a leading string from being read as a directive.
   const code = `;${cell}`
   const { body } = parse(code, {
@@ -22,7 +22,7 @@ export function rewrite(cell: string): { script: string; names: string[] } {
   const source = ({ start, end }: Node): string => code.slice(start ?? 0, end ?? 0)
   const names: string[] = []
   const functions: string[] = []
-  const last = body.findLast(({ type }) => type !== 'EmptyStatement')
+  const last = body.findLast(({ type }) => type !== 'EmptyStatement' && type !== 'FunctionDeclaration')
 
   const replace = (node: Statement): string => {
     if (node.type === 'VariableDeclaration') {
@@ -58,7 +58,7 @@ export function rewrite(cell: string): { script: string; names: string[] } {
     end = node.end ?? 0
   }
   const declared = names.length > 0 ? `var ${names.join(', ')};` : ''
-  return { script: `${declared}(async () => {${rewritten}\n})();\n${functions.join('\n')}`, names }
+  return `${declared}(async () => {${rewritten}\n})();\n${functions.join('\n')}`
 }
 
 function importOf(node: ImportDeclaration, source: (node: Node) => string): string {

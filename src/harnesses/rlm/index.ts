@@ -1,0 +1,76 @@
+import { rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { AGENT_PROGRAM, type AgentOptions, agentOptionsSchema, KERNEL_PROGRAM } from '../../contracts/built-in-agent.ts'
+import { ConfigError } from '../../contracts/errors.ts'
+import type { Harness, Installation } from '../../contracts/harness.ts'
+import { ownPath, version } from '../../contracts/own-package.ts'
+import type { AgentSettings } from '../../contracts/plan.ts'
+import { upstreamOf } from '../../gateway/providers.ts'
+import { converse } from '../acp/conversation.ts'
+import type { Launch } from '../acp/description.ts'
+import { acpHarness } from '../acp/index.ts'
+import { beginRefinement, refinementMode, refinementOptions, withCandidate } from '../refinement/index.ts'
+import { logsOf, type Run } from '../run.ts'
+import { priceFor, ReportObserver } from './observer.ts'
+
+/** The agent's own folder, below the session's state. */
+const HOME = 'agent'
+
+export const rlm: Harness = {
+  ...acpHarness({
+    command: [process.execPath, ownPath(AGENT_PROGRAM)],
+    options: { ...agentOptionsSchema.properties, ...refinementOptions },
+    providers: ['anthropic', 'openai', 'google', 'openrouter', 'openai-compatible'],
+    preflight,
+  }),
+
+  async act(agent, session, box, context) {
+    const run = { agent, session, box, context }
+    const keyFile = join(session.state, 'key')
+    const endRefinement = beginRefinement(run, HOME)
+    // The agent has read its key by the time that it is prompted, and none of the model's code has run.
+    const observer = new ReportObserver(run, await priceFor(run), () => rmSync(keyFile, { force: true }))
+    const end = await converse(run, { ...launchOf(run, keyFile), observer })
+    const drift = await endRefinement(false)
+    return { ...end, invalid: end.invalid ?? drift }
+  },
+}
+
+async function preflight(agent: AgentSettings, found: Installation): Promise<Installation> {
+  const mode = refinementMode(agent)
+  if (agent.command) throw new ConfigError('the "rlm" harness takes no "command"')
+  if (mode !== 'capture' && (agent.options as AgentOptions).features?.memory === false)
+    throw new ConfigError(`"refinement: ${mode}" needs the feature "memory"`)
+  const kernel = ownPath(KERNEL_PROGRAM)
+  return withCandidate(agent, {
+    ...found,
+    version,
+    programs: [...found.programs, kernel],
+    files: [...found.files, kernel],
+  })
+}
+
+/** The token goes by a file: any process can read the environment that another of its user's started with. */
+function launchOf({ agent, session, box }: Run, keyFile: string): Launch {
+  const { model } = session
+  const { idle_timeout, candidate, ...given } = agent.options
+  // Behind the gateway the agent cannot tell OpenAI itself from a server that has only chat completions.
+  const isOpenAi = upstreamOf(agent, false)?.baseUrl.startsWith('https://api.openai.com/')
+  const options: AgentOptions = { ...(isOpenAi && { openai_api: 'responses' }), ...given }
+  if (model) writeFileSync(keyFile, model.token, { mode: 0o600 })
+  const flags = {
+    model: agent.model,
+    'base-url': model?.baseUrl ?? agent.base_url,
+    'key-file': model && box.path(keyFile),
+    options: Object.keys(options).length > 0 && JSON.stringify(options),
+    state: box.path(join(session.state, HOME)),
+    trace: session.id,
+  }
+  return {
+    args: Object.entries(flags).flatMap(([name, value]) => (value ? [`--${name}`, value] : [])),
+    env: Object.fromEntries(model?.tokenVariables.map((name) => [name, '']) ?? []),
+    logs: logsOf('rlm', session),
+    // With only a shell, it plays a world with the command `aec-world`.
+    provides: options.features?.repl === false ? ['model', 'tools'] : ['model'],
+  }
+}

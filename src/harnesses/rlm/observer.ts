@@ -1,0 +1,110 @@
+import { REPORT_KEY, type Report } from '../../contracts/built-in-agent.ts'
+import type { SessionEnd } from '../../contracts/harness.ts'
+import { asAmount, asObject, type JsonObject } from '../../contracts/json.ts'
+import type { SessionRecord, Spend } from '../../contracts/record.ts'
+import { addSpend, NO_SPEND } from '../../evidence/spend.ts'
+import { pricerFor } from '../../gateway/prices.ts'
+import { upstreamOf } from '../../gateway/providers.ts'
+import { NO_TOKENS } from '../../gateway/usage.ts'
+import type { Observer, Turn } from '../acp/description.ts'
+import { providerErrorOf } from '../acp/transcript.ts'
+import type { Run } from '../run.ts'
+
+type Price = (spend: Spend) => number | null
+
+/** Takes the trajectory and the sessions from the agent's own reports, which cover every descendant. */
+export class ReportObserver implements Observer {
+  readonly prompted: () => void
+  readonly #run: Run
+  readonly #price: Price
+  readonly #sessions = new Map<string, { record: SessionRecord & { usage: Spend }; started: number }>()
+  #runningCalls = 0
+  #finalText: string | null = null
+
+  constructor(run: Run, price: Price, prompted: () => void) {
+    this.#run = run
+    this.#price = price
+    this.prompted = prompted
+  }
+
+  update(update: JsonObject): void {
+    const sent = asObject(asObject(update._meta)[REPORT_KEY])
+    if (typeof sent.session_id !== 'string') return
+    const report = sent as Report
+    const { session, context } = this.#run
+    if (report.role === 'session') {
+      const { session_id: id, parent_session_id, parent_tool_call_id } = report
+      const record = { id, parent_session_id, parent_tool_call_id, duration_seconds: null, usage: NO_SPEND, end: null }
+      this.#sessions.set(id, { record, started: Date.now() })
+    }
+    const known = this.#sessions.get(report.session_id)
+    if (!known) return
+    if (report.role === 'end') {
+      this.#end(report.session_id, report.end)
+      return
+    }
+    if (report.role === 'model_response') {
+      report.usage = this.#spendOf(asObject(report.usage))
+      known.record.usage = addSpend(known.record.usage, report.usage)
+      if (!session.model) context.meter.report('agent', report.usage)
+    }
+    if (report.role === 'tool_call') this.#runningCalls++
+    if (report.role === 'tool_result') this.#runningCalls--
+    if (report.role === 'assistant' && report.session_id === session.id) this.#finalText = report.content
+    context.evidence.trace(report)
+  }
+
+  working(): boolean {
+    return this.#runningCalls > 0
+  }
+
+  /** The agent replies only when its descendants have ended. */
+  settled(): boolean {
+    return true
+  }
+
+  async finish(turn: Turn): Promise<SessionEnd> {
+    const { session, context } = this.#run
+    const end = turn.stopReason ?? (turn.interrupted ? 'cancelled' : 'error')
+    if (turn.trouble && this.#sessions.has(session.id))
+      context.evidence.trace({ session_id: session.id, role: 'error', content: turn.trouble })
+    if (!turn.response && !turn.error) context.meter.markIncomplete('agent')
+    for (const [id, { record }] of this.#sessions) if (record.end === null) this.#end(id, end)
+    return {
+      finalText: this.#finalText,
+      completion: turn.stopReason,
+      providerError: providerErrorOf(turn),
+      exitCode: turn.exitCode,
+      sessions: [...this.#sessions.values()].map(({ record }) => record),
+    }
+  }
+
+  #spendOf(usage: JsonObject): Spend {
+    const spend = {
+      model_calls: 1,
+      input_tokens: asAmount(usage.input_tokens),
+      output_tokens: asAmount(usage.output_tokens),
+      cache_read_tokens: asAmount(usage.cache_read_tokens),
+      cache_write_tokens: asAmount(usage.cache_write_tokens),
+      cost_usd: null,
+    }
+    return { ...spend, cost_usd: this.#price(spend) }
+  }
+
+  #end(id: string, end: string): void {
+    const known = this.#sessions.get(id)
+    if (known) Object.assign(known.record, { end, duration_seconds: (Date.now() - known.started) / 1000 })
+  }
+}
+
+/** Prices one call as the gateway does, so that the sessions' costs add up to the record's. */
+export async function priceFor({ agent, context }: Run): Promise<Price> {
+  const upstream = upstreamOf(agent, false)
+  if (!upstream) return () => null
+  const pricer = await pricerFor(upstream, context.trial.suite.config.prices)
+  return ({ input_tokens: input, output_tokens: output, cache_read_tokens, cache_write_tokens }) => {
+    if (input === null || output === null) return null
+    const cached = { cacheRead: cache_read_tokens ?? 0, cacheWrite: cache_write_tokens ?? 0 }
+    return pricer.cost(upstream.id, { ...NO_TOKENS, input, output, ...cached })
+  }
+}
