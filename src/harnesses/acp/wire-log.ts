@@ -27,8 +27,8 @@ export class WireLog {
     const kind = update.sessionUpdate
     const text = /_chunk$/.test(String(kind)) ? asText(asObject(update.content).text) : null
     if (text === null) {
-      // Notices and the client's own messages can come in the middle of a word.
-      if (kind === 'tool_call' || (from === 'agent' && 'id' in message)) this.flush()
+      // Other notifications can come in the middle of a word.
+      if (kind === 'tool_call' || 'id' in message) this.flush()
       this.#write(entry)
     } else if (this.#speech && this.#speech.kind === kind && this.#speech.content.text.length < MAX_LINE_BYTES) {
       this.#speech.content.text += text
