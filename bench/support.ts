@@ -8,6 +8,26 @@ export const repository = fileURLToPath(new URL('..', import.meta.url))
 export const AEC = [process.execPath, join(repository, 'dist/src/cli/main.js')]
 export const VITEST = [process.execPath, join(repository, 'node_modules/vitest/vitest.mjs'), 'run']
 
+export const AGENT = 'echo 42 > output.md'
+export const VERIFIER =
+  'read -r answer < /workspace/output.md; [ "$answer" = 42 ]; echo $((1 - $?)) > /logs/verifier/reward.txt'
+
+export const ONE_LINE_TASK = {
+  'tasks/t/task.toml': '',
+  'tasks/t/instruction.md': 'Answer.',
+  'tasks/t/environment/input.txt': 'data',
+  'tasks/t/tests/test.sh': VERIFIER,
+  'tasks/t/solution/solve.sh': AGENT,
+}
+
+export function oneLineSuite(repetitions: number, agent = {}, script = AGENT): object {
+  return {
+    tasks: ['../tasks'],
+    agents: { a: { harness: 'command', command: ['sh', '-c', script], ...agent } },
+    repetitions,
+  }
+}
+
 /** A project with this package installed, which is removed at exit. Values are written as JSON, which is also YAML. */
 export function scratchProject(files: Record<string, string | object>): string {
   const root = mkdtempSync(join(tmpdir(), 'bench-'))
@@ -32,6 +52,7 @@ export async function race<Name extends string>(
   commands: Record<Name, string[]>,
   cwd: string,
   rounds: number,
+  env?: Record<string, string>,
 ): Promise<Record<Name, number>> {
   const entries = Object.entries<string[]>(commands).map(([name, command]) => ({
     name,
@@ -43,7 +64,7 @@ export async function race<Name extends string>(
       command: [file = '', ...args],
       seconds,
     } of entries) {
-      seconds.push((await execa(file, args, { cwd, stdin: 'ignore' })).durationMs / 1000)
+      seconds.push((await execa(file, args, { cwd, env, extendEnv: !env, stdin: 'ignore' })).durationMs / 1000)
     }
   }
   return Object.fromEntries(

@@ -1,9 +1,15 @@
 // Whole commands on one-line trials, beside a parallel shell loop. Run: npx jiti bench/trials.ts [COUNT...]
-import { AEC, printRace, race, scratchProject, VITEST } from './support.ts'
-
-const AGENT = 'echo 42 > output.md'
-const VERIFIER =
-  'read -r answer < /workspace/output.md; [ "$answer" = 42 ]; echo $((1 - $?)) > /logs/verifier/reward.txt'
+import {
+  AEC,
+  AGENT,
+  ONE_LINE_TASK,
+  oneLineSuite,
+  printRace,
+  race,
+  scratchProject,
+  VERIFIER,
+  VITEST,
+} from './support.ts'
 
 // The same work with none of the guarantees: stage, act, verify, keep the output and the reward, clean up.
 const LOOP = `rm -rf kept; mkdir kept; seq "$1" | xargs -P 4 -n 1 sh -c '
@@ -11,17 +17,9 @@ const LOOP = `rm -rf kept; mkdir kept; seq "$1" | xargs -P 4 -n 1 sh -c '
   bash loop-test.sh "$w"; mkdir kept/$0; cp "$w/output.md" "$w/reward.txt" kept/$0; rm -r "$w"'`
 
 for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1, 100, 1000]) {
-  const suite = {
-    tasks: ['../tasks'],
-    agents: { a: { harness: 'command', command: ['sh', '-c', AGENT] } },
-    repetitions: count,
-  }
+  const suite = oneLineSuite(count)
   const root = scratchProject({
-    'tasks/t/task.toml': '',
-    'tasks/t/instruction.md': 'Answer.',
-    'tasks/t/environment/input.txt': 'data',
-    'tasks/t/tests/test.sh': VERIFIER,
-    'tasks/t/solution/solve.sh': AGENT,
+    ...ONE_LINE_TASK,
     'suites/same-user.yaml': { ...suite, isolation: 'development_same_user' },
     'suites/sandbox.yaml': suite,
     'loop.sh': LOOP,
