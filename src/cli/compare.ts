@@ -5,7 +5,7 @@ export function addCompare(program: Command): void {
   const command = program
     .command('compare')
     .description('compare two runs, arm by arm and paired by task')
-    .argument('<before>', "a run's folder or id")
+    .argument('<before>', "a run's folder, id or package")
     .argument('<after>', 'the run to compare with it')
     .option('--json', 'print the comparison as JSON')
     .action(async (before: string, after: string, { json }: { json?: boolean }) => {

@@ -5,7 +5,7 @@ export function addGate(program: Command): void {
   const command = program
     .command('gate')
     .description("judge a finished or merged run by the project's gates; spends nothing")
-    .argument('[run]', "a run's folder or id; default: the latest")
+    .argument('[run]', "a run's folder, id or package; default: the latest")
     .addOption(updateBaselineOption())
     .option('--json', 'print the summary as JSON')
     .action(async (run: string | undefined, { json, updateBaseline }: { json?: boolean; updateBaseline?: boolean }) => {

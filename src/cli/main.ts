@@ -5,12 +5,15 @@ import { version } from '../contracts/own-package.ts'
 import { addCheck } from './check.ts'
 import { addCompare } from './compare.ts'
 import { addDoctor } from './doctor.ts'
+import { addExport } from './export.ts'
 import { addGate } from './gate.ts'
 import { addInit } from './init.ts'
 import { addMerge } from './merge.ts'
 import { addPlan } from './plan.ts'
 import { addRun } from './run.ts'
 import { addRunLocal } from './run-local.ts'
+import { addStop } from './stop.ts'
+import { addView } from './view.ts'
 import { addWorker } from './worker.ts'
 import { addWorld } from './world.ts'
 
@@ -25,6 +28,9 @@ const COMMANDS: ((program: Command) => void)[] = [
   addGate,
   addCompare,
   addMerge,
+  addView,
+  addStop,
+  addExport,
   addWorld,
   addWorker,
 ]

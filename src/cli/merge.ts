@@ -5,7 +5,7 @@ export function addMerge(program: Command): void {
   const command = program
     .command('merge')
     .description('join the shards of a run')
-    .argument('<runs...>', "the shards' folders or ids")
+    .argument('<runs...>', "the shards' folders, ids or packages")
     .requiredOption('--out <dir>', 'where the merged run goes')
     .action(async (runs: string[], { out }: { out: string }) => {
       const { loadProject } = await import('../config/project.ts')

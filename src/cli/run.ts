@@ -10,6 +10,7 @@ interface Flags {
   shard?: Shard
   updateBaseline?: boolean
   json?: boolean
+  detach?: boolean
 }
 
 export function addRun(program: Command): void {
@@ -23,12 +24,14 @@ export function addRun(program: Command): void {
     .option('--queue <url>', 'send trials to the workers of this Redis queue')
     .option('--shard <i/n>', 'run only this share of the trials', parseShard)
     .addOption(updateBaselineOption().conflicts('shard'))
+    .option('--detach', 'keep running after this terminal closes; see "aec view" and "aec stop"')
     .option('--json', 'print the summary as JSON')
-    .action(async (suites: string[], { json, ...flags }: Flags) => {
+    .action(async (suites: string[], { json, detach, ...flags }: Flags) => {
       const { loadProject } = await import('../config/project.ts')
       const { chooseSuiteFiles } = await import('../config/suite-files.ts')
-      const { printReport, runInTerminal } = await import('./terminal.ts')
       const project = await loadProject(process.cwd())
+      if (detach) return (await import('./detach.ts')).detach(project.root, json)
+      const { printReport, runInTerminal } = await import('./terminal.ts')
       printReport(await runInTerminal(project, chooseSuiteFiles(project, suites, process.cwd()), flags), json)
     })
   withExamples(command, 'aec run suites/drainage.yaml --concurrency 16', 'aec run --resume')

@@ -27,6 +27,8 @@ export async function runInTerminal(
       onTrial,
       onStart: (run) => {
         hideProgress = showProgress(run.scheduler.progress, process.stderr, live)
+        // `--detach` waits for this. If it has gone, the run goes on all the same.
+        process.send?.(run.folder, () => {})
       },
     })
   } finally {

@@ -1,10 +1,11 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs'
 
 const CHUNK_BYTES = 1024 * 1024
+const FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
 
 /** A regular file's bytes, a chunk at a time. It refuses a link, and never blocks on a FIFO. */
 export function* readChunks(file: string | Buffer): Generator<Buffer> {
-  const descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+  const descriptor = openSync(file, FLAGS)
   try {
     const stats = fstatSync(descriptor)
     if (!stats.isFile()) throw new Error(`${file} is not a regular file`)
@@ -15,6 +16,17 @@ export function* readChunks(file: string | Buffer): Generator<Buffer> {
       left -= length
       yield chunk.subarray(0, length)
     }
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+/** Up to `length` bytes of a file, starting at `from`. */
+export function readPart(file: string, from: number, length: number): Buffer {
+  const descriptor = openSync(file, FLAGS)
+  try {
+    const part = Buffer.allocUnsafe(length)
+    return part.subarray(0, readSync(descriptor, part, 0, length, from))
   } finally {
     closeSync(descriptor)
   }

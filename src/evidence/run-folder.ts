@@ -1,9 +1,22 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
 import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
+import { openPackage } from './open-package.ts'
 import { trialFolder, trialId } from './trial-id.ts'
+
+/** All that a run writes into its folder. */
+export const RUN_FILES = [
+  'manifest.json',
+  'records.jsonl',
+  'junit.xml',
+  'summary.json',
+  'summary.md',
+  'report.html',
+  'spend.tsv',
+  'trials',
+]
 
 export function runsFolder(root: string): string {
   return join(root, '.aec', 'runs')
@@ -13,11 +26,12 @@ export function holdsRun(folder: string): boolean {
   return existsSync(join(folder, 'manifest.json')) && existsSync(join(folder, 'trials'))
 }
 
-/** The real path of a run, given its folder or its id. By default, the project's latest. */
+/** The real path of a run, given its folder, its id or its package. By default, the project's latest. */
 export function findRun(root: string, run?: string): string {
-  const folder = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
+  const given = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
+  const folder = existsSync(given) && statSync(given).isFile() ? openPackage(given) : given
   if (!holdsRun(folder))
-    throw new ConfigError({ file: folder, message: 'holds no run: it has no manifest.json and trials/' })
+    throw new ConfigError({ file: given, message: 'holds no run: it has no manifest.json and trials/' })
   return realpathSync(folder)
 }
 

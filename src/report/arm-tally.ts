@@ -17,7 +17,7 @@ export class ArmTally {
   #seconds = 0
 
   add(record: TrialRecord | null, skipped: boolean): void {
-    const ending = skipped ? 'skipped by the early stop' : endingOf(record)
+    const ending = endingOf(record, skipped)
     this.#counts.planned++
     this.#counts[skipped ? 'skipped' : rewardOf(record) === null ? 'invalid' : 'valid']++
     this.#endings.set(ending, (this.#endings.get(ending) ?? 0) + 1)
@@ -65,8 +65,8 @@ export function rewardOf(record: TrialRecord | null): number | null {
 }
 
 /** The one fact that best says why a trial ended. */
-function endingOf(record: TrialRecord | null): string {
-  if (!record) return 'not run'
+export function endingOf(record: TrialRecord | null, skipped: boolean): string {
+  if (!record) return skipped ? 'skipped by the early stop' : 'not run'
   const { host_truncation, task_termination, model_completion, exit_code } = record.outcome
   if (record.evaluation.invalid_reason) return `invalid: ${record.evaluation.invalid_reason.code}`
   if (host_truncation) return `limit: ${host_truncation}`

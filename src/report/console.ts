@@ -1,4 +1,5 @@
 import { relative } from 'node:path'
+import { archiveOf } from '../evidence/open-package.ts'
 import { asText } from './blocks.ts'
 import { gateCaseName } from './cases.ts'
 import type { Report } from './index.ts'
@@ -7,7 +8,8 @@ import { suiteBlocks } from './summary-blocks.ts'
 const MAX_FAILURES = 10
 
 /** What every run ends with. */
-export function renderReport({ summary, manifest, folder }: Report): string {
+export function renderReport({ summary, manifest, folder: read }: Report): string {
+  const folder = archiveOf(read) ?? read
   const near = relative(process.cwd(), folder)
   const stopped =
     manifest.status === 'completed'

@@ -1,13 +1,14 @@
 import { join } from 'node:path'
-import type { RunManifest } from '../contracts/manifest.ts'
-import type { TrialRecord } from '../contracts/record.ts'
+import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { Summary } from '../contracts/summary.ts'
-import { readManifest, readTrials, writeWhole } from '../evidence/run-folder.ts'
+import { type PlannedTrial, readManifest, readTrials, writeWhole } from '../evidence/run-folder.ts'
 import { BufferedFile } from './buffered-file.ts'
 import { DeadArms, gateCaseName, gateVerdict, judgeTrial, STOPPED_EARLY } from './cases.ts'
 import { GateJudge } from './gate/judge.ts'
+import { PageTally } from './html.ts'
 import { type TestCase, testCase, writeJunit } from './junit.ts'
 import { renderMarkdown } from './markdown.ts'
+import type { PageData } from './page-data.ts'
 import { SuiteTally } from './summary.ts'
 
 export interface Report {
@@ -21,13 +22,16 @@ export interface Report {
 /** Writes a run's files from its records. */
 export async function writeReports(folder: string): Promise<Report> {
   const records = new BufferedFile(join(folder, 'records.jsonl'))
-  const { report, suites } = await survey(folder, readManifest(folder), (record) =>
-    records.write(`${JSON.stringify(record)}\n`),
-  )
+  const page = new PageTally()
+  const { report, suites } = await survey(folder, readManifest(folder), (suite, trial, skipped) => {
+    if (trial.record) records.write(`${JSON.stringify(trial.record)}\n`)
+    page.add(suite, trial, skipped)
+  })
   records.close()
   writeJunit(join(folder, 'junit.xml'), suites)
   writeWhole(join(folder, 'summary.json'), `${JSON.stringify(report.summary, null, 2)}\n`)
   writeWhole(join(folder, 'summary.md'), renderMarkdown(report))
+  page.write(report)
   return report
 }
 
@@ -36,11 +40,17 @@ export async function readReport(folder: string, manifest: RunManifest = readMan
   return (await survey(folder, manifest, () => {})).report
 }
 
+/** What the page shows of a run as it stands now. */
+export async function readPageData(folder: string): Promise<PageData> {
+  const page = new PageTally()
+  return page.data((await survey(folder, readManifest(folder), (...trial) => page.add(...trial))).report)
+}
+
 /** One pass over the records, which reads no trajectory. */
 async function survey(
   folder: string,
   manifest: RunManifest,
-  onRecord: (record: TrialRecord) => void,
+  onTrial: (suite: SuiteManifest, trial: PlannedTrial, skipped: boolean) => void,
 ): Promise<{ report: Report; suites: { name: string; cases: TestCase[] }[] }> {
   const suites = manifest.suites.map((suite) => {
     const tally = new SuiteTally(suite)
@@ -50,8 +60,8 @@ async function survey(
     const cases: TestCase[] = []
     for (const trial of readTrials(folder, suite)) {
       const { id, record } = trial
-      if (record) onRecord(record)
       const skipped = !record && needless.has(id)
+      onTrial(suite, trial, skipped)
       tally.add(trial, skipped)
       judge?.add(trial)
       dead.add(record)

@@ -11,9 +11,8 @@ import {
 } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
-import { findRun, holdsRun, runsFolder } from '../evidence/run-folder.ts'
-
-const OWN_FILES = ['manifest.json', 'records.jsonl', 'junit.xml', 'summary.json', 'summary.md', 'report.html', 'trials']
+import { archiveOf } from '../evidence/open-package.ts'
+import { findRun, holdsRun, RUN_FILES, runsFolder } from '../evidence/run-folder.ts'
 
 export function newRunId(): string {
   return `${new Date()
@@ -24,7 +23,14 @@ export function newRunId(): string {
 
 /** The folder for a run. Resuming into an `out` that holds no run yet starts one, so that one command serves a retried job. */
 export function chooseFolder(root: string, runId: string, out: string | undefined, resume: boolean | string): string {
-  if (typeof resume === 'string') return findRun(root, resume)
+  if (typeof resume === 'string') {
+    const folder = findRun(root, resume)
+    if (!archiveOf(folder)) return folder
+    throw new ConfigError({
+      file: resume,
+      message: 'is a package. Unpack it with "aec merge", and resume that folder.',
+    })
+  }
   if (resume && !out) {
     if (holdsRun(join(runsFolder(root), 'latest'))) return findRun(root)
     throw new ConfigError(`there is no run to resume in ${runsFolder(root)}. Give its folder with --out or AEC_OUT.`)
@@ -45,7 +51,7 @@ export function refuseToOverwrite(folder: string): void {
       message: 'already holds a run. Choose another folder, or continue it with --resume or AEC_RESUME=1.',
     })
   }
-  const taken = OWN_FILES.find(
+  const taken = RUN_FILES.find(
     (name) => existsSync(join(folder, name)) && !(name === 'trials' && isEmpty(join(folder, name))),
   )
   if (taken) throw new ConfigError({ file: folder, message: `already holds a ${taken}, which the run would overwrite` })

@@ -6,6 +6,7 @@ import type { Executor } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
+import { writePack } from '../report/pack.ts'
 import { attemptUntilSettled } from './attempts.ts'
 import { Breaker } from './breaker.ts'
 import { Ledger } from './budget.ts'
@@ -135,6 +136,8 @@ export class Scheduler {
       if (record !== last) writeRecord(folder, record)
       this.#breaker.note(trial, record)
       earlyStop?.note(trial, record)
+      // The page can do without a pack, so one that cannot be written costs no result.
+      await writePack(folder, record).catch(() => {})
       return this.progress.count(record, false)
     } catch (error) {
       // Results that cannot be kept must not be paid for.

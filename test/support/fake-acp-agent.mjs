@@ -1,6 +1,6 @@
 // An ACP agent with no model. Its argument names the way in which it behaves or misbehaves.
 import { execSync, spawn } from 'node:child_process'
-import { writeFileSync } from 'node:fs'
+import { existsSync, writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 
@@ -68,6 +68,18 @@ const turns = {
     await next('session/cancel')
     return { result: { stopReason: 'cancelled' } }
   },
+  /** Works until it is interrupted or the file `detail` exists, and then does what its next prompt says. */
+  async listens({ prompt: [{ text }] }) {
+    if (text.startsWith('Say ')) {
+      writeFileSync('output.md', text.slice(4))
+      say(`I wrote ${text.slice(4)}.`)
+      return done
+    }
+    update('tool_call', { toolCallId: 'c1', title: 'ponder', status: 'in_progress', rawInput: { about: 'the answer' } })
+    update('usage_update', { used: 9, size: 99, cost: { amount: 0.25, currency: 'USD' } })
+    const released = new Promise((resolve) => setInterval(() => existsSync(detail) && resolve(done), 20).unref())
+    return Promise.race([released, next('session/cancel').then(() => ({ result: { stopReason: 'cancelled' } }))])
+  },
   hangs() {
     process.on('SIGTERM', () => {})
     writeFileSync('pid', String(process.pid))
@@ -99,7 +111,7 @@ const handlers = {
   'session/new': () => ({ result: { sessionId: 's', configOptions: [model] } }),
   'session/set_config_option': ({ value }) =>
     value === 'large' ? { result: { configOptions: [] } } : { error: { code: -32602, message: `no model ${value}` } },
-  'session/prompt': () => turns[behaviour](),
+  'session/prompt': (params) => turns[behaviour](params),
   'session/close': () => ({ result: {} }),
 }
 createInterface({ input: process.stdin }).on('line', async (line) => {

@@ -1,0 +1,54 @@
+import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import { Argument, type Command } from 'commander'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { withExamples } from './options.ts'
+
+const FORMATS = {
+  atif: async () => (await import('../report/export/atif.ts')).exportAtif,
+  csv: async () => (await import('../report/export/csv.ts')).exportCsv,
+  package: async () => (await import('../report/export/package.ts')).exportPackage,
+}
+type Format = keyof typeof FORMATS
+
+export function addExport(program: Command): void {
+  const command = program
+    .command('export')
+    .description('write a run as ATIF trajectories, a table, or one archive')
+    .addArgument(new Argument('<format>').choices(Object.keys(FORMATS)))
+    .argument('[run]', "a run's folder, id or package; default: the latest")
+    .requiredOption('--out <path>', 'a file, or for atif a new or empty folder')
+    .action(async (format: Format, run: string | undefined, flags: { out: string }) => {
+      const { chosenRun } = await import('./run-argument.ts')
+      const { plural } = await import('../report/format.ts')
+      const { askRun } = await import('../run/control.ts')
+      const folder = await chosenRun(run)
+      if (format === 'package' && (await askRun(folder, { kind: 'status' })))
+        throw new ConfigError({ file: folder, message: 'is still going. Wait for it, or end it with "aec stop".' })
+      const out = resolve(flags.out)
+      await prepare(format, folder, out)
+      console.log(`Wrote ${plural((await FORMATS[format]())(folder, out), 'trial')} to ${flags.out}`)
+    })
+  withExamples(
+    command,
+    'aec export csv latest --out trials.csv',
+    'aec export atif latest --out atif',
+    'aec export package latest --out run.tgz',
+  )
+}
+
+async function prepare(format: Format, run: string, out: string): Promise<void> {
+  const { RUN_FILES } = await import('../evidence/run-folder.ts')
+  const { isWithin, trace } = await import('../isolation/paths.ts')
+  const refuse = (message: string): ConfigError => new ConfigError({ file: out, message })
+  if (RUN_FILES.some((name) => isWithin(trace(out).real, join(run, name)))) throw refuse("is among the run's own files")
+  const isFolder = existsSync(out) && statSync(out).isDirectory()
+  if (format === 'atif' && existsSync(out) && !(isFolder && readdirSync(out).length === 0))
+    throw refuse('exists already. Give a new or empty folder, so that two exports never mix.')
+  if (format !== 'atif' && isFolder) throw refuse("is a folder. Give a file's name.")
+  try {
+    mkdirSync(format === 'atif' ? out : dirname(out), { recursive: true })
+  } catch (error) {
+    throw refuse(`cannot be written: ${messageOf(error)}`)
+  }
+}

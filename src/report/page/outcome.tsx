@@ -1,0 +1,72 @@
+import type { VNode } from 'preact'
+import type { RunningTrial } from '../../contracts/control.ts'
+import type { TrialRecord, Usage } from '../../contracts/record.ts'
+import { formatCost, formatSeconds, plural } from '../format.ts'
+import { formatCount } from './numbers.ts'
+import { Card, Facts, Note } from './parts.tsx'
+import { Text, Value } from './text.tsx'
+import type { Pane } from './trial.tsx'
+
+/** The four facts of how a trial ended, and what it took. */
+export function Outcome({ record, running }: { record: TrialRecord | null; running?: RunningTrial }): VNode | null {
+  if (running)
+    return <p class="hint">{[formatSeconds(running.seconds), ...spendOf(running.state?.usage)].join(' · ')}</p>
+  if (!record) return null
+  const { outcome, evaluation, agent, timing, usage, isolation, attempt } = record
+  const error = outcome.provider_error
+  const about = [
+    [agent.harness, agent.version].filter(Boolean).join(' '),
+    agent.model,
+    timing.agent_seconds !== null && formatSeconds(timing.agent_seconds),
+    ...spendOf(usage),
+    outcome.exit_code !== null && `exit code ${outcome.exit_code}`,
+    attempt > 1 && `attempt ${attempt}`,
+    isolation.benchmark_valid ? 'benchmark-valid' : 'not benchmark-valid',
+  ]
+  const trouble = evaluation.invalid_reason?.message ?? evaluation.output_fault
+  return (
+    <>
+      <p class="hint">{about.filter(Boolean).join(' · ')}</p>
+      <Facts
+        facts={{
+          'Task termination': outcome.task_termination,
+          'Host truncation': outcome.host_truncation,
+          'Model completion': outcome.model_completion,
+          'Provider error': error && <Text text={[error.status, error.message].filter(Boolean).join(': ')} />,
+        }}
+      />
+      {trouble && (
+        <Note>
+          <Text text={trouble} />
+        </Note>
+      )}
+    </>
+  )
+}
+
+export function Verdict({ evidence: { record } }: Pane): VNode {
+  const details = record?.evaluation.details
+  return (
+    <Card title="What the verifier said">
+      {details ? <Value value={details} /> : <p class="hint">It gave no details. Its logs, if any, are under Files.</p>}
+    </Card>
+  )
+}
+
+export function RecordFacts({ evidence: { record } }: Pane): VNode {
+  return (
+    <Card title="record.json">
+      <Value value={{ ...record, artefacts: undefined, evaluation: { ...record?.evaluation, details: undefined } }} />
+    </Card>
+  )
+}
+
+function spendOf(usage: Usage | undefined): string[] {
+  if (!usage?.source) return []
+  const { model_calls, input_tokens, output_tokens, cost_usd, complete } = usage
+  return [
+    model_calls !== null && plural(model_calls, 'model call'),
+    input_tokens && `${formatCount(input_tokens)} tokens in, ${formatCount(output_tokens)} out`,
+    cost_usd !== null && `${complete ? '' : 'at least '}${formatCost(cost_usd)}`,
+  ].flatMap((part) => part || [])
+}

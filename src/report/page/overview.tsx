@@ -1,0 +1,157 @@
+import type { VNode } from 'preact'
+import type { ArmSummary, GateSummary, GateVerdict } from '../../contracts/summary.ts'
+import { armName } from '../../evidence/trial-id.ts'
+import { formatCost, formatInterval, formatSeconds, plural } from '../format.ts'
+import { Endings, Movers, RewardAndCost } from './charts.tsx'
+import { Grid } from './grid.tsx'
+import { Intervals } from './intervals.tsx'
+import { formatCount, formatReward } from './numbers.ts'
+import { Badge, Card, Note, type Tone } from './parts.tsx'
+import { colourOf } from './plot.tsx'
+import { href, type Route } from './route.ts'
+import type { Scope, Suite } from './run.ts'
+
+const TONES: Record<GateVerdict, Tone> = { pass: 'good', regression: 'bad', inconclusive: 'warn' }
+
+export function Overview({ run: { suites }, live, route }: Scope & { route: Route }): VNode {
+  const suite =
+    suites.find(({ name }) => name === route.suite) ??
+    (live ? undefined : suites.find(({ gate }) => gate?.state === 'failed')) ??
+    suites.find(({ effects }) => effects.length > 0) ??
+    suites[0]
+  if (!suite) return <Note>This run has no suites.</Note>
+  return (
+    <>
+      {suites.length > 1 && (
+        <nav class="suites" aria-label="Suites">
+          {suites.map(({ name, gate }) => (
+            <a key={name} href={href({ suite: name })} aria-current={name === suite.name ? 'page' : undefined}>
+              {name} {gate && !live && <Badge tone={toneOf(gate)}>{gate.verdict}</Badge>}
+            </a>
+          ))}
+        </nav>
+      )}
+      <div class="title">
+        <h1>{suite.name}</h1>
+        <span class="dim">
+          {plural(suite.tasks, 'task')} × {plural(suite.arms.length, 'arm')} × {plural(suite.repetitions, 'repetition')}{' '}
+          · {suite.isolation}
+        </span>
+        {!live && !suite.benchmark_valid && <Badge tone="warn">not all benchmark-valid</Badge>}
+        {suite.stopped_early && <Badge tone="warn">stopped early: estimates tend to be too extreme</Badge>}
+      </div>
+      <div class="cards" key={suite.name}>
+        {suite.gate && <Gate gate={suite.gate} pending={live !== null} wide={suite.effects.length === 0} />}
+        {suite.effects.length > 0 && <Effects suite={suite} />}
+        <Arms suite={suite} />
+        <Grid suite={suite} route={route} />
+        <div class="column">
+          <RewardAndCost suite={suite} />
+          <Endings suite={suite} />
+          <Movers suite={suite} />
+        </div>
+      </div>
+    </>
+  )
+}
+
+function toneOf({ state, verdict }: GateSummary): Tone {
+  return state === 'failed' ? 'bad' : state === 'passed' ? 'good' : TONES[verdict]
+}
+
+function Gate({ gate, pending, wide }: { gate: GateSummary; pending: boolean; wide: boolean }): VNode {
+  if (pending)
+    return (
+      <Card title="Gate" wide={wide}>
+        <p class="verdict">Pending</p>
+        <p>The gate gives its verdict when the run ends.</p>
+      </Card>
+    )
+  const [headline, ...grounds] = gate.message.split('\n')
+  const rows = gate.comparisons.map((comparison) => ({
+    name: `${armName(comparison)} vs ${comparison.against}`,
+    effect: comparison.effect,
+    interval: comparison.bounds,
+    colour: `var(--${TONES[comparison.verdict]})`,
+  }))
+  const more = [...grounds, ...gate.notes]
+  return (
+    <Card title="Gate" wide={wide}>
+      <p class={`verdict ${toneOf(gate)}`}>{gate.verdict}</p>
+      <p>{headline}</p>
+      {rows.length > 0 && <Intervals label="change in reward; dashed: the margin" rows={rows} margin={gate.margin} />}
+      {more.length > 0 && (
+        <details open={gate.verdict !== 'pass' || gate.notes.length > 0}>
+          <summary>Grounds</summary>
+          <p class="hint lines">{more.join('\n')}</p>
+        </details>
+      )}
+    </Card>
+  )
+}
+
+function Effects({ suite: { effects, arms, gate } }: { suite: Suite }): VNode {
+  const rows = effects.map((effect) => ({
+    name: `${armName(effect)} vs ${effect.control}`,
+    effect: effect.effect,
+    interval: effect.interval,
+    inner: effect.on_these_tasks.interval,
+    colour: colourOf(arms.findIndex((arm) => armName(arm) === armName(effect))),
+  }))
+  return (
+    <Card title="Treatment effects" wide={!gate}>
+      {effects.map(({ sentence }) => (
+        <p key={sentence}>{sentence}</p>
+      ))}
+      <Intervals label="change in mean reward" rows={rows} />
+      <p class="hint">95% intervals. The line and the figures: on tasks like these. The band: on these very tasks.</p>
+    </Card>
+  )
+}
+
+const ARM_COLUMNS: Record<string, (arm: ArmSummary) => string | number> = {
+  'Mean reward': ({ mean }) => formatReward(mean),
+  '95% interval': ({ interval }) => formatInterval(interval, formatReward),
+  Valid: ({ valid, planned }) => `${valid} of ${planned}`,
+  Invalid: ({ invalid, not_run }) => invalid - not_run,
+  Intervened: ({ intervened }) => intervened,
+  Cost: ({ cost_usd }) => formatCost(cost_usd),
+  Tokens: ({ tokens }) => formatCount(tokens),
+  Time: ({ seconds }) => formatSeconds(seconds),
+}
+
+function Arms({ suite: { name, arms } }: { suite: Suite }): VNode {
+  const anyIntervened = arms.some(({ intervened }) => intervened > 0)
+  const columns = Object.entries(ARM_COLUMNS).filter(([title]) => title !== 'Intervened' || anyIntervened)
+  return (
+    <section class="card wide scrolls" aria-label="Arms">
+      <table>
+        <thead>
+          <tr>
+            <th scope="col">Arm</th>
+            {columns.map(([title]) => (
+              <th key={title} scope="col" class="number">
+                {title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {arms.map((arm, index) => (
+            <tr key={armName(arm)}>
+              <th scope="row">
+                <i class="swatch" style={{ color: colourOf(index) }} />
+                <a href={href({ view: 'trials', suite: name, arm: armName(arm) })}>{armName(arm)}</a>
+              </th>
+              {columns.map(([title, cell]) => (
+                <td key={title} class="number">
+                  {cell(arm)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </section>
+  )
+}

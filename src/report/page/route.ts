@@ -1,0 +1,35 @@
+import { useLayoutEffect, useState } from 'preact/hooks'
+
+/** All that says what the page shows. It lives in the address, so that every view has a link. */
+export type Route = Record<string, string | undefined>
+
+export function useRoute(): Route {
+  const [route, setRoute] = useState(currentRoute)
+  // At once, since a change before the first paint must not be missed.
+  useLayoutEffect(() => {
+    const follow = (): void => setRoute(currentRoute())
+    addEventListener('hashchange', follow)
+    return () => removeEventListener('hashchange', follow)
+  }, [])
+  return route
+}
+
+export function href(route: Route): string {
+  const given = Object.entries(route).filter((pair): pair is [string, string] => Boolean(pair[1]))
+  return `#${new URLSearchParams(given).toString().replaceAll('%2F', '/')}`
+}
+
+/** The present view, with some changes. */
+export function hrefWith(changes: Route): string {
+  return href({ ...currentRoute(), ...changes })
+}
+
+/** For typing and choosing, which should not fill the history. */
+export function change(changes: Route): void {
+  history.replaceState(null, '', hrefWith(changes))
+  dispatchEvent(new HashChangeEvent('hashchange'))
+}
+
+function currentRoute(): Route {
+  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)))
+}

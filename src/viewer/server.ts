@@ -1,0 +1,66 @@
+import { hash, randomBytes, timingSafeEqual } from 'node:crypto'
+import { once } from 'node:events'
+import { createServer, type IncomingMessage, type Server } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { renderPage } from '../report/html.ts'
+import { Refusal, type Reply, RunApi } from './api.ts'
+
+const LOOPBACK = '127.0.0.1'
+/** Any port, so that a forwarded one works. What counts is that no other site's name was made to point here. */
+const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i
+
+/** Serves one run's page and evidence. Every request needs the token in the address that this gives. */
+export async function serveRun(folder: string, port: number): Promise<{ url: string; server: Server }> {
+  const token = randomBytes(24).toString('base64url')
+  const api = new RunApi(folder)
+  await api.data()
+  const page = renderPage(null)
+  const headers = {
+    'content-security-policy': [
+      "default-src 'none'",
+      `script-src ${/'sha256-[^']+'/.exec(page)?.[0]}`,
+      "style-src 'unsafe-inline'",
+      'img-src data:',
+      "connect-src 'self'",
+      "base-uri 'none'",
+      "form-action 'none'",
+      "frame-ancestors 'none'",
+    ].join('; '),
+    'x-content-type-options': 'nosniff',
+    'cross-origin-resource-policy': 'same-origin',
+    'referrer-policy': 'no-referrer',
+    'cache-control': 'no-store',
+  }
+  const answer = async (request: IncomingMessage): Promise<Reply> => {
+    const url = admit(request, token)
+    return request.method === 'GET' && url.pathname === '/'
+      ? { type: 'text/html; charset=utf-8', body: page }
+      : api.answer(request, url)
+  }
+  const server = createServer(async (request, response) => {
+    const { status = 200, type, body, size } = await answer(request).catch(asReply)
+    response.writeHead(status, { ...headers, 'content-type': type, ...(size !== undefined && { 'aec-size': size }) })
+    response.end(body)
+  })
+  await once(server.listen(port, LOOPBACK), 'listening').catch((error) => {
+    throw new ConfigError(`cannot listen on port ${port}: ${messageOf(error)}. Choose another with --port.`)
+  })
+  return { url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/?token=${token}`, server }
+}
+
+function admit({ headers: { host = '', origin }, url: target = '' }: IncomingMessage, token: string): URL {
+  if (!OWN_HOST.test(host) || (origin !== undefined && origin !== `http://${host}`))
+    throw new Refusal(403, 'This server answers only its own page, on loopback.')
+  const base = `http://${LOOPBACK}`
+  const url = new URL(URL.canParse(target, base) ? target : '/', base)
+  const digest = (text: string): Buffer => hash('sha256', text, 'buffer')
+  if (!timingSafeEqual(digest(url.searchParams.get('token') ?? ''), digest(token)))
+    throw new Refusal(401, 'Open the whole address that "aec view" printed, with its token.')
+  return url
+}
+
+function asReply(error: unknown): Reply {
+  const status = error instanceof Refusal ? error.status : 500
+  return { status, type: 'text/plain; charset=utf-8', body: messageOf(error) }
+}
