@@ -28,11 +28,13 @@ export function addRun(program: Command): void {
     .option('--json', 'print the summary as JSON')
     .action(async (suites: string[], { json, detach, ...flags }: Flags) => {
       const { loadProject } = await import('../config/project.ts')
-      const { chooseSuiteFiles } = await import('../config/suite-files.ts')
       const project = await loadProject(process.cwd())
       if (detach) return (await import('./detach.ts')).detach(project.root, json)
+      const { chooseWork } = await import('../run/resumed.ts')
+      const { runSettings } = await import('../run/settings.ts')
       const { printReport, runInTerminal } = await import('./terminal.ts')
-      printReport(await runInTerminal(project, chooseSuiteFiles(project, suites, process.cwd()), flags), json)
+      const { files, shard } = chooseWork(project, suites, process.cwd(), runSettings(project, flags))
+      printReport(await runInTerminal(project, files, { ...flags, shard }), json)
     })
   withExamples(command, 'aec run suites/drainage.yaml --concurrency 16', 'aec run --resume')
 }

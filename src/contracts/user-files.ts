@@ -14,7 +14,7 @@ export function readUserText(file: string, maxBytes: number = MAX_TEXT_BYTES): s
     throw new ConfigError({ file, message: `has ${stats.size} bytes; the limit is ${maxBytes}` })
   const bytes = readFileSync(file)
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n')
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n')
   } catch {
     throw new ConfigError({ file, message: 'is not UTF-8 text. Save it as UTF-8.' })
   }

@@ -10,24 +10,43 @@ const ERROR_TAIL_LINES = 8
 const MAX_FINAL_TEXT_BYTES = 8 * 1024 * 1024
 
 export interface ProgramEnd extends Exit {
-  /** True if the signal ended it. */
+  /** True if the signal or the time limit ended it. */
   stopped: boolean
   /** The last lines of its stderr. */
   errorTail: string
+}
+
+interface RunOptions extends SpawnOptions {
+  stdout: Log
+  stderr: Log
+  signal: AbortSignal
+  timeoutMs?: number
 }
 
 /** Runs one program to its end, and closes its box. */
 export async function runProgram(
   box: Box,
   command: string[],
-  { stdout, stderr, signal, ...options }: SpawnOptions & { stdout: Log; stderr: Log; signal: AbortSignal },
+  { stdout, stderr, signal, timeoutMs, ...options }: RunOptions,
 ): Promise<ProgramEnd> {
   const program = box.spawn(command, options)
   program.stdout.on('data', (chunk: Buffer) => stdout.write(chunk))
   const errorTail = keepStderr(program, stderr)
   const drained = Promise.allSettled([finished(program.stdout), finished(program.stderr)])
   stopOnAbort(program, box, signal)
-  const exit = await program.exited.then((exit) => ({ ...exit, stopped: signal.aborted })).finally(() => box.close())
+  // Not AbortSignal.any with AbortSignal.timeout: Node 20 may collect that timer before it fires.
+  let late = false
+  const timeOut = (): void => {
+    late = true
+    void box.close()
+  }
+  const timer = timeoutMs === undefined ? undefined : setTimeout(timeOut, Math.min(timeoutMs, 2 ** 31 - 1))
+  const exit = await program.exited
+    .then((exit) => ({ ...exit, stopped: late || signal.aborted }))
+    .finally(() => {
+      clearTimeout(timer)
+      return box.close()
+    })
   await drained
   return { ...exit, errorTail: errorTail() }
 }

@@ -3,7 +3,7 @@ import { archiveOf } from '../evidence/open-package.ts'
 import { asText } from './blocks.ts'
 import { gateCaseName } from './cases.ts'
 import type { Report } from './index.ts'
-import { suiteBlocks } from './summary-blocks.ts'
+import { summaryBlocks } from './summary-blocks.ts'
 
 const MAX_FAILURES = 10
 
@@ -15,7 +15,7 @@ export function renderReport({ summary, manifest, folder: read }: Report): strin
     manifest.status === 'completed'
       ? ''
       : 'The run was cut short. Continue it with --resume, or AEC_RESUME=1 under Vitest.\n'
-  return `${asText(summary.suites.flatMap(suiteBlocks))}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
+  return `${asText(summaryBlocks(summary))}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
 }
 
 /** Cases that failed for one reason are shown once. A gate's grounds follow with its suite. */

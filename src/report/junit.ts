@@ -1,3 +1,4 @@
+import { version } from '../contracts/own-package.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { BufferedFile } from './buffered-file.ts'
 import type { Verdict } from './cases.ts'
@@ -6,12 +7,12 @@ export interface TestCase {
   name: string
   verdict: Verdict
   seconds: number
-  properties: string
+  facts: Record<string, unknown>
 }
 
 /** Keeps of a record only what JUnit shows. */
 export function testCase(name: string, verdict: Verdict, record: TrialRecord | null): TestCase {
-  if (!record) return { name, verdict, seconds: 0, properties: '' }
+  if (!record) return { name, verdict, seconds: 0, facts: {} }
   const { timing, evaluation, outcome, usage } = record
   const facts = {
     reward: evaluation.reward,
@@ -19,15 +20,7 @@ export function testCase(name: string, verdict: Verdict, record: TrialRecord | n
     provider_error: outcome.provider_error?.message,
     cost_usd: usage.cost_usd,
   }
-  const properties = Object.entries(facts).flatMap(([name, value]) =>
-    value == null ? [] : [`<property${attributes({ name, value })}/>`],
-  )
-  return {
-    name,
-    verdict,
-    seconds: (timing.agent_seconds ?? 0) + (timing.verifier_seconds ?? 0),
-    properties: properties.join(''),
-  }
+  return { name, verdict, seconds: (timing.agent_seconds ?? 0) + (timing.verifier_seconds ?? 0), facts }
 }
 
 export function writeJunit(file: string, suites: { name: string; cases: TestCase[] }[]): void {
@@ -36,10 +29,10 @@ export function writeJunit(file: string, suites: { name: string; cases: TestCase
   xml.write(`<?xml version="1.0" encoding="UTF-8"?>\n<testsuites${attributes({ name: 'aec', ...totals })}>\n`)
   for (const suite of suites) {
     xml.write(`  <testsuite${attributes({ name: suite.name, ...counts(suite.cases) })}>\n`)
-    for (const { name, verdict, seconds, properties } of suite.cases) {
+    writeProperties(xml, suite.cases)
+    for (const { name, verdict, seconds } of suite.cases) {
       const tag = { passed: null, failed: 'failure', skipped: 'skipped' }[verdict.state]
-      const result = tag ? `<${tag}${attributes({ message: verdict.message })}/>` : ''
-      const body = `${properties && `<properties>${properties}</properties>`}${result}`
+      const body = tag ? `<${tag}${attributes({ message: verdict.message })}/>` : ''
       xml.write(
         `    <testcase${attributes({ classname: suite.name, name, time: seconds.toFixed(3) })}>${body}</testcase>\n`,
       )
@@ -48,6 +41,17 @@ export function writeJunit(file: string, suites: { name: string; cases: TestCase
   }
   xml.write('</testsuites>\n')
   xml.close()
+}
+
+/** The JUnit schema allows properties on a suite and not on a case, so each is named after its case. */
+function writeProperties(xml: BufferedFile, cases: TestCase[]): void {
+  xml.write(`    <properties>\n      <property${attributes({ name: 'vitest-aec', value: version })}/>\n`)
+  for (const { name, facts } of cases) {
+    for (const [fact, value] of Object.entries(facts)) {
+      if (value != null) xml.write(`      <property${attributes({ name: `${name}.${fact}`, value })}/>\n`)
+    }
+  }
+  xml.write('    </properties>\n')
 }
 
 function counts(cases: TestCase[]): Record<string, number | string> {

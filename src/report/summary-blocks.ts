@@ -1,11 +1,30 @@
-import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary } from '../contracts/summary.ts'
+import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary, Summary } from '../contracts/summary.ts'
 import { armName } from '../evidence/trial-id.ts'
 import type { Block } from './blocks.ts'
 import { formatChange, formatCost, formatInterval, formatMoves, formatSeconds, listSome, plural } from './format.ts'
 
 const LONG_NUMBER = 10_000
 
-export function suiteBlocks(suite: SuiteSummary): Block[] {
+/** Each hand-written test's trial is a suite of its own, so when there are several they share one table. */
+export function summaryBlocks({ suites }: Summary): Block[] {
+  const lone = suites.filter(({ arms, gate }) => !gate && arms.length === 1 && arms[0]?.planned === 1)
+  if (lone.length < 2) return suites.flatMap(suiteBlocks)
+  const rows = lone.flatMap(({ name, arms, isolation }) =>
+    arms.map((arm) => [
+      name,
+      armName(arm),
+      arm.mean?.toFixed(2) ?? '-',
+      formatCost(arm.cost_usd),
+      arm.endings[0]?.reason ?? '-',
+      isolation,
+    ]),
+  )
+  const shown = new Set(lone)
+  const table = [['suite', 'arm', 'reward', 'cost', 'ended', 'isolation'], ...rows]
+  return [...suites.filter((suite) => !shown.has(suite)).flatMap(suiteBlocks), { heading: 'Single trials' }, { table }]
+}
+
+function suiteBlocks(suite: SuiteSummary): Block[] {
   const { name, tasks, repetitions, arms, effects, gate } = suite
   return [
     { heading: `${name}: ${plural(tasks, 'task')} × ${plural(repetitions, 'repetition')}` },

@@ -16,6 +16,8 @@ import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.t
 import type { QueueExecutor } from './queue/executor.ts'
 import { type OnTrial, Scheduler } from './scheduler.ts'
 
+const SAVE_EVERY_MS = 1000
+
 export interface RunOptions {
   /** The project's root. */
   root: string
@@ -47,6 +49,8 @@ export class Run {
   readonly #git: Promise<RunManifest['git']>
   readonly #described = new Map<Suite, SuiteManifest>()
   readonly #submissions: Promise<void>[] = []
+  #saving: NodeJS.Timeout | undefined
+  #savedAt = -Infinity
 
   static async open(options: RunOptions): Promise<Run> {
     const { root, out, resume = false, shard = null, versions = {} } = options
@@ -94,7 +98,7 @@ export class Run {
     if (entry.selection) {
       entry.selection = whole ? null : [...new Set([...entry.selection, ...trials.map(({ id }) => id)])]
     }
-    writeManifest(this.folder, this.#manifest)
+    this.#saveSoon()
     const submission = this.scheduler
       .submit(trials, onTrial, whole ? earlyStopOf(entry) : null)
       .then(() => updateBaseline(this.#root, this.folder, this.#manifest, entry))
@@ -115,6 +119,7 @@ export class Run {
   async close(): Promise<Report> {
     await this.scheduler.idle()
     await Promise.allSettled(this.#submissions)
+    clearTimeout(this.#saving)
     const { failure } = this.scheduler
     try {
       await this.#queue?.close()
@@ -136,6 +141,23 @@ export class Run {
     } finally {
       await once(this.#lock.close(), 'close')
     }
+  }
+
+  /** Suites that are submitted together are saved together, and a stream of hand-written trials about once a second. */
+  #saveSoon(): void {
+    const wait = this.#savedAt + SAVE_EVERY_MS - performance.now()
+    this.#saving ??= setTimeout(
+      () => {
+        this.#saving = undefined
+        this.#savedAt = performance.now()
+        try {
+          writeManifest(this.folder, this.#manifest)
+        } catch {
+          // Closing the run writes it again, and reports the failure.
+        }
+      },
+      Math.max(0, wait),
+    )
   }
 
   /** On resume a suite replaces its earlier self, and keeps what that had selected. */

@@ -34,14 +34,14 @@ export async function verifyWorkspace(
   writeFileSet(pack.tests, tests, rewrite)
   const variables = imageVariables(pack, rewrite)
 
-  const deadline = AbortSignal.any([context.signal, AbortSignal.timeout(pack.verifierSeconds * 1000)])
   const run = async (command: (box: Box) => string[]): Promise<ProgramEnd> => {
     const box = await openVerifierBox(binds, folder, variables, context)
     const logs = { stdout: evidence.log('verifier/stdout.log'), stderr: evidence.log('verifier/stderr.log') }
     return runProgram(box, command(box), {
       ...logs,
       input: '',
-      signal: deadline,
+      signal: context.signal,
+      timeoutMs: pack.verifierSeconds * 1000,
       env: pythonEnv(box, variables.env.PYTHONPATH),
     })
   }

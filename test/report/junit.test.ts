@@ -27,8 +27,9 @@ test('junit.xml carries reward, outcome and cost, and a strict parser reads it w
   ])
   const read = async (path: string) => (await execa(xmllint, ['--xpath', path, file])).stdout
   expect(await read('count(//testcase/failure)')).toBe('201')
-  const first = await read('//testcase[1]/properties/property/@*')
-  expect(first.replace(/\s+/g, ' ')).toContain(
-    'name="reward" value="0.5" name="exit_code" value="0" name="cost_usd" value="0"',
-  )
+  const first = (fact: string) =>
+    read(`string(//testsuite/properties/property[@name="${trials[0].id}.${fact}"]/@value)`)
+  expect(await Promise.all(['reward', 'exit_code', 'cost_usd'].map(first))).toEqual(['0.5', '0', '0'])
+  // The schema allows a case no other children.
+  expect(await read('count(//testcase/*[not(self::failure or self::skipped)])')).toBe('0')
 })

@@ -144,6 +144,15 @@ test('resume verifies again where only the verifier failed or changed, and runs 
   expect(await resume()).toEqual({ launches: [2, 2], rewards: [1, 0.125] })
 })
 
+test("a bare resume keeps to the run's own suites and shard", async () => {
+  const suite = { tasks: ['../tasks'], isolation: SAME_USER, repetitions: 4, agents: { a: { harness: 'oracle' } } }
+  const project = createProject({ ...answerTask(), 'suites/cheap.yaml': suite, 'suites/costly.yaml': suite })
+  await project.aec(['run', 'cheap', '--shard', '1/2'])
+  const before = project.records()
+  expect((await project.aec(['run', '--resume'])).exitCode).toBe(0)
+  expect([before.length, project.records()]).toEqual([2, before])
+})
+
 test('a folder that holds a run is never overwritten or shared, and opens after a move', async () => {
   const { project, sleepers } = heldProject()
   const first = project.aec(['run', '--out', 'run'])

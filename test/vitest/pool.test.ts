@@ -149,6 +149,7 @@ test('wants more', async ({ harness }) => expect((await harness.run(trial)).eval
   const { exitCode, all } = await project.vitest([...AEC, '--retry=3', 'b.yml', 'own.aec.ts'])
   expect(all).toMatch(/Tests +2 failed \| 1 passed/)
   expect(all).toMatch(/below min_reward 1[\s\S]*suites\/b.yml:1:9/)
+  expect(all).toMatch(/Single trials[\s\S]*own-wants-more-\w+ +command\/open +0.50/)
   expect([exitCode, project.launches()]).toEqual([1, 3])
   expect(project.ids()).toEqual([
     'b/two/mine/open/1',
