@@ -30,7 +30,7 @@ export class Family {
     const parent = this.#session
     const { max_depth, max_children } = parent.tree.settings
     const id = `${parent.id}.${number}`
-    parent.signal.throwIfAborted()
+    if (!parent.working || parent.signal.aborted) throw new Error('no child was started: the turn is over')
     if (parent.depth >= max_depth) throw new Error(`no child was started: the depth limit is ${max_depth}`)
     if (this.running.length >= max_children)
       throw new Error(`no child was started: the limit is ${max_children} at once. Wait for one to end.`)

@@ -47,7 +47,8 @@ export class Horizon {
     const unmet = await this.#unmet()
     signal.throwIfAborted()
     if (unmet) return this.#continue(`[continue]\n${unmet}`)
-    return inbox.size > 0 ? null : (STOPS[finish] ?? 'end_turn')
+    // A background task may have started a child while the gate ran.
+    return inbox.size > 0 || family.running.length > 0 ? this.afterAnswer(finish) : (STOPS[finish] ?? 'end_turn')
   }
 
   /** Why an autonomous root cannot stop yet. */

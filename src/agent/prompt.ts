@@ -21,7 +21,7 @@ export function systemPrompt(session: Session): string {
     return lines.length > 0 ? `# ${title}\n${lines.join('\n')}` : []
   })
   return [
-    `You are an agent that works alone in ${tree.cwd}. No one will answer a question: use your tools until the task is \
+    `You are an agent that works in ${tree.cwd}. No one will answer a question: use your tools until the task is \
 done, then reply with your answer and no tool call. A skill that the task lists is a file to read before you use it.`,
     origin && `You are ${id}, a child of ${origin.parent.id}. Your last reply is the result that your parent gets.`,
     origin?.role,
@@ -36,7 +36,7 @@ done, then reply with your answer and no tool call. A skill that the task lists 
 /** The REPL's globals, as the prompt describes them. */
 export function namesOf(session: Session): string[] {
   const lines = sectionsOf(session).flatMap(({ api }) => api)
-  return [...new Set(lines.flatMap((line) => /^`(?:await )?(\w+)/.exec(line)?.[1] ?? []))]
+  return [...new Set(lines.flatMap((line) => /^`(?:await )?([\w$]+)/.exec(line)?.[1] ?? []))]
 }
 
 function sectionsOf(session: Session): Section[] {
@@ -64,7 +64,7 @@ that blocks for ${settings.cell_timeout} s is stopped, so run long commands with
       `\`await sh(command, { timeout, cwd })\` runs bash and gives { code, stdout, stderr }. The timeout is in seconds (default ${SHELL_SECONDS}).`,
       '`fs` is node:fs, as in fs.readFileSync(path, "utf8") and fs.writeFileSync(path, text).',
       '`await sleep(ms)` waits.',
-      '`out[n]` is the whole output of cell n, counted from 1.',
+      '`$out[n]` is the whole output of cell n, counted from 1.',
       '`_` is the last value.',
       '`history.search(text or RegExp)` gives the last 50 matching { role, text } of this conversation, from before any compaction too.',
     ],

@@ -37,6 +37,8 @@ export class Session {
   /** The tool call that is running. */
   callId: string | null = null
   answer = ''
+  /** False between a root's prompts, when no one would wait for a child. */
+  working = false
   #stop = new AbortController()
 
   constructor(tree: Tree, id: string, origin: Origin | null) {
@@ -72,12 +74,14 @@ export class Session {
     this.#stop = new AbortController()
     setMaxListeners(0, this.signal)
     this.horizon.begin()
+    this.working = true
     try {
       return await this.#loop()
     } catch (error) {
       if (this.signal.aborted) return 'cancelled'
       throw error
     } finally {
+      this.working = false
       await this.family.cancel()
     }
   }

@@ -55,6 +55,5 @@ export const REPORT_KEY = 'vitest-aec'
 /** What ACP has no words for: a line of any session's trajectory, or the end of a child. */
 export type Report = TrajectoryEntry | { role: 'end'; session_id: string; timestamp?: string; end: string }
 
-/** The agent's two programs, for `ownPath`. */
+/** The agent's program, for `ownPath`. */
 export const AGENT_PROGRAM = 'dist/src/agent/main.js'
-export const KERNEL_PROGRAM = 'dist/src/agent/repl/kernel.js'

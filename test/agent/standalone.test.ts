@@ -29,7 +29,7 @@ test('cells share variables, show output and value, and survive loops and crashe
       shell:
         "fs.writeFileSync('m.mjs', 'export default 7'); [await sh('echo $OPENAI_API_KEY; exit 3'), (await import('./m.mjs')).default]",
       long: "'x'.repeat(50_000) + 'END'",
-      whole: 'out[4].length',
+      whole: '$out[4].length',
       thrown: '\nnull.x',
       syntax: 'const = 1',
       loop: 'while (true) {}',

@@ -2,7 +2,9 @@ import { rmSync } from 'node:fs'
 import { execa } from 'execa'
 import { publint } from 'publint'
 import { expect, test } from 'vitest'
-import { createProject, repository } from '../support/project.ts'
+import { chooseIsolation } from '../../src/isolation/index.ts'
+import { createProject, repository, SAME_USER } from '../support/project.ts'
+import { bySteps, scriptedModel } from '../support/scripted-model.ts'
 
 const USES_THE_TYPES = `import { defineConfig, defineSuite, type TrialRecord } from 'vitest-aec'
 import { aec } from 'vitest-aec/plugin'
@@ -36,6 +38,15 @@ test('the tarball installs outside the checkout, and a new project runs and is g
   const types =
     await run`${repository}/node_modules/.bin/tsc --noEmit --strict --skipLibCheck --module nodenext --types node types.mts`
   expect(types.all).toBe('')
+
+  const code = "await world.invoke('escalate-for-engineering-review')"
+  const { url } = await scriptedModel(
+    bySteps({ root: [{ toolCalls: [{ name: 'repl', arguments: JSON.stringify({ code }) }] }] }),
+  )
+  const { mode } = await chooseIsolation(['sandbox', SAME_USER])
+  const builtIn =
+    await run`npx --no -- aec run-local dam-seepage --harness rlm --model openai-compatible/m --base-url ${url}/v1 --isolation ${mode}`
+  expect(project.records()[0].outcome.task_termination, builtIn.all).not.toBeNull()
 
   await run`npx --no -- aec init`
   expect(await run`npx --no -- vitest run --project aec`).toMatchObject({

@@ -41,9 +41,7 @@ export async function callModel(
     abortSignal,
     maxRetries: 0,
     maxOutputTokens: settings.max_output_tokens,
-    providerOptions: {
-      openai: endpoint.provider === 'openai' && settings.openai_api !== 'chat' ? { store: false } : {},
-    },
+    providerOptions: { openai: model.provider === 'openai.responses' ? { store: false } : {} },
   }
   try {
     const stream = streamText({ ...request, onError: () => {} })

@@ -9,7 +9,7 @@ export async function languageModel(
   { provider, id, baseUrl, key: apiKey }: Endpoint,
   { openai_api }: Settings,
   fetch: typeof globalThis.fetch,
-): Promise<LanguageModel> {
+): Promise<Exclude<LanguageModel, string>> {
   // The usual variables leave the API's version out of these two addresses.
   const versioned = (version: string): string | undefined =>
     !baseUrl || baseUrl.endsWith(version) ? baseUrl : baseUrl + version

@@ -12,7 +12,7 @@ import { takeOutput } from './output.ts'
 import type { CellResult, HostFunctions, KernelFunctions, KernelSetup } from './protocol.ts'
 import { LAST, rewrite } from './rewrite.ts'
 
-const setup: KernelSetup = JSON.parse(process.argv[2] ?? '')
+const setup: KernelSetup = JSON.parse(process.argv[3] ?? '')
 const { cell_timeout, preview_chars } = setup.settings
 const host = createBirpc<HostFunctions, KernelFunctions>(
   { run, busy: () => process.getActiveResourcesInfo().some((kind) => kind === 'Timeout' || kind === 'ProcessWrap') },
@@ -20,7 +20,7 @@ const host = createBirpc<HostFunctions, KernelFunctions>(
 )
 const out: Record<number, string> = {}
 const api = globalsOf(setup, host)
-Object.assign(globalThis, api.globals, { out, _: undefined })
+Object.assign(globalThis, api.globals, { $out: out, _: undefined })
 const builtIn = new Set(Object.keys(globalThis))
 
 Object.assign(inspect.defaultOptions, { depth: 6, breakLength: 120, maxStringLength: null })
@@ -60,7 +60,7 @@ async function run(code: string, callId: string | null, number: number): Promise
   await new Promise((resolve) => setImmediate(resolve))
   const whole = (takeOutput(setup.outputFile) + shown.text).trimEnd()
   out[number] = whole
-  const text = preview(whole, preview_chars, `the whole is in out[${number}]`) || '[no output]'
+  const text = preview(whole, preview_chars, `the whole is in $out[${number}]`) || '[no output]'
   return { text, failed: shown.failed, variables: Object.keys(globalThis).filter((name) => !builtIn.has(name)) }
 }
 

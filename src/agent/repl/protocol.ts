@@ -1,6 +1,8 @@
 import type { Settings } from '../settings.ts'
 
-/** The kernel's one argument, as JSON. */
+export const KERNEL_FLAG = '--kernel'
+
+/** The value of that flag, as JSON. */
 export interface KernelSetup {
   settings: Settings
   sessionId: string

@@ -3,7 +3,7 @@ import { closeSync, openSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type BirpcReturn, createBirpc } from 'birpc'
-import { KERNEL_PROGRAM } from '../../contracts/built-in-agent.ts'
+import { AGENT_PROGRAM } from '../../contracts/built-in-agent.ts'
 import { messageOf } from '../../contracts/errors.ts'
 import { ownPath } from '../../contracts/own-package.ts'
 import { operationsOf } from '../operations.ts'
@@ -11,7 +11,7 @@ import { preview } from '../preview.ts'
 import type { Session } from '../session.ts'
 import { adopt, killGroup } from '../shell.ts'
 import { takeOutput } from './output.ts'
-import type { HostFunctions, KernelFunctions, KernelSetup } from './protocol.ts'
+import { type HostFunctions, KERNEL_FLAG, type KernelFunctions, type KernelSetup } from './protocol.ts'
 
 const PING_MS = 250
 /** Time for a kernel to stop a loop by itself, which keeps its variables. */
@@ -103,7 +103,7 @@ export class Repl {
       outputFile,
     }
     const output = openSync(outputFile, 'a')
-    const child = fork(ownPath(KERNEL_PROGRAM), [JSON.stringify(setup)], {
+    const child = fork(ownPath(AGENT_PROGRAM), [KERNEL_FLAG, JSON.stringify(setup)], {
       cwd,
       detached: true,
       execArgv: ['--no-warnings'],

@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { AGENT_PROGRAM, type AgentOptions, agentOptionsSchema, KERNEL_PROGRAM } from '../../contracts/built-in-agent.ts'
+import { AGENT_PROGRAM, type AgentOptions, agentOptionsSchema } from '../../contracts/built-in-agent.ts'
 import { ConfigError } from '../../contracts/errors.ts'
 import type { Harness, Installation } from '../../contracts/harness.ts'
 import { ownPath, version } from '../../contracts/own-package.ts'
@@ -41,13 +41,7 @@ async function preflight(agent: AgentSettings, found: Installation): Promise<Ins
   if (agent.command) throw new ConfigError('the "rlm" harness takes no "command"')
   if (mode !== 'capture' && (agent.options as AgentOptions).features?.memory === false)
     throw new ConfigError(`"refinement: ${mode}" needs the feature "memory"`)
-  const kernel = ownPath(KERNEL_PROGRAM)
-  return withCandidate(agent, {
-    ...found,
-    version,
-    programs: [...found.programs, kernel],
-    files: [...found.files, kernel],
-  })
+  return withCandidate(agent, { ...found, version })
 }
 
 /** The token goes by a file: any process can read the environment that another of its user's started with. */
@@ -60,7 +54,7 @@ function launchOf({ agent, session, box }: Run, keyFile: string): Launch {
   if (model) writeFileSync(keyFile, model.token, { mode: 0o600 })
   const flags = {
     model: agent.model,
-    'base-url': model?.baseUrl ?? agent.base_url,
+    'base-url': model?.baseUrl,
     'key-file': model && box.path(keyFile),
     options: Object.keys(options).length > 0 && JSON.stringify(options),
     state: box.path(join(session.state, HOME)),

@@ -66,14 +66,16 @@ export class ReportObserver implements Observer {
   async finish(turn: Turn): Promise<SessionEnd> {
     const { session, context } = this.#run
     const end = turn.stopReason ?? (turn.interrupted ? 'cancelled' : 'error')
-    if (turn.trouble && this.#sessions.has(session.id))
+    const providerError = providerErrorOf(turn)
+    // The agent has reported a failed call itself.
+    if (turn.trouble && !providerError && this.#sessions.has(session.id))
       context.evidence.trace({ session_id: session.id, role: 'error', content: turn.trouble })
     if (!turn.response && !turn.error) context.meter.markIncomplete('agent')
     for (const [id, { record }] of this.#sessions) if (record.end === null) this.#end(id, end)
     return {
       finalText: this.#finalText,
       completion: turn.stopReason,
-      providerError: providerErrorOf(turn),
+      providerError,
       exitCode: turn.exitCode,
       sessions: [...this.#sessions.values()].map(({ record }) => record),
     }
@@ -91,7 +93,9 @@ export class ReportObserver implements Observer {
     return { ...spend, cost_usd: this.#price(spend) }
   }
 
-  #end(id: string, end: string): void {
+  /** To the agent, the gateway's refusal at a limit looks like any other failed call. */
+  #end(id: string, given: string): void {
+    const end = given === 'error' && this.#run.context.meter.truncation ? 'cancelled' : given
     const known = this.#sessions.get(id)
     if (known) Object.assign(known.record, { end, duration_seconds: (Date.now() - known.started) / 1000 })
   }

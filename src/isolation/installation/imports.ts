@@ -19,6 +19,8 @@ export function isSource(file: string): boolean {
  */
 export function importedFiles(script: string, interpreter: string, home?: string): string[] {
   const files = new Set([script])
+  // Our own programs lie there, once this package is installed.
+  const isInstalled = script.includes('/node_modules/')
   for (const file of files) {
     const isCode = file === script || isSource(file)
     if (!isCode || (look(file)?.size ?? 0) > MAX_SOURCE_BYTES) continue
@@ -32,7 +34,7 @@ export function importedFiles(script: string, interpreter: string, home?: string
         ? captures(text, SHELL_IMPORT).map((name) => join(folder, name))
         : captures(text, JS_IMPORT).flatMap((specifier) => resolveJs(resolve(folder, specifier)) ?? [])
     for (const path of [...imported, ...named.filter((path) => home && isWithin(path, home))]) {
-      if (isFile(path) && !path.includes('/node_modules/')) files.add(path)
+      if (isFile(path) && (isInstalled || !path.includes('/node_modules/'))) files.add(path)
     }
   }
   return [...files]
