@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process'
 import { release } from 'node:os'
 import { relative } from 'node:path'
+import { promisify } from 'node:util'
 import { ORDER_SEED } from '../analysis/draw.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type Shard, type SuiteManifest } from '../contracts/manifest.ts'
 import { version } from '../contracts/own-package.ts'
@@ -60,10 +62,14 @@ export function describeSuite(suite: Suite, root: string): SuiteManifest {
 
 /** Null outside a repository, or before its first commit. The run's own files do not make it dirty. */
 export async function gitState(root: string, run: string): Promise<RunManifest['git']> {
-  const { execa } = await import('execa')
   const own = run.startsWith(`${root}/`) ? [`:(exclude,literal)${relative(root, run)}`] : []
   const status = ['--no-optional-locks', 'status', '--porcelain=v2', '--branch', '--', ':/', ...own]
-  const { stdout = '' } = await execa('git', status, { cwd: root, reject: false, timeout: 10_000 })
+  // Loading execa would add a tenth to the time of a small run.
+  const { stdout } = await promisify(execFile)('git', status, {
+    cwd: root,
+    timeout: 10_000,
+    maxBuffer: Infinity,
+  }).catch(() => ({ stdout: '' }))
   const revision = /^# branch\.oid ([0-9a-f]+)$/m.exec(stdout)?.[1]
   return revision ? { revision, dirty: /^[^#\n]/m.test(stdout) } : null
 }
