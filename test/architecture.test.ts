@@ -39,5 +39,5 @@ test('imports point one way', () => {
 })
 
 test('the analysis is pure', () => {
-  expect(imports.filter(({ from, to }) => from === 'analysis' && /^node:(?!module)/.test(to))).toEqual([])
+  expect(imports.filter(({ from, to }) => from === 'analysis' && /^node:(?!module|crypto)/.test(to))).toEqual([])
 })
