@@ -16,7 +16,7 @@ import { AEC, printRace, repository, scratchProject } from './support.ts'
 
 const [NODE = '', CLI = ''] = AEC
 const SEEDS = 25
-const ROUNDS = 3
+const ROUNDS = 5
 const count = Number(process.argv[2] ?? 10_000)
 const root = scratchProject({
   'suites/s.yaml': {
@@ -36,34 +36,32 @@ const browser = await chromium.launch({
   executablePath: which.sync('chromium'),
   args: ['--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
 })
-const writing: Record<string, number> = {}
-const opening: Record<string, number> = {}
-for (const [name, run] of Object.entries(runs)) {
-  let peak = ''
-  writing[name] = await median(async () => {
-    const script = `const { writeReports } = await import('${repository}dist/src/report/index.js')
-      const started = performance.now()
-      await writeReports('${run}')
-      console.log((performance.now() - started) / 1000, Math.round(process.resourceUsage().maxRSS / 1024))`
-    const [seconds, megabytes = ''] = (await execa(NODE, ['--input-type=module', '-e', script])).stdout.split(' ')
-    peak = megabytes
-    return Number(seconds)
-  })
-  opening[name] = await timePage(pathToFileURL(join(run, 'report.html')).href, async (page) => {
+let peak = 0
+const writing = await medians(runs, async (run) => {
+  const script = `const { writeReports } = await import('${repository}dist/src/report/index.js')
+    const started = performance.now()
+    await writeReports('${run}')
+    console.log((performance.now() - started) / 1000, process.resourceUsage().maxRSS / 1024)`
+  const [seconds, megabytes] = (await execa(NODE, ['--input-type=module', '-e', script])).stdout.split(' ')
+  peak = Math.max(peak, Math.round(Number(megabytes)))
+  return Number(seconds)
+})
+printRace(`Writing all the files of ${count} trials, in at most ${peak} MB`, writing, '1 kB trajectories')
+const opening = await medians(runs, (run) =>
+  timePage(fromDisk(run), async (page) => {
     await page.locator('.grid td a').first().waitFor()
-    await page.getByRole('link', { name: 'Trials', exact: true }).click()
+    await page.locator('header a', { hasText: 'Trials' }).click()
     await page.locator('.trials tbody tr').first().waitFor()
-  })
-  console.log(`${name}: report.html has ${statSync(join(run, 'report.html')).size} bytes; writing peaked at ${peak} MB`)
-}
-printRace(`All the files of a run of ${count} trials`, writing, '1 kB trajectories')
-printRace('From disk to the overview, and on to the list of trials', opening, '1 kB trajectories')
+  }),
+)
+const sizes = Object.values(runs).map((run) => statSync(join(run, 'report.html')).size)
+printRace(`From disk to the overview and on to the list (${sizes.join(' and ')} bytes)`, opening, '1 kB trajectories')
 
 const [first] = records as [TrialRecord]
 console.log("Writing one trial's pack")
 for (const bytes of [1e3, 1e6, 1e8]) {
   const record = lengthen(real, first, bytes)
-  const seconds = await median(() => time(() => writePack(real, record)))
+  const { seconds = 0 } = await medians({ seconds: record }, () => time(() => writePack(real, record)))
   console.log(`  trajectory of ${bytes / 1e6} MB: ${(seconds * 1000).toFixed(2)} ms`)
 }
 // The page must not hold the short pack that the run began with.
@@ -73,12 +71,12 @@ const served = String((await once(viewer.stdout, 'data'))[0]).trim()
 const trial = `#trial=${first.trial_id}&tab=trajectory`
 const start = (page: Page) => page.locator('.line').first().waitFor()
 const whole = (page: Page) => start(page).then(() => page.locator('progress').waitFor({ state: 'detached' }))
-const huge = {
-  'from disk, first lines': await timePage(pathToFileURL(join(real, 'report.html')).href + trial, start),
-  'aec view, first lines': await timePage(served + trial, start),
-  'aec view, all of it': await timePage(served + trial, whole),
+const ways = {
+  'from disk, first lines': () => timePage(fromDisk(real) + trial, start),
+  'aec view, first lines': () => timePage(served + trial, start),
+  'aec view, all of it': () => timePage(served + trial, whole),
 }
-printRace('A trajectory of 100 MB', huge, 'aec view, first lines')
+printRace('A trajectory of 100 MB', await medians(ways, (way) => way()), 'aec view, first lines')
 viewer.kill()
 await browser.close()
 
@@ -115,11 +113,13 @@ function lengthen(run: string, record: TrialRecord, size: number): TrialRecord {
   return longer
 }
 
-function timePage(url: string, use: (page: Page) => Promise<unknown>): Promise<number> {
-  return median(async () => {
-    const page = await browser.newPage()
-    return time(() => page.goto(url).then(() => use(page))).finally(() => page.close())
-  })
+function fromDisk(run: string): string {
+  return pathToFileURL(join(run, 'report.html')).href
+}
+
+async function timePage(url: string, use: (page: Page) => Promise<unknown>): Promise<number> {
+  const page = await browser.newPage()
+  return time(() => page.goto(url).then(() => use(page))).finally(() => page.close())
 }
 
 async function time(work: () => Promise<unknown>): Promise<number> {
@@ -128,8 +128,12 @@ async function time(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - started) / 1000
 }
 
-async function median(measure: () => Promise<number>): Promise<number> {
-  const seconds: number[] = []
-  for (let round = 0; round < ROUNDS; round++) seconds.push(await measure())
-  return seconds.sort((a, b) => a - b)[ROUNDS >> 1] as number
+/** Measures the cases in turns, so that a busy moment hits them alike. */
+async function medians<Case>(
+  cases: Record<string, Case>,
+  measure: (one: Case) => Promise<number>,
+): Promise<Record<string, number>> {
+  const entries = Object.entries(cases).map(([name, one]) => ({ name, one, seconds: [] as number[] }))
+  for (let round = 0; round < ROUNDS; round++) for (const { one, seconds } of entries) seconds.push(await measure(one))
+  return Object.fromEntries(entries.map(({ name, seconds }) => [name, seconds.sort((a, b) => a - b)[ROUNDS >> 1] ?? 0]))
 }

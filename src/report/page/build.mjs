@@ -28,7 +28,7 @@ const notices = [...new Set(folders)].sort().map((folder) => {
   const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name))
   return `${JSON.parse(read(folder, 'package.json')).name}\n\n${read(folder, licence).trim().replace(/-{2,}/g, '-')}`
 })
-const styles = ['base.css', 'run.css', 'trial.css'].map((name) => read(here, name)).join('')
+const styles = ['base.css', 'parts.css', 'run.css', 'trial.css'].map((name) => read(here, name)).join('')
 // Beside its own script, the page may load only the packs in the trials' folders.
 const policy = `default-src 'none'; script-src 'sha256-${hash('sha256', code, 'base64')}' 'self' file:; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'`
 

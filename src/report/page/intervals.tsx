@@ -31,7 +31,7 @@ export function Intervals({ label, rows, margin }: { label: string; rows: Estima
       label={label}
       inputs={[JSON.stringify([rows, margin])]}
       options={(width) => ({
-        ...rowsAxis(names, width, Math.max(34, 76 / names.length)),
+        ...rowsAxis(names, width, Math.max(38, 76 / names.length)),
         marginRight: width > 480 ? 160 : 16,
         color: { type: 'identity' },
         x: { domain: [-reach, reach], label, tickFormat: formatChange, ticks: 4, tickSize: 0, ...LOWER_LABEL },

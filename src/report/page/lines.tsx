@@ -117,7 +117,7 @@ function describe(line: Line, focus: Focus): [label: string, body: ComponentChil
     case 'host_control': {
       const acted = entry.role === 'world_action'
       const badge = acted && !entry.accepted && <Badge tone="bad">rejected: {entry.code}</Badge>
-      const said = asObject(entry.result).message || entry.arguments
+      const said = { message: asObject(entry.result).message ?? '', given: gist(entry.arguments) }
       const summary = headline(acted ? entry.action : entry.control, said, badge)
       const details = { arguments: entry.arguments, result: entry.result }
       return [acted ? 'world' : 'host', fold(summary, () => <Value value={details} />)]

@@ -14,6 +14,7 @@ export function Outcome({ record, running }: { record: TrialRecord | null; runni
   if (!record) return null
   const { outcome, evaluation, agent, timing, usage, isolation, attempt } = record
   const error = outcome.provider_error
+  const status = error?.status && !error.message.includes(String(error.status)) ? `${error.status}: ` : ''
   const about = [
     [agent.harness, agent.version].filter(Boolean).join(' '),
     agent.model,
@@ -32,10 +33,10 @@ export function Outcome({ record, running }: { record: TrialRecord | null; runni
           'Task termination': outcome.task_termination,
           'Host truncation': outcome.host_truncation,
           'Model completion': outcome.model_completion,
-          'Provider error': error && <Text text={[error.status, error.message].filter(Boolean).join(': ')} />,
+          'Provider error': error && <Text text={status + error.message} />,
         }}
       />
-      {trouble && (
+      {trouble && trouble !== error?.message && (
         <Note>
           <Text text={trouble} />
         </Note>
@@ -48,7 +49,11 @@ export function Verdict({ evidence: { record } }: Pane): VNode {
   const details = record?.evaluation.details
   return (
     <Card title="What the verifier said">
-      {details ? <Value value={details} /> : <p class="hint">It gave no details. Its logs, if any, are under Files.</p>}
+      {details ? (
+        <Value value={details} />
+      ) : (
+        <p class="hint">There are no details. The verifier's logs, if any, are under Files.</p>
+      )}
     </Card>
   )
 }

@@ -69,7 +69,7 @@ function Gate({ gate, pending, wide }: { gate: GateSummary; pending: boolean; wi
     )
   const [headline, ...grounds] = gate.message.split('\n')
   const rows = gate.comparisons.map((comparison) => ({
-    name: `${armName(comparison)} vs ${comparison.against}`,
+    name: `${armName(comparison)}\nvs ${comparison.against}`,
     effect: comparison.effect,
     interval: comparison.bounds,
     colour: `var(--${TONES[comparison.verdict]})`,
@@ -79,7 +79,7 @@ function Gate({ gate, pending, wide }: { gate: GateSummary; pending: boolean; wi
     <Card title="Gate" wide={wide}>
       <p class={`verdict ${toneOf(gate)}`}>{gate.verdict}</p>
       <p>{headline}</p>
-      {rows.length > 0 && <Intervals label="change in reward; dashed: the margin" rows={rows} margin={gate.margin} />}
+      {rows.length > 0 && <Intervals label="change (dashed: the margin)" rows={rows} margin={gate.margin} />}
       {more.length > 0 && (
         <details open={gate.verdict !== 'pass' || gate.notes.length > 0}>
           <summary>Grounds</summary>
@@ -92,7 +92,7 @@ function Gate({ gate, pending, wide }: { gate: GateSummary; pending: boolean; wi
 
 function Effects({ suite: { effects, arms, gate } }: { suite: Suite }): VNode {
   const rows = effects.map((effect) => ({
-    name: `${armName(effect)} vs ${effect.control}`,
+    name: `${armName(effect)}\nvs ${effect.control}`,
     effect: effect.effect,
     interval: effect.interval,
     inner: effect.on_these_tasks.interval,

@@ -36,11 +36,13 @@ export function Plot({ label, options, inputs }: Props): VNode {
   return <figure class="plot" ref={holder} />
 }
 
-/** An axis of named rows, with the margin that their names need. A name that is too long keeps its end. */
+/** An axis of named rows, with the margin that their names need. A line that is too long keeps its end. */
 export function rowsAxis(names: string[], width: number, rowHeight: number): PlotOptions {
   const most = Math.floor((width * 0.38) / CHARACTER_WIDTH)
-  const tickFormat = (name: string): string => (name.length > most ? `…${name.slice(1 - most)}` : name)
-  const longest = names.reduce((length, name) => Math.max(length, tickFormat(name).length), 0)
+  const shorten = (line: string): string => (line.length > most ? `…${line.slice(1 - most)}` : line)
+  const tickFormat = (name: string): string => name.split('\n').map(shorten).join('\n')
+  const lines = names.flatMap((name) => name.split('\n'))
+  const longest = lines.reduce((length, line) => Math.max(length, shorten(line).length), 0)
   return {
     marginLeft: longest * CHARACTER_WIDTH + 20,
     marginTop: 4,

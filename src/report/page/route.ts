@@ -31,5 +31,5 @@ export function change(changes: Route): void {
 }
 
 function currentRoute(): Route {
-  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)))
+  return Object.fromEntries([...new URLSearchParams(location.hash.slice(1))].filter(([, value]) => value))
 }
