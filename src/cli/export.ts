@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs'
+import { existsSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { Argument, type Command } from 'commander'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
@@ -39,13 +39,15 @@ export function addExport(program: Command): void {
 
 async function prepare(format: Format, run: string, out: string): Promise<void> {
   const { RUN_FILES } = await import('../evidence/run-folder.ts')
-  const { isWithin, trace } = await import('../isolation/paths.ts')
+  const { isWithin, look, trace } = await import('../isolation/paths.ts')
   const refuse = (message: string): ConfigError => new ConfigError({ file: out, message })
   if (RUN_FILES.some((name) => isWithin(trace(out).real, join(run, name)))) throw refuse("is among the run's own files")
   const isFolder = existsSync(out) && statSync(out).isDirectory()
   if (format === 'atif' && existsSync(out) && !(isFolder && readdirSync(out).length === 0))
     throw refuse('exists already. Give a new or empty folder, so that two exports never mix.')
-  if (format !== 'atif' && isFolder) throw refuse("is a folder. Give a file's name.")
+  // An export takes the place of what was there, which must not be a device or a link such as /dev/stdout.
+  if (format !== 'atif' && look(out, lstatSync)?.isFile() === false)
+    throw refuse("is not a plain file. Give a file's name.")
   try {
     mkdirSync(format === 'atif' ? out : dirname(out), { recursive: true })
   } catch (error) {

@@ -61,6 +61,9 @@ function admit({ headers: { host = '', origin }, url: target = '' }: IncomingMes
 }
 
 function asReply(error: unknown): Reply {
-  const status = error instanceof Refusal ? error.status : 500
-  return { status, type: 'text/plain; charset=utf-8', body: messageOf(error) }
+  const type = 'text/plain; charset=utf-8'
+  if (error instanceof Refusal) return { status: error.status, type, body: error.message }
+  // The message may quote a file, so it stays in the terminal.
+  console.error(messageOf(error))
+  return { status: 500, type, body: 'The run cannot be read. The terminal of "aec view" says why.' }
 }

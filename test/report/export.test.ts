@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { cpSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
+import { cpSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from 'node:fs'
 import { gunzipSync, gzipSync } from 'node:zlib'
 import { parse } from 'csv-parse/sync'
 import { Header } from 'tar'
@@ -106,6 +106,18 @@ test('a damaged package is refused by name, and changed evidence is not packaged
   expect((await aec(['export', 'csv', 'edited', '--out', 'edited/manifest.json'])).stderr).toContain(
     "the run's own files",
   )
+})
+
+test('an export does not replace a link, or mix with an earlier one', async () => {
+  symlinkSync('package.json', project().path('link.csv'))
+  const refusals = await Promise.all([
+    project().aec(['export', 'csv', 'run', '--out', 'link.csv']),
+    project().aec(['export', 'atif', 'run', '--out', 'suites']),
+  ])
+  expect(refusals).toMatchObject([
+    { exitCode: 2, stderr: expect.stringContaining('link.csv: is not a plain file') },
+    { exitCode: 2, stderr: expect.stringContaining('suites: exists already') },
+  ])
 })
 
 const file = (path: string, bytes = 1) => ({ path, kind: 'file', bytes, sha256: hash('sha256', 'x') })

@@ -1,7 +1,9 @@
 import { join } from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { askRun } from '../../src/run/control.ts'
 import { useChromium, view } from '../support/browser.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
+import { scriptedModel, textOf } from '../support/scripted-model.ts'
 
 const open = useChromium()
 
@@ -107,6 +109,33 @@ test('a trial that was messaged and then failed is not retried, and a killed run
   const page = await open(`${url}#trial=s/answer/slow/open/1`, context)
   await page.getByText('killed before its end').waitFor()
   await page.getByText('Write the answer to').waitFor()
+})
+
+test('the built-in agent drops its work for a message, and its usage covers both turns', async () => {
+  const repl = (id: string, code: string) => ({
+    toolCalls: [{ id, name: 'repl', arguments: JSON.stringify({ code }) }],
+  })
+  const model = await scriptedModel(({ messages }) => {
+    if (textOf(messages.at(-1)).includes('It is 42')) return repl('c2', "fs.writeFileSync('output.md', '42')")
+    return messages.at(-1).role === 'tool' ? { content: 'Done.' } : repl('c1', 'await new Promise(() => {})')
+  })
+  const agents = { rlm: { harness: 'rlm', model: 'openai-compatible/m', base_url: `${model.url}/v1` } }
+  const project = createProject({
+    ...answerTask(),
+    'suites/s.yaml': { tasks: ['../tasks'], isolation: ['sandbox', SAME_USER], agents },
+  })
+  const run = project.aec(['run', '--out', 'run'], { OPENAI_API_KEY: 'made-up-key-0123' })
+  const trial = 's/answer/rlm/open/1'
+  await vi.waitFor(() => expect(project.read(`run/trials/${trial}/trajectory.jsonl`)).toContain('tool_call'), 30_000)
+  await askRun(project.path('run'), { kind: 'message', trial, text: 'It is 42.', interrupt: true })
+  await run
+  expect(project.records('run')).toMatchObject([
+    {
+      evaluation: { reward: 1 },
+      isolation: { intervened: true, benchmark_valid: false },
+      sessions: [{ end: 'end_turn', usage: model.usage }],
+    },
+  ])
 })
 
 test('--detach still reports a fault in the configuration', async () => {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { PromptRequest } from '@agentclientprotocol/sdk'
 import type { HumanMessage } from '../../contracts/control.ts'
 import { messageOf } from '../../contracts/errors.ts'
 import type { SessionEnd } from '../../contracts/harness.ts'
@@ -18,6 +19,8 @@ const START_SECONDS = 120
 /** How long each step of an orderly stop may take. */
 const GRACE_MS = 2000
 const TICK_MS = 50
+const RESEND_MS = 250
+const MAX_RESENDS = 60
 
 type Wait = 'done' | 'interrupted' | 'gone' | 'idle'
 
@@ -117,7 +120,7 @@ class Conversation {
   /** One turn: the task's, or one that a person's messages start. */
   async #prompt(sessionId: string, prompt: ReturnType<typeof promptOf>, idle: number): Promise<Wait> {
     this.#observer.prompted(prompt.map(({ text }) => text).join(''))
-    const reply = this.#connection.agent.request('session/prompt', { sessionId, prompt }).then(
+    const reply = this.#send({ sessionId, prompt }).then(
       (response) => this.#takeResponse(response),
       (error) => this.#takeError(error),
     )
@@ -129,6 +132,19 @@ class Conversation {
       this.#responsive = (await briefly(reply.then(() => true))) ?? false
     }
     return wait
+  }
+
+  /** Prime Agent 0.8 answers a cancellation before it is through with it, and refuses a prompt until then. */
+  async #send(request: PromptRequest): Promise<unknown> {
+    for (let resends = 0; ; resends++) {
+      try {
+        return await this.#connection.agent.request('session/prompt', request)
+      } catch (error) {
+        if (resends === MAX_RESENDS || !describe(error).includes('is cancelling')) throw error
+        await sleep(RESEND_MS)
+        if (this.#run.context.meter.signal.aborted) throw error
+      }
+    }
   }
 
   /** Closes the session and stdin. Gives the exit, or null if the agent stays and has to be killed. */
