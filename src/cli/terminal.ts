@@ -17,7 +17,7 @@ export async function runInTerminal(
   flags: Partial<RunOptions>,
   onTrial?: OnTrial,
 ): Promise<Report> {
-  const options = runSettings(project, flags)
+  const options = runSettings(project, { ...flags, warn: console.error })
   const suites = await planSuites(project, requests, options)
   let hideProgress = (): void => {}
   const live = process.stderr.isTTY && !process.env.CI

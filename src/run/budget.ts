@@ -18,22 +18,25 @@ export class Ledger {
     return [...this.#spent.values()].reduce((sum, cost) => sum + cost, 0)
   }
 
-  budgetOf({ name, config }: Suite): Budget {
+  /** `share` is the part of the suite's budget that this run may spend. */
+  budgetOf({ name, config }: Suite, share: number): Budget {
     const spent = this.#spent
     return {
       get exhausted() {
         // Ten calls at 0.1 sum to just below 1.
-        return (spent.get(name) ?? 0) * (1 + 1e-9) >= (config.budget?.cost_usd ?? Infinity)
+        return (spent.get(name) ?? 0) * (1 + 1e-9) >= (config.budget?.cost_usd ?? Infinity) * share
       },
-      spend: (cost) => {
-        this.#add(name, cost)
-        try {
-          // The line break comes first, so that a torn line spoils no other.
-          appendFileSync(this.#file, `\n${name}\t${cost}`)
-        } catch {
-          // A full disk fails the trial's own writes too, and that stops the run.
-        }
-      },
+      spend: (cost) => this.charge(name, cost),
+    }
+  }
+
+  charge(suite: string, cost: number): void {
+    this.#add(suite, cost)
+    try {
+      // The line break comes first, so that a torn line spoils no other.
+      appendFileSync(this.#file, `\n${suite}\t${cost}`)
+    } catch {
+      // A full disk fails the trial's own writes too, and that stops the run.
     }
   }
 

@@ -50,7 +50,8 @@ function runParts({ shard, seed, suites }: RunManifest): Parts {
 
 function suiteParts({ name, config, isolation, repetitions, arms, tasks, gate }: SuiteManifest): Parts {
   const parts: [string, unknown][] = [
-    ...Object.entries({ ...config, isolation, repetitions }).map(([key, value]): [string, unknown] => [
+    // A shard whose budget ran out is resumed with a larger one, and that changes no trial.
+    ...Object.entries({ ...config, isolation, repetitions, budget: null }).map(([key, value]): [string, unknown] => [
       `"${key}"`,
       value,
     ]),

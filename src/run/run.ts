@@ -6,6 +6,7 @@ import type { Suite, Trial } from '../contracts/plan.ts'
 import type { GateSummary } from '../contracts/summary.ts'
 import { holdsRun, readManifest, writeManifest } from '../evidence/run-folder.ts'
 import { judgeGate } from '../report/gate/judge.ts'
+import { termsOf } from '../report/gate/terms.ts'
 import { updateBaseline } from '../report/gate/update.ts'
 import { type Report, writeReports } from '../report/index.ts'
 import { answerRequests } from './control.ts'
@@ -36,6 +37,8 @@ export interface RunOptions {
   latest?: boolean
   /** Of the tools that drive the run, for the manifest. */
   versions?: Record<string, string>
+  /** Gets what a person should know before the trials start. */
+  warn?(line: string): void
 }
 
 /** One invocation: a folder, a manifest and a scheduler. The CLI, the Vitest pool and the library all work through it. */
@@ -46,6 +49,7 @@ export class Run {
   readonly #manifest: RunManifest
   readonly #lock: Server
   readonly #queue: QueueExecutor | null
+  readonly #warn: RunOptions['warn']
   readonly #git: Promise<RunManifest['git']>
   readonly #described = new Map<Suite, SuiteManifest>()
   readonly #submissions: Promise<void>[] = []
@@ -83,6 +87,7 @@ export class Run {
     this.#manifest = manifest
     this.#lock = lock
     this.#queue = queue
+    this.#warn = options.warn
     writeManifest(folder, manifest)
     markLatest(root, folder, manifest.run_id, options.latest)
     this.#git = gitState(root, folder)
@@ -93,14 +98,16 @@ export class Run {
   /** Adds some or all of a suite's trials to the manifest, and runs them. */
   submit(suite: Suite, trials: Trial[], onTrial: OnTrial = () => {}): Promise<void> {
     const entry = this.#describe(suite)
-    const whole = trials.length === suite.cells.length * suite.repetitions
+    const share = trials.length / (suite.cells.length * suite.repetitions)
+    const whole = share === 1
     if (entry.gate && this.#manifest.shard) entry.gate.sequential = false
     if (entry.selection) {
       entry.selection = whole ? null : [...new Set([...entry.selection, ...trials.map(({ id }) => id)])]
     }
     this.#saveSoon()
+    this.#warnOfGate(entry)
     const submission = this.scheduler
-      .submit(trials, onTrial, whole ? earlyStopOf(entry) : null)
+      .submit(trials, onTrial, whole ? earlyStopOf(entry) : null, this.#manifest.shard ? share : 1)
       .then(() => updateBaseline(this.#root, this.folder, this.#manifest, entry))
     this.#submissions.push(submission)
     return submission
@@ -141,6 +148,14 @@ export class Run {
     } finally {
       await once(this.#lock.close(), 'close')
     }
+  }
+
+  /** The trials still run, since a baseline can be recorded from them. */
+  #warnOfGate(suite: SuiteManifest): void {
+    if (!suite.gate || suite.gate.update) return
+    const { basis } = termsOf(suite, suite.gate)
+    if ('reason' in basis)
+      this.#warn?.(`aec: the gate of ${suite.name} cannot pass, whatever its trials score: ${basis.message}`)
   }
 
   /** Suites that are submitted together are saved together, and a stream of hand-written trials about once a second. */

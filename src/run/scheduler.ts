@@ -76,13 +76,13 @@ export class Scheduler {
   }
 
   /** Runs trials of one suite, and resolves when all have settled. Suites that are submitted together share the slots. */
-  async submit(trials: Trial[], onTrial: OnTrial, earlyStop: EarlyStop | null): Promise<void> {
+  async submit(trials: Trial[], onTrial: OnTrial, earlyStop: EarlyStop | null, budgetShare: number): Promise<void> {
     this.progress.planned += trials.length
     const queue = inRunOrder(trials).values()
     // A few lanes draw on one queue, so that waiting trials cost no memory.
     const lane = async (): Promise<void> => {
       for (const trial of queue) {
-        onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial, earlyStop)))
+        onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial, earlyStop, budgetShare)))
         // Not before a trial, or the next could overtake a stored one that settles the gate.
         if (performance.now() - this.#turn > TURN_MS) this.#turn = await setImmediate().then(() => performance.now())
       }
@@ -102,7 +102,7 @@ export class Scheduler {
     while (this.busy) await Promise.allSettled(this.#submissions)
   }
 
-  async #settle(trial: Trial, earlyStop: EarlyStop | null): Promise<TrialRecord | null> {
+  async #settle(trial: Trial, earlyStop: EarlyStop | null, budgetShare: number): Promise<TrialRecord | null> {
     if (this.cancelled) return null
     const { folder, runId, earlier, queue } = this.#options
     this.progress.running.add(trial)
@@ -116,11 +116,12 @@ export class Scheduler {
         this.progress.planned--
         return null
       }
-      const budget = this.#ledger.budgetOf(trial.suite)
+      const budget = this.#ledger.budgetOf(trial.suite, budgetShare)
       const refusal = (): InvalidTrial | null => {
         const broken = this.#breaker.reason(trial)
         if (broken) return new InvalidTrial('cancelled', `not run: ${broken}`)
-        return budget.exhausted ? new InvalidTrial('budget', "not run: the suite's budget ran out") : null
+        const whose = budgetShare < 1 ? "this shard's share of the" : "the suite's"
+        return budget.exhausted ? new InvalidTrial('budget', `not run: ${whose} budget ran out`) : null
       }
       const flight = new Flight(trial.id, budget)
       this.flights.set(trial.id, flight)

@@ -122,7 +122,11 @@ export class Session {
   #open(): Promise<Run> {
     this.#run ??= this.#project.then(async (project) => {
       const { vitest, runs } = this.#host
-      const settings = runSettings(project, { shard: vitest.config.shard, versions: { vitest: vitest.version } })
+      const settings = runSettings(project, {
+        shard: vitest.config.shard,
+        versions: { vitest: vitest.version },
+        warn: (line) => vitest.logger.warn(line),
+      })
       // A rerun in watch mode is a new run, in a new folder.
       const run = await Run.open(
         runs.length > 0 ? { ...settings, out: undefined, resume: false, earlier: [...runs] } : settings,

@@ -1,12 +1,14 @@
 import { renameSync, rmSync } from 'node:fs'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
+import { fail, KEY, provider, reply } from '../gateway/provider.ts'
 import { answerTask, shellAgent } from '../support/project.ts'
-import { BASELINE, gatedProject, gateOf, suiteOf } from './fixture.ts'
+import { BASELINE, caller, gatedProject, gateOf, PRICES, suiteOf } from './fixture.ts'
 
 test('a baseline is made, passes an unchanged agent, and fails a worse one', async () => {
   const project = gatedProject()
   const first = await project.aec(['run'])
   expect(first).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('--update-baseline') })
+  expect(first.stderr).toMatch(/^aec: the gate of s cannot pass.*there is no baseline/)
   expect(gateOf(project)).toMatchObject({ verdict: 'inconclusive', reason: 'missing-baseline' })
 
   expect((await project.aec(['gate', '--update-baseline'])).exitCode).toBe(0)
@@ -14,6 +16,7 @@ test('a baseline is made, passes an unchanged agent, and fails a worse one', asy
 
   const same = await project.aec(['run', '--concurrency', '1'], { GITHUB_STEP_SUMMARY: project.path('step.md') })
   expect(same.exitCode).toBe(0)
+  expect(same.stderr).not.toContain('cannot pass')
   expect(gateOf(project)).toMatchObject({ verdict: 'pass', reason: null, look: 3, looks: 4 })
   expect(project.json('.aec/runs/latest/manifest.json').suites[0].skipped).toHaveLength(3)
   expect(project.read('.aec/runs/latest/junit.xml')).toMatch(/tests="13" failures="0" errors="0" skipped="3"/)
@@ -39,16 +42,13 @@ test('a baseline is made, passes an unchanged agent, and fails a worse one', asy
 })
 
 test('an agent whose provider is down fails the gate, is not scored 0, and gives no baseline', async () => {
-  const project = gatedProject({
-    'down.ts': `export default {
-      preflight: async () => ({ version: null, files: [], programs: [] }),
-      act: async () => ({ completion: null, providerError: { status: 503, message: 'down' }, exitCode: 1, finalText: null, sessions: [] }),
-    }`,
-  })
-  await project.aec(['run', '-u'])
+  let down = false
+  const upstream = await provider((call, response) => (down ? fail(response, 503) : reply(call, response)))
+  const project = gatedProject({ 'suites/s.yaml': suiteOf(42, { agents: { mine: caller(upstream) } }) })
+  expect((await project.aec(['run', '-u'], { OPENAI_API_KEY: KEY })).exitCode).toBe(0)
   const recorded = project.read(BASELINE)
-  project.write({ 'suites/s.yaml': suiteOf(42, { agents: { mine: { harness: '../down.ts' } } }) })
-  const { exitCode, stdout } = await project.aec(['run', '--json'])
+  down = true
+  const { exitCode, stdout } = await project.aec(['run', '--json'], { OPENAI_API_KEY: KEY })
   const { suites, failures } = JSON.parse(stdout)
   expect(exitCode).toBe(1)
   expect(suites[0].arms[0]).toMatchObject({ valid: 0, invalid: 12, mean: null })
@@ -200,4 +200,43 @@ test('a run that is cancelled near its end does not pass, and passes once it is 
   })
   expect((await project.aec(['run', '--resume'])).exitCode).toBe(0)
   expect(gateOf(project).verdict).toBe('pass')
+})
+
+test('shards split a budget, and merge after one of them was given more', async () => {
+  const upstream = await provider()
+  const project = gatedProject({ 'aec.config.json': { prices: PRICES, concurrency: 1 } })
+  const shard = (index: number, cost_usd: number) => {
+    const more = { agents: { mine: caller(upstream) }, budget: { cost_usd }, gate: undefined, repetitions: 2 }
+    project.write({ 'suites/s.yaml': suiteOf(42, more) })
+    return project.aec(['run', '--shard', `${index}/2`, '--out', `s${index}`, '--resume'], { OPENAI_API_KEY: KEY })
+  }
+  await Promise.all([shard(1, 0.4), shard(2, 0.4)])
+  expect(upstream.calls).toHaveLength(4)
+  expect((await shard(2, 5)).exitCode).toBe(0)
+  expect((await project.aec(['merge', 's1', 's2', '--out', 'both'])).exitCode).toBe(0)
+  expect(project.json('both/summary.json').suites[0].arms[0]).toMatchObject({ valid: 5, invalid: 1 })
+})
+
+test('in watch mode the gate follows its baseline and its agent, and pays only for a change', async () => {
+  const project = gatedProject({ starts: '' })
+  const mine = (answer: number) => shellAgent(`echo >> ${project.path('starts')}; echo ${answer} > output.md`)
+  const suite = (answer: number) => ({ 'suites/s.yaml': suiteOf(0, { agents: { mine: mine(answer) } }) })
+  project.write(suite(42))
+  const watching = project.vitest(['--watch', '--project', 'aec'], { AEC_CONCURRENCY: '1' })
+  onTestFinished(async () => {
+    watching.kill('SIGINT')
+    await watching
+  })
+  let output = ''
+  watching.all.on('data', (chunk) => (output += chunk))
+  const afterRun = async (runs: number) => {
+    await expect.poll(() => output.match(/ing for file changes/g)?.length, { timeout: 30_000 }).toBe(runs)
+    return [gateOf(project).reason ?? gateOf(project).verdict, project.read('starts').length]
+  }
+  expect(await afterRun(1)).toEqual(['missing-baseline', 12])
+  expect(output).toContain('the gate of s cannot pass')
+  await project.aec(['gate', '-u'])
+  expect(await afterRun(2)).toEqual(['pass', 12])
+  project.write(suite(0))
+  expect(await afterRun(3)).toEqual(['regression', 18])
 })
