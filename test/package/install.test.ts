@@ -32,6 +32,11 @@ test('the tarball installs outside the checkout, and a new project runs and is g
   const installed =
     await run`npm install --prefer-offline --ignore-scripts ./${packed.split('\n').at(-1)} vitest@${version} @types/node@20`
   expect(installed.exitCode, installed.all).toBe(0)
+  // pnpm fails an install that holds a script which the user has not approved.
+  const scripted = Object.entries(project.json('package-lock.json').packages).filter(
+    ([, { hasInstallScript }]) => hasInstallScript,
+  )
+  expect(scripted.map(([name]) => name).filter((name) => !name.endsWith('fsevents'))).toEqual([])
   expect(
     (await publint({ pkgDir: project.path('node_modules/vitest-aec'), pack: false, level: 'warning' })).messages,
   ).toEqual([])

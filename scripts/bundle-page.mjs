@@ -1,10 +1,11 @@
 // Bundles the page, with its libraries and their licences, into the one file that every report is made from.
 import { hash } from 'node:crypto'
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'rolldown'
-import { ownPath } from '../../../dist/src/contracts/own-package.js'
-import { DATA_SLOT } from '../../../dist/src/report/page-data.js'
+import { ownPath } from '../dist/src/contracts/own-package.js'
+import { DATA_SLOT } from '../dist/src/report/page-data.js'
+import { licencesOf } from './licences.mjs'
 
 const read = (...path) => readFileSync(join(...path), 'utf8')
 const here = ownPath('src/report/page')
@@ -21,13 +22,7 @@ const {
 })
 if (/<\/script|<!--/i.test(code)) throw new Error('the bundle holds text that would end its script element')
 
-const folders = Object.entries(modules).flatMap(([file, { renderedLength }]) =>
-  renderedLength > 0 ? (/^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []) : [],
-)
-const notices = [...new Set(folders)].sort().map((folder) => {
-  const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name))
-  return `${JSON.parse(read(folder, 'package.json')).name}\n\n${read(folder, licence).trim().replace(/-{2,}/g, '-')}`
-})
+const notices = licencesOf(modules).replace(/-{2,}/g, '-')
 const styles = ['base.css', 'parts.css', 'run.css', 'trial.css'].map((name) => read(here, name)).join('')
 // Beside its own script, the page may load only the packs in the trials' folders.
 const policy = `default-src 'none'; script-src 'sha256-${hash('sha256', code, 'base64')}' 'self' file:; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'`
@@ -46,7 +41,7 @@ writeFileSync(
 <noscript>This report needs JavaScript. summary.md, beside it, holds the same figures.</noscript>
 <script type="application/json" id="data">${DATA_SLOT}</script>
 <script>${code}</script>
-<!-- This page holds these libraries.\n\n${notices.join('\n\n\n')}\n-->
+<!-- This page holds these libraries.\n\n${notices}\n-->
 </html>
 `,
 )
