@@ -3,7 +3,7 @@ import type { Finding } from '../../analysis/gate.ts'
 import type { GateSettings } from '../../contracts/gate.ts'
 import type { SuiteManifest } from '../../contracts/manifest.ts'
 import type { GateComparison, GateSummary } from '../../contracts/summary.ts'
-import { armName, trialFolder, trialId } from '../../evidence/trial-id.ts'
+import { armName, trialId, trialPath } from '../../evidence/trial-id.ts'
 import { formatChange, formatInterval, formatMoves, listSome, plural } from '../format.ts'
 import { describePower, powerOf } from './power.ts'
 import type { GateTally } from './tally.ts'
@@ -105,7 +105,7 @@ function comparisonLines(comparison: GateComparison, { invalid }: Finding, suite
   const task = fell[0]?.task ?? dropped[0]
   if (task !== undefined)
     lines.push(
-      `  Evidence: ${trialFolder('', trialId(suite.name, task, agent, treatment, 1)).slice(0, -1)} in the run's folder.`,
+      `  Evidence: ${trialPath(trialId(suite.name, task, agent, treatment, 1)).slice(0, -1)} in the run's folder.`,
     )
   return lines
 }

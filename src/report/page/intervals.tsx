@@ -32,7 +32,7 @@ export function Intervals({ label, rows, margin }: { label: string; rows: Estima
       inputs={[JSON.stringify([rows, margin])]}
       options={(width) => ({
         ...rowsAxis(names, width, Math.max(38, 76 / names.length)),
-        marginRight: width > 480 ? 160 : 16,
+        marginRight: width > 480 ? 170 : 16,
         color: { type: 'identity' },
         x: { domain: [-reach, reach], label, tickFormat: formatChange, ticks: 4, tickSize: 0, ...LOWER_LABEL },
         marks: [

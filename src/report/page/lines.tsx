@@ -18,6 +18,8 @@ export interface Focus {
   target: number
   path: Set<Line>
   expanded: boolean
+  /** The newest lines of a running trial are shown, rather than its first. */
+  running?: boolean
   linkTo(number: number): string
 }
 
@@ -40,7 +42,8 @@ export function SessionView({ session, focus }: { session: Session; focus: Focus
 
 /** A window on a list of any length. It moves to the line that the address names. */
 export function Lines({ lines, focus }: { lines: Line[]; focus: Focus }): VNode {
-  const [[from, to], setWindow] = useState([0, STEP])
+  const [chosen, setWindow] = useState<[number, number]>()
+  const [from, to] = chosen ?? (focus.running ? [Math.max(0, lines.length - 3 * STEP), lines.length] : [0, STEP])
   const wanted = focus.path.size > 0 ? lines.findIndex((line) => focus.path.has(line)) : -1
   useEffect(() => {
     if (wanted >= 0 && (wanted < from || wanted >= to)) setWindow([Math.max(0, wanted - 10), wanted + STEP])

@@ -20,7 +20,7 @@ export function Trajectory(pane: Pane): VNode {
   const path = useMemo(() => tree.pathTo(target), [tree, target, count])
   const found = useMemo(() => (find ? search(tree.lines, find) : null), [tree, find, count])
   const linkTo = (number: number): string => hrefWith({ [`line${side}`]: String(number), [`find${side}`]: undefined })
-  const focus: Focus = { tree, target, path, expanded, linkTo }
+  const focus: Focus = { tree, target, path, expanded, running, linkTo }
   return (
     <section class="card trajectory" aria-label="Trajectory">
       {count > 0 && (
