@@ -33,5 +33,7 @@ export interface Link {
 /** A suite's spend over its whole run. */
 export interface Budget {
   readonly exhausted: boolean
+  /** What may still be spent, where that is known. */
+  readonly left?: number
   spend(costUsd: number): void
 }

@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Budget } from '../contracts/executor.ts'
 import type { Suite } from '../contracts/plan.ts'
+import { takeOverMailboxes } from './queue/mailbox.ts'
 
 /** What a run has spent, by suite. Each charge goes to disk at once, so that killed attempts count after a resume. */
 export class Ledger {
@@ -12,6 +13,7 @@ export class Ledger {
     this.#file = join(run, 'spend.tsv')
     const lines = existsSync(this.#file) ? readFileSync(this.#file, 'utf8').split('\n') : []
     for (const [suite = '', cost] of lines.map((line) => line.split('\t'))) this.#add(suite, Number(cost) || 0)
+    for (const { suite, cost } of takeOverMailboxes(run)) this.#charge(suite, cost)
   }
 
   get total(): number {
@@ -20,17 +22,21 @@ export class Ledger {
 
   /** `share` is the part of the suite's budget that this run may spend. */
   budgetOf({ name, config }: Suite, share: number): Budget {
-    const spent = this.#spent
+    // Ten calls at 0.1 sum to just below 1.
+    const most = (config.budget?.cost_usd ?? Infinity) * share * (1 - 1e-9)
+    const left = (): number => most - (this.#spent.get(name) ?? 0)
     return {
       get exhausted() {
-        // Ten calls at 0.1 sum to just below 1.
-        return (spent.get(name) ?? 0) * (1 + 1e-9) >= (config.budget?.cost_usd ?? Infinity) * share
+        return left() <= 0
       },
-      spend: (cost) => this.charge(name, cost),
+      get left() {
+        return left()
+      },
+      spend: (cost) => this.#charge(name, cost),
     }
   }
 
-  charge(suite: string, cost: number): void {
+  #charge(suite: string, cost: number): void {
     this.#add(suite, cost)
     try {
       // The line break comes first, so that a torn line spoils no other.

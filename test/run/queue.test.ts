@@ -3,11 +3,13 @@ import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { execa } from 'execa'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { CALL, caller, PRICES } from '../gate/fixture.ts'
+import { fail, provider, reply } from '../gateway/provider.ts'
 import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
-import { answerTask, createProject, type Files, type Project, SAME_USER } from '../support/project.ts'
+import { answerTask, createProject, type Files, type Project, repository, SAME_USER } from '../support/project.ts'
 
 const eventually = { timeout: 30_000, interval: 20 }
-const KEY = { KEY: 'worker-key-0123456789' }
+const KEY = { KEY: 'worker-key-0123456789', OPENAI_API_KEY: 'worker-key-9876543210' }
 
 /** A Redis of the test's own, which keeps nothing over a restart. */
 async function startRedis() {
@@ -153,6 +155,89 @@ describe.skipIf(spawnSync('redis-server', ['--version']).error)('workers (need r
       'cancelled',
       'cancelled',
     ])
+  })
+
+  test('a stopped worker hands its trial over at once, and both sides end while Redis is down', async () => {
+    const redis = await startRedis()
+    const project = createProject({ launches: '' })
+    const [launches, go] = [project.path('launches'), project.path('go')]
+    const files = benchmark(`echo >> ${launches}; until [ -e ${go} ]; do sleep 0.05; done; echo 42`, { retries: 0 })
+    project.write(files)
+    const [first, second] = await Promise.all([startWorker(redis.url, files), startWorker(redis.url, files)])
+    second.process.kill('SIGSTOP')
+    const running = project.aec(['run', '--queue', redis.url, '--out', 'run'])
+    await expect.poll(() => project.read('launches').length, eventually).toBe(2)
+    second.process.kill('SIGCONT')
+    first.process.kill('SIGTERM')
+    await expect.poll(() => project.read('launches').length, { ...eventually, timeout: 9000 }).toBe(4)
+    await redis.cli('shutdown')
+    project.write({ go: '' })
+    expect((await running).exitCode).toBe(0)
+    expect(project.records('run').map(({ attempt, evaluation }) => [attempt, evaluation.reward])).toEqual(
+      Array(2).fill([1, 1]),
+    )
+    second.process.kill('SIGTERM')
+    expect(await second.process).toMatchObject({ exitCode: 143, stderr: '' })
+  })
+
+  test('what workers spend after their scheduler is killed counts when it is resumed', async () => {
+    const [redis, upstream] = await Promise.all([startRedis(), provider()])
+    const project = createProject()
+    const script = `${CALL}; until [ -e ${project.path('go')} ]; do sleep 0.05; done; ${CALL}; ${CALL}; ${CALL}; echo 42`
+    const suite = { agents: { a: caller(upstream, script) }, budget: { cost_usd: 0.3 }, retries: 0 }
+    const files = { ...benchmark('', suite), 'aec.config.json': { prices: PRICES } }
+    project.write(files)
+    const worker = await startWorker(redis.url, files, 1)
+    const run = () => project.aec(['run', '--queue', redis.url, '--out', 'run', '--resume'])
+    const killed = run()
+    await expect.poll(() => project.exists('run/spend.tsv'), eventually).toBe(true)
+    killed.kill('SIGKILL')
+    await killed
+    project.write({ go: '' })
+    await expect.poll(worker.output, eventually).toMatch(/open\/1: budget/)
+    await run()
+    expect(upstream.calls).toHaveLength(3)
+    expect(
+      project
+        .read('run/spend.tsv')
+        .match(/[\d.]+$/gm)
+        .reduce((sum, cost) => sum + Number(cost), 0),
+    ).toBeCloseTo(0.3)
+
+    // Without the prices, the worker would count its calls at another rate.
+    worker.checkout.write({ 'aec.config.json': {} })
+    expect((await project.aec(['run', '--queue', redis.url])).stdout).toMatch(/refused the trial: .*prices/)
+  })
+
+  test('a 429 on one worker holds back the others', async () => {
+    const redis = await startRedis()
+    const project = createProject()
+    const upstream = await provider((call, response) => {
+      if (call.index > 0) return reply(call, response)
+      fail(response, 429, undefined, { 'retry-after': '2' })
+      setTimeout(() => project.write({ go: '' }), 700)
+    })
+    const script = `mkdir ${project.path('first')} || until [ -e ${project.path('go')} ]; do sleep 0.05; done; ${CALL}`
+    const files = benchmark('', { agents: { a: caller(upstream, script) } })
+    project.write(files)
+    await Promise.all([1, 2].map(() => startWorker(redis.url, files, 1)))
+    await project.aec(['run', '--queue', redis.url])
+    const [first, ...later] = upstream.calls
+    expect(later.map(({ at }) => at - first.at > 1900)).toEqual([true, true])
+  })
+
+  test('a worker that cannot see the run says so to its scheduler', async ({ skip }) => {
+    if (spawnSync('bwrap', ['--dev-bind', '/', '/', 'true']).status !== 0) skip('needs bubblewrap to hide a folder')
+    const redis = await startRedis()
+    const project = createProject({ ...benchmark('echo 42', { retries: 0 }), 'runs/.keep': '' })
+    const hidden = ['--die-with-parent', '--dev-bind', '/', '/', '--tmpfs', project.path('runs')]
+    const command = [process.execPath, `${repository}/dist/src/cli/main.js`, 'worker', redis.url]
+    const worker = execa('bwrap', [...hidden, ...command], { cwd: project.root, env: KEY, reject: false })
+    onTestFinished(() => void worker.kill('SIGKILL'))
+    expect(await project.aec(['run', '--queue', redis.url, '--out', 'runs/one'])).toMatchObject({
+      exitCode: 1,
+      stdout: expect.stringMatching(/every worker refused the trial: .*cannot see/),
+    })
   })
 
   test('a queue that does not answer is an error before any trial', async () => {

@@ -6,7 +6,7 @@ import type { Trial } from '../../contracts/plan.ts'
 import { isWithin } from '../../isolation/paths.ts'
 import { planSuites, trialsOf } from '../../plan/index.ts'
 import { localExecutor } from '../local-executor.ts'
-import type { Ticket } from './connection.ts'
+import { pricingDigestOf, type Ticket } from './connection.ts'
 
 const MAX_PLANS = 16
 
@@ -39,6 +39,8 @@ export class Checkout {
     if (trial.cell.digest !== ticket.digest)
       throw new ConfigError('its task, agent, treatment, limits or isolation have another digest')
     if (trial.cell.verifierDigest !== ticket.verifierDigest) throw new ConfigError('its verifier has another digest')
+    if (pricingDigestOf(trial.suite) !== ticket.pricingDigest)
+      throw new ConfigError('it has other prices, or only one side has a budget')
     return { trial, executor }
   }
 

@@ -1,5 +1,7 @@
 import { Redis } from 'ioredis'
 import { ConfigError } from '../../contracts/errors.ts'
+import type { Suite } from '../../contracts/plan.ts'
+import { digestOf } from '../../evidence/digest.ts'
 
 const RECONNECT_MS = 250
 
@@ -14,7 +16,19 @@ export interface Ticket {
   trialId: string
   digest: string
   verifierDigest: string
+  pricingDigest: string
   attempt: number
+}
+
+/** A job's answer if its worker will not run it. It goes through Redis, since that worker may not see the mailbox. */
+export interface Refusal {
+  worker: string
+  reason: string
+}
+
+/** A worker that priced calls differently, or did not know of the budget, would charge it too little. */
+export function pricingDigestOf({ config }: Suite): string {
+  return digestOf([config.prices ?? {}, Boolean(config.budget)])
 }
 
 /** The queue's name is the URL's fragment, so that projects can share a server. */

@@ -2,16 +2,14 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { InvalidTrial } from '../../contracts/errors.ts'
 import type { Job, Link } from '../../contracts/executor.ts'
-import type { TrialRecord } from '../../contracts/record.ts'
 import { blankRecord, invalid } from '../../trial/record.ts'
-import type { Mailbox } from './mailbox.ts'
-
-/** How a delivery ended. `lost` means that its worker died, and that the job can be delivered again. */
-export type Ending = { record: TrialRecord | null } | { lost: true }
+import type { Ending, Mailbox } from './mailbox.ts'
 
 /** The scheduler's side of one job on the queue. */
 export class Delivery {
   readonly mailbox: Mailbox
+  /** Why each worker that will not run the job refused it, by its name. */
+  readonly refusals = new Map<string, string>()
   readonly #job: Job
   readonly #link: Link
   #charged = 0
@@ -21,6 +19,7 @@ export class Delivery {
     this.#job = job
     this.#link = link
     mkdirSync(mailbox.folder)
+    this.#account()
     if (job.previous) mailbox.put('previous', { record: job.previous })
   }
 
@@ -33,6 +32,7 @@ export class Delivery {
     if (cost !== null && cost > this.#charged) {
       budget.spend(cost - this.#charged)
       this.#charged = cost
+      this.#account()
     }
     if (budget.exhausted) mailbox.markBudgetSpent(this.#job.trial.suite.name)
     if (result) return this.#end(result)
@@ -43,7 +43,7 @@ export class Delivery {
     // Claiming the job ourselves keeps a worker from starting it as we give it up.
     if (signal.aborted)
       return mailbox.claim() ? this.fail(new InvalidTrial('cancelled', 'the run was cancelled')) : null
-    const { refusals } = mailbox
+    const refusals = [...this.refusals.values()]
     if (refusals.length < Math.max(1, workers) || !mailbox.claim()) return null
     return this.fail(
       new InvalidTrial('staging_failed', `every worker refused the trial: ${[...new Set(refusals)].join('; ')}`),
@@ -59,6 +59,12 @@ export class Delivery {
       ? { ...previous, attempt, task, evaluation, isolation: { ...previous.isolation, benchmark_valid: false } }
       : blank
     return this.#end({ record })
+  }
+
+  #account(): void {
+    const { left = Infinity } = this.#link.budget
+    const most = left === Infinity ? null : this.#charged + left
+    this.mailbox.put('account', { suite: this.#job.trial.suite.name, charged: this.#charged, most })
   }
 
   #end(ending: Ending): Ending {

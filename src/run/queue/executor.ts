@@ -8,9 +8,9 @@ import type { Executor, Job, Link } from '../../contracts/executor.ts'
 import type { Suite } from '../../contracts/plan.ts'
 import type { TrialRecord } from '../../contracts/record.ts'
 import { Queue, QueueEvents } from './bullmq.ts'
-import { connectRedis, queueName, type Ticket } from './connection.ts'
-import { Delivery, type Ending } from './delivery.ts'
-import { BEAT_MS, Mailbox } from './mailbox.ts'
+import { connectRedis, pricingDigestOf, queueName, type Refusal, type Ticket } from './connection.ts'
+import { Delivery } from './delivery.ts'
+import { BEAT_MS, type Ending, Mailbox, QUEUE_FOLDER } from './mailbox.ts'
 
 /** A trial that takes down this many workers is invalid. */
 const MAX_DELIVERIES = 3
@@ -53,17 +53,17 @@ export class QueueExecutor implements Executor {
     this.#queue.on('error', () => {})
     this.#events.on('error', () => {})
     this.#events.on('progress', ({ jobId }) => this.#poll(jobId))
-    this.#events.on('completed', ({ jobId }) => {
+    this.#events.on('completed', ({ jobId, returnvalue }) => {
+      const refusal = returnvalue as unknown as Refusal | null
+      if (refusal?.worker) this.#pending.get(jobId)?.delivery.refusals.set(refusal.worker, refusal.reason)
       this.#poll(jobId)
       this.#offer(jobId)
     })
   }
 
-  /** Takes over a run's folder. Jobs of an earlier scheduler lose their mailboxes, and so stop. */
   start(run: string, onCapacity: (slots: number) => void): void {
     this.#onCapacity = onCapacity
-    rmSync(join(run, '.queue'), { recursive: true, force: true, maxRetries: 3 })
-    this.#folder = join(run, '.queue', this.#id)
+    this.#folder = join(run, QUEUE_FOLDER, this.#id)
     mkdirSync(this.#folder, { recursive: true })
     this.#tick()
     this.#timer = setInterval(() => this.#tick(), BEAT_MS)
@@ -89,6 +89,7 @@ export class QueueExecutor implements Executor {
         trialId,
         digest,
         verifierDigest,
+        pricingDigest: pricingDigestOf(suite),
         attempt: job.attempt,
       }
       const ending =
@@ -143,6 +144,7 @@ export class QueueExecutor implements Executor {
 
   /** A worker's name ends with its number of slots. */
   async #countWorkers(): Promise<void> {
+    if (this.#redis.status !== 'ready') this.#onCapacity(0)
     if (this.#asking) return
     this.#asking = true
     const clients = await this.#queue.getWorkers().catch(() => [])

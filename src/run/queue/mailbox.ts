@@ -1,9 +1,10 @@
-import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { TrialRecord } from '../../contracts/record.ts'
 import { digestOf } from '../../evidence/digest.ts'
 import { writeWhole } from '../../evidence/run-folder.ts'
 
+export const QUEUE_FOLDER = '.queue'
 export const BEAT_MS = 500
 /** A side that has been silent for this long is taken for dead. */
 const PATIENCE_MS = 10_000
@@ -55,15 +56,6 @@ export class Mailbox {
     return !(this.#lead() <= PATIENCE_MS)
   }
 
-  refuse(worker: string, reason: string): void {
-    writeWhole(join(this.folder, `${worker}.refusal`), reason)
-  }
-
-  /** One from each worker that will not run the job. */
-  get refusals(): string[] {
-    return readdirSync(this.folder).flatMap((name) => (name.endsWith('.refusal') ? (this.#read(name) ?? []) : []))
-  }
-
   cancel(): void {
     writeFileSync(join(this.folder, 'cancel'), '')
   }
@@ -80,12 +72,11 @@ export class Mailbox {
     return existsSync(this.#budgetFile(suite))
   }
 
-  /** `previous` goes to the worker, and `result` comes back. */
-  put(name: 'previous' | 'result', letter: Letter): void {
+  put<Name extends keyof Letters>(name: Name, letter: Letters[Name]): void {
     writeWhole(join(this.folder, `${name}.json`), JSON.stringify(letter))
   }
 
-  get(name: 'previous' | 'result'): Letter | null {
+  get<Name extends keyof Letters>(name: Name): Letters[Name] | null {
     return JSON.parse(this.#read(`${name}.json`) ?? 'null')
   }
 
@@ -104,8 +95,35 @@ export class Mailbox {
   }
 }
 
-interface Letter {
-  record: TrialRecord | null
+/** How a delivery ended. `lost` means that its worker died or was stopped, and that the job can be delivered again. */
+export type Ending = { record: TrialRecord | null } | { lost: true }
+
+/** Only `result` comes from the worker. */
+interface Letters {
+  previous: { record: TrialRecord }
+  /** How much of the attempt's cost is in the ledger, and the most that the budget leaves for it in all. */
+  account: { suite: string; charged: number; most: number | null }
+  result: Ending
+}
+
+/** Removes the mailboxes that a killed scheduler left, so that their jobs stop. Gives the spend that it never saw. */
+export function takeOverMailboxes(run: string): { suite: string; cost: number }[] {
+  const queue = join(run, QUEUE_FOLDER)
+  const unseen = foldersIn(queue)
+    .flatMap(foldersIn)
+    .flatMap((folder) => {
+      const mailbox = new Mailbox(folder)
+      const account = mailbox.get('account')
+      const cost = (mailbox.cost ?? 0) - (account?.charged ?? 0)
+      return account && cost > 0 ? [{ suite: account.suite, cost }] : []
+    })
+  rmSync(queue, { recursive: true, force: true, maxRetries: 3 })
+  return unseen
+}
+
+function foldersIn(parent: string): string[] {
+  const entries = existsSync(parent) ? readdirSync(parent, { withFileTypes: true }) : []
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(parent, name))
 }
 
 /** Opening the file makes a network file system ask its server. */

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import { existsSync } from 'node:fs'
 import { hostname } from 'node:os'
-import { resolve } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '../../contracts/errors.ts'
 import type { Budget, Executor } from '../../contracts/executor.ts'
@@ -10,8 +10,9 @@ import type { Trial } from '../../contracts/plan.ts'
 import { trialFolder } from '../../evidence/trial-id.ts'
 import { type Job as Message, Worker } from './bullmq.ts'
 import { Checkout } from './checkout.ts'
-import { connectRedis, queueName, type Ticket } from './connection.ts'
+import { connectRedis, queueName, type Refusal, type Ticket } from './connection.ts'
 import { BEAT_MS, Mailbox } from './mailbox.ts'
+import { shareHolds } from './share-holds.ts'
 
 export interface WorkerOptions {
   url: string
@@ -28,27 +29,29 @@ export async function work(options: WorkerOptions): Promise<void> {
   setMaxListeners(0, signal)
   const name = `${hostname().replace(/\W/g, '-')}-${randomBytes(3).toString('hex')}x${concurrency}`
   const checkout = new Checkout(cwd, signal)
-  const running = new Set<Promise<void>>()
+  const running = new Set<Promise<unknown>>()
 
-  const take = async (message: Message<Ticket>): Promise<void> => {
+  const take = async (message: Message<Ticket>): Promise<Refusal | undefined> => {
     const { trialId, mailbox: folder } = message.data
     const mailbox = new Mailbox(folder)
     try {
       const run = resolve(folder, '../../..')
-      if (!existsSync(run)) throw new Error(`it cannot see ${run}. The run's folder must be shared, at the same path.`)
+      if (!existsSync(dirname(folder)))
+        throw new Error(`it cannot see a run going in ${run}. That folder must be shared, at the same path.`)
       if (!existsSync(folder)) return
       const found = await checkout.find(message.data)
       if (signal.aborted || !mailbox.claim() || mailbox.isSchedulerGone) return
       await attempt(found, message, mailbox, options)
     } catch (error) {
       log(`refused ${trialId}: ${messageOf(error)}`)
-      if (existsSync(folder)) mailbox.refuse(name, `${hostname()}: ${messageOf(error)}`)
       // Gives another worker the chance to take it.
       await sleep(BEAT_MS)
+      return { worker: name, reason: `${hostname()}: ${messageOf(error)}` }
     }
   }
   const redis = await connectRedis(url)
-  const track = (message: Message<Ticket>): Promise<void> => {
+  const stopSharing = await shareHolds(redis, url)
+  const track = (message: Message<Ticket>): Promise<unknown> => {
     const done = take(message).finally(() => running.delete(done))
     running.add(done)
     return done
@@ -67,6 +70,7 @@ export async function work(options: WorkerOptions): Promise<void> {
   log(`worker ${name} is ready, with ${concurrency} slots`)
   if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve))
   await Promise.allSettled([worker.close(true), ...running])
+  stopSharing()
   redis.disconnect()
 }
 
@@ -88,7 +92,8 @@ async function attempt(
   }
   const budget: Budget = {
     get exhausted() {
-      return mailbox.isBudgetSpent(trial.suite.name)
+      // The second holds even while the scheduler is slow to answer, or dead.
+      return mailbox.isBudgetSpent(trial.suite.name) || cost >= (mailbox.get('account')?.most ?? Infinity)
     },
     spend(costUsd) {
       cost += costUsd
@@ -111,8 +116,11 @@ async function attempt(
       previous: mailbox.get('previous')?.record ?? null,
     }
     const record = await executor.run(job, { signal: stopper.signal, budget })
-    // A trial that this worker's own end cut short is left for another.
-    if (signal.aborted && !record?.evaluation.valid) return
+    // A trial that was cut short by this worker's end, or by a scheduler that fell silent, is delivered again.
+    if (stopper.signal.aborted && !mailbox.isCancelled && !record?.evaluation.valid) {
+      if (mailbox.cost !== null) mailbox.put('result', { lost: true })
+      return
+    }
     mailbox.put('result', { record })
     log(`${trial.id}: ${record?.evaluation.invalid_reason?.code ?? record?.evaluation.reward ?? 'not rebuilt'}`)
   } finally {
