@@ -242,8 +242,13 @@ describe.skipIf(spawnSync('redis-server', ['--version']).error)('workers (need r
 
   test('a queue that does not answer is an error before any trial', async () => {
     const { url, cli } = await startRedis()
+    const project = createProject(benchmark('echo 42'))
+    expect(await project.aec(['worker', `${url}#a:b`])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('colon'),
+    })
     await cli('shutdown')
-    const result = await createProject(benchmark('echo 42')).aec(['run', '--queue', url])
+    const result = await project.aec(['run', '--queue', url])
     expect(result).toMatchObject({
       exitCode: 2,
       stderr: expect.stringContaining('cannot reach the queue at 127.0.0.1'),

@@ -1,11 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Redis } from 'ioredis'
 import { ConfigError } from '../../contracts/errors.ts'
 import type { Suite } from '../../contracts/plan.ts'
 import { digestOf } from '../../evidence/digest.ts'
 
 const RECONNECT_MS = 250
+const CONNECT_SECONDS = 5
 
-/** Redis carries only this: names, digests and a path. Records and evidence travel through the shared folder. */
+/** A job carries only names, digests and a path. Records and evidence travel through the shared folder. */
 export interface Ticket {
   /** The job's mailbox. */
   mailbox: string
@@ -40,6 +42,7 @@ export function queueName(url: string): string {
 export async function connectRedis(url: string): Promise<Redis> {
   if (!/^rediss?:\/\//.test(url) || !URL.canParse(url))
     throw new ConfigError('the queue must be a URL such as redis://127.0.0.1:6379')
+  if (queueName(url).includes(':')) throw new ConfigError(`the queue's name "${queueName(url)}" cannot hold a colon`)
   const redis = new Redis(url.replace(/#.*/, ''), {
     lazyConnect: true,
     maxRetriesPerRequest: null,
@@ -49,7 +52,11 @@ export async function connectRedis(url: string): Promise<Redis> {
   redis.on('error', (error) => {
     cause ||= error.message
   })
-  await redis.connect().catch((error: Error) => {
+  // The library's own time limit ends once the socket is open, and a frozen server still opens it.
+  const silence = sleep(CONNECT_SECONDS * 1000, null, { ref: false }).then(() => {
+    throw new Error(`no answer in ${CONNECT_SECONDS} s`)
+  })
+  await Promise.race([redis.connect(), silence]).catch((error: Error) => {
     redis.disconnect()
     throw new ConfigError(`cannot reach the queue at ${new URL(url).host}: ${cause || error.message}`)
   })
