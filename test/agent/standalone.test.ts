@@ -1,6 +1,7 @@
 // The real `aec-agent` under a bare ACP client. Only the model is scripted.
 import { once } from 'node:events'
 import { createServer } from 'node:http'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { execa } from 'execa'
 import { expect, onTestFinished, test } from 'vitest'
 import { bySteps, scriptedModel, textOf } from '../support/scripted-model.ts'
@@ -119,6 +120,39 @@ test('autonomous mode goes on until its gate passes or its budget is spent, with
   await execa('rm', [agent.project.path('ready')])
   expect(await agent.prompt('Again.')).toMatchObject({ stopReason: 'max_turn_requests' })
   expect(agent.model.requests).toHaveLength(12)
+})
+
+test('cells receive messages, refine and compact, and the heartbeat option wakes a waiting parent', async () => {
+  const lesson = { kind: 'memory', id: 'units', content: 'Loads are in kN.', evidence: 'the child said so' }
+  const steps = bySteps({
+    root: [
+      repl('hear', "const none = await receive(0); rlm('[[child]]'); JSON.stringify([none, await receive()])"),
+      { content: 'Waiting.' },
+      repl('learn', "await send('root.1', 'go'); const learnt = await refine('Units.'); await compact()"),
+    ],
+    child: [repl('tell', "await send('parent', 'kN'); await receive()")],
+    after: [repl('kept', 'learnt[0].version')],
+  })
+  const aside = (request) => (/^You refine/.test(systemOf(request)) ? JSON.stringify([lesson]) : '[[after]]')
+  const agent = await start((request) => (request.tools ? steps(request) : { content: aside(request) }), {
+    heartbeat: 0.1,
+  })
+  expect(await agent.prompt('Go.')).toMatchObject({ stopReason: 'end_turn' })
+  const { requests } = agent.model
+  const woken = requests.find(({ messages }) => textOf(messages.at(-1)).startsWith('[heartbeat]'))
+  expect(resultsOf(woken)).toEqual(['[null,{"from":"root.1","kind":"message","text":"kN"}]'])
+  expect(requests.filter(({ tools }) => !tools)).toHaveLength(2)
+  expect(resultsOf(requests.at(-1))).toEqual(['1'])
+  expect(systemOf(requests.at(-1))).toContain(lesson.content)
+})
+
+test.for([
+  [{ max_tokens: 2000 }, 0, 2],
+  [{ timeout: 1 }, 1100, 1],
+])('the autonomous budget %j ends a session', async ([autonomous, delay, calls]) => {
+  const agent = await start(() => sleep(delay, { content: 'Done.' }), { autonomous })
+  expect(await agent.prompt('Go.')).toMatchObject({ stopReason: 'max_turn_requests' })
+  expect(agent.model.requests).toHaveLength(calls)
 })
 
 test('a goal outlasts a continuation and the compaction that an overlong prompt forces', async () => {

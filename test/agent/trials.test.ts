@@ -27,8 +27,8 @@ async function runExample(project, name, model, tasks) {
   return Object.fromEntries(project.records().map((record) => [record.treatment.name, record]))
 }
 
-async function runVitest(model, tasks, files) {
-  const agents = { rlm: { harness: 'rlm', model: 'openai-compatible/m', base_url: `${model.url}/v1` } }
+async function runVitest(model, tasks, files, options = {}) {
+  const agents = { rlm: { harness: 'rlm', model: 'openai-compatible/m', base_url: `${model.url}/v1`, options } }
   const prices = { 'openai-compatible/m': { input: 1, output: 10 } }
   const project = createProject({ ...files, 'suites/s.yaml': { tasks, agents, prices, isolation, retries: 0 } })
   const { all, exitCode } = await project.vitest(['run', '--project', 'aec'], keys)
@@ -126,6 +126,17 @@ await (/dam/.test(id) ? playDam : /pump/.test(id) ? playPump : playHydraulic)(se
     expect(evaluation.reward).toBeGreaterThan(0.9)
     expect(outcome.task_termination).not.toBeNull()
   }
+})
+
+test('plays a world from its shell when the REPL is off', async () => {
+  const command = `id=$(aec-world observe | sed -n 's/.*"decision_id": *"\\([^"]*\\)".*/\\1/p')
+aec-world invoke --action escalate-for-engineering-review --decision-id "$id"`
+  const model = await scriptedModel(bySteps({ root: [call('play', 'shell', { command })] }))
+  const { records, lines } = await runVitest(model, [{ world: 'dam-seepage' }], {}, { features: { repl: false } })
+  expect(model.requests[0].messages.map(textOf).join()).toContain('aec-world')
+  expect(resultsOf(model.requests[1]).join()).toContain('applied')
+  expect(lines.filter(({ role }) => role === 'world_action')).toHaveLength(1)
+  expect(records[0].outcome.task_termination).not.toBeNull()
 })
 
 test('each switch of the ablation changes the tools and the prompt', async () => {

@@ -109,3 +109,15 @@ test('the blind loop averages at most 0.3 on the pump station, even if it is tol
   // It is the action limit that stops it.
   expect(playBlind({ ...pump, limits: {} }, rs1, calls(rs1))).toBeGreaterThan(0.9)
 })
+
+test('the blind loop averages at most 0.3 on the hydraulic review, even if it is told the revision', () => {
+  const { profiles } = families[2]
+  // Every operation in order, then each checkpoint's submission, with the ids and outcomes of a review that it knows.
+  const loop = (known, { revision_id }) =>
+    Array(3)
+      .fill(transcript(playPolicy(hydraulic, { ...known, revision_id })))
+      .flat()
+  const known = hydraulic.profiles.major_idf_revision
+  expect(mean(profiles.map((profile) => playBlind(hydraulic, profile, loop(known, profile))))).toBeLessThanOrEqual(0.3)
+  expect(playBlind(hydraulic, known, loop(known, known))).toBe(1)
+})
