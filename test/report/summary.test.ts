@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { asText } from '../../src/report/blocks.ts'
 import { renderMarkdown } from '../../src/report/markdown.ts'
 import { SuiteTally } from '../../src/report/summary.ts'
-import { suiteBlocks } from '../../src/report/summary-blocks.ts'
+import { summaryBlocks } from '../../src/report/summary-blocks.ts'
 import { filled, madeUpSuite } from '../support/made-up-run.ts'
 
 function summarise({ suite, trials }) {
@@ -60,7 +60,7 @@ test('unread skills, output faults, aborted children and an unknown cost all sho
   record.outcome.model_completion = 'children_aborted'
   const summary = summarise(run)
   expect(summary.arms[0]).toMatchObject({ cost_usd: null, output_faults: 1, children_aborted: 1 })
-  expect(asText(suiteBlocks(summary))).toMatch(
+  expect(asText(summaryBlocks({ suites: [summary] }))).toMatch(
     /method read in 0 of 2 trials.*unreadable.*children_aborted.*not benchmark-valid/s,
   )
 })
