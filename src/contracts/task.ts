@@ -16,6 +16,8 @@ export interface Task<State = unknown> {
   unbuilt?: string[]
   /** The files and folders that make up the task. Agents never see them. */
   files: string[]
+  /** Files elsewhere that its links lead to. They are watched, but others may use them too, so they are not hidden. */
+  linked?: string[]
   /** A package's folder, for `{task}` in a treatment's paths. */
   folder: string | null
   /** Defaults, which the suite's limits override. */

@@ -1,10 +1,12 @@
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { parse } from 'yaml'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { isObject } from '../contracts/json.ts'
 import type { Skill } from '../contracts/plan.ts'
 import { readUserText } from '../contracts/user-files.ts'
-import { digestPath } from './digest.ts'
+import { digestOf, digestPath, isLitter } from './digest.ts'
+import { walk } from './walk.ts'
 
 const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
 
@@ -26,5 +28,17 @@ export function readSkill(folder: string): Skill {
     throw fault(`"name" must be the folder's name, "${basename(folder)}"; found ${JSON.stringify(name) ?? 'none'}`)
   }
   if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name)) throw fault(`"name" must be kebab-case; found "${name}"`)
-  return { name, description, folder, digest: digestPath(folder) }
+  return { name, description, folder, digest: digestWithLinks(folder, []) }
+}
+
+/** An agent gets a copy of what a skill's links lead to, so that is part of the skill. */
+function digestWithLinks(path: string, above: string[]): string {
+  const real = existsSync(path) ? realpathSync(path) : null
+  if (real === null || above.includes(real))
+    throw new ConfigError({ file: path, message: 'is a broken or circular link' })
+  const entries = statSync(real).isDirectory() ? [...walk(real, isLitter)] : []
+  const linked = entries.flatMap(({ file, dirent }) =>
+    dirent.isSymbolicLink() ? digestWithLinks(file, [...above, real]) : [],
+  )
+  return linked.length > 0 ? digestOf([digestPath(real), linked]) : digestPath(real)
 }

@@ -17,6 +17,8 @@ const MAX_KEPT_FILES = 5000
 const MAX_LISTED_CUTS = 100
 const FLUSH_MS = 250
 const TRAJECTORY = 'trajectory.jsonl'
+/** Redaction can make a name too long, or the same as another. That costs the file, and must not void the trial. */
+const NAME_FAULTS = new Set(['EEXIST', 'EISDIR', 'ENOTDIR', 'ENAMETOOLONG'])
 const NO_SECRETS = new Redactor([])
 
 /** The files of one attempt. Writers are called from stream events, so a failed write is thrown by `close`. */
@@ -53,12 +55,17 @@ export class TrialEvidence implements Evidence {
     const path = `output/${name}`
     if (output.kind === 'file') return this.#copy('output', path, output.file, output.executable)
     if (!this.#admit('output', path)) return false
-    this.#guard(() => {
-      const place = join(this.#folder, this.redactor.text(path))
+    const redacted = this.redactor.text(path)
+    // Under another name, or with another target, it could lead anywhere.
+    if (output.kind === 'link' && (redacted !== path || this.redactor.text(output.target) !== output.target)) {
+      this.cut(redacted, 'not kept: a link that names a secret')
+      return false
+    }
+    return this.#create(redacted, () => {
+      const place = join(this.#folder, redacted)
       mkdirSync(output.kind === 'folder' ? place : dirname(place), { recursive: true })
-      if (output.kind === 'link') symlinkSync(this.redactor.text(output.target), place)
+      if (output.kind === 'link') symlinkSync(output.target, place)
     })
-    return true
   }
 
   trace(entry: TrajectoryEntry): void {
@@ -117,8 +124,10 @@ export class TrialEvidence implements Evidence {
       () => this.redactor,
       executable ? 0o755 : 0o644,
     )
+    const open = (): boolean => this.#create(path, () => file.flush(false))
     try {
       for (const chunk of readChunks(source)) {
+        if (file.offered === 0 && !open()) return false
         this.#guard(() => file.write(chunk))
         if (file.offered > file.limit) break
       }
@@ -126,9 +135,24 @@ export class TrialEvidence implements Evidence {
       this.cut(path, `could not be read: ${messageOf(error)}`)
       if (file.offered === 0) return false
     }
+    if (file.offered === 0 && !open()) return false
     this.#kept[role].bytes += file.offered
     this.#guard(() => this.#finish(role, path, file))
     return file.offered <= file.limit
+  }
+
+  #create(path: string, create: () => void): boolean {
+    let created = false
+    this.#guard(() => {
+      try {
+        create()
+        created = true
+      } catch (error) {
+        if (!NAME_FAULTS.has((error as NodeJS.ErrnoException).code ?? '')) throw error
+        this.cut(path, 'not kept: its name is taken or too long')
+      }
+    })
+    return created
   }
 
   #admit(role: 'output' | 'log', path: string): boolean {

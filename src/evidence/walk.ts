@@ -1,4 +1,5 @@
-import { type Dirent, readdirSync } from 'node:fs'
+import { type Dirent, lstatSync, readdirSync } from 'node:fs'
+import { ConfigError } from '../contracts/errors.ts'
 
 export interface Entry {
   /** Relative to the root, with `/`. */
@@ -15,6 +16,14 @@ export function* walk(root: string, skip?: (entry: Entry) => boolean, prefix = '
     const entry = { path, file: `${root}/${path}`, dirent }
     if (skip?.(entry)) continue
     yield entry
-    if (dirent.isDirectory()) yield* walk(root, skip, `${path}/`)
+    if (!dirent.isDirectory()) continue
+    if (isGarbled(entry) && !lstatSync(entry.file, { throwIfNoEntry: false })?.isDirectory())
+      throw new ConfigError({ file: entry.file, message: 'has a name that is not UTF-8' })
+    yield* walk(root, skip, `${path}/`)
   }
+}
+
+/** Bytes that are not UTF-8 are read as U+FFFD, so such an entry's `file` may be another file, even a link. */
+export function isGarbled({ dirent }: Entry): boolean {
+  return dirent.name.includes('\uFFFD')
 }

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import type { Grants } from '../contracts/plan.ts'
 import type { KeyPath } from '../contracts/validate.ts'
 import { absolute } from './paths.ts'
@@ -6,6 +6,7 @@ import type { SuitePlanning } from './planning.ts'
 
 /** Redacting anything shorter would wreck the evidence. */
 const MIN_SECRET_LENGTH = 4
+const ENDLESS = /^\/(proc|sys)?$/
 
 /** Checks the mounts and secrets of an agent or of the verifier. */
 export function planGrants(declared: Partial<Grants>, path: KeyPath, folder: string, planning: SuitePlanning): Grants {
@@ -14,6 +15,13 @@ export function planGrants(declared: Partial<Grants>, path: KeyPath, folder: str
     const resolved = absolute(folder, mount)
     if (!existsSync(resolved)) {
       planning.fault([...path, 'mounts', index], `the mount "${mount}" does not exist (looked at ${resolved})`)
+      return []
+    }
+    if (ENDLESS.test(realpathSync(resolved))) {
+      planning.fault(
+        [...path, 'mounts', index],
+        `"${mount}" cannot be a mount, since all of a mount is read for its digest. Name the folders that are needed.`,
+      )
       return []
     }
     planning.dependencies.add(resolved)

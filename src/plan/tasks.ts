@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { ConfigError, type Place } from '../contracts/errors.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
 import type { Task } from '../contracts/task.ts'
+import { isWithin } from '../isolation/paths.ts'
 import { loadArtefactTask } from '../tasks/artefact-task.ts'
 import { isPackage } from '../tasks/package.ts'
 import { absolute, baseOf, matchPaths, shown } from './paths.ts'
@@ -38,10 +39,8 @@ export async function planTasks(planning: SuitePlanning): Promise<PlannedTask[]>
       if (Buffer.byteLength(task.id) > MAX_ID_BYTES)
         planning.fault(path, `the id "${task.id}" is over ${MAX_ID_BYTES} bytes long`)
       planned.set(key, { task, place, check: entry.check ?? other?.check ?? true })
-      for (const file of task.files) {
-        planning.hidden.add(file)
-        planning.dependencies.add(file)
-      }
+      for (const file of task.files) planning.hidden.add(file)
+      for (const file of [...task.files, ...(task.linked ?? [])]) planning.dependencies.add(file)
     }
   }
   return [...planned.values()].sort((a, b) => (a.task.id < b.task.id ? -1 : 1))
@@ -60,7 +59,7 @@ async function loadEntry(entry: TaskEntry, index: number, planning: SuitePlannin
   const matches = matchPaths(folder, entry.path)
   if (matches.length === 0)
     throw new ConfigError(`"${entry.path}" matches nothing (looked at ${shown(absolute(folder, entry.path))})`)
-  const packages = new Set(matches.flatMap((match) => findPackages(match.replace(/\/task\.toml$/, ''), 0)))
+  const packages = new Set(matches.flatMap((match) => findPackages(match.replace(/\/task\.toml$/, ''), [])))
   if (packages.size === 0)
     throw new ConfigError(`"${entry.path}" holds no task package: none of its folders has a task.toml`)
   const tasks: Task[] = []
@@ -73,11 +72,14 @@ async function loadEntry(entry: TaskEntry, index: number, planning: SuitePlannin
   return tasks
 }
 
-function findPackages(folder: string, depth: number): string[] {
-  if (depth > MAX_DEPTH || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return []
+function findPackages(folder: string, above: string[]): string[] {
+  if (above.length > MAX_DEPTH || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return []
   // One that lacks only its task.toml is taken too, so that it is reported and not passed over.
   if (isPackage(folder) || ['instruction.md', 'tests'].every((name) => existsSync(join(folder, name)))) return [folder]
+  // A link back up would give every package again, under a longer id.
+  const real = realpathSync(folder)
+  if (above.some((parent) => isWithin(parent, real))) return []
   return readdirSync(folder, { withFileTypes: true })
     .filter((entry) => !entry.isFile() && !entry.name.startsWith('.') && entry.name !== 'node_modules')
-    .flatMap(({ name }) => findPackages(join(folder, name), depth + 1))
+    .flatMap(({ name }) => findPackages(join(folder, name), [...above, real]))
 }

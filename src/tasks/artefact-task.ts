@@ -26,6 +26,9 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
     solutionDigest: digestFileSet(pack.solution),
     unbuilt: pack.unbuilt,
     files: [folder],
+    linked: [pack.staged, pack.tests, pack.solution]
+      .flatMap((set) => [...set.values()].map(({ file }) => file))
+      .filter((file) => !file.startsWith(`${folder}/`)),
     folder,
     limits: { time: agentSeconds },
     reference: pack.solver ? solutionHarness(pack.solver) : undefined,

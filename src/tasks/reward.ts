@@ -1,4 +1,4 @@
-import { lstatSync } from 'node:fs'
+import { chmodSync, lstatSync } from 'node:fs'
 import { join } from 'node:path'
 import { InvalidTrial } from '../contracts/errors.ts'
 import { isObject, type JsonObject } from '../contracts/json.ts'
@@ -6,6 +6,7 @@ import { readChunks } from '../evidence/chunks.ts'
 
 const MAX_BYTES = 1024 * 1024
 const MAX_DEPTH = 64
+const MAX_QUOTED = 200
 
 /** The reward in a verifier's folder, or why there is none. `reward.json` wins over `reward.txt`. */
 export function readReward(folder: string): { reward: number } | { fault: string } {
@@ -14,8 +15,11 @@ export function readReward(folder: string): { reward: number } | { fault: string
   if (text === null) return { fault: 'wrote no reward.json or reward.txt' }
   const reward = json === null ? parseNumber(text) : rewardIn(parseJson(text))
   const name = json === null ? 'reward.txt' : 'reward.json'
-  if (typeof reward !== 'number')
-    return { fault: `wrote a ${name} with no reward in it: ${JSON.stringify(text.slice(0, 100))}` }
+  if (typeof reward !== 'number') {
+    // Whole or not at all: a secret that is cut in two could no longer be redacted.
+    const quote = text.length <= MAX_QUOTED ? `: ${JSON.stringify(text)}` : ''
+    return { fault: `wrote a ${name} with no reward in it${quote}` }
+  }
   if (reward >= 0 && reward <= 1) return { reward }
   throw new InvalidTrial('reward_out_of_range', `the verifier gave ${reward} in ${name}; a reward lies in [0, 1]`)
 }
@@ -57,5 +61,6 @@ function isTooDeep(value: unknown, levels: number): boolean {
 function readSmall(file: string): string | null {
   const stats = lstatSync(file, { throwIfNoEntry: false })
   if (!stats?.isFile()) return null
+  if (!(stats.mode & 0o400)) chmodSync(file, 0o644)
   return stats.size > MAX_BYTES ? '' : new TextDecoder().decode(Buffer.concat([...readChunks(file)])).trim()
 }

@@ -15,7 +15,7 @@ import { setImmediate } from 'node:timers/promises'
 import type { Output } from '../contracts/context.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import { readChunks } from '../evidence/chunks.ts'
-import { type Entry, walk } from '../evidence/walk.ts'
+import { type Entry, isGarbled, walk } from '../evidence/walk.ts'
 
 const MAX_ENTRIES = 250_000
 const MAX_BYTES = 4 * 1024 ** 3
@@ -71,7 +71,7 @@ export async function takeSnapshot(
     if (performance.now() - turn > TURN_MS) turn = await setImmediate().then(() => performance.now())
   }
   for (const link of links) {
-    const target = targetInside(link, workspace)
+    const target = targetInside(link, workspace, entries)
     if (target === null) omitted.set(link.path, 'a link that leads nowhere, or out of the workspace')
     else {
       symlinkSync(target, join(copy, link.path))
@@ -81,9 +81,10 @@ export async function takeSnapshot(
   return { entries, omitted }
 }
 
-function unusable({ path, file, dirent }: Entry): string | null {
+function unusable(entry: Entry): string | null {
+  const { path, dirent } = entry
   if (Buffer.byteLength(path) > MAX_PATH_BYTES) return `its path is over ${MAX_PATH_BYTES} bytes long`
-  if (path.includes('\uFFFD') && !lstatSync(file, { throwIfNoEntry: false })) return 'its name is not UTF-8'
+  if (isGarbled(entry)) return 'its name is not UTF-8'
   return dirent.isFile() || dirent.isDirectory() || dirent.isSymbolicLink() ? null : 'not a regular file'
 }
 
@@ -101,13 +102,14 @@ function copyFile(source: string, file: string, executable: boolean): Output & {
   return { kind: 'file', file, executable, sha256: sum.digest('hex') }
 }
 
-/** The link's final target, relative to the link, if that lies in the workspace. */
-function targetInside({ file }: Entry, { host, at = host }: Bind): string | null {
+/** The link's final target, relative to the link, if that lies in the workspace and was copied. */
+function targetInside({ file }: Entry, { host, at = host }: Bind, copied: Snapshot): string | null {
   const written = readlinkSync(file)
   const onHost = `${written}/`.startsWith(`${at}/`) ? host + written.slice(at.length) : resolve(dirname(file), written)
   try {
     const real = realpathSync(onHost)
-    return `${real}/`.startsWith(`${realpathSync(host)}/`) ? relative(realpathSync(dirname(file)), real) || '.' : null
+    const path = relative(realpathSync(host), real)
+    return path === '' || copied.has(path) ? relative(realpathSync(dirname(file)), real) || '.' : null
   } catch {
     return null
   }

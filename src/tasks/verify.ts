@@ -1,5 +1,5 @@
-import { lstatSync, mkdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { chmodSync, lstatSync, mkdirSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import { InvalidTrial, messageOf } from '../contracts/errors.ts'
 import type { Bind, Box, Policy } from '../contracts/isolation.ts'
@@ -52,7 +52,12 @@ export async function verifyWorkspace(
     const [input, output] = [join(folder, pack.output), join(results, 'reward.json')]
     end = await run((box) => ['python3', box.path(script), '--input', box.path(input), '--output', box.path(output)])
     // The other convention for a lone verify.py is to take the workspace as its one argument.
-    if (end.code === 0 && !lstatSync(output, { throwIfNoEntry: false }) && 'fault' in readReward(results)) {
+    if (
+      end.code === 0 &&
+      reopen(results) &&
+      !lstatSync(output, { throwIfNoEntry: false }) &&
+      'fault' in readReward(results)
+    ) {
       end = await run((box) => ['python3', box.path(script), box.path(folder)])
     }
   }
@@ -89,14 +94,11 @@ function pythonEnv(box: Box, own: string | undefined): Record<string, string> {
 }
 
 async function score(results: string, end: ProgramEnd, pack: Package, { evidence }: Context): Promise<Score> {
-  // The verifier may have run the agent's code, so its folder is no more trusted than the workspace.
-  if (![join(results, '..'), results].every((folder) => lstatSync(folder, { throwIfNoEntry: false })?.isDirectory())) {
-    return { reward: 0, details: null, verifierFault: 'removed /logs/verifier' }
-  }
+  if (!reopen(results)) return { reward: 0, details: null, verifierFault: 'removed /logs/verifier' }
   try {
     for (const { path, file, dirent } of walk(results)) {
       if (dirent.isFile())
-        await evidence.keep(`verifier/${/^std(out|err)\.log$/.test(path) ? `own-${path}` : path}`, file)
+        await evidence.keep(`verifier/${/^std(out|err)\.log(\/|$)/.test(path) ? `own-${path}` : path}`, file)
     }
   } catch (error) {
     evidence.cut('logs/verifier', `could not be read: ${messageOf(error)}`)
@@ -116,4 +118,16 @@ async function score(results: string, end: ProgramEnd, pack: Package, { evidence
     details: details ?? null,
     verifierFault: fault === null ? undefined : [fault, end.errorTail].filter(Boolean).join(': '),
   }
+}
+
+/**
+ * The verifier may have run the agent's code, so its folder is no more trusted than the workspace.
+ * False if that is gone or replaced; otherwise it can be read again, whatever mode it was left in.
+ */
+function reopen(results: string): boolean {
+  for (const folder of [dirname(results), results]) {
+    if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return false
+    chmodSync(folder, 0o755)
+  }
+  return true
 }

@@ -1,6 +1,7 @@
 import { InvalidTrial, messageOf } from '../contracts/errors.ts'
 import type { Job } from '../contracts/executor.ts'
 import { type Evaluation, RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
+import type { Redactor } from '../evidence/redactor.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
 import type { Attempt } from './attempt.ts'
 
@@ -41,9 +42,29 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
     frozen: frozen && { digest: frozen.digest, deleted: frozen.deleted },
     cuts: [...acted.cuts.filter(isAgents), ...kept.cuts],
   }
-  // Only what an agent or a verifier can have worded: a secret that equals one of our own words must not alter a fact.
-  const { outcome, sessions, cuts, isolation } = record
-  return { ...record, ...JSON.parse(evidence.redactor.json({ outcome, sessions, cuts, isolation, evaluation })) }
+  return redact(record, evidence.redactor)
+}
+
+/** Only what an agent or a verifier can have worded: a secret that equals one of our own words must not alter a fact. */
+function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
+  const clean = <Value>(value: Value): Value => JSON.parse(redactor.json(value ?? null))
+  const within = <Part extends object>(part: Part, ...keys: (keyof Part)[]): Part => ({
+    ...part,
+    ...Object.fromEntries(keys.map((key) => [key, clean(part[key])])),
+  })
+  const { agent, isolation, outcome, sessions, evaluation, cuts } = record
+  return {
+    ...record,
+    agent: within(agent, 'version'),
+    isolation: within(isolation, 'refused_connections'),
+    outcome: { ...outcome, provider_error: outcome.provider_error && within(outcome.provider_error, 'message') },
+    sessions: sessions.map((session) => within(session, 'id', 'parent_session_id', 'parent_tool_call_id', 'end')),
+    evaluation: {
+      ...within(evaluation, 'output_fault', 'details'),
+      invalid_reason: evaluation.invalid_reason && within(evaluation.invalid_reason, 'message'),
+    },
+    cuts: cuts.map((cut) => within(cut, 'path', 'reason')),
+  }
 }
 
 /** The record of a trial whose agent never started. */
