@@ -1,6 +1,7 @@
+import { basename } from 'node:path'
 import type { TestProject, TestSpecification, Vitest } from 'vitest/node'
 import { isHandWritten } from '../config/hand-written.ts'
-import { loadProject } from '../config/project.ts'
+import { CONFIG_NAMES, loadProject } from '../config/project.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import { isWithin } from '../isolation/paths.ts'
 import { planSuites } from '../plan/index.ts'
@@ -28,10 +29,13 @@ export function followChanges(vitest: Vitest, project: TestProject, host: Host):
   }
 
   if (!vitest.config.watch) return
-  vitest.vite.watcher.on('all', (_event, changed) => {
+  vitest.vite.watcher.on('all', (event, changed) => {
     if (host.runs.some((run) => isWithin(changed, run))) return
+    const isNew = event === 'add' && touches(changed, [project.config.root])
     for (const [file, dependencies] of host.dependencies) {
-      if (changed !== file && touches(changed, [...dependencies])) vitest.watcher.onFileChange(file)
+      // No suite can depend on a file before it exists: a first config, or whatever a faulty suite lacks.
+      const awaited = isNew && (host.faulty.has(file) || CONFIG_NAMES.includes(basename(changed)))
+      if (changed !== file && (awaited || touches(changed, [...dependencies]))) vitest.watcher.onFileChange(file)
     }
   })
 }

@@ -6,6 +6,8 @@ import { Session } from './session.ts'
 export class Host implements Reporter {
   /** For each file, the files and folders whose change calls for running it again. */
   readonly dependencies = new Map<string, Set<string>>()
+  /** The files whose last plan had faults. */
+  readonly faulty = new Set<string>()
   /** The folders of this process's runs, oldest first. */
   readonly runs: string[] = []
   readonly vitest: Vitest

@@ -91,9 +91,13 @@ export class Session {
       runSettings(project, { updateBaseline: this.#host.vitest.config.snapshotOptions.updateSnapshot === 'all' }),
     ).catch((error: unknown) => {
       const atFault = error instanceof ConfigError ? error.faults.flatMap((fault) => fault.file ?? []) : []
-      for (const file of files) this.#host.dependOn(file, [...atFault, ...project.files])
+      for (const file of files) {
+        this.#host.dependOn(file, [...atFault, ...project.files])
+        this.#host.faulty.add(file)
+      }
       throw error
     })
+    for (const file of files) this.#host.faulty.delete(file)
     for (const suite of suites) this.#host.dependOn(suite.file as string, suite.dependencies)
     const { shard } = this.#host.vitest.config
     const all = suites.flatMap(trialsOf)

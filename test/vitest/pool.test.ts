@@ -232,3 +232,29 @@ test('watch mode pays once for an unchanged trial, and never reuses a changed on
     Array(8).fill([run_id, 0.5]),
   )
 })
+
+test('watch mode runs again when a missing file, or a first config, appears', async () => {
+  const project = createProject({
+    ...answerTask(),
+    'suites/s.yaml': {
+      tasks: ['../tasks'],
+      isolation: SAME_USER,
+      agents: { a: { harness: 'command', command: ['bash', '../agent.sh'] } },
+    },
+  })
+  const watching = project.vitest(['--watch', '--project', 'aec'])
+  onTestFinished(async () => {
+    watching.kill('SIGINT')
+    await watching
+  })
+  let output = ''
+  watching.stdout.on('data', (chunk) => (output += chunk))
+  const rests = () => output.match(/(Waiting|Watching) for file changes/g)?.length
+  await expect.poll(rests, eventually).toBe(1)
+  project.write({ 'agent.sh': 'echo 42' })
+  await expect.poll(rests, eventually).toBe(2)
+  expect(project.records()).toHaveLength(1)
+  project.write({ 'aec.config.yaml': { defaults: { repetitions: 2 } } })
+  await expect.poll(rests, eventually).toBe(3)
+  expect(project.records()).toHaveLength(2)
+})
