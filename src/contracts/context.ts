@@ -28,7 +28,7 @@ export interface Meter {
   /** Counts the next action or session, or checks the next model call. A refusal truncates the trial. */
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean
   /**
-   * Adds the spend of finished calls. Once the gateway has reported, the agent's own account is ignored.
+   * Adds the spend of finished calls. Once a call has come to the gateway, the agent's own account is ignored.
    * An agent's calls cannot be refused, so its account stops it when a limit is reached.
    */
   report(source: UsageSource, spend: Spend): void

@@ -13,10 +13,11 @@ const name = {
   expected: 'a name of up to 80 letters, digits, spaces and "_.+@-"',
 } as const
 const variable = { type: 'string', pattern: '^[A-Za-z_][A-Za-z0-9_]*$', expected: 'the name of a variable' } as const
+const word = { type: ['string', 'number', 'boolean'], pattern: '^[^\\u0000]*$', expected: 'text with no NUL' } as const
 const env = {
   type: 'object',
   propertyNames: variable,
-  additionalProperties: { type: ['string', 'number', 'boolean'], expected: 'text' },
+  additionalProperties: word,
   description: 'Variables to set. They are recorded, so keep keys in `secrets`.',
 } as const
 const options = { type: 'object', additionalProperties: {}, description: "The harness's own settings." } as const
@@ -89,7 +90,7 @@ const agent = {
     },
     command: {
       type: 'array',
-      items: { type: ['string', 'number', 'boolean'], expected: 'text' },
+      items: word,
       minItems: 1,
       expected: 'a list of the program and its arguments, such as [node, ./agent.mjs]',
     },

@@ -50,7 +50,9 @@ export async function openModelRoute({ trial, meter, evidence }: Context): Promi
     ]),
     network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],
     async endSession(end) {
-      const { providerError, substitute } = await gateway.endSession()
+      const { providerError, substitute, unused } = await gateway.endSession()
+      // Its calls went elsewhere, so the wire shows nothing. And with no call here, no model of ours forged its account.
+      if (unused) return end
       // Some agents put a newer model in the place of the one that they are given. Its score must not go under that name.
       const message = `the agent asked for the model "${substitute}", and never for "${id}"`
       const swapped = harness.sideModels && substitute && !meter.truncation

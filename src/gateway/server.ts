@@ -17,7 +17,7 @@ export interface Gateway {
   /** `host:port`. */
   host: string
   /** `substitute` is a model that the agent asked for, if it has never asked for its own. */
-  endSession(): Promise<{ providerError: ProviderError | null; substitute: string | null }>
+  endSession(): Promise<{ providerError: ProviderError | null; substitute: string | null; unused: boolean }>
   close(): Promise<void>
 }
 
@@ -45,7 +45,7 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
       await drain()
       // Time can run out while an agent retries. Any other limit was reached by the agent's own work.
       const providerError = meter.truncation === null || meter.truncation === 'time' ? line.blame.error : null
-      return { providerError, substitute: line.blame.substitute }
+      return { providerError, substitute: line.blame.substitute, unused: calls === 0 }
     },
     async close() {
       server.close()

@@ -18,6 +18,7 @@ export class TrialMeter implements Meter {
   readonly #incomplete = new Set<UsageSource>()
   readonly #admitted = { actions: 0, sessions: 0, model_calls: 0 }
   #truncation: Truncation | null = null
+  #gatewayAsked = false
   /** True while the only ground for the truncation is the agent's own account. */
   #presumed = false
   /** What has been charged to the budget. Calls of unknown cost add nothing to it. */
@@ -61,6 +62,7 @@ export class TrialMeter implements Meter {
   }
 
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean {
+    if (kind === 'model_calls') this.#gatewayAsked = true
     const reached = this.#reached(kind)
     if (reached === null) this.#admitted[kind]++
     else {
@@ -122,8 +124,10 @@ export class TrialMeter implements Meter {
   }
 
   get #source(): UsageSource | null {
-    if (this.#spend.gateway) return 'gateway'
-    return this.#spend.agent ? 'agent' : null
+    const { gateway, agent } = this.#spend
+    const wentAround = !this.#gatewayAsked && agent && totalTokens(agent) > 0
+    if (gateway && !wentAround) return 'gateway'
+    return agent ? 'agent' : null
   }
 
   #charge(source: UsageSource): void {

@@ -17,6 +17,18 @@ async function run(suite) {
   return { project, records: Object.fromEntries(project.records().map((record) => [record.agent.name, record])) }
 }
 
+test('an agent whose calls never come to the gateway keeps its own account', async () => {
+  const unused = { model: 'openai-compatible/m', base_url: 'http://127.0.0.1:9/v1' }
+  const { records } = await run({
+    agents: {
+      children: { ...replaying('json-children'), ...unused },
+      error: { ...replaying('json-error-429'), ...unused },
+    },
+  })
+  expect(records.children.usage).toMatchObject({ input_tokens: 21032, source: 'agent' })
+  expect(records.error.evaluation.invalid_reason?.code).toBe('provider_error')
+})
+
 test("Prime's runs become records", async () => {
   const agents = { children: 'json-children', error: 'json-error-429', key: 'json-no-key' }
   const { records } = await run({
