@@ -12,6 +12,8 @@ export interface Harness {
   options?: object
   /** True if it calls no model, so that it needs no key and no health check before it runs. */
   free?: boolean
+  /** True if it has no use for `Session.state`, which is then not made. */
+  stateless?: boolean
   /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
   scansSkills?: boolean
   /**

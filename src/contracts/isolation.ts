@@ -58,6 +58,8 @@ export interface SpawnOptions {
   env?: Record<string, string>
   /** The whole of stdin, which is then closed. Without it, `Program.stdin` stays open. */
   input?: string
+  /** Says that the box is done with when this program ends, so that closing it need not wait to be asked for. */
+  last?: boolean
 }
 
 export interface Program {

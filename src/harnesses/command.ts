@@ -3,6 +3,7 @@ import { runAgentProgram } from '../isolation/run-program.ts'
 import { findProgram } from './program.ts'
 
 export const command: Harness = {
+  stateless: true,
   preflight: async (agent) => findProgram(agent),
   act: (agent, session, box, context) => runAgentProgram(agent.installation.command, session, box, context),
 }

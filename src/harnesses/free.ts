@@ -6,6 +6,7 @@ export const NOTHING_INSTALLED: Installation = { command: [], version: null, pro
 /** Runs the task's reference solution or competent policy. */
 export const oracle: Harness = {
   free: true,
+  stateless: true,
   preflight: async () => NOTHING_INSTALLED,
   act: (agent, session, box, context) => {
     const { reference, id } = context.trial.cell.task
@@ -17,6 +18,7 @@ export const oracle: Harness = {
 /** Does nothing at all. */
 export const noop: Harness = {
   free: true,
+  stateless: true,
   preflight: async () => NOTHING_INSTALLED,
   act: async () => ({ finalText: null, completion: 'end_turn', providerError: null, exitCode: 0, sessions: [] }),
 }

@@ -31,13 +31,14 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
     },
     refused: [],
     path: (host) => host,
-    spawn([file = '', ...args], { env, input } = {}) {
+    spawn([file = '', ...args], { env, input, last } = {}) {
       make()
       const launch = {
         command: [behindShim(file), ...args],
         cwd: policy.cwd,
         env: { ...environmentOf(policy, home, temporary), ...env },
         input,
+        last,
         spool: scratchRoot(),
       }
       return group.spawn(confine?.(launch, [home, temporary]) ?? launch)

@@ -29,7 +29,7 @@ export async function runProgram(
   command: string[],
   { stdout, stderr, signal, timeoutMs, ...options }: RunOptions,
 ): Promise<ProgramEnd> {
-  const program = box.spawn(command, options)
+  const program = box.spawn(command, { ...options, last: true })
   program.stdout.on('data', (chunk: Buffer) => stdout.write(chunk))
   const errorTail = keepStderr(program, stderr)
   const drained = Promise.allSettled([finished(program.stdout), finished(program.stderr)])

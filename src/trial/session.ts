@@ -16,13 +16,13 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
   const skillsBind: Bind = { host: join(scratch, `skills${number}`), at: '/aec/skills', writable: true }
   const state: Bind = { host: join(scratch, `state${number}`), at: '/state', writable: true }
   const skills = attempt.skills.install([...scene.skills, ...treatment.skills], skillsBind.host)
-  mkdirSync(state.host)
+  if (!harness.stateless) mkdirSync(state.host)
   // An agent that closed its workspace must not void the trial by keeping its next session from starting.
   if (number > 1 && lstatSync(scene.workspace.host).isDirectory()) chmodSync(scene.workspace.host, 0o755)
 
   const box = await suite.isolation.open({
     scratch,
-    binds: [scene.workspace, skillsBind, state, ...scene.binds],
+    binds: [scene.workspace, skillsBind, ...(harness.stateless ? [] : [state]), ...scene.binds],
     cwd: scene.workspace.host,
     programs: [...agent.installation.programs, ...scene.programs],
     mounts: agent.mounts,

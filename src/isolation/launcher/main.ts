@@ -7,9 +7,15 @@ import { closeInherited } from './processes.ts'
 import { startPlain } from './start.ts'
 import { sweep } from './sweep.ts'
 
+interface Box {
+  since: number
+  jobs: Job[]
+  closing?: Promise<void>
+}
+
 const folders = new Set(process.argv.slice(2))
 const jobs = new Map<number, Job>()
-const boxes = new Map<string, { since: number; jobs: Job[] }>()
+const boxes = new Map<string, Box>()
 const report = batched<Report>((batch) => process.connected && process.send?.(batch, () => {}))
 let leaving = false
 
@@ -23,7 +29,7 @@ else void leave()
 function serve(request: Request): void {
   if (request.type === 'own') folders.add(request.folder)
   else if (leaving) return
-  else if (request.type === 'close') void close(request.box).then(() => report({ type: 'closed', box: request.box }))
+  else if (request.type === 'close') void closeAndTell(request.box)
   else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)
   else {
     const { id, box, launch } = request
@@ -35,12 +41,27 @@ function serve(request: Request): void {
     jobs.set(id, job)
     if (!boxes.has(box)) boxes.set(box, { since: performance.now(), jobs: [] })
     boxes.get(box)?.jobs.push(job)
+    if (launch.last)
+      job.running.exited.then(
+        () => closeAndTell(box),
+        () => {},
+      )
   }
+}
+
+async function closeAndTell(box: string): Promise<void> {
+  await close(box)
+  report({ type: 'closed', box })
 }
 
 async function close(name: string): Promise<void> {
   const box = boxes.get(name)
   if (!box) return
+  box.closing ??= end(name, box)
+  await box.closing
+}
+
+async function end(name: string, box: Box): Promise<void> {
   const leaders = box.jobs.flatMap(({ running }) => running.leader?.() ?? [])
   const [first] = box.jobs
   if (first?.running.leader) await sweep(name, leaders, { pid: first.running.child.pid ?? 0, time: box.since })

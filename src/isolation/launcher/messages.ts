@@ -12,6 +12,8 @@ export interface Launch {
   cwd: string
   env: Record<string, string>
   input?: string
+  /** Close the box when this program ends. */
+  last?: boolean
   /** A private folder in which the launcher may make the program's pipes. */
   spool: string
   /** Present for a program that runs under bubblewrap. */

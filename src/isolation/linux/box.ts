@@ -53,6 +53,7 @@ export function openLinuxBox(bwrap: string, policy: Policy): Box {
         cwd: '/',
         env: { ...env, ...(proxy && proxyVariables(network, proxy.inside.port, '/aec/lib/tunnel.cjs', env)) },
         input: options.input,
+        last: options.last,
         spool: scratchRoot(),
         sandbox: { bwrap, args: [...args, '--chdir', path(policy.cwd)], network, ports },
       })
