@@ -14,7 +14,7 @@ const root = scratchProject({
   'suites/seeds.yaml': { ...oneLineSuite(1), ...SAME_USER, tasks: [{ world: 'dam-seepage', seeds: 100_000 }] },
   'suites/waiting.yaml': oneLineSuite(256, {}, waiting),
   'suites/network.yaml': oneLineSuite(256, { network: ['127.0.0.1:18080'] }, waiting),
-  // The runner's peak, and that of its launcher, which is its only child by then.
+  // The runner's peak, and those of its launchers, which are its only children by then.
   'peak.cjs': `const fs = require('fs')
     const peak = (pid) => Number(/VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/' + pid + '/status', 'utf8'))?.[1] ?? 0)
     const children = () => fs.readFileSync('/proc/self/task/' + process.pid + '/children', 'utf8').split(' ').filter(Boolean)

@@ -1,10 +1,16 @@
 import { spawn } from 'node:child_process'
+import { availableParallelism } from 'node:os'
 import { InvalidTrial } from '../../contracts/errors.ts'
 import type { Program } from '../../contracts/isolation.ts'
 import { ownPath } from '../../contracts/own-package.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
 import { type RemoteProgram, remoteProgram } from './remote-program.ts'
 import { MARKER, sweep } from './sweep.ts'
+
+const MAX_LAUNCHERS = Math.min(4, availableParallelism())
+const LAUNCHES_BEFORE_ANOTHER = 64
+/** Less memory and fewer threads make each fork cheaper. */
+const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=0', '--v8-pool-size=1']
 
 /** The programs of one box. */
 export interface Group {
@@ -27,7 +33,8 @@ interface Launcher {
 }
 
 const folders: string[] = []
-let current: Launcher | undefined
+const launchers: Launcher[] = []
+let launches = 0
 let serial = 0
 
 export function openGroup(refuse: Member['refuse']): Group {
@@ -36,10 +43,10 @@ export function openGroup(refuse: Member['refuse']): Group {
   return {
     spawn(launch) {
       if (closing) throw new InvalidTrial('start_failed', `cannot start ${launch.command[0]}: its box has closed`)
-      current ??= startLauncher()
-      const box = names.get(current) ?? `${current.mark}${++serial}.`
-      names.set(current, box)
-      return current.spawn(box, { ...launch, env: { ...launch.env, [MARKER]: box } }, refuse)
+      const launcher = nextLauncher()
+      const box = names.get(launcher) ?? `${launcher.mark}${++serial}.`
+      names.set(launcher, box)
+      return launcher.spawn(box, { ...launch, env: { ...launch.env, [MARKER]: box } }, refuse)
     },
     close() {
       closing ??= Promise.all([...names].map(([launcher, box]) => launcher.close(box))).then(() => {})
@@ -51,13 +58,19 @@ export function openGroup(refuse: Member['refuse']): Group {
 /** Has a folder removed once this process has ended, however it ends. */
 export function removeAtEnd(folder: string): void {
   folders.push(folder)
-  if (current) current.send({ type: 'own', folder })
-  else current = startLauncher()
+  for (const launcher of launchers) launcher.send({ type: 'own', folder })
+  if (launchers.length === 0) launchers.push(startLauncher())
+}
+
+/** A launcher waits while each program starts, so a long run gets one for each core, up to a few. */
+function nextLauncher(): Launcher {
+  const wanted = Math.min(MAX_LAUNCHERS, Math.ceil(++launches / LAUNCHES_BEFORE_ANOTHER))
+  if (launchers.length < wanted) launchers.push(startLauncher())
+  return launchers[launches % launchers.length] as Launcher
 }
 
 function startLauncher(): Launcher {
-  // A small heap makes each fork cheaper.
-  const args = ['--max-semi-space-size=1', ownPath('dist/src/isolation/launcher/main.js'), ...folders]
+  const args = [...SMALL_PROCESS, ownPath('dist/src/isolation/launcher/main.js'), ...folders]
   const child = spawn(process.execPath, args, {
     cwd: '/',
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
@@ -91,9 +104,10 @@ function startLauncher(): Launcher {
     }
   }
   const mourn = async (cause: string): Promise<void> => {
-    if (current !== launcher) return
+    const place = launchers.indexOf(launcher)
+    if (place === -1) return
     // The folders need a guard at all times, but a launcher that cannot even start is not tried in a loop.
-    current = ready ? startLauncher() : undefined
+    launchers.splice(place, 1, ...(ready ? [startLauncher()] : []))
     const leaders = [...programs.values()].flatMap((program) => program.leader() ?? [])
     await sweep(mark, leaders)
     for (const program of programs.values()) program.abandon(`the process that starts agents ended (${cause})`)

@@ -61,7 +61,7 @@ function takeFifo(spool: string): string {
 
 function openInput(input: string, spool: string): number {
   if (input === '') return openSync('/dev/null', 'r')
-  const file = `${spool}/input`
+  const file = `${spool}/input-${process.pid}`
   writeFileSync(file, input)
   const descriptor = openSync(file, 'r')
   unlinkSync(file)
