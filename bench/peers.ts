@@ -15,7 +15,7 @@ const offline = (command: string[]) => [
 ]
 const SAME_USER = { isolation: 'development_same_user' }
 const TRIALS = 200
-const COMMANDS = 10
+const COMMANDS = 5
 
 const reply = {
   role: 'assistant',
