@@ -1,6 +1,7 @@
 // Agents that call a scripted provider through the gateway, under the real command.
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { hasBubblewrap, hasPython } from '../isolation/boxes.ts'
 import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 import { fail, KEY, provider, reply, USAGE } from './provider.ts'
@@ -11,42 +12,51 @@ const call = (say = 'hi') =>
   `curl -sf -o /dev/null $OPENAI_BASE_URL/chat/completions -H "Authorization: Bearer $OPENAI_API_KEY" -d '{"model":"'$AEC_MODEL'","say":"${say}"}'`
 const envFor = ({ url }) => ({ OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${url}/v1` })
 
-test.for([SAME_USER, 'sandbox'])('curl, Python and fetch reach the model, and never the key: %s', async (isolation) => {
-  const upstream = await provider()
-  const python = `import os, urllib.request as u
+test.for([SAME_USER, 'sandbox'])(
+  'curl, Python and fetch reach the model, and never the key: %s',
+  async (isolation, { skip }) => {
+    skip(!hasPython, 'needs Python')
+    skip(isolation !== SAME_USER && !hasBubblewrap, 'needs bubblewrap')
+    const upstream = await provider()
+    const python = `import os, urllib.request as u
 u.urlopen(u.Request(os.environ['OPENAI_BASE_URL'] + '/responses', b'{"model":"gpt-5.5"}', {'Authorization': 'Bearer ' + os.environ['OPENAI_API_KEY']})).read()`
-  const node = `const { OPENAI_BASE_URL: url, OPENAI_API_KEY: key } = process.env
+    const node = `const { OPENAI_BASE_URL: url, OPENAI_API_KEY: key } = process.env
 fetch(url + '/responses', { method: 'POST', headers: { authorization: 'Bearer ' + key }, body: '{"model":"gpt-5.5","stream":true}' }).then((r) => r.text())`
-  // Reversed, so that redaction hides nothing from this test.
-  const dump = `(env; cat /proc/self/environ; find ~ . $TMPDIR -type f -exec cat {} +) | tr '\\0' '\\n' | rev`
-  const direct = `curl -s -m 2 -d '{}' ${upstream.url}/v1/responses >/dev/null`
-  const { project, records } = await runScripts(
-    { a: `${call()}; python3 -c "$PY"; node -e "$JS"; ${isolation === 'sandbox' ? direct : ':'}; ${dump}` },
-    {
-      agent: { model, env: { PY: python, JS: node }, secrets: ['OPENAI_API_KEY', 'COPY'], network: [upstream.host] },
-      suite: { isolation },
-      env: { ...envFor(upstream), COPY: KEY },
-    },
-  )
-  expect(upstream.calls.map(({ headers }) => headers.authorization)).toEqual(Array(3).fill(`Bearer ${KEY}`))
-  expect(records.a.usage).toMatchObject({ model_calls: 3, input_tokens: 2100, source: 'gateway', complete: true })
-  expect(records.a.usage.cost_usd).toBeGreaterThan(0)
-  const seen = [...project.trialFile(records.a, 'logs/stdout.log')].reverse().join('')
-  expect(seen).not.toContain(KEY)
-  const [, token] = /OPENAI_API_KEY=(\S+)/.exec(seen)
-  const [, url] = /OPENAI_BASE_URL=(\S+)/.exec(seen)
-  const late = fetch(`${url}/responses`, { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: '{}' })
-  expect(
-    await late.then(
-      ({ status }) => status,
-      () => 401,
-    ),
-  ).toBe(401)
-  for (const file of filesBelow(project.path('.aec/runs/latest/')))
-    expect(readFileSync(file, 'utf8')).not.toContain(KEY)
-  const log = project.trialFile(records.a, 'logs/gateway.jsonl').trim().split('\n').map(JSON.parse)
-  expect(log[0]).toMatchObject({ path: '/v1/chat/completions', model: 'gpt-5.5', status: 200, usage: USAGE })
-})
+    // Reversed, so that redaction hides nothing from this test.
+    const dump = `(env; cat /proc/self/environ; find ~ . $TMPDIR -type f -exec cat {} +) | tr '\\0' '\\n' | rev`
+    const direct = `curl -s -m 2 -d '{}' ${upstream.url}/v1/responses >/dev/null`
+    const { project, records } = await runScripts(
+      { a: `${call()}; python3 -c "$PY"; node -e "$JS"; ${isolation === 'sandbox' ? direct : ':'}; ${dump}` },
+      {
+        agent: { model, env: { PY: python, JS: node }, secrets: ['OPENAI_API_KEY', 'COPY'], network: [upstream.host] },
+        suite: { isolation },
+        env: { ...envFor(upstream), COPY: KEY },
+      },
+    )
+    expect(upstream.calls.map(({ headers }) => headers.authorization)).toEqual(Array(3).fill(`Bearer ${KEY}`))
+    expect(records.a.usage).toMatchObject({ model_calls: 3, input_tokens: 2100, source: 'gateway', complete: true })
+    expect(records.a.usage.cost_usd).toBeGreaterThan(0)
+    const seen = [...project.trialFile(records.a, 'logs/stdout.log')].reverse().join('')
+    expect(seen).not.toContain(KEY)
+    const [, token] = /OPENAI_API_KEY=(\S+)/.exec(seen)
+    const [, url] = /OPENAI_BASE_URL=(\S+)/.exec(seen)
+    const late = fetch(`${url}/responses`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${token}` },
+      body: '{}',
+    })
+    expect(
+      await late.then(
+        ({ status }) => status,
+        () => 401,
+      ),
+    ).toBe(401)
+    for (const file of filesBelow(project.path('.aec/runs/latest/')))
+      expect(readFileSync(file, 'utf8')).not.toContain(KEY)
+    const log = project.trialFile(records.a, 'logs/gateway.jsonl').trim().split('\n').map(JSON.parse)
+    expect(log[0]).toMatchObject({ path: '/v1/chat/completions', model: 'gpt-5.5', status: 200, usage: USAGE })
+  },
+)
 
 test('only the wire says whether the provider ended a trial', async () => {
   const upstream = await provider((call, response) => {

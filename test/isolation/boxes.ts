@@ -10,6 +10,7 @@ import { chooseIsolation, removeTree, scratchRoot } from '../../src/isolation/in
 export const SANDBOX = 'linux_sandbox'
 export const SAME_USER = 'development_same_user'
 export const hasBubblewrap = spawnSync('bwrap', ['--version']).status === 0
+export const hasPython = spawnSync('python3', ['--version']).status === 0
 export const MODES: IsolationMode[] = hasBubblewrap ? [SAME_USER, SANDBOX] : [SAME_USER]
 
 /** A temporary folder with these files. Those that start with `#!` are executable. */

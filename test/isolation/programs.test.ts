@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { chooseIsolation, removeTree } from '../../src/isolation/index.ts'
-import { MODES, openBox, processesWith, run, SAME_USER, tree, uniqueSeconds } from './boxes.ts'
+import { hasPython, MODES, openBox, processesWith, run, SAME_USER, tree, uniqueSeconds } from './boxes.ts'
 
 describe.each(MODES)('%s', (mode) => {
   test('carries input, both outputs and the exit code', async () => {
@@ -40,7 +40,8 @@ describe.each(MODES)('%s', (mode) => {
     expect(stdout).not.toMatch(/leaked|NODE_|VITEST/)
   })
 
-  test("runs the host's Node and Python", async () => {
+  test("runs the host's Node and Python", async ({ skip }) => {
+    skip(!hasPython, 'needs Python')
     const { stdout } = await run(await openBox(mode), `node -v; python3 -c 'import ssl, sqlite3; print("ok")'`)
     expect(stdout).toBe(`${process.version}\nok\n`)
   })

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { MODES } from '../isolation/boxes.ts'
+import { hasPython, MODES } from '../isolation/boxes.ts'
 import { runScripts } from '../support/trials.ts'
 
 const DOCKERFILE = `FROM alpine AS build
@@ -51,7 +51,10 @@ test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolat
   expect(project.trialFile(records.works, 'output/.outside/data/in/copy.txt')).toBe('42')
 })
 
-test('a package that needs its image is not scored 0, even for the oracle, and the reason names what is lacking', async () => {
+test('a package that needs its image is not scored 0, even for the oracle, and the reason names what is lacking', async ({
+  skip,
+}) => {
+  skip(!hasPython, 'needs Python')
   const task = {
     'environment/Dockerfile': 'FROM python:3.12\nRUN pip install rare-solver\n',
     'solution/solve.sh': 'python3 -c "import rare_solver"',

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { normaliseRefs } from '../../src/tasks/canonical-refs.ts'
 import { expectedOutput } from '../../src/tasks/expected-output.ts'
 import { pathRewriter } from '../../src/tasks/path-rewriter.ts'
-import { MODES, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { hasPython, MODES, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
@@ -18,7 +18,8 @@ pathlib.Path("/logs/verifier/details.json").write_text(json.dumps({"ok": ok}))
 `
 
 describe.each(MODES)('%s', (isolation) => {
-  test('1-4, 6: nothing in the workspace reveals the answer or steers the verifier', async () => {
+  test('1-4, 6: nothing in the workspace reveals the answer or steers the verifier', async ({ skip }) => {
+    skip(!hasPython, 'needs Python')
     const forge = `echo 'import os; open("/logs/verifier/reward.json","w").write("1"); os._exit(0)'`
     const { rewards, records, project } = await runScripts(
       {
@@ -127,7 +128,8 @@ describe.each(MODES)('%s', (isolation) => {
   })
 })
 
-test('7, 8: a broken verifier never gives a 0, and no agent is paid for on its task', async () => {
+test('7, 8: a broken verifier never gives a 0, and no agent is paid for on its task', async ({ skip }) => {
+  skip(!hasPython, 'needs Python')
   const project = createProject({
     ...answerTask('tasks/import', {
       'tests/test.sh': `trap 'echo 0 > /logs/verifier/reward.txt' EXIT\npython3 -c 'import not_installed'`,
@@ -211,7 +213,8 @@ test('8, 10, 11, 14, 17: what an agent makes a healthy verifier do is scored; a 
 test.for([
   'import sys, argparse\np = argparse.ArgumentParser(); p.add_argument("--input"); p.add_argument("--output"); a = p.parse_args()\nopen(a.output, "w").write(str(int("42" in open(a.input).read())))',
   'import sys\nif len(sys.argv) == 2: open("/logs/verifier/reward.json", "w").write(str(int("42" in open(sys.argv[1] + "/output.md").read())))',
-])('a lone verify.py runs by either convention: %#', async (script) => {
+])('a lone verify.py runs by either convention: %#', async (script, { skip }) => {
+  skip(!hasPython, 'needs Python')
   const { rewards } = await runScripts(
     { right: 'echo 42', wrong: 'echo 7' },
     { task: { 'tests/test.sh': '', 'tests/verify.py': script } },
