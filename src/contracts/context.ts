@@ -58,6 +58,8 @@ export interface Evidence {
   trace(entry: TrajectoryEntry): void
   /** Redacts one more value from here on, such as a token made for this trial. */
   addSecret(value: string): void
+  /** Redacts a secret that is spread over texts which will be written apart. Each continues the last, or repeats it with more. */
+  redactPieces(texts: string[]): string[]
 }
 
 export interface Log {

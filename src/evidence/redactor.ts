@@ -44,6 +44,13 @@ export class Redactor {
     })
   }
 
+  /** The texts of a stream, without their parts of any secret. A lone text is left for `text` or `json`. */
+  pieces(texts: string[]): string[] {
+    if (!this.#pattern || texts.filter(Boolean).length < 2) return texts
+    // A text that starts with the one before it may be a snapshot or a delta, so both readings are searched.
+    return redactAcross(redactAcross(texts, this.#pattern, true), this.#pattern, false)
+  }
+
   /** Splits bytes into a redacted part that is safe to write, and a tail that the next bytes may make a secret. */
   split(bytes: Buffer, last: boolean): [safe: Buffer, tail: Buffer] {
     if (!this.#pattern) return [bytes, bytes.subarray(0, 0)]
@@ -62,6 +69,23 @@ export class Redactor {
       bytes.subarray(end),
     ]
   }
+}
+
+function redactAcross(texts: string[], pattern: RegExp, snapshots: boolean): string[] {
+  const parts = texts.map(asBytes)
+  let whole = ''
+  const places = parts.map((part, index) => {
+    const start = whole.length
+    if (!(snapshots && parts[index + 1]?.startsWith(part))) whole += part
+    return [start, start + part.length]
+  })
+  // No byte is U+0100, so it can stand for each byte of a secret.
+  const masked = whole.replace(pattern, (match) => '\u0100'.repeat(match.length))
+  if (masked === whole) return texts
+  return texts.map((text, index) => {
+    const part = masked.slice(...(places[index] ?? []))
+    return part === parts[index] ? text : Buffer.from(part.replace(/\u0100+/g, MARK), 'latin1').toString()
+  })
 }
 
 function formsOf(value: string): { source: string; length: number }[] {

@@ -89,6 +89,10 @@ export class TrialEvidence implements Evidence {
     this.redactor = this.redactor.with(value)
   }
 
+  redactPieces(texts: string[]): string[] {
+    return this.redactor.pieces(texts)
+  }
+
   cut(path: string, reason: string): void {
     if (this.#cuts.length < MAX_LISTED_CUTS) this.#cuts.push({ path, reason })
     else this.#unlisted++

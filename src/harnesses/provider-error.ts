@@ -6,5 +6,7 @@ const HTTP_STATUS = /(?:^|: |\b(?:status(?:[ _]?code)?|code|http|error)"?[ :=(]+
 /** A provider's error as an agent words it, with the HTTP status if the words hold one. */
 export function providerErrorFrom(message: string): ProviderError {
   const status = HTTP_STATUS.exec(message)?.[1]
-  return { status: status ? Number(status) : null, message: message.slice(0, MAX_MESSAGE_LENGTH) }
+  // Cut between words: a secret that is cut in two could no longer be redacted.
+  const kept = message.length > MAX_MESSAGE_LENGTH ? message.slice(0, MAX_MESSAGE_LENGTH).replace(/\S*$/, '…') : message
+  return { status: status ? Number(status) : null, message: kept }
 }

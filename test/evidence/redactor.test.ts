@@ -57,3 +57,16 @@ test('JSON stays JSON, and each line of a secret is a secret', () => {
   const value = { n: 12345678, s: 'a 12345678', 12345678: 'second line here' }
   expect(JSON.parse(redactor.json(value))).toEqual({ n: 12345678, s: 'a [REDACTED]', '[REDACTED]': '[REDACTED]' })
 })
+
+test('no piece of a streamed secret survives, as deltas or as snapshots', () => {
+  const value = fc.string({ unit: fc.constantFrom('ж', 'щ'), minLength: 8 })
+  fc.assert(
+    fc.property(value, fc.integer({ min: 1, max: 4 }), fc.nat(3), (value, size, lead) => {
+      const deltas = `${'-'.repeat(lead)}${value}.`.match(new RegExp(`.{1,${size}}`, 'g'))
+      const snapshots = deltas.map((_, index) => deltas.slice(0, index + 1).join(''))
+      for (const texts of [deltas, snapshots])
+        expect(new Redactor([value]).pieces(texts)).toEqual(texts.map((text) => text.replace(/[жщ]+/, '[REDACTED]')))
+    }),
+    { seed: 7 },
+  )
+})

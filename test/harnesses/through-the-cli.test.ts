@@ -1,18 +1,19 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { RECORDINGS, REPLAY } from '../support/prime.ts'
-import { answerTask, createProject, SAME_USER } from '../support/project.ts'
+import { answerTask, createProject, filesBelow, SAME_USER } from '../support/project.ts'
 
 const FAKE = [process.execPath, join(import.meta.dirname, '../support/fake-acp-agent.mjs')]
 const replaying = (name) => ({ harness: 'prime-agent', command: REPLAY, env: { RECORDING: join(RECORDINGS, name) } })
 const acp = (...args) => ({ harness: 'acp', command: [...FAKE, ...args] })
 
-async function run(suite) {
+async function run(suite, env = {}) {
   const project = createProject({
     ...answerTask(),
     'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, retries: 0, ...suite },
   })
-  const { all } = await project.aec(['run'])
+  const { all } = await project.aec(['run'], env)
   expect(project.exists('.aec/runs/latest/records.jsonl'), all).toBe(true)
   return { project, records: Object.fromEntries(project.records().map((record) => [record.agent.name, record])) }
 }
@@ -27,6 +28,15 @@ test('an agent whose calls never come to the gateway keeps its own account', asy
   })
   expect(records.children.usage).toMatchObject({ input_tokens: 21032, source: 'agent' })
   expect(records.error.evaluation.invalid_reason?.code).toBe('provider_error')
+})
+
+test('no piece of a secret that an ACP agent streams is kept, in whichever way it is streamed', async () => {
+  const KEY = 'ЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЖЩ'
+  const { project, records } = await run({ agents: { a: { ...acp('dribbles'), secrets: ['KEY'] } } }, { KEY })
+  expect(records.a.outcome.model_completion).toBe('end_turn')
+  const files = filesBelow(project.path('.aec/runs/latest/trials'))
+  expect(files.filter((file) => /[ЖЩ]/.test(readFileSync(file, 'utf8')))).toEqual([])
+  expect(project.trialFile(records.a, 'logs/acp.jsonl').match(/"key=\[REDACTED]"/g)?.length).toBeGreaterThanOrEqual(7)
 })
 
 test("Prime's runs become records", async () => {

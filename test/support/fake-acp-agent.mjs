@@ -42,6 +42,27 @@ const turns = {
     const usage = { totalTokens: 17, inputTokens: 10, outputTokens: 5, cachedReadTokens: 2 }
     return { result: { stopReason: 'end_turn', usage } }
   },
+  /** Streams the variable KEY in each way that agents stream text, a few characters at a time. */
+  dribbles() {
+    const pieces = `key=${process.env.KEY};`.match(/.{1,6}/g)
+    const text = (text) => [{ type: 'content', content: { type: 'text', text } }]
+    const ways = {
+      deltas: (piece) => ({ content: text(piece) }),
+      snapshots: (_, sofar) => ({ content: text(sofar.join('')) }),
+      terminal: (data) => ({ _meta: { terminal_output_delta: { data } } }),
+      input: (_, sofar) => ({ rawInput: { command: sofar.join('') } }),
+    }
+    for (const toolCallId of Object.keys(ways)) update('tool_call', { toolCallId, status: 'pending' })
+    for (const [index, piece] of pieces.entries()) {
+      const status = index === pieces.length - 1 ? 'completed' : 'pending'
+      for (const [toolCallId, way] of Object.entries(ways))
+        update('tool_call_update', { toolCallId, status, ...way(piece, pieces.slice(0, index + 1)) })
+      say(piece)
+      update('agent_thought_chunk', { content: { type: 'text', text: piece } })
+    }
+    update('tool_call', { toolCallId: 'blocks', status: 'completed', content: pieces.flatMap(text) })
+    return done
+  },
   replies: () => JSON.parse(detail),
   noisy() {
     process.stdout.write('not JSON\n[1]\n{"level":"info"}\n')

@@ -1,9 +1,8 @@
 import type { AnyMessage, ClientConnection, RequestPermissionResponse } from '@agentclientprotocol/sdk'
-import type { Log } from '../../contracts/context.ts'
 import type { Program } from '../../contracts/isolation.ts'
 import { asObject, asObjects, type JsonObject } from '../../contracts/json.ts'
 import { eachLine, MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
-import { WireLog } from './wire-log.ts'
+import type { WireLog } from './wire-log.ts'
 
 export interface Connection {
   agent: ClientConnection['agent']
@@ -17,9 +16,12 @@ export interface Connection {
  * Joins the SDK's client to a program, and logs both directions. The framing is ours because the SDK's own loses the
  * reply that follows stray text, drops updates of kinds it does not know, and ends the connection at a long line.
  */
-export async function connect(program: Program, log: Log, onUpdate: (update: JsonObject) => void): Promise<Connection> {
+export async function connect(
+  program: Program,
+  wire: WireLog,
+  onUpdate: (update: JsonObject) => void,
+): Promise<Connection> {
   const { client } = await import('@agentclientprotocol/sdk')
-  const wire = new WireLog(log)
   let last = Date.now()
   const record = (from: 'client' | 'agent', what: JsonObject): void => {
     if (what.message) last = Date.now()
@@ -55,10 +57,7 @@ export async function connect(program: Program, log: Log, onUpdate: (update: Jso
   const { agent } = client({ name: 'vitest-aec' })
     .onRequest('session/request_permission', asObject, ({ params }) => permit(params))
     .connect({ readable: incoming.readable, writable })
-  const drained = eachLine(program.stdout, receive).finally(() => {
-    wire.flush()
-    return toClient.close().catch(() => {})
-  })
+  const drained = eachLine(program.stdout, receive).finally(() => toClient.close().catch(() => {}))
   return { agent, drained, silence: () => Date.now() - last }
 }
 

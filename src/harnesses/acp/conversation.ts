@@ -12,6 +12,7 @@ import { type Connection, connect } from './connection.ts'
 import type { Launch, Observer, Turn } from './description.ts'
 import { handshake, type Opened, promptOf } from './handshake.ts'
 import { Transcript } from './transcript.ts'
+import { WireLog } from './wire-log.ts'
 
 const STOP_REASONS: ModelCompletion[] = ['end_turn', 'max_tokens', 'max_turn_requests', 'refusal', 'cancelled']
 const DEFAULT_IDLE_SECONDS = 600
@@ -34,13 +35,13 @@ export async function converse(run: Run, launch: Launch): Promise<SessionEnd> {
   const exited = program.exited.finally(() => box.close())
   exited.catch(() => {})
   const stderr = keepStderr(program, context.evidence.log(`${logs}stderr.log`))
-  const wire = context.evidence.log(`${logs}acp.jsonl`)
+  const wire = new WireLog(context.evidence, `${logs}acp.jsonl`)
   const connection = await connect(program, wire, (update) => observer.update(update))
   const conversation = new Conversation(run, connection, observer)
   const wait = await conversation.hold(launch)
   const exit = await conversation.leave(program)
   await box.close()
-  await Promise.all([exited, connection.drained])
+  await Promise.all([exited, connection.drained]).finally(() => wire.end())
 
   const { turn, opened } = conversation
   turn.interrupted = wait === 'interrupted'

@@ -9,18 +9,33 @@ import type { Run } from '../run.ts'
 import type { Observer, Turn } from './description.ts'
 
 const AUTH_REQUIRED = -32000
+const REPLACED_CHARS = 8192
 const PROVIDER_WORDS = /rate.?limit|overloaded|quota|api.?key|api error|provider/i
 
 type Line = TrajectoryEntry extends infer E ? (E extends unknown ? Omit<E, 'session_id'> : never) : never
+
+interface Speech {
+  role: 'assistant' | 'reasoning'
+  content: string
+}
+
+interface RunningCall {
+  /** All its updates, merged: an agent may give the input later than the call. */
+  fields: JsonObject
+  /** The end of the output that later updates replaced, where a secret may have begun. */
+  replaced: string
+  traced: boolean
+}
 
 /** The trajectory, usage and outcome of a session, from ACP's own messages alone. */
 export class Transcript implements Observer {
   readonly #run: Run
   readonly #write: (entry: TrajectoryEntry) => void
   readonly #started = Date.now()
-  /** Calls that are running, each with all its updates merged: an agent may give the input later than the call. */
-  readonly #calls = new Map<string, { fields: JsonObject; traced: boolean }>()
-  #speech: { role: 'assistant' | 'reasoning'; content: string } | null = null
+  readonly #calls = new Map<string, RunningCall>()
+  /** What was said since the last tool call. It is held until the next, so that redaction sees a secret whole. */
+  readonly #speech: Speech[] = []
+  #speechLength = 0
   #finalText: string | null = null
   #cost: number | null = null
 
@@ -73,27 +88,36 @@ export class Transcript implements Observer {
     }
   }
 
-  #say(role: 'assistant' | 'reasoning', update: JsonObject): void {
-    if (this.#speech?.role !== role || this.#speech.content.length > MAX_LINE_BYTES) this.#flush()
-    this.#speech ??= { role, content: '' }
-    this.#speech.content += asText(asObject(update.content).text) ?? ''
+  #say(role: Speech['role'], update: JsonObject): void {
+    if (this.#speechLength > MAX_LINE_BYTES) this.#flush()
+    const content = asText(asObject(update.content).text)
+    if (!content) return
+    const last = this.#speech.at(-1)
+    if (last?.role === role) last.content += content
+    else this.#speech.push({ role, content })
+    this.#speechLength += content.length
   }
 
-  /** Chunks are joined before they are written, so that redaction sees a secret whole. */
   #flush(): void {
-    if (this.#speech?.content) {
-      this.#trace(this.#speech)
-      if (this.#speech.role === 'assistant') this.#finalText = this.#speech.content
+    const speech = this.#speech.splice(0)
+    this.#speechLength = 0
+    for (const role of ['assistant', 'reasoning']) {
+      const own = speech.filter((line) => line.role === role)
+      const contents = this.#run.context.evidence.redactPieces(own.map(({ content }) => content))
+      for (const [index, line] of own.entries()) line.content = contents[index] ?? ''
     }
-    this.#speech = null
+    for (const line of speech) this.#trace(line)
+    this.#finalText = speech.findLast(({ role }) => role === 'assistant')?.content ?? this.#finalText
   }
 
   #call(update: JsonObject): void {
     const id = asText(update.toolCallId)
     if (id === null || (update.sessionUpdate !== 'tool_call' && !this.#calls.has(id))) return
     if (update.sessionUpdate === 'tool_call') this.#flush()
-    const call = this.#calls.get(id) ?? { fields: {}, traced: false }
+    const call = this.#calls.get(id) ?? { fields: {}, replaced: '', traced: false }
     this.#calls.set(id, call)
+    if (update.content ?? update.rawOutput)
+      call.replaced = (call.replaced + resultOf(call.fields).join('')).slice(-REPLACED_CHARS)
     call.fields = {
       ...call.fields,
       ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== null)),
@@ -103,12 +127,8 @@ export class Transcript implements Observer {
     if (over || (status === 'in_progress' && Object.keys(asObject(rawInput)).length > 0)) this.#traceCall(id)
     if (!over) return
     this.#calls.delete(id)
-    this.#trace({
-      role: 'tool_result',
-      tool_call_id: id,
-      content: resultOf(call.fields),
-      is_error: status === 'failed',
-    })
+    const [, ...parts] = this.#run.context.evidence.redactPieces([call.replaced, ...resultOf(call.fields)])
+    this.#trace({ role: 'tool_result', tool_call_id: id, content: parts.join('\n'), is_error: status === 'failed' })
   }
 
   #traceCall(id: string): void {
@@ -158,7 +178,7 @@ function tokensOf(response: JsonObject | null): Spend | null {
   }
 }
 
-function resultOf({ content, rawOutput }: JsonObject): string {
+function resultOf({ content, rawOutput }: JsonObject): string[] {
   const parts = asObjects(content).map((item) => asText(asObject(item.content).text) ?? JSON.stringify(item))
-  return parts.length > 0 ? parts.join('\n') : (asText(rawOutput) ?? JSON.stringify(rawOutput) ?? '')
+  return parts.length > 0 ? parts : [asText(rawOutput) ?? JSON.stringify(rawOutput) ?? '']
 }
