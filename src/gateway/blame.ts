@@ -16,6 +16,14 @@ const STATUS_OF_KIND: [RegExp, number][] = [
   [/invalid|too_large|not_found|content_filter|policy|image/, 400],
 ]
 
+/**
+ * How long a provider may send nothing before it has hung. Until its first answer, no code of the model's has run to
+ * provoke that. Later, silence may be thought, except in a stream whose first event comes before any thinking.
+ */
+const FIRST_ANSWER_MS = 60_000
+/** Below the 5 minutes after which Node's fetch and several agents leave a call. */
+const FIRST_EVENT_MS = 240_000
+
 /** A call that went wrong at the provider or on the way there. The status is null if no reply says so. */
 export interface Failure {
   status: number | null
@@ -62,6 +70,15 @@ export class Blame {
     this.#decidedBy = number
     const isProviders = failure && this.isProviders(failure, request)
     this.error = isProviders ? { status: failure.status, message: describeFailure(failure) } : null
+  }
+
+  /** The failure, if it is one, of a call that was left after the provider had sent nothing for so long. */
+  silence({ streams, endpoint }: ModelRequest, ms: number): Failure | null {
+    const opensAtOnce = streams && ['messages', 'responses'].includes(endpoint.format)
+    const hung = this.#answered ? opensAtOnce && ms >= FIRST_EVENT_MS : ms >= FIRST_ANSWER_MS
+    return hung
+      ? { status: null, error: { message: `the provider sent nothing for ${Math.round(ms / 1000)} s` } }
+      : null
   }
 
   /** False for an error that the request itself brought about. */

@@ -84,6 +84,7 @@ export class Call {
   async #try(): Promise<'again' | 'over'> {
     const { upstream } = this.#line.settings
     const { throttled } = this.#line
+    const sentAt = performance.now()
     let accepted = false
     try {
       const reply = await send(upstream, this.#request, this.#hangUp.signal)
@@ -102,7 +103,7 @@ export class Call {
     } catch (error) {
       const reason = messageOf(error) || asObject(error).code
       const message = `the connection to ${new URL(upstream.baseUrl).host} failed: ${reason}`
-      if (this.#hangUp.signal.aborted) this.#abandon(accepted)
+      if (this.#hangUp.signal.aborted) this.#abandon(performance.now() - sentAt)
       else if (accepted) {
         this.#count({ status: null, error: { message } })
         this.#response.destroy()
@@ -165,12 +166,14 @@ export class Call {
     this.#charge(this.#reading.finished || !failure)
   }
 
-  /** A call that was left before any reply says nothing about the provider, but may be billed. */
-  #abandon(accepted: boolean): void {
+  /** A call that was left may be billed. Before any event it says nothing about the provider, unless that has hung. */
+  #abandon(waitedMs: number): void {
     if (this.#counted) return
     const { error, finished } = this.#reading
     this.facts.abandoned = true
-    if (accepted) this.#note(error && failureInStream(error))
+    const hang = this.#line.blame.silence(this.#request, waitedMs)
+    if (this.#events > 0) this.#note(error && failureInStream(error))
+    else if (hang) this.#note(hang)
     this.#charge(finished)
   }
 

@@ -6,6 +6,7 @@ import { MODELS, openGateway, TOKEN } from './open.ts'
 import { fail, frame, KEY, provider, repliesTo, reply, USAGE } from './provider.ts'
 
 const SSE = { 'content-type': 'text/event-stream' }
+const PATIENT = { timeout: 60_000 }
 const statusOf = async (sent) => {
   const response = await sent
   await response.arrayBuffer().catch(() => {})
@@ -203,6 +204,37 @@ describe('blame', () => {
     await statusOf(gateway.post())
     expect(await gateway.providerError()).toBeNull()
     expect(gateway.log.map(({ blame }) => blame)).toEqual([undefined, 'agent'])
+  })
+})
+
+describe('a call that is still open when the session ends', () => {
+  const nothing = () => {}
+  const head = (_, response) => response.writeHead(200, SSE).flushHeaders()
+  const begun = (call, response) => reply(call, response, { upTo: 1 })
+
+  test.for([
+    ['a first call with no reply', 'openai', false, { stream: false }, nothing, 61, true],
+    ['a first call with only a head', 'openai', false, { stream: true }, head, 61, true],
+    ['a first call that has not waited long', 'openai', false, { stream: false }, nothing, 30, false],
+    ['a first call that the model has begun', 'anthropic', false, { stream: true }, begun, 900, false],
+    ['a later stream that should open at once', 'anthropic', true, { stream: true }, nothing, 241, true],
+    ['the same, sooner', 'anthropic', true, { stream: true }, nothing, 200, false],
+    ['a later stream that opens after thinking', 'openai', true, { stream: true }, nothing, 900, false],
+    ['a later whole reply', 'anthropic', true, { stream: false }, nothing, 900, false],
+  ])('%s', async ([, name, answered, body, answer, seconds, isProviders]) => {
+    vi.useFakeTimers({ toFake: ['performance'] })
+    onTestFinished(() => vi.useRealTimers())
+    const upstream = await provider((call, response) => (call.body.last ? answer : reply)(call, response))
+    const gateway = await openGateway(name, upstream)
+    if (answered) await statusOf(gateway.post())
+    const open = gateway.post({ ...body, last: true }).catch(() => {})
+    if (answer === nothing) await expect.poll(() => upstream.calls.at(-1)?.body.last, PATIENT).toBe(true)
+    else await open
+    if (answer === begun) await (await open).body.getReader().read()
+    vi.advanceTimersByTime(seconds * 1000)
+    expect(await gateway.providerError()).toEqual(
+      isProviders ? { status: null, message: expect.stringContaining('sent nothing') } : null,
+    )
   })
 })
 
