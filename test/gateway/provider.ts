@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
+import { createServer as createTlsServer } from 'node:https'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { constants, createBrotliCompress, createGzip } from 'node:zlib'
@@ -9,10 +10,10 @@ export const KEY = 'made-up-real-key-0123456789'
 /** What every good reply below amounts to. */
 export const USAGE = { model_calls: 1, input_tokens: 700, output_tokens: 50, cache_read_tokens: 300 }
 
-/** A provider on loopback. `answer` gets each call, and by default replies in the format of its path. */
-export async function provider(answer = (call, response) => reply(call, response)) {
+/** A provider on loopback. `answer` gets each call, and by default replies in the format of its path. `tls` is a key and a certificate. */
+export async function provider(answer = (call, response) => reply(call, response), tls = undefined) {
   const calls = []
-  const server = createServer(async (request, response) => {
+  const server = (tls ? createTlsServer : createServer)(tls ?? {}, async (request, response) => {
     const raw = (await buffer(request)).toString()
     const { url, headers } = request
     const closed = once(response, 'close').then(() => response.writableFinished)
@@ -26,7 +27,7 @@ export async function provider(answer = (call, response) => reply(call, response
     server.closeAllConnections()
   })
   const host = `127.0.0.1:${server.address().port}`
-  return { calls, host, url: `http://${host}` }
+  return { calls, host, url: `${tls ? 'https' : 'http'}://${host}` }
 }
 
 export function fail(response, status, error = { message: 'no' }, headers = {}) {

@@ -1,6 +1,12 @@
 // Agents that call a scripted provider through the gateway, under the real command.
+import { execFileSync } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
-import { expect, test } from 'vitest'
+import { createServer } from 'node:http'
+import { connect } from 'node:net'
+import { pipeline } from 'node:stream'
+import { expect, onTestFinished, test } from 'vitest'
+import which from 'which'
 import { hasBubblewrap, hasPython } from '../isolation/boxes.ts'
 import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
@@ -57,6 +63,40 @@ fetch(url + '/responses', { method: 'POST', headers: { authorization: 'Bearer ' 
     expect(log[0]).toMatchObject({ path: '/v1/chat/completions', model: 'gpt-5.5', status: 200, usage: USAGE })
   },
 )
+
+test('reaches a provider over TLS, directly or through a proxy, and only if its certificate is trusted', async ({
+  skip,
+}) => {
+  skip(!which.sync('openssl', { nothrow: true }), 'needs openssl')
+  const keys = createProject()
+  const request =
+    'req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1'
+  execFileSync('openssl', request.split(' '), { cwd: keys.root, stdio: 'ignore' })
+  const upstream = await provider(undefined, { key: keys.read('key'), cert: keys.read('cert') })
+  const tunnels = []
+  const proxy = createServer().on('connect', ({ url }, socket) => {
+    tunnels.push(url)
+    socket.write('HTTP/1.1 200 OK\r\n\r\n')
+    pipeline(socket, connect(Number(new URL(upstream.url).port), '127.0.0.1'), socket, () => {})
+  })
+  await once(proxy.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void proxy.close())
+  const run = async (env) => {
+    const settings = { agent: { model }, env: { ...envFor(upstream), ...env } }
+    return (await runScripts({ a: `${call()} && echo 42 > output.md` }, settings)).records.a
+  }
+  const trusting = { NODE_EXTRA_CA_CERTS: keys.path('cert') }
+  const [direct, proxied, distrusted] = await Promise.all(
+    [trusting, { ...trusting, HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}` }, {}].map(run),
+  )
+  for (const record of [direct, proxied]) expect(record).toMatchObject({ usage: USAGE, evaluation: { reward: 1 } })
+  expect(tunnels).toEqual([upstream.host])
+  expect(distrusted.evaluation.invalid_reason).toEqual({
+    code: 'provider_error',
+    message: expect.stringContaining('certificate'),
+  })
+  expect(upstream.calls.map(({ headers }) => headers.authorization)).toEqual(Array(2).fill(`Bearer ${KEY}`))
+})
 
 test('only the wire says whether the provider ended a trial', async () => {
   const upstream = await provider((call, response) => {
