@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import type { Context } from '../contracts/context.ts'
 import type { ModelAccess, SessionEnd } from '../contracts/harness.ts'
+import { NO_SPEND } from '../evidence/spend.ts'
 import { grantsOfProvider } from './bypass.ts'
 import { pricerFor } from './prices.ts'
 import { idsAt, upstreamOf } from './providers.ts'
@@ -52,7 +53,11 @@ export async function openModelRoute({ trial, meter, evidence }: Context): Promi
     async endSession(end) {
       const { providerError, substitute, unused } = await gateway.endSession()
       // Its calls went elsewhere, so the wire shows nothing. And with no call here, no model of ours forged its account.
-      if (unused) return end
+      if (unused) {
+        // An agent that tells of a provider's error made some call, so the gateway cannot vouch for a usage of 0.
+        if (!end.providerError) meter.report('gateway', NO_SPEND)
+        return end
+      }
       // Some agents put a newer model in the place of the one that they are given. Its score must not go under that name.
       const message = `the agent asked for the model "${substitute}", and never for "${id}"`
       const swapped = harness.sideModels && substitute && !meter.truncation

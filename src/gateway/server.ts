@@ -16,7 +16,7 @@ const MAX_CONNECTIONS = 1024
 export interface Gateway {
   /** `host:port`. */
   host: string
-  /** `substitute` is a model that the agent asked for, if it has never asked for its own. */
+  /** `substitute` is a model that the agent asked for, if it has never asked for its own. `unused` means no request came. */
   endSession(): Promise<{ providerError: ProviderError | null; substitute: string | null; unused: boolean }>
   close(): Promise<void>
 }
@@ -29,12 +29,12 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   let calls = 0
   // An idle connection is never closed from here, as the agent might be sending on it at that moment.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
+    if (calls === 0) meter.report('gateway', NO_SPEND)
     const serving: Promise<void> = serve(line, ++calls, incoming, response).finally(() => open.delete(serving))
     open.add(serving)
   })
   server.maxConnections = MAX_CONNECTIONS
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  meter.report('gateway', NO_SPEND)
   const drain = async (): Promise<void> => {
     server.closeAllConnections()
     await Promise.all(open)

@@ -125,7 +125,7 @@ export class TrialMeter implements Meter {
 
   get #source(): UsageSource | null {
     const { gateway, agent } = this.#spend
-    const wentAround = !this.#gatewayAsked && agent && totalTokens(agent) > 0
+    const wentAround = !this.#gatewayAsked && agent && (totalTokens(agent) > 0 || this.#knownCost.agent > 0)
     if (gateway && !wentAround) return 'gateway'
     return agent ? 'agent' : null
   }

@@ -19,15 +19,25 @@ async function run(suite, env = {}) {
 }
 
 test('an agent whose calls never come to the gateway keeps its own account', async () => {
-  const unused = { model: 'openai-compatible/m', base_url: 'http://127.0.0.1:9/v1' }
+  const unused = { model: 'openai-compatible/large', base_url: 'http://127.0.0.1:9/v1' }
   const { records } = await run({
     agents: {
       children: { ...replaying('json-children'), ...unused },
       error: { ...replaying('json-error-429'), ...unused },
+      cost: { ...acp('obeys'), ...unused },
+      silent: { ...acp('noisy'), ...unused },
     },
+    prices: { [unused.model]: { input: 1, output: 1 } },
+    limits: { cost_usd: 1 },
   })
   expect(records.children.usage).toMatchObject({ input_tokens: 21032, source: 'agent' })
   expect(records.error.evaluation.invalid_reason?.code).toBe('provider_error')
+  expect(records.error.usage).toMatchObject({ model_calls: null, source: null })
+  expect(records.cost).toMatchObject({
+    usage: { cost_usd: 5, source: 'agent' },
+    outcome: { host_truncation: 'cost_usd' },
+  })
+  expect(records.silent.usage).toMatchObject({ model_calls: 0, source: 'gateway' })
 })
 
 test('no piece of a secret that an ACP agent streams is kept, in whichever way it is streamed', async () => {

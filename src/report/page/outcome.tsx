@@ -73,5 +73,6 @@ function spendOf(usage: Usage | undefined): string[] {
     model_calls !== null && plural(model_calls, 'model call'),
     input_tokens && `${formatCount(input_tokens)} tokens in, ${formatCount(output_tokens)} out`,
     cost_usd !== null && `${complete ? '' : 'at least '}${formatCost(cost_usd)}`,
+    usage.source === 'agent' && "by the agent's own account",
   ].flatMap((part) => part || [])
 }
