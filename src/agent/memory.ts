@@ -2,9 +2,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from '
 import { dirname, join } from 'node:path'
 import { Script } from 'node:vm'
 import { messageOf } from '../contracts/errors.ts'
-
-export const KINDS = ['prompt', 'memory', 'skill', 'subagent'] as const
-export type Kind = (typeof KINDS)[number]
+import { KINDS, type Kind, STATE_FILE } from '../contracts/refinement.ts'
 
 export interface Key {
   kind: Kind
@@ -42,7 +40,7 @@ export class Memory {
   readonly frozen: boolean
 
   constructor(state: string, frozen: boolean) {
-    this.#file = join(state, 'harness/harness_state.json')
+    this.#file = join(state, STATE_FILE)
     this.frozen = frozen
   }
 

@@ -1,4 +1,5 @@
-import type { Entry, Kind } from './memory.ts'
+import type { Kind } from '../contracts/refinement.ts'
+import type { Entry } from './memory.ts'
 import { preview } from './preview.ts'
 import type { Session } from './session.ts'
 import { SHELL_SECONDS } from './shell.ts'

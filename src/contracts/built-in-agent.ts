@@ -1,16 +1,7 @@
 import type { Static } from 'typebox'
+import { REFINEMENT_MODES } from './refinement.ts'
+import { count, countOrNone, flag, seconds, text } from './schema-parts.ts'
 import type { TrajectoryEntry } from './trajectory.ts'
-
-const text = { type: 'string', minLength: 1, expected: 'text' } as const
-const flag = { type: 'boolean', expected: 'true or false' } as const
-const count = { type: 'integer', minimum: 1, expected: 'a whole number, 1 or more' } as const
-const countOrNone = { type: 'integer', minimum: 0, expected: 'a whole number, 0 or more' } as const
-const seconds = {
-  type: 'number',
-  exclusiveMinimum: 0,
-  maximum: 604_800,
-  expected: 'a number of seconds above 0, up to a week',
-} as const
 
 const autonomy = {
   type: 'object',
@@ -42,7 +33,7 @@ export const agentOptionsSchema = {
     heartbeat: seconds,
     max_continuations: countOrNone,
     autonomous: { ...autonomy, type: ['boolean', 'object'], expected: 'true, false or a mapping' },
-    refinement: { enum: ['capture', 'discover', 'candidate'] },
+    refinement: { enum: REFINEMENT_MODES },
   },
 } as const
 

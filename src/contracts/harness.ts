@@ -3,6 +3,7 @@ import type { InvalidCode } from './errors.ts'
 import type { Box } from './isolation.ts'
 import type { JsonObject } from './json.ts'
 import type { Agent, AgentSettings, Skill } from './plan.ts'
+import type { Provider } from './providers.ts'
 import type { ModelCompletion, ProviderError, SessionRecord } from './record.ts'
 import type { Scene } from './task.ts'
 
@@ -16,6 +17,8 @@ export interface Harness {
   stateless?: boolean
   /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
   scansSkills?: boolean
+  /** False if the agent never says what its calls cost, so that only the gateway can hold it to a cost limit. */
+  statesCost?: boolean
   /**
    * Models, as `provider/id`, that the agent calls by itself for titles, summaries and the like. With this list, even
    * an empty one, a trial is invalid if its agent asks for other models and never for its own.
@@ -64,7 +67,7 @@ export interface Session {
 }
 
 export interface ModelAccess {
-  provider: 'anthropic' | 'openai' | 'google' | 'openrouter' | 'openai-compatible'
+  provider: Provider
   /** The model, without its provider. */
   id: string
   /** In the form that the provider's own SDK takes: with `/v1` for the OpenAI kind, without for the others. */

@@ -1,12 +1,9 @@
 import type { Static } from 'typebox'
 import { ISOLATION_MODES } from './isolation.ts'
+import { count, flag, text, texts } from './schema-parts.ts'
 
-const text = { type: 'string', minLength: 1, expected: 'text' } as const
-const texts = { type: 'array', items: text, expected: 'a list' } as const
-const count = { type: 'integer', minimum: 1, expected: 'a whole number, 1 or more' } as const
 const dollars = { type: 'number', exclusiveMinimum: 0, expected: 'a number of dollars above 0' } as const
 const share = { type: 'number', minimum: 0, maximum: 1, expected: 'a number from 0 to 1' } as const
-const flag = { type: 'boolean', expected: 'true or false' } as const
 const name = {
   type: 'string',
   pattern: '^[\\p{L}\\p{N}_][\\p{L}\\p{M}\\p{N}_.+@ -]{0,79}$',

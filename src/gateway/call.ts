@@ -2,12 +2,12 @@ import type { ServerResponse } from 'node:http'
 import type { Dispatcher } from 'undici'
 import { messageOf } from '../contracts/errors.ts'
 import { asObject, isObject, type JsonObject } from '../contracts/json.ts'
+import { withoutKey } from '../contracts/providers.ts'
 import { chargeCall } from './account.ts'
 import type { ModelRequest } from './admission.ts'
 import { backOff, timeToWait, waitForTurn } from './backoff.ts'
 import { type Blame, describeFailure, type Failure, failureInStream } from './blame.ts'
 import { objectsIn, readBody } from './bodies.ts'
-import { isSecret } from './providers.ts'
 import { Refusal } from './refusal.ts'
 import { relay } from './relay.ts'
 import { replyHeaders, send } from './send.ts'
@@ -122,8 +122,7 @@ export class Call {
     const line = this.#line
     const { key, baseUrl } = line.settings.upstream
     const given = (await readBody(body, headers).finally(() => body.destroy()))?.toString() ?? ''
-    // Some servers quote the key that they turn down.
-    const text = isSecret(key) ? given.replaceAll(key, '[REDACTED]') : given
+    const text = withoutKey(given, key)
     const [json = {}] = objectsIn(text)
     const error = isObject(json.error) ? json.error : { message: json.error ?? json.message ?? text }
     const failure = { status, error }

@@ -1,13 +1,10 @@
 import { ConfigError } from '../contracts/errors.ts'
-import type { ModelAccess } from '../contracts/harness.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
+import { PROVIDER_VARIABLES, PROVIDERS, type Provider, usualKey } from '../contracts/providers.ts'
 
-interface Provider {
+/** How a provider is called, and how an agent expects to call it. */
+interface Service {
   baseUrl: string | null
-  /** Where the host keeps the key; the first that is set counts. */
-  hostKeys: string[]
-  /** Where the host may name another address for the provider. */
-  hostUrls: string[]
   /** Logins that are not keys. An agent that has one among its `secrets` goes direct. */
   logins: string[]
   /** The wire format, which decides the endpoints and the header that carries the key. */
@@ -22,13 +19,11 @@ const OPENAI_KIND = {
   logins: [],
   keyVariables: ['OPENAI_API_KEY'],
   urlVariables: ['OPENAI_BASE_URL'],
-} satisfies Partial<Provider>
+} satisfies Partial<Service>
 
-const PROVIDERS: Record<ModelAccess['provider'], Provider> = {
+const SERVICES: Record<Provider, Service> = {
   anthropic: {
     baseUrl: 'https://api.anthropic.com',
-    hostKeys: ['ANTHROPIC_API_KEY'],
-    hostUrls: ['ANTHROPIC_BASE_URL'],
     logins: ['CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_OAUTH_TOKEN', 'ANTHROPIC_AUTH_TOKEN'],
     api: 'anthropic',
     keyVariables: ['ANTHROPIC_API_KEY'],
@@ -36,14 +31,10 @@ const PROVIDERS: Record<ModelAccess['provider'], Provider> = {
   },
   openai: {
     baseUrl: 'https://api.openai.com/v1',
-    hostKeys: ['OPENAI_API_KEY'],
-    hostUrls: ['OPENAI_BASE_URL'],
     ...OPENAI_KIND,
   },
   google: {
     baseUrl: 'https://generativelanguage.googleapis.com',
-    hostKeys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
-    hostUrls: ['GOOGLE_GEMINI_BASE_URL'],
     logins: ['GOOGLE_CLOUD_ACCESS_TOKEN', 'GOOGLE_APPLICATION_CREDENTIALS'],
     api: 'google',
     keyVariables: ['GEMINI_API_KEY'],
@@ -51,22 +42,18 @@ const PROVIDERS: Record<ModelAccess['provider'], Provider> = {
   },
   openrouter: {
     baseUrl: 'https://openrouter.ai/api/v1',
-    hostKeys: ['OPENROUTER_API_KEY'],
-    hostUrls: ['OPENROUTER_BASE_URL'],
     ...OPENAI_KIND,
     keyVariables: ['OPENROUTER_API_KEY', 'OPENAI_API_KEY'],
     urlVariables: ['OPENROUTER_BASE_URL', 'OPENAI_BASE_URL'],
   },
   'openai-compatible': {
     baseUrl: null,
-    hostKeys: ['OPENAI_COMPATIBLE_API_KEY', 'OPENAI_API_KEY'],
-    hostUrls: ['OPENAI_BASE_URL'],
     ...OPENAI_KIND,
   },
 }
 
-export interface Upstream extends Omit<Provider, 'baseUrl'> {
-  provider: ModelAccess['provider']
+export interface Upstream extends Omit<Service, 'baseUrl'> {
+  provider: Provider
   id: string
   baseUrl: string
   /** The real key. A local server may need none. */
@@ -76,35 +63,27 @@ export interface Upstream extends Omit<Provider, 'baseUrl'> {
 /** Where the gateway sends an agent's model calls; null without a model, or if the calls go direct. */
 export function upstreamOf({ model, base_url, gateway, secrets }: AgentSettings, needsKey = true): Upstream | null {
   const [name = '', ...rest] = model?.split('/') ?? []
-  const provider = name as ModelAccess['provider']
-  const known = Object.hasOwn(PROVIDERS, name) ? PROVIDERS[provider] : null
-  if (!known && base_url)
-    throw new ConfigError(`"base_url" needs a model of one of these providers: ${Object.keys(PROVIDERS).join(', ')}`)
-  if (!known || !gateway || known.logins.some((login) => secrets.includes(login))) return null
-  const baseUrl = (base_url ?? fromHost(known.hostUrls) ?? known.baseUrl)?.replace(/\/+$/, '')
+  const provider = PROVIDERS.find((known) => known === name)
+  if (!provider && base_url)
+    throw new ConfigError(`"base_url" needs a model of one of these providers: ${PROVIDERS.join(', ')}`)
+  if (!provider || !gateway) return null
+  const service = SERVICES[provider]
+  if (service.logins.some((login) => secrets.includes(login))) return null
+  const { keys, url } = PROVIDER_VARIABLES[provider]
+  const baseUrl = (base_url ?? (process.env[url]?.trim() || service.baseUrl))?.replace(/\/+$/, '')
   if (!baseUrl) throw new ConfigError(`the model "${model}" needs a "base_url"`)
-  if (!/^https?:\/\/[^?#@]+$/.test(baseUrl) || !URL.canParse(baseUrl)) {
-    const source = base_url ? '"base_url"' : known.hostUrls[0]
-    throw new ConfigError(`${source} must be an http or https URL with no user, query or fragment`)
-  }
-  const key = fromHost(known.hostKeys)
-  if (needsKey && key === null && known.baseUrl !== null) {
-    throw new ConfigError(`the model "${model}" needs ${known.hostKeys[0]}. Set it in the environment or in .env.`)
-  }
-  if (key && /[^ -~]/.test(key)) throw new ConfigError(`${known.hostKeys[0]} holds a character that no key has`)
-  return { ...known, provider, id: rest.join('/'), baseUrl, key }
+  if (!/^https?:\/\/[^?#@]+$/.test(baseUrl) || !URL.canParse(baseUrl))
+    throw new ConfigError(
+      `${base_url ? '"base_url"' : url} must be an http or https URL with no user, query or fragment`,
+    )
+  const key = usualKey(provider)
+  if (needsKey && key === null && service.baseUrl !== null)
+    throw new ConfigError(`the model "${model}" needs ${keys[0]}. Set it in the environment or in .env.`)
+  if (key && /[^ -~]/.test(key)) throw new ConfigError(`${keys[0]} holds a character that no key has`)
+  return { ...service, provider, id: rest.join('/'), baseUrl, key }
 }
 
 /** The ids of those of these `provider/id` names that belong to the upstream's provider. */
 export function idsAt({ provider }: Upstream, models: string[]): string[] {
   return models.filter((model) => model.startsWith(`${provider}/`)).map((model) => model.slice(provider.length + 1))
-}
-
-/** A short key is a local server's placeholder, and redacting it would wreck ordinary text. */
-export function isSecret(key: string | null): key is string {
-  return key !== null && key.length >= 8
-}
-
-function fromHost(variables: string[]): string | null {
-  return variables.map((variable) => process.env[variable]?.trim()).find(Boolean) ?? null
 }

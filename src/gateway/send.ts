@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import { type Dispatcher, EnvHttpProxyAgent } from 'undici'
+import { isSecret } from '../contracts/providers.ts'
 import type { ModelRequest } from './admission.ts'
 import { DECODERS } from './bodies.ts'
-import { isSecret, type Upstream } from './providers.ts'
+import type { Upstream } from './providers.ts'
 
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/
 const FRAMING = /^(host|expect|content-length|content-encoding)$/

@@ -4,6 +4,7 @@ import { findProgram } from './program.ts'
 
 export const command: Harness = {
   stateless: true,
+  statesCost: false,
   preflight: async (agent) => findProgram(agent),
   act: (agent, session, box, context) => runAgentProgram(agent.installation.command, session, box, context),
 }

@@ -3,10 +3,11 @@ import { ConfigError } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
 import { canonicalJson } from '../contracts/json.ts'
 import type { Agent, AgentSettings } from '../contracts/plan.ts'
+import { isSecret } from '../contracts/providers.ts'
 import type { AgentConfig, TreatmentConfig } from '../contracts/suite-schema.ts'
 import { type KeyPath, violations } from '../contracts/validate.ts'
 import { digestOf } from '../evidence/digest.ts'
-import { isSecret, upstreamOf } from '../gateway/providers.ts'
+import { upstreamOf } from '../gateway/providers.ts'
 import { loadHarness } from '../harnesses/index.ts'
 import { installationOf } from '../isolation/index.ts'
 import { digestContents, lockFilesAbove } from './contents.ts'
@@ -59,7 +60,7 @@ export async function planArms(
     ? null
     : await planning.check([...path, 'model'], () => upstreamOf(base, planning.shared.needsSecrets))
   if (upstream && isSecret(upstream.key)) planning.secretValues.add(upstream.key)
-  if (!harness.free && upstream !== undefined) await checkModelAccess(base, upstream, planning)
+  if (!harness.free && upstream !== undefined) await checkModelAccess(base, harness, upstream, planning)
 
   const arms: Arm[] = []
   for (const [treatment, overrides] of treatments) {

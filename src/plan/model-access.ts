@@ -1,3 +1,4 @@
+import type { Harness } from '../contracts/harness.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
 import { grantsOfProvider } from '../gateway/bypass.ts'
 import { pricerFor } from '../gateway/prices.ts'
@@ -7,6 +8,7 @@ import type { SuitePlanning } from './planning.ts'
 /** Checks that nothing in an agent's settings defeats its gateway, and that its cost can be held to the suite's limits. */
 export async function checkModelAccess(
   agent: AgentSettings,
+  harness: Harness,
   upstream: Upstream | null,
   planning: SuitePlanning,
 ): Promise<void> {
@@ -19,8 +21,8 @@ export async function checkModelAccess(
     for (const key of ['allow', 'base_url'] as const) {
       if (declared?.[key]) fault([key], `"${key}" is for the gateway, and this agent's calls do not pass through it`)
     }
-    if (cap && agent.model && agent.harness === 'command')
-      fault(['model'], `${cap} cannot be enforced: calls to "${agent.model}" go direct, and a command reports no cost`)
+    if (cap && agent.model && harness.statesCost === false)
+      fault(['model'], `${cap} cannot be enforced: calls to "${agent.model}" go direct, and the agent reports no cost`)
     return
   }
   for (const [index, model] of agent.allow.models.entries()) {

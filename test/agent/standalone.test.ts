@@ -206,6 +206,14 @@ test.for([
   expect(resultsOf(model.requests[1]).join()).toContain('42')
 })
 
+test("keeps the whole of an OpenRouter id, under the gateway's variables", async () => {
+  const model = await scriptedModel(() => ({ content: 'Done.' }))
+  const keys = { OPENROUTER_API_KEY: KEY, OPENAI_API_KEY: KEY }
+  const urls = { OPENROUTER_BASE_URL: `${model.url}/v1`, OPENAI_BASE_URL: `${model.url}/v1` }
+  await (await startAgent([], { AEC_MODEL: 'openai/gpt-5', ...keys, ...urls })).prompt('Go.')
+  expect(model.requests.map((request) => request.model)).toEqual(['openai/gpt-5'])
+})
+
 test('tries a broken stream again, and takes a whole reply in one request', async () => {
   let requests = 0
   const server = createServer((_, response) => {

@@ -163,6 +163,7 @@ test('settings that would defeat the gateway or a cost limit are refused togethe
     other: { model, allow: { models: ['openai/nor-this', 'google/gemini-2.5-pro'] } },
     wide: { model, network: ['127.0.0.1'] },
     moved: { model, env: { OPENAI_BASE_URL: 'http://127.0.0.1:1' } },
+    builtIn: { harness: 'rlm', command: undefined, model: 'openai/gpt-5', gateway: false },
     direct: { model, gateway: false, allow: {} },
   }
   const project = createProject({
@@ -182,7 +183,8 @@ test('settings that would defeat the gateway or a cost limit are refused togethe
     "is not a model of this agent's provider",
     'past the gateway',
     'the gateway sets OPENAI_BASE_URL',
-    'a command reports no cost',
+    'calls to "openai/gpt-5.5" go direct, and the agent reports no cost',
+    'calls to "openai/gpt-5" go direct',
     '"allow" is for the gateway',
   ])
     expect(stderr).toContain(words)

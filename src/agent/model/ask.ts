@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { APICallError, type LanguageModelUsage } from 'ai'
+import { withoutKey } from '../../contracts/providers.ts'
 import type { Spend } from '../../contracts/record.ts'
 import type { Session } from '../session.ts'
 import { callModel, type Reply, type Request } from './call.ts'
@@ -46,9 +47,7 @@ export async function ask(session: Session, request: Request, purpose?: 'compact
       signal.throwIfAborted()
       const http = APICallError.isInstance(error) && (error.statusCode ?? 0) >= 400 ? error : null
       const words = error instanceof Error ? error.message : JSON.stringify(error)
-      // A provider may quote the key that it refuses.
-      const safe = endpoint.key && endpoint.key.length >= 8 ? words.replaceAll(endpoint.key, '[REDACTED]') : words
-      const failure = new ModelError(http?.statusCode ?? null, safe)
+      const failure = new ModelError(http?.statusCode ?? null, withoutKey(words, endpoint.key))
       session.record({ role: 'error', content: failure.message })
       if (attempt >= settings.model_retries || http?.isRetryable === false) throw failure
       const asked = Number(http?.responseHeaders?.['retry-after']) * 1000

@@ -1,16 +1,5 @@
 import { ConfigError } from '../../contracts/errors.ts'
-import type { ModelAccess } from '../../contracts/harness.ts'
-
-type Provider = ModelAccess['provider']
-
-const VARIABLES: Record<Provider, { keys: string[]; url: string }> = {
-  anthropic: { keys: ['ANTHROPIC_API_KEY'], url: 'ANTHROPIC_BASE_URL' },
-  google: { keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'], url: 'GOOGLE_GEMINI_BASE_URL' },
-  openrouter: { keys: ['OPENROUTER_API_KEY'], url: 'OPENROUTER_BASE_URL' },
-  openai: { keys: ['OPENAI_API_KEY'], url: 'OPENAI_BASE_URL' },
-  'openai-compatible': { keys: ['OPENAI_COMPATIBLE_API_KEY', 'OPENAI_API_KEY'], url: 'OPENAI_BASE_URL' },
-}
-const PROVIDERS = Object.keys(VARIABLES) as Provider[]
+import { PROVIDER_VARIABLES, PROVIDERS, type Provider, usualKey } from '../../contracts/providers.ts'
 
 export interface ModelFlags {
   model?: string
@@ -30,7 +19,7 @@ export interface Endpoint {
 export async function takeEndpoint(flags: ModelFlags): Promise<Endpoint> {
   const { env } = process
   const { provider, id } = nameOf(flags.model)
-  const { keys, url } = VARIABLES[provider]
+  const { keys, url } = PROVIDER_VARIABLES[provider]
   const key = (flags.apiKey ?? (flags.keyFile ? await readKey(flags.keyFile) : usualKey(provider)))?.trim()
   const baseUrl = (flags.baseUrl ?? env[url])?.replace(/\/+$/, '') || undefined
   if (baseUrl && !(/^https?:/.test(baseUrl) && URL.canParse(baseUrl)))
@@ -40,7 +29,7 @@ export async function takeEndpoint(flags: ModelFlags): Promise<Endpoint> {
   if (!key && provider !== 'openai-compatible')
     throw new ConfigError(`the model "${provider}/${id}" needs ${keys[0]}, --key-file or --api-key`)
   for (const [name, value] of Object.entries(env)) {
-    if (keys.includes(name) || (key && value?.trim() === key)) delete env[name]
+    if (keys.some((usual) => usual === name) || (key && value?.trim() === key)) delete env[name]
   }
   return { provider, id, baseUrl, key }
 }
@@ -51,13 +40,11 @@ function nameOf(flag: string | undefined): { provider: Provider; id: string } {
   if (!model) throw new ConfigError('no model was named. Give --model provider/id, or set AEC_MODEL.')
   const named = PROVIDERS.find((provider) => model.startsWith(`${provider}/`))
   const implied = flag ? undefined : PROVIDERS.find(usualKey)
-  if (named && (!implied || usualKey(named))) return { provider: named, id: model.slice(named.length + 1) }
+  // An id of OpenRouter's starts with its maker's name, and its key may stand in OpenAI's variable too.
+  const hasOwnKey = named && usualKey(named) && (named === 'openrouter' || usualKey(named) !== usualKey('openrouter'))
+  if (named && (!implied || hasOwnKey)) return { provider: named, id: model.slice(named.length + 1) }
   if (implied) return { provider: implied, id: model }
   throw new ConfigError(`the model must be "provider/id", with one of ${PROVIDERS.join(', ')}; found "${model}"`)
-}
-
-function usualKey(provider: Provider): string | undefined {
-  return VARIABLES[provider].keys.map((name) => process.env[name]).find(Boolean)
 }
 
 async function readKey(file: string): Promise<string> {

@@ -2,6 +2,7 @@ import type { Installation, SessionEnd } from '../../contracts/harness.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
+import { flag, mapping, text, texts } from '../../contracts/schema-parts.ts'
 import type { Run } from '../run.ts'
 
 /** What sets one ACP agent apart from a plain one. */
@@ -22,13 +23,14 @@ export interface AcpDescription {
   hides?: string[]
   /** True if it opens every `SKILL.md` as it starts. Default: true with a `skillsFolder`. */
   scansSkills?: boolean
+  /** False if it never says what its calls cost. */
+  statesCost?: boolean
   /** Checks and completes the installation that was found. */
   preflight?(agent: AgentSettings, found: Installation): Promise<Installation>
   /** Writes the agent's configuration for one session, and says how to start it. */
   launch?(run: Run): Launch
 }
 
-const texts = { type: 'array', items: { type: 'string', minLength: 1, expected: 'text' }, expected: 'a list' }
 const inner = {
   type: 'string',
   pattern: '^(?!/|~|(.*/)?\\.\\.(/|$)|\\./?$).+',
@@ -41,13 +43,14 @@ export const descriptionSchema = {
   additionalProperties: false,
   properties: {
     command: texts,
-    options: { type: 'object', expected: 'a mapping' },
-    package: texts.items,
+    options: mapping,
+    package: text,
     providers: texts,
     sideModels: texts,
     skillsFolder: inner,
     hides: { ...texts, items: { type: 'string', pattern: '^(?!\\.\\.?$)[^/]+$', expected: 'a name with no "/"' } },
-    scansSkills: { type: 'boolean', expected: 'true or false' },
+    scansSkills: flag,
+    statesCost: flag,
     preflight: {},
     launch: {},
   } satisfies Record<keyof AcpDescription, object>,

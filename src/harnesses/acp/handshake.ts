@@ -1,7 +1,8 @@
 import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk'
 import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import { version } from '../../contracts/own-package.ts'
-import type { Run } from '../run.ts'
+import type { Agent } from '../../contracts/plan.ts'
+import { modelIdOf, type Run } from '../run.ts'
 import type { Connection } from './connection.ts'
 import type { Launch } from './description.ts'
 
@@ -31,7 +32,7 @@ export async function handshake({ agent }: Connection, run: Run, { provides = []
   const session = asObject(await agent.request('session/new', { cwd, mcpServers, _meta: meta }))
   const sessionId = asText(session.sessionId)
   if (sessionId === null) throw new Error('its reply to session/new has no sessionId')
-  const choice = provides.includes('model') ? null : modelChoice(session, run.agent.model)
+  const choice = provides.includes('model') ? null : modelChoice(session, run.agent)
   if (choice) await agent.request('session/set_config_option', { sessionId, ...choice })
   return {
     sessionId,
@@ -59,10 +60,11 @@ function stdioServers({ session }: Run): McpServer[] {
 }
 
 /** Agents name a model with or without its provider. One that offers no choice is left to its own settings. */
-function modelChoice(session: JsonObject, model: string | null): { configId: string; value: string } | null {
+function modelChoice(session: JsonObject, agent: Agent): { configId: string; value: string } | null {
   const option = asObjects(session.configOptions).find(({ category }) => category === 'model')
+  const { model } = agent
   if (!option || model === null) return null
   const offered = asObjects(option.options).flatMap((item) => (item.options ? asObjects(item.options) : [item]))
-  const value = offered.some((item) => item.value === model) ? model : model.slice(model.indexOf('/') + 1)
+  const value = offered.some((item) => item.value === model) ? model : modelIdOf(agent)
   return option.currentValue === value ? null : { configId: String(option.id), value }
 }

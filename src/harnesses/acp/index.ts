@@ -4,28 +4,30 @@ import { ConfigError } from '../../contracts/errors.ts'
 import type { Harness } from '../../contracts/harness.ts'
 import { asText } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
+import { seconds } from '../../contracts/schema-parts.ts'
 import { findPackage, findProgram } from '../program.ts'
 import type { Run } from '../run.ts'
 import { hideWorkspaceSettings } from '../workspace-settings.ts'
 import { converse } from './conversation.ts'
 import type { AcpDescription, Launch } from './description.ts'
 
-const idle_timeout = { type: 'number', exclusiveMinimum: 0, expected: 'a number of seconds above 0' }
-
 /** The harness of an ACP agent. With an empty description, it runs any agent from its `command`. */
 export function acpHarness(description: AcpDescription): Harness {
-  const { skillsFolder, providers, sideModels } = description
+  const { skillsFolder, providers, sideModels, statesCost } = description
   return {
-    options: { type: 'object', additionalProperties: false, properties: { idle_timeout, ...description.options } },
+    options: {
+      type: 'object',
+      additionalProperties: false,
+      properties: { idle_timeout: seconds, ...description.options },
+    },
     scansSkills: description.scansSkills ?? skillsFolder !== undefined,
     sideModels,
+    statesCost,
     async preflight(agent) {
       if (providers) checkProvider(agent, providers)
       const found = findProgram(agent, ...(description.command ?? []))
-      if (description.package)
-        found.version = asText(
-          findPackage(found.programs, ({ name }) => name === description.package)?.manifest.version,
-        )
+      const own = description.package ? findPackage(found.programs, ({ name }) => name === description.package) : null
+      found.version = asText(own?.manifest.version)
       return description.preflight?.(agent, found) ?? found
     },
     async act(agent, session, box, context) {

@@ -14,6 +14,7 @@ export const codex: AcpDescription = {
   providers: ['openai', 'openrouter', 'openai-compatible'],
   // It writes titles with this.
   sideModels: ['openai/gpt-5.6-luna'],
+  statesCost: false,
   skillsFolder: '.codex/skills',
   hides: ['.codex', '.agents'],
   launch(run) {

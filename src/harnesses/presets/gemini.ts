@@ -23,6 +23,7 @@ export const gemini: AcpDescription = {
   package: '@google/gemini-cli',
   providers: ['google'],
   sideModels: SIDE_MODELS.map((id) => `google/${id}`),
+  statesCost: false,
   skillsFolder: '.gemini/skills',
   hides: ['.gemini', '.agents', 'GEMINI.md'],
   async preflight(agent, found) {

@@ -5,6 +5,7 @@ import which from 'which'
 import { ConfigError } from '../../contracts/errors.ts'
 import type { ModelAccess } from '../../contracts/harness.ts'
 import type { JsonObject } from '../../contracts/json.ts'
+import type { Provider } from '../../contracts/providers.ts'
 import type { AcpDescription } from '../acp/description.ts'
 import { readAgentFile } from '../agent-files.ts'
 
@@ -18,7 +19,7 @@ const OFF = [
   'EXTERNAL_SKILLS',
 ]
 /** Its libraries want the API's version in the address. */
-const VERSIONS: Partial<Record<ModelAccess['provider'], string>> = { anthropic: '/v1', google: '/v1beta' }
+const VERSIONS: Partial<Record<Provider, string>> = { anthropic: '/v1', google: '/v1beta' }
 
 export const opencode: AcpDescription = {
   command: ['opencode'],

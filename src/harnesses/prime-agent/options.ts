@@ -1,15 +1,11 @@
 import type { JsonObject } from '../../contracts/json.ts'
+import { count, countOrNone, mapping, seconds, text } from '../../contracts/schema-parts.ts'
 import { refinementOptions } from '../refinement/index.ts'
-
-const text = { type: 'string', minLength: 1, expected: 'text' }
-const count = { type: 'integer', minimum: 1, expected: 'a whole number, 1 or more' }
-const seconds = { type: 'number', exclusiveMinimum: 0, expected: 'a number of seconds above 0' }
-const mapping = { type: 'object', expected: 'a mapping' }
 
 export const primeOptions = {
   mode: { enum: ['json', 'acp'] },
   kernel_python: text,
-  max_depth: { type: 'integer', minimum: 0, expected: 'a whole number, 0 or more' },
+  max_depth: countOrNone,
   thinking: text,
   autonomous: {
     type: ['boolean', 'object'],

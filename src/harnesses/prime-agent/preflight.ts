@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs'
+import { existsSync, readdirSync, realpathSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { ConfigError } from '../../contracts/errors.ts'
 import type { Installation } from '../../contracts/harness.ts'
@@ -6,7 +6,6 @@ import { asObject } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import { findPackage } from '../program.ts'
 import { withCandidate } from '../refinement/index.ts'
-import { skillsIn } from './install.ts'
 import { findKernel } from './kernel.ts'
 import { probe } from './probe.ts'
 
@@ -30,4 +29,12 @@ export async function inspectPrime(agent: AgentSettings, program: Installation):
     skills: skillsIn(homes.map((folder) => join(folder, 'skills'))),
     details: { ...found.details, kernel, runtime },
   }
+}
+
+/** The skills in the first of these folders that has any, by the name that a treatment uses. */
+function skillsIn(folders: string[]): Record<string, string> {
+  const folder = folders.find((candidate) => existsSync(join(candidate, 'agent-message', 'SKILL.md')))
+  if (!folder) return {}
+  const names = readdirSync(folder).filter((name) => existsSync(join(folder, name, 'SKILL.md')))
+  return Object.fromEntries(names.map((name) => [`prime:${name}`, join(folder, name)]))
 }

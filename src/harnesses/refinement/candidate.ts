@@ -1,8 +1,10 @@
 import { isNode, LineCounter, parseDocument, stringify, visit } from 'yaml'
 import { ConfigError, type Fault } from '../../contracts/errors.ts'
+import { KINDS } from '../../contracts/refinement.ts'
+import { mapping } from '../../contracts/schema-parts.ts'
 import { readUserText } from '../../contracts/user-files.ts'
 import { type Violation, violations } from '../../contracts/validate.ts'
-import { type Entry, KINDS, keyOf, SCOPES } from './entries.ts'
+import { type Entry, keyOf, SCOPES } from './entries.ts'
 
 const SCHEMA = 'aec.candidate/1'
 /** Two segments, or a well-known root, so that `kN / m` and a command like `/refine` pass. */
@@ -10,7 +12,6 @@ const ABSOLUTE_PATH = /(?<=^|[\s"'`(=,[]|file:\/\/)(?:\/[\w.-]+\/[\w./-]+|\/(?:w
 const REDACTION_MARKER = /[[<]redacted\b/i
 
 const text = { type: 'string', expected: 'text' }
-const mapping = { type: 'object', expected: 'a mapping' }
 const schema = {
   type: 'object',
   expected: 'a mapping with "schema" and "entries"',

@@ -1,12 +1,12 @@
 import { asAmount, asObject, asText, type JsonObject } from '../../contracts/json.ts'
+import { KINDS, type Kind } from '../../contracts/refinement.ts'
 
-export const KINDS = ['prompt', 'memory', 'skill', 'subagent'] as const
 export const SCOPES = ['global', 'local'] as const
 
 /** Something that an agent wrote down for itself. Entries are unique by scope, kind and id. */
 export interface Entry {
   scope: (typeof SCOPES)[number]
-  kind: (typeof KINDS)[number]
+  kind: Kind
   id: string
   title: string
   content: string

@@ -5,25 +5,23 @@ import { ConfigError } from '../../contracts/errors.ts'
 import type { Installation, SessionEnd } from '../../contracts/harness.ts'
 import { asObjects, canonicalJson, parseObject } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
+import { REFINEMENT_MODES, STATE_FILE } from '../../contracts/refinement.ts'
 import { findAgentFiles, readAgentFiles } from '../agent-files.ts'
 import { logsOf, type Run } from '../run.ts'
 import { formatCandidate, readCandidate } from './candidate.ts'
 import { type Entry, entriesOf, keyOf, stateOf } from './entries.ts'
 
-const MODES = ['capture', 'discover', 'candidate'] as const
-const STATE_FILE = 'harness/harness_state.json'
-
 /** The `options` of every harness whose agent keeps a `harness_state.json`. */
 export const refinementOptions = {
-  refinement: { enum: MODES },
+  refinement: { enum: REFINEMENT_MODES },
   candidate: { type: 'string', minLength: 1, expected: 'the path of a candidate file' },
 }
 
 /** What a trial's sessions have written so far. No session is given it; it only makes up the trial's candidate. */
 const discovered = new WeakMap<Context, Map<string, Entry>>()
 
-export function refinementMode({ options }: AgentSettings): (typeof MODES)[number] {
-  return MODES.find((mode) => mode === options.refinement) ?? 'capture'
+export function refinementMode({ options }: AgentSettings): (typeof REFINEMENT_MODES)[number] {
+  return REFINEMENT_MODES.find((mode) => mode === options.refinement) ?? 'capture'
 }
 
 /** Checks the mode and its candidate, which becomes part of the agent's digest. */

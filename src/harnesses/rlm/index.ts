@@ -5,6 +5,7 @@ import { ConfigError } from '../../contracts/errors.ts'
 import type { Harness, Installation } from '../../contracts/harness.ts'
 import { ownPath, version } from '../../contracts/own-package.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
+import { PROVIDERS } from '../../contracts/providers.ts'
 import { upstreamOf } from '../../gateway/providers.ts'
 import { converse } from '../acp/conversation.ts'
 import type { Launch } from '../acp/description.ts'
@@ -20,7 +21,8 @@ export const rlm: Harness = {
   ...acpHarness({
     command: [process.execPath, ownPath(AGENT_PROGRAM)],
     options: { ...agentOptionsSchema.properties, ...refinementOptions },
-    providers: ['anthropic', 'openai', 'google', 'openrouter', 'openai-compatible'],
+    providers: PROVIDERS,
+    statesCost: false,
     preflight,
   }),
 

@@ -1,0 +1,13 @@
+// The plain values of the schemas that users write to. `expected` words each in an error.
+export const text = { type: 'string', minLength: 1, expected: 'text' } as const
+export const texts = { type: 'array', items: text, expected: 'a list' } as const
+export const flag = { type: 'boolean', expected: 'true or false' } as const
+export const count = { type: 'integer', minimum: 1, expected: 'a whole number, 1 or more' } as const
+export const countOrNone = { type: 'integer', minimum: 0, expected: 'a whole number, 0 or more' } as const
+export const mapping = { type: 'object', expected: 'a mapping' } as const
+export const seconds = {
+  type: 'number',
+  exclusiveMinimum: 0,
+  maximum: 604_800,
+  expected: 'a number of seconds above 0, up to a week',
+} as const
