@@ -10,7 +10,15 @@ export interface Violation {
   atKey?: boolean
 }
 
-const ajv = new Ajv({ allErrors: true, verbose: true, strict: false, validateSchema: false, meta: false })
+// Optimising the generated code costs more at start-up than it ever saves.
+const ajv = new Ajv({
+  code: { optimize: false },
+  allErrors: true,
+  verbose: true,
+  strict: false,
+  validateSchema: false,
+  meta: false,
+})
 
 /** Every violation of a JSON Schema, in a user's words. A schema's `expected` annotation words what it accepts. */
 export function violations(schema: object, value: unknown, most = Infinity): Violation[] {

@@ -2,9 +2,8 @@ import { mkdirSync } from 'node:fs'
 import type { Box, Policy } from '../contracts/isolation.ts'
 import { environmentOf } from './environment.ts'
 import { behindShim } from './installation/shim.ts'
-import { openGroup } from './launcher/client.ts'
+import { openGroup, removeSoon } from './launcher/client.ts'
 import type { Launch } from './launcher/messages.ts'
-import { removeTree } from './remove-tree.ts'
 import { scratchRoot, shortRoot } from './scratch.ts'
 
 /** Programs put Unix sockets below TMPDIR, and the whole path of a socket has room for about 100 bytes. */
@@ -45,7 +44,7 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
     },
     async close() {
       await group.close()
-      if (temporary !== near) removeTree(temporary)
+      if (temporary !== near) removeSoon(temporary)
     },
   }
 }

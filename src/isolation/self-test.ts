@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers'
 import which from 'which'
 import type { Isolation } from '../contracts/isolation.ts'
 import { searchPath } from './environment.ts'
-import { removeTree } from './remove-tree.ts'
+import { removeSoon } from './launcher/client.ts'
 import { scratchRoot } from './scratch.ts'
 
 const TIME_LIMIT_MS = 30_000
@@ -48,6 +48,6 @@ export async function selfTest(isolation: Isolation): Promise<void> {
     clearTimeout(timer)
     server.close()
     await box.close()
-    removeTree(scratch)
+    removeSoon(scratch)
   }
 }

@@ -22,6 +22,7 @@ const MAX_LINK_DEPTH = 8
 export interface PackageFile {
   /** Its real path on the host. */
   file: string
+  size: number
   sha256: string
   executable: boolean
   /** The bytes of a script or document, one to a character, in which paths may need rewriting. */
@@ -54,17 +55,21 @@ export function digestFileSet(set: FileSet): string {
 export function writeFileSet(set: FileSet, folder: string, rewrite: (text: string) => string): Map<string, Buffer> {
   const written = new Map<string, Buffer>()
   mkdirSync(folder, { recursive: true })
-  for (const [path, { file, executable, text }] of set) {
+  for (const [path, { file, size, executable, text }] of set) {
     const target = join(folder, path)
     if (path.includes('/')) mkdirSync(dirname(target), { recursive: true })
-    if (text === null) {
+    const mode = executable ? 0o755 : 0o644
+    if (text !== null) {
+      const bytes = Buffer.from(rewrite(text), 'latin1')
+      writeFileSync(target, bytes, { mode })
+      written.set(path, bytes)
+    } else if (size <= MAX_SCRIPT_BYTES) {
+      // Node's copy truncates its target, and ext4 then sends the file to the disk at once.
+      writeFileSync(target, readFileSync(file), { mode })
+    } else {
       copyFileSync(file, target, constants.COPYFILE_FICLONE)
-      chmodSync(target, executable ? 0o755 : 0o644)
-      continue
+      chmodSync(target, mode)
     }
-    const bytes = Buffer.from(rewrite(text), 'latin1')
-    writeFileSync(target, bytes, { mode: executable ? 0o755 : 0o644 })
-    written.set(path, bytes)
   }
   return written
 }
@@ -73,10 +78,11 @@ function readPackageFile(path: string): PackageFile {
   const file = realpathSync(path)
   const { mode, size } = statSync(file)
   const executable = (mode & 0o100) !== 0
-  if (!SCRIPT.test(path) || size > MAX_SCRIPT_BYTES) return { file, executable, sha256: digestFile(file), text: null }
+  if (!SCRIPT.test(path) || size > MAX_SCRIPT_BYTES)
+    return { file, size, executable, sha256: digestFile(file), text: null }
   let text = readFileSync(file, 'latin1')
   // A shell takes a byte-order mark or a carriage return as part of a command, and so does the kernel in a `#!` line.
   if (SHELL_SCRIPT.test(path) || /^(\xEF\xBB\xBF)?#!/.test(text))
     text = text.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n')
-  return { file, executable, text, sha256: hash('sha256', Buffer.from(text, 'latin1')) }
+  return { file, size, executable, text, sha256: hash('sha256', Buffer.from(text, 'latin1')) }
 }

@@ -5,7 +5,7 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { Score } from '../contracts/task.ts'
 import { diagnose } from '../evidence/diagnosis.ts'
 import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
-import { removeTree, scratchRoot } from '../isolation/index.ts'
+import { removeSoon, scratchRoot } from '../isolation/index.ts'
 import type { Attempt } from './attempt.ts'
 import { type Health, runAttempt } from './pipeline.ts'
 
@@ -76,7 +76,7 @@ async function findFault(trial: Trial, signal: AbortSignal): Promise<string | nu
     if (!fault && !(solved && reward === 0)) return null
     return `${fault ? `${subject}, ${fault}` : 'its own solution scores 0'}${diagnose(folder, trial.cell.task.unbuilt)}`
   } finally {
-    removeTree(folder)
+    removeSoon(folder)
   }
 }
 

@@ -10,7 +10,7 @@ import { MARKER, sweep } from './sweep.ts'
 const MAX_LAUNCHERS = Math.min(4, availableParallelism())
 const LAUNCHES_BEFORE_ANOTHER = 64
 /** Less memory and fewer threads make each fork cheaper. */
-const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=0', '--v8-pool-size=1']
+const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=1', '--v8-pool-size=1']
 
 /** The programs of one box. */
 export interface Group {
@@ -60,6 +60,11 @@ export function removeAtEnd(folder: string): void {
   folders.push(folder)
   for (const launcher of launchers) launcher.send({ type: 'own', folder })
   if (launchers.length === 0) launchers.push(startLauncher())
+}
+
+/** Has a folder below the scratch root removed in the background, since a large one would hold up every trial. */
+export function removeSoon(folder: string): void {
+  launchers[0]?.send({ type: 'remove', folder })
 }
 
 /** A launcher waits while each program starts, so a long run gets one for each core, up to a few. */

@@ -4,6 +4,7 @@ import { removeTree } from '../remove-tree.ts'
 import { type Job, startJob } from './job.ts'
 import { batched, type Report, type Request } from './messages.ts'
 import { closeInherited } from './processes.ts'
+import { removeInBackground } from './remover.ts'
 import { startPlain } from './start.ts'
 import { sweep } from './sweep.ts'
 
@@ -29,6 +30,7 @@ else void leave()
 function serve(request: Request): void {
   if (request.type === 'own') folders.add(request.folder)
   else if (leaving) return
+  else if (request.type === 'remove') removeInBackground(request.folder)
   else if (request.type === 'close') void closeAndTell(request.box)
   else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)
   else {
@@ -75,6 +77,6 @@ async function leave(): Promise<void> {
   leaving = true
   await Promise.allSettled([...boxes.keys()].map(close))
   // A parent that is still there keeps its folders, and starts another launcher.
-  if (!process.connected) folders.forEach(removeTree)
+  if (!process.connected) removeTree(...folders)
   process.exit(0)
 }

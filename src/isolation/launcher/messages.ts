@@ -4,6 +4,7 @@ import type { Address } from '../network/hosts.ts'
 
 /** How much of one output may be on its way to a reader before the program has to wait. */
 export const WINDOW_BYTES = 512 * 1024
+const MAX_WAIT_MS = 50
 
 export type Output = 'stdout' | 'stderr'
 
@@ -30,6 +31,7 @@ export interface Sandbox {
 
 export type Request =
   | { type: 'own'; folder: string }
+  | { type: 'remove'; folder: string }
   | { type: 'spawn'; id: number; box: string; launch: Launch }
   | { type: 'stdin'; id: number; chunk: Uint8Array | null }
   | { type: 'read'; id: number; output: Output; bytes: number }
@@ -46,10 +48,26 @@ export type Report =
   | { type: 'refused'; box: string; address: string }
   | { type: 'closed'; box: string }
 
-/** Sends all messages of one turn of the event loop together, since each write wakes the other process. */
-export function batched<Message>(send: (batch: Message[]) => void): (message: Message) => void {
+/** Each write wakes the other process, so the messages of one turn go together, and those that can wait go with the next. */
+export function batched<Message extends Request | Report>(
+  send: (batch: Message[]) => void,
+): (message: Message) => void {
   const batch: Message[] = []
-  return (message) => {
-    if (batch.push(message) === 1) setImmediate(() => send(batch.splice(0)))
+  let due = false
+  const flush = (): void => {
+    due = false
+    if (batch.length > 0) send(batch.splice(0))
   }
+  const deadline = setTimeout(flush, MAX_WAIT_MS).unref()
+  return (message) => {
+    if (batch.push(message) === 1) deadline.refresh()
+    if (due || canWait(message)) return
+    due = true
+    setImmediate(flush)
+  }
+}
+
+/** The end of an output is as a rule followed at once by the program's exit. */
+function canWait(message: Request | Report): boolean {
+  return message.type === 'started' || message.type === 'remove' || (message.type === 'output' && !message.chunk)
 }

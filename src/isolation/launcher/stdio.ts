@@ -1,11 +1,9 @@
-import { type ChildProcess, execFileSync, spawn } from 'node:child_process'
-import { closeSync, constants, openSync, unlinkSync, writeFileSync } from 'node:fs'
+import { type ChildProcess, spawn } from 'node:child_process'
+import { closeSync, openSync, unlinkSync, writeFileSync } from 'node:fs'
 import { Socket } from 'node:net'
 import type { Readable } from 'node:stream'
-import { SYSTEM_PATH } from '../places.ts'
+import { openFifo } from './fifo.ts'
 import type { Launch } from './messages.ts'
-
-const FIFOS_AT_ONCE = 64
 
 export interface Piped {
   child: ChildProcess
@@ -13,14 +11,11 @@ export interface Piped {
   stderr: Readable | null
 }
 
-const fifos: string[] = []
-let batches = 0
-
 /**
  * Starts a program in a session of its own. Node's "pipes" are sockets, which Linux cannot open again, so that
  * `echo >/dev/stderr` and `cat /dev/stdin` would fail. There the outputs are FIFOs instead, and a given input a file.
  */
-export function spawnPiped(launch: Launch, extra: ('pipe' | 'ipc')[] = []): Piped {
+export function spawnPiped(launch: Launch, extra: (number | 'ipc')[] = []): Piped {
   const { command, cwd, env, input, spool } = launch
   const start = (...stdio: ('pipe' | number)[]): ChildProcess =>
     spawn(command[0] ?? '', command.slice(1), { cwd, env, detached: true, stdio: [...stdio, ...extra] })
@@ -32,31 +27,20 @@ export function spawnPiped(launch: Launch, extra: ('pipe' | 'ipc')[] = []): Pipe
   const theirs: number[] = []
   const ours: Socket[] = []
   try {
-    for (const fifo of [takeFifo(spool), takeFifo(spool)]) {
-      ours.push(new Socket({ fd: openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK), writable: false }))
-      theirs.push(openSync(fifo, constants.O_WRONLY))
-      unlinkSync(fifo)
+    while (ours.length < 2) {
+      const { reader, writer } = openFifo(spool)
+      ours.push(new Socket({ fd: reader, writable: false }))
+      theirs.push(writer)
     }
     if (input !== undefined) theirs.unshift(openInput(input, spool))
     const child = input === undefined ? start('pipe', ...theirs) : start(...theirs)
     return { child, stdout: ours[0] ?? null, stderr: ours[1] ?? null }
   } catch (error) {
-    fifos.length = 0
     for (const socket of ours) socket.destroy()
     throw error
   } finally {
     for (const descriptor of theirs) closeSync(descriptor)
   }
-}
-
-function takeFifo(spool: string): string {
-  if (fifos.length === 0) {
-    const batch = `${spool}/pipe-${process.pid}-${batches++}`
-    const names = Array.from({ length: FIFOS_AT_ONCE }, (_, index) => `${batch}-${index}`)
-    execFileSync('mkfifo', names, { env: { PATH: SYSTEM_PATH.join(':') }, stdio: 'ignore' })
-    fifos.push(...names)
-  }
-  return fifos.pop() ?? ''
 }
 
 function openInput(input: string, spool: string): number {

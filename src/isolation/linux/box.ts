@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, writeFileSync } from 'node:fs'
+import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import type { Bind, Box, Policy } from '../../contracts/isolation.ts'
 import { environmentOf } from '../environment.ts'
 import { behindShim } from '../installation/shim.ts'
@@ -60,7 +60,7 @@ export function openLinuxBox(bwrap: string, policy: Policy): Box {
     },
     async close() {
       await group.close()
-      for (const point of made.splice(0)) if (list(point).length === 0) removeTree(point)
+      for (const point of made.splice(0)) if (list(point).length === 0) rmSync(point, { recursive: true, force: true })
     },
   }
 }
@@ -82,7 +82,8 @@ function portsFor(network: string[]): Sandbox['ports'] {
 function makeMountPoint({ path, isFolder }: Layout['mountPoints'][number]): boolean {
   const stats = look(path, lstatSync)
   if (isFolder ? stats?.isDirectory() : stats?.isFile()) return false
-  removeTree(path)
+  if (stats?.isDirectory()) removeTree(path)
+  else rmSync(path, { force: true })
   if (isFolder) mkdirSync(path)
   else writeFileSync(path, '')
   return true

@@ -50,6 +50,8 @@ export function privateBelow(folder: string): string[] {
     const path = `${folder}/${entry.name}`
     if (entry.isSymbolicLink()) return []
     const stats = look(path, lstatSync)
+    // Each cover slows the start of every sandbox, and an empty file has no more to hide than one yet to be made.
+    if (stats?.size === 0 && stats.isFile()) return []
     if (stats && (stats.mode & 0o004) === 0)
       return stats.uid === process.getuid?.() || groups.includes(stats.gid) ? path : []
     return entry.isDirectory() ? privateBelow(path) : []
