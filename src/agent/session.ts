@@ -3,6 +3,7 @@ import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { StopReason } from '@agentclientprotocol/sdk'
 import type { Report } from '../contracts/built-in-agent.ts'
+import type { WithoutSession } from '../contracts/trajectory.ts'
 import { Context } from './context.ts'
 import { Family } from './family.ts'
 import { Horizon } from './horizon.ts'
@@ -11,8 +12,6 @@ import { preview } from './preview.ts'
 import { Repl } from './repl/repl.ts'
 import { runTools } from './tools.ts'
 import type { Tree } from './tree.ts'
-
-type Line = Report extends infer R ? (R extends unknown ? Omit<R, 'session_id'> : never) : never
 
 export interface Origin {
   parent: Session
@@ -57,7 +56,7 @@ export class Session {
   }
 
   /** Writes a line of the history, and tells the client. */
-  record(line: Line): void {
+  record(line: WithoutSession<Report>): void {
     const report = { session_id: this.id, timestamp: new Date().toISOString(), ...line }
     this.tree.report(report)
     appendFileSync(this.historyFile, `${JSON.stringify(report)}\n`)

@@ -11,3 +11,6 @@ export type TrajectoryEntry = { session_id: string; timestamp?: string } & (
   | { role: 'world_action'; action: string; arguments: unknown; accepted: boolean; code: string; result?: unknown }
   | { role: 'host_control'; control: string; arguments?: unknown; result?: unknown }
 )
+
+/** A line as its writer gives it, before the id of its session is added. */
+export type WithoutSession<Line> = Line extends unknown ? Omit<Line, 'session_id'> : never

@@ -3,11 +3,11 @@ import type { Dispatcher } from 'undici'
 import { messageOf } from '../contracts/errors.ts'
 import { asObject, isObject, type JsonObject } from '../contracts/json.ts'
 import { withoutKey } from '../contracts/providers.ts'
-import { chargeCall } from './account.ts'
 import type { ModelRequest } from './admission.ts'
 import { backOff, timeToWait, waitForTurn } from './backoff.ts'
 import { type Blame, describeFailure, type Failure, failureInStream } from './blame.ts'
 import { objectsIn, readBody } from './bodies.ts'
+import { chargeCall } from './charge.ts'
 import { Refusal } from './refusal.ts'
 import { relay } from './relay.ts'
 import { replyHeaders, send } from './send.ts'
@@ -22,7 +22,7 @@ const UNTIMED_429S = 10
 const TRAILER_MS = 2000
 
 /** What the calls of one trial share. */
-export interface Line {
+export interface Traffic {
   settings: GatewaySettings
   blame: Blame
   /** How many 429s have come since the provider last said anything else. */
@@ -33,7 +33,7 @@ export interface Line {
 export class Call {
   /** For the log. */
   readonly facts: JsonObject = {}
-  readonly #line: Line
+  readonly #traffic: Traffic
   readonly #number: number
   readonly #request: ModelRequest
   readonly #response: ServerResponse
@@ -43,8 +43,8 @@ export class Call {
   #events = 0
   #counted = false
 
-  constructor(line: Line, number: number, request: ModelRequest, response: ServerResponse) {
-    this.#line = line
+  constructor(traffic: Traffic, number: number, request: ModelRequest, response: ServerResponse) {
+    this.#traffic = traffic
     this.#number = number
     this.#request = request
     this.#response = response
@@ -60,7 +60,7 @@ export class Call {
   }
 
   async run(): Promise<void> {
-    const { meter } = this.#line.settings
+    const { meter } = this.#traffic.settings
     do {
       await this.#wait()
       if (this.#gone.signal.aborted) return
@@ -70,7 +70,7 @@ export class Call {
   }
 
   async #wait(): Promise<void> {
-    const { settings, throttled, blame } = this.#line
+    const { settings, throttled, blame } = this.#traffic
     if (timeToWait(settings.upstream.baseUrl) === 0) return
     const started = performance.now()
     const resume = throttled <= UNTIMED_429S ? settings.meter.pause() : null
@@ -82,15 +82,15 @@ export class Call {
   }
 
   async #try(): Promise<'again' | 'over'> {
-    const { upstream } = this.#line.settings
-    const { throttled } = this.#line
+    const { upstream } = this.#traffic.settings
+    const { throttled } = this.#traffic
     const sentAt = performance.now()
     let accepted = false
     try {
       const reply = await send(upstream, this.#request, this.#hangUp.signal)
       if (reply.statusCode >= 300) return await this.#passError(reply, throttled)
       accepted = true
-      this.#line.throttled = 0
+      this.#traffic.throttled = 0
       await relay(reply, this.#response, {
         reading: this.#reading,
         key: upstream.key,
@@ -119,8 +119,8 @@ export class Call {
     { statusCode: status, headers, body }: Dispatcher.ResponseData,
     throttledBefore: number,
   ): Promise<'again' | 'over'> {
-    const line = this.#line
-    const { key, baseUrl } = line.settings.upstream
+    const traffic = this.#traffic
+    const { key, baseUrl } = traffic.settings.upstream
     const given = (await readBody(body, headers).finally(() => body.destroy()))?.toString() ?? ''
     const text = withoutKey(given, key)
     const [json = {}] = objectsIn(text)
@@ -131,12 +131,13 @@ export class Call {
       this.#request.bodyWithUsage = null
       return 'again'
     }
-    const throttled = status === 429 && !this.#request.endpoint.free && line.blame.isProviders(failure, this.#request)
-    if (!throttled) line.throttled = 0
+    const throttled =
+      status === 429 && !this.#request.endpoint.free && traffic.blame.isProviders(failure, this.#request)
+    if (!throttled) traffic.throttled = 0
     else if (backOff(baseUrl, headers, error, throttledBefore)) {
       // Calls that were sent together are turned down together, and that is one 429.
-      line.throttled = Math.max(line.throttled, throttledBefore + 1)
-      if (line.throttled <= HIDDEN_429S) return 'again'
+      traffic.throttled = Math.max(traffic.throttled, throttledBefore + 1)
+      if (traffic.throttled <= HIDDEN_429S) return 'again'
     }
     this.#response.writeHead(status, replyHeaders(headers, key, true)).end(text)
     return 'over'
@@ -154,7 +155,7 @@ export class Call {
 
   /** The provider turned the call down, or never got it: it costs nothing. */
   #fail(failure: Failure): void {
-    if (!this.#request.endpoint.free) this.#line.settings.meter.refund()
+    if (!this.#request.endpoint.free) this.#traffic.settings.meter.refund()
     this.#note(failure)
   }
 
@@ -170,7 +171,7 @@ export class Call {
     if (this.#counted) return
     const { error, finished } = this.#reading
     this.facts.abandoned = true
-    const hang = this.#line.blame.silence(this.#request, waitedMs)
+    const hang = this.#traffic.blame.silence(this.#request, waitedMs)
     if (this.#events > 0) this.#note(error && failureInStream(error))
     else if (hang) this.#note(hang)
     this.#charge(finished)
@@ -181,12 +182,12 @@ export class Call {
     if (this.#request.endpoint.free) return
     const { tokens } = this.#reading
     const whole = ended && tokens !== null
-    const spend = chargeCall(this.#line.settings, this.#request, { tokens, whole, events: this.#events })
+    const spend = chargeCall(this.#traffic.settings, this.#request, { tokens, whole, events: this.#events })
     Object.assign(this.facts, { usage: tokens && spend, complete: whole })
   }
 
   #note(failure: Failure | null): void {
-    const { blame } = this.#line
+    const { blame } = this.#traffic
     this.facts.error = failure ? describeFailure(failure) : undefined
     this.facts.blame = failure ? (blame.isProviders(failure, this.#request) ? 'provider' : 'agent') : undefined
     blame.note(this.#number, this.#request, failure)

@@ -7,7 +7,7 @@ import type { ProviderError } from '../contracts/record.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
 import { admitRequest } from './admission.ts'
 import { Blame } from './blame.ts'
-import { Call, type Line } from './call.ts'
+import { Call, type Traffic } from './call.ts'
 import { Refusal } from './refusal.ts'
 import type { GatewaySettings } from './settings.ts'
 
@@ -24,13 +24,13 @@ export interface Gateway {
 /** Serves one trial on a loopback port of its own. Its token is good nowhere else, and dies with it. */
 export async function startGateway(settings: GatewaySettings): Promise<Gateway> {
   const { meter } = settings
-  const line: Line = { settings, blame: new Blame(settings), throttled: 0 }
+  const traffic: Traffic = { settings, blame: new Blame(settings), throttled: 0 }
   const open = new Set<Promise<void>>()
   let calls = 0
   // An idle connection is never closed from here, as the agent might be sending on it at that moment.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
     if (calls === 0) meter.report('gateway', NO_SPEND)
-    const serving: Promise<void> = serve(line, ++calls, incoming, response).finally(() => open.delete(serving))
+    const serving: Promise<void> = serve(traffic, ++calls, incoming, response).finally(() => open.delete(serving))
     open.add(serving)
   })
   server.maxConnections = MAX_CONNECTIONS
@@ -44,8 +44,8 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
     async endSession() {
       await drain()
       // Time can run out while an agent retries. Any other limit was reached by the agent's own work.
-      const providerError = meter.truncation === null || meter.truncation === 'time' ? line.blame.error : null
-      return { providerError, substitute: line.blame.substitute, unused: calls === 0 }
+      const providerError = meter.truncation === null || meter.truncation === 'time' ? traffic.blame.error : null
+      return { providerError, substitute: traffic.blame.substitute, unused: calls === 0 }
     },
     async close() {
       server.close()
@@ -54,16 +54,21 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   }
 }
 
-async function serve(line: Line, number: number, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+async function serve(
+  traffic: Traffic,
+  number: number,
+  incoming: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
   const started = Date.now()
   const entry: JsonObject = { call: number, at: new Date(started).toISOString(), path: incoming.url?.split('?')[0] }
   let call: Call | undefined
   try {
-    const request = await admitRequest(incoming, line.settings, (model) => {
+    const request = await admitRequest(incoming, traffic.settings, (model) => {
       entry.model = model
-      line.blame.noteModel(model)
+      traffic.blame.noteModel(model)
     })
-    call = new Call(line, number, request, response)
+    call = new Call(traffic, number, request, response)
     await call.run()
   } catch (error) {
     const refusal = error instanceof Refusal ? error : new Refusal(400, `unreadable request: ${messageOf(error)}`)
@@ -72,5 +77,5 @@ async function serve(line: Line, number: number, incoming: IncomingMessage, resp
     else refusal.send(response)
   }
   const status = response.headersSent ? response.statusCode : null
-  line.settings.log.write(`${JSON.stringify({ ...entry, status, ms: Date.now() - started, ...call?.facts })}\n`)
+  traffic.settings.log.write(`${JSON.stringify({ ...entry, status, ms: Date.now() - started, ...call?.facts })}\n`)
 }

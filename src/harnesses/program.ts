@@ -16,14 +16,7 @@ export function findProgram(agent: AgentSettings, ...usual: string[]): Installat
   const [name, ...args] = agent.command ?? usual
   if (name === undefined) throw new ConfigError(`the "${agent.harness}" harness needs a "command"`)
   const executable = isAbsolute(name) ? runnable(name) : which.sync(name, { nothrow: true })
-  if (!executable) {
-    const hint = name.includes('/')
-      ? 'Start a path with "./".'
-      : /\s/.test(name)
-        ? 'Give each argument its own list item.'
-        : 'Install it, or give its path in "command".'
-    throw new ConfigError(`the executable "${name}" is not on PATH. ${hint}`)
-  }
+  if (!executable) throw new ConfigError(`the executable "${name}" is not on PATH. ${hintFor(name)}`)
   const named = args.filter((arg) => isAbsolute(arg) && statSync(arg, { throwIfNoEntry: false })?.isFile())
   return {
     command: [executable, ...args],
@@ -45,6 +38,12 @@ export function findPackage(
     if (manifest && matches(manifest)) return { folder, manifest }
   }
   return null
+}
+
+function hintFor(missing: string): string {
+  if (missing.includes('/')) return 'Start a path with "./".'
+  if (/\s/.test(missing)) return 'Give each argument its own list item.'
+  return 'Install it, or give its path in "command".'
 }
 
 function runnable(file: string): string {

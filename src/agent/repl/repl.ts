@@ -72,10 +72,12 @@ export class Repl {
   async #watch<Result>(kernel: Kernel, work: Promise<Result>): Promise<Result | null> {
     const { signal, tree } = this.#session
     const { cell_timeout } = tree.settings
+    const patience = cell_timeout * 1000 + GRACE_MS
     const extend = (): void => {
-      kernel.deadline = Date.now() + cell_timeout * 1000 + GRACE_MS
+      kernel.deadline = Date.now() + patience
     }
-    if (kernel.deadline < Date.now() + cell_timeout * 1000 + GRACE_MS) extend()
+    // A new kernel has longer, as it has yet to start.
+    kernel.deadline = Math.max(kernel.deadline, Date.now() + patience)
     const watchdog = setInterval(() => {
       if (signal.aborted) kernel.kill('the turn was cancelled')
       else if (Date.now() > kernel.deadline) kernel.kill(`it was blocked for more than ${cell_timeout} s`)

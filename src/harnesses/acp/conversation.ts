@@ -7,7 +7,7 @@ import type { Exit, Program } from '../../contracts/isolation.ts'
 import { asObject } from '../../contracts/json.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
 import { keepStderr } from '../../isolation/run-program.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 import { type Connection, connect } from './connection.ts'
 import type { Launch, Observer, Turn } from './description.ts'
 import { handshake, type Opened, promptOf } from './handshake.ts'
@@ -26,9 +26,9 @@ const MAX_RESENDS = 60
 type Wait = 'done' | 'interrupted' | 'gone' | 'idle'
 
 /** Runs one session of an ACP agent, from its start until none of its processes is left. */
-export async function converse(run: Run, launch: Launch): Promise<SessionEnd> {
-  const { agent, box, context } = run
-  const observer = launch.observer ?? new Transcript(run)
+export async function converse(setup: Setup, launch: Launch): Promise<SessionEnd> {
+  const { agent, box, context } = setup
+  const observer = launch.observer ?? new Transcript(setup)
   const logs = launch.logs ? `${launch.logs}/` : ''
   const program = box.spawn([...agent.installation.command, ...(launch.args ?? [])], { env: launch.env })
   // Closing the box ends the pipes, which a child of the agent might hold open for ever.
@@ -37,7 +37,7 @@ export async function converse(run: Run, launch: Launch): Promise<SessionEnd> {
   const stderr = keepStderr(program, context.evidence.log(`${logs}stderr.log`))
   const wire = new WireLog(context.evidence, `${logs}acp.jsonl`)
   const connection = await connect(program, wire, (update) => observer.update(update))
-  const conversation = new Conversation(run, connection, observer)
+  const conversation = new Conversation(setup, connection, observer)
   const wait = await conversation.hold(launch)
   const exit = await conversation.leave(program)
   await box.close()
@@ -65,15 +65,15 @@ class Conversation {
     exitCode: null,
   }
   opened: Opened | null = null
-  readonly #run: Run
+  readonly #setup: Setup
   readonly #connection: Connection
   readonly #observer: Observer
   #gone = false
   /** False if the agent let a cancellation pass unanswered, so that more courtesy would only cost time. */
   #responsive = true
 
-  constructor(run: Run, connection: Connection, observer: Observer) {
-    this.#run = run
+  constructor(setup: Setup, connection: Connection, observer: Observer) {
+    this.#setup = setup
     this.#connection = connection
     this.#observer = observer
     const leave = (): void => {
@@ -84,8 +84,8 @@ class Conversation {
 
   /** Opens the session, sends the prompt, and waits until the work is over or has to stop. */
   async hold(launch: Launch): Promise<Wait> {
-    const idle = Number(this.#run.agent.options.idle_timeout ?? DEFAULT_IDLE_SECONDS)
-    const opening = handshake(this.#connection, this.#run, launch).then(
+    const idle = Number(this.#setup.agent.options.idle_timeout ?? DEFAULT_IDLE_SECONDS)
+    const opening = handshake(this.#connection, this.#setup, launch).then(
       (opened) => {
         this.opened = opened
       },
@@ -100,14 +100,14 @@ class Conversation {
       return start === 'done' && this.#gone ? 'gone' : start
     }
     const { sessionId } = this.opened
-    const { inbox, meter } = this.#run.context
+    const { inbox, meter } = this.#setup.context
     const messages: string[] = []
     inbox?.listen(({ text, interrupt }: HumanMessage) => {
       messages.push(text)
       if (interrupt) this.#connection.agent.notify('session/cancel', { sessionId }).catch(() => {})
     })
     try {
-      let wait = await this.#prompt(sessionId, promptOf(this.#run, launch), idle)
+      let wait = await this.#prompt(sessionId, promptOf(this.#setup, launch), idle)
       while (wait === 'done' && this.turn.response && !this.#gone && !meter.signal.aborted && messages.length > 0) {
         Object.assign(this.turn, { response: null, stopReason: null, trouble: null })
         wait = await this.#prompt(sessionId, [{ type: 'text', text: messages.splice(0).join('\n\n') }], idle)
@@ -143,7 +143,7 @@ class Conversation {
       } catch (error) {
         if (resends === MAX_RESENDS || !describe(error).includes('is cancelling')) throw error
         await sleep(RESEND_MS)
-        if (this.#run.context.meter.signal.aborted) throw error
+        if (this.#setup.context.meter.signal.aborted) throw error
       }
     }
   }
@@ -176,7 +176,7 @@ class Conversation {
   async #watch(done: () => boolean, idleSeconds: number, work?: Promise<void>): Promise<Wait> {
     let worked = Date.now()
     while (!done()) {
-      if (this.#run.context.meter.signal.aborted) return 'interrupted'
+      if (this.#setup.context.meter.signal.aborted) return 'interrupted'
       if (this.#gone && !work) return 'gone'
       if (this.#observer.working()) worked = Date.now()
       if (Math.min(Date.now() - worked, this.#connection.silence()) > idleSeconds * 1000) {

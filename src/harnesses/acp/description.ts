@@ -3,7 +3,7 @@ import type { JsonObject } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
 import { flag, mapping, text, texts } from '../../contracts/schema-parts.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 
 /** What sets one ACP agent apart from a plain one. */
 export interface AcpDescription {
@@ -28,7 +28,7 @@ export interface AcpDescription {
   /** Checks and completes the installation that was found. */
   preflight?(agent: AgentSettings, found: Installation): Promise<Installation>
   /** Writes the agent's configuration for one session, and says how to start it. */
-  launch?(run: Run): Launch
+  launch?(setup: Setup): Launch
 }
 
 const inner = {

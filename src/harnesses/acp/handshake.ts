@@ -2,7 +2,7 @@ import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk'
 import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import { version } from '../../contracts/own-package.ts'
 import type { Agent } from '../../contracts/plan.ts'
-import { modelIdOf, type Run } from '../run.ts'
+import { modelIdOf, type Setup } from '../setup.ts'
 import type { Connection } from './connection.ts'
 import type { Launch } from './description.ts'
 
@@ -15,7 +15,7 @@ export interface Opened {
 }
 
 /** Opens a session. The SDK checks no reply, so each is checked here. */
-export async function handshake({ agent }: Connection, run: Run, { provides = [], meta }: Launch): Promise<Opened> {
+export async function handshake({ agent }: Connection, setup: Setup, { provides = [], meta }: Launch): Promise<Opened> {
   const hello = asObject(
     await agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
@@ -27,12 +27,12 @@ export async function handshake({ agent }: Connection, run: Run, { provides = []
   if (hello.protocolVersion !== PROTOCOL_VERSION) {
     throw new Error(`it speaks ACP protocol ${JSON.stringify(hello.protocolVersion)}, not ${PROTOCOL_VERSION}`)
   }
-  const cwd = run.box.path(run.session.scene.workspace.host)
-  const mcpServers = provides.includes('tools') ? [] : stdioServers(run)
+  const cwd = setup.box.path(setup.session.scene.workspace.host)
+  const mcpServers = provides.includes('tools') ? [] : stdioServers(setup)
   const session = asObject(await agent.request('session/new', { cwd, mcpServers, _meta: meta }))
   const sessionId = asText(session.sessionId)
   if (sessionId === null) throw new Error('its reply to session/new has no sessionId')
-  const choice = provides.includes('model') ? null : modelChoice(session, run.agent)
+  const choice = provides.includes('model') ? null : modelChoice(session, setup.agent)
   if (choice) await agent.request('session/set_config_option', { sessionId, ...choice })
   return {
     sessionId,
@@ -42,7 +42,7 @@ export async function handshake({ agent }: Connection, run: Run, { provides = []
 }
 
 /** The instruction, then the skills: ACP has no word for them, and a skill that is never shown changes nothing. */
-export function promptOf({ session, box }: Run, { provides = [] }: Launch): (ContentBlock & { type: 'text' })[] {
+export function promptOf({ session, box }: Setup, { provides = [] }: Launch): (ContentBlock & { type: 'text' })[] {
   const skills = session.skills.map(
     ({ name, description, folder }) => `- ${name} (${box.path(folder)}/SKILL.md): ${description}`,
   )
@@ -50,7 +50,7 @@ export function promptOf({ session, box }: Run, { provides = [] }: Launch): (Con
   return [session.instruction, ...list].map((text) => ({ type: 'text', text }))
 }
 
-function stdioServers({ session }: Run): McpServer[] {
+function stdioServers({ session }: Setup): McpServer[] {
   return session.scene.mcpServers.map(({ name, command: [command = '', ...args], env }) => ({
     name,
     command,

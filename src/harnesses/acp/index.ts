@@ -6,7 +6,7 @@ import { asText } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import { seconds } from '../../contracts/schema-parts.ts'
 import { findPackage, findProgram } from '../program.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 import { hideWorkspaceSettings } from '../workspace-settings.ts'
 import { converse } from './conversation.ts'
 import type { AcpDescription, Launch } from './description.ts'
@@ -31,14 +31,14 @@ export function acpHarness(description: AcpDescription): Harness {
       return description.preflight?.(agent, found) ?? found
     },
     async act(agent, session, box, context) {
-      const run = { agent, session, box, context }
-      const launch = description.launch?.(run) ?? {}
-      furnishHome(run, launch, skillsFolder)
+      const setup = { agent, session, box, context }
+      const launch = description.launch?.(setup) ?? {}
+      furnishHome(setup, launch, skillsFolder)
       const provides = [...(launch.provides ?? []), ...(skillsFolder ? (['skills'] as const) : [])]
-      const restoreWorkspace = hideWorkspaceSettings(run, description.hides ?? [])
+      const restoreWorkspace = hideWorkspaceSettings(setup, description.hides ?? [])
       try {
         // The suite's own variables come last, so that it can undo any one setting.
-        return await converse(run, { ...launch, provides, env: omit(launch.env, agent.env) })
+        return await converse(setup, { ...launch, provides, env: omit(launch.env, agent.env) })
       } finally {
         await box.close()
         restoreWorkspace()
@@ -53,7 +53,7 @@ function checkProvider({ model, harness }: AgentSettings, providers: string[]): 
   throw new ConfigError(`the "${harness}" harness needs a "model" of ${providers.join(' or ')}${found}`)
 }
 
-function furnishHome({ session, box }: Run, { files = {} }: Launch, skillsFolder?: string): void {
+function furnishHome({ session, box }: Setup, { files = {} }: Launch, skillsFolder?: string): void {
   for (const [name, content] of Object.entries(files)) {
     const file = join(box.home, name)
     mkdirSync(dirname(file), { recursive: true })

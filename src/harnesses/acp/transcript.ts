@@ -1,18 +1,16 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
 import { asAmount, asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import type { ProviderError, Spend } from '../../contracts/record.ts'
-import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import type { TrajectoryEntry, WithoutSession } from '../../contracts/trajectory.ts'
 import { NO_SPEND, UNKNOWN_SPEND } from '../../evidence/spend.ts'
 import { MAX_LINE_BYTES } from '../json-lines.ts'
 import { providerErrorFrom } from '../provider-error.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 import type { Observer, Turn } from './description.ts'
 
 const AUTH_REQUIRED = -32000
 const REPLACED_CHARS = 8192
 const PROVIDER_WORDS = /rate.?limit|overloaded|quota|api.?key|api error|provider/i
-
-type Line = TrajectoryEntry extends infer E ? (E extends unknown ? Omit<E, 'session_id'> : never) : never
 
 interface Speech {
   role: 'assistant' | 'reasoning'
@@ -29,7 +27,7 @@ interface RunningCall {
 
 /** The trajectory, usage and outcome of a session, from ACP's own messages alone. */
 export class Transcript implements Observer {
-  readonly #run: Run
+  readonly #setup: Setup
   readonly #write: (entry: TrajectoryEntry) => void
   readonly #started = Date.now()
   readonly #calls = new Map<string, RunningCall>()
@@ -39,8 +37,8 @@ export class Transcript implements Observer {
   #finalText: string | null = null
   #cost: number | null = null
 
-  constructor(run: Run, write = (entry: TrajectoryEntry): void => run.context.evidence.trace(entry)) {
-    this.#run = run
+  constructor(setup: Setup, write = (entry: TrajectoryEntry): void => setup.context.evidence.trace(entry)) {
+    this.#setup = setup
     this.#write = write
     this.#trace({ role: 'session', parent_session_id: null, parent_tool_call_id: null })
   }
@@ -67,7 +65,7 @@ export class Transcript implements Observer {
   }
 
   async finish(turn: Turn): Promise<SessionEnd> {
-    const { agent, session, context } = this.#run
+    const { agent, session, context } = this.#setup
     this.#flush()
     for (const id of this.#calls.keys()) this.#traceCall(id)
     const tokens = tokensOf(turn.response)
@@ -103,7 +101,7 @@ export class Transcript implements Observer {
     this.#speechLength = 0
     for (const role of ['assistant', 'reasoning']) {
       const own = speech.filter((line) => line.role === role)
-      const contents = this.#run.context.evidence.redactPieces(own.map(({ content }) => content))
+      const contents = this.#setup.context.evidence.redactPieces(own.map(({ content }) => content))
       for (const [index, line] of own.entries()) line.content = contents[index] ?? ''
     }
     for (const line of speech) this.#trace(line)
@@ -127,7 +125,7 @@ export class Transcript implements Observer {
     if (over || (status === 'in_progress' && Object.keys(asObject(rawInput)).length > 0)) this.#traceCall(id)
     if (!over) return
     this.#calls.delete(id)
-    const [, ...parts] = this.#run.context.evidence.redactPieces([call.replaced, ...resultOf(call.fields)])
+    const [, ...parts] = this.#setup.context.evidence.redactPieces([call.replaced, ...resultOf(call.fields)])
     this.#trace({ role: 'tool_result', tool_call_id: id, content: parts.join('\n'), is_error: status === 'failed' })
   }
 
@@ -149,12 +147,12 @@ export class Transcript implements Observer {
   #charge({ amount, currency }: JsonObject): void {
     const total = currency === 'USD' ? asAmount(amount) : null
     if (total === null || total < (this.#cost ?? 0)) return
-    this.#run.context.meter.report('agent', { ...NO_SPEND, model_calls: null, cost_usd: total - (this.#cost ?? 0) })
+    this.#setup.context.meter.report('agent', { ...NO_SPEND, model_calls: null, cost_usd: total - (this.#cost ?? 0) })
     this.#cost = total
   }
 
-  #trace(line: Line): void {
-    this.#write({ session_id: this.#run.session.id, timestamp: new Date().toISOString(), ...line })
+  #trace(line: WithoutSession<TrajectoryEntry>): void {
+    this.#write({ session_id: this.#setup.session.id, timestamp: new Date().toISOString(), ...line })
   }
 }
 

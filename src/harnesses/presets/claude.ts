@@ -1,5 +1,5 @@
 import type { AcpDescription } from '../acp/description.ts'
-import { modelIdOf } from '../run.ts'
+import { modelIdOf } from '../setup.ts'
 
 const SMALL_MODEL = 'claude-haiku-4-5'
 

@@ -4,7 +4,7 @@ import { asObject, type JsonObject } from '../../contracts/json.ts'
 import type { AcpDescription, Turn } from '../acp/description.ts'
 import { Transcript } from '../acp/transcript.ts'
 import { providerErrorFrom } from '../provider-error.ts'
-import { modelIdOf } from '../run.ts'
+import { modelIdOf } from '../setup.ts'
 
 const OFF = { enabled: false }
 
@@ -17,8 +17,8 @@ export const codex: AcpDescription = {
   statesCost: false,
   skillsFolder: '.codex/skills',
   hides: ['.codex', '.agents'],
-  launch(run) {
-    const { agent, session } = run
+  launch(setup) {
+    const { agent, session } = setup
     const gateway = session.model && {
       name: 'gateway',
       base_url: session.model.baseUrl,
@@ -44,7 +44,7 @@ export const codex: AcpDescription = {
       provides: ['model'],
       env: { INITIAL_AGENT_MODE: 'agent-full-access', NO_BROWSER: '1' },
       files: { '.codex/config.toml': stringify(config) },
-      observer: new CodexTranscript(run),
+      observer: new CodexTranscript(setup),
     }
   },
 }

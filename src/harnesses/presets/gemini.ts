@@ -3,7 +3,7 @@ import type { SessionEnd } from '../../contracts/harness.ts'
 import { asAmount, asObject, type JsonObject } from '../../contracts/json.ts'
 import type { AcpDescription, Turn } from '../acp/description.ts'
 import { Transcript } from '../acp/transcript.ts'
-import { modelIdOf } from '../run.ts'
+import { modelIdOf } from '../setup.ts'
 
 /** Names for which the CLI calls another model, and says nothing of it. */
 const REPLACED: Record<string, string> = {
@@ -34,10 +34,10 @@ export const gemini: AcpDescription = {
       )
     return found
   },
-  launch(run) {
-    const { agent, session } = run
+  launch(setup) {
+    const { agent, session } = setup
     return {
-      observer: new GeminiTranscript(run),
+      observer: new GeminiTranscript(setup),
       args: ['--acp', '--model', modelIdOf(agent), '--approval-mode', 'yolo'],
       provides: ['model'],
       // In a workspace that it does not trust, it runs no MCP tool and still ends its turn as usual.

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { SessionEnd } from '../../contracts/harness.ts'
 import { asText, type JsonObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
-import { logsOf, type Run } from '../run.ts'
+import { logsOf, type Setup } from '../setup.ts'
 import { childIdOf } from './links.ts'
 import { SessionTree } from './session-tree.ts'
 
@@ -10,7 +10,7 @@ const POLL_MS = 100
 /** Kernel snapshots are pickles, and `harness_state.json` is kept with the refinement. */
 const WORTH_KEEPING = /\.jsonl$|\/rlm-subagent\.json$/
 
-/** One run of Prime in either mode: it follows the session files, meters each call once, and keeps the evidence. */
+/** One session of Prime in either mode: it follows the session files, meters each call once, and keeps the evidence. */
 export class Account {
   readonly tree: SessionTree
   /** The folder below `logs/`. */
@@ -21,15 +21,15 @@ export class Account {
   readonly #statuses = new Map<string, string>()
   /** How many of each session's calls the meter has. The root's come from the stream too. */
   readonly #metered = new Map<string | null, number>()
-  readonly #run: Run
+  readonly #setup: Setup
   readonly #stop = new AbortController()
   readonly #following: Promise<void>
 
-  constructor(run: Run) {
-    this.#run = run
-    this.logs = logsOf('prime', run.session)
-    this.tree = new SessionTree(run.session.state, {
-      trace: (entry) => run.context.evidence.trace(entry),
+  constructor(setup: Setup) {
+    this.#setup = setup
+    this.logs = logsOf('prime', setup.session)
+    this.tree = new SessionTree(setup.session.state, {
+      trace: (entry) => setup.context.evidence.trace(entry),
       call: (session, spend, ordinal) => {
         const { id = '', parentFile } = session.header ?? {}
         this.meter(!parentFile && id === this.tree.root?.header?.id ? null : id, spend, ordinal)
@@ -55,7 +55,7 @@ export class Account {
   meter(session: string | null, spend: Spend, ordinal: number): void {
     if (ordinal <= (this.#metered.get(session) ?? 0)) return
     this.#metered.set(session, ordinal)
-    this.#run.context.meter.report('agent', spend)
+    this.#setup.context.meter.report('agent', spend)
   }
 
   /** Each child that its parent did not cancel: whether Prime calls it active, and what its file shows, if it has one. */
@@ -84,9 +84,9 @@ export class Account {
     await this.tree.read(true)
   }
 
-  /** Keeps the session files and a summary of the run, and tells the meter if calls are missing. */
+  /** Keeps the session files and a summary, and tells the meter if calls are missing. */
   async keep(end: SessionEnd, mode: string): Promise<void> {
-    const { agent, context } = this.#run
+    const { agent, context } = this.#setup
     const { sessions, files, whole } = this.tree
     for (const { path, file } of files) {
       if (WORTH_KEEPING.test(path)) await context.evidence.keep(`${this.logs}/${path}`, file)

@@ -4,7 +4,7 @@ import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
 import { converse } from '../acp/conversation.ts'
 import type { Observer, Turn } from '../acp/description.ts'
 import { providerErrorOf, Transcript } from '../acp/transcript.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 import type { Account } from './account.ts'
 import type { PrimeLaunch } from './launch.ts'
 import { outcomeOf, wasOver } from './outcome.ts'
@@ -16,9 +16,9 @@ const QUIET_MS = 2000
 const DOUBTFUL_QUIET_MS = 30_000
 
 /** Runs Prime once with `--mode acp`. It reaches a world from its kernel, so it gets no MCP server. */
-export function runAcpMode(run: Run, { args, env }: PrimeLaunch, account: Account): Promise<SessionEnd> {
-  const observer = new PrimeObserver(run, account)
-  return converse(run, {
+export function runAcpMode(setup: Setup, { args, env }: PrimeLaunch, account: Account): Promise<SessionEnd> {
+  const observer = new PrimeObserver(setup, account)
+  return converse(setup, {
     args: ['--mode', 'acp', ...args],
     env,
     logs: account.logs,
@@ -29,7 +29,7 @@ export function runAcpMode(run: Run, { args, env }: PrimeLaunch, account: Accoun
 
 /** Prime's session files hold more than its ACP messages do: children, usage and errors. */
 class PrimeObserver implements Observer {
-  readonly #run: Run
+  readonly #setup: Setup
   readonly #account: Account
   /** Stands in if Prime saves no session. */
   readonly #transcript: Transcript
@@ -40,10 +40,10 @@ class PrimeObserver implements Observer {
   /** True after a compaction that failed or was skipped, from which 0.7.0 may never resume. */
   #stalled = false
 
-  constructor(run: Run, account: Account) {
-    this.#run = run
+  constructor(setup: Setup, account: Account) {
+    this.#setup = setup
     this.#account = account
-    this.#transcript = new Transcript(run, (entry) => {
+    this.#transcript = new Transcript(setup, (entry) => {
       if (account.tree.root) this.#unsaved = []
       else this.#unsaved.push(entry)
     })
@@ -89,7 +89,7 @@ class PrimeObserver implements Observer {
   }
 
   async finish(turn: Turn): Promise<SessionEnd> {
-    const { evidence } = this.#run.context
+    const { evidence } = this.#setup.context
     await this.#account.close()
     const { tree } = this.#account
     if (!tree.root?.header) {
@@ -107,7 +107,7 @@ class PrimeObserver implements Observer {
       sessions: tree.records(),
     }
     if (turn.interrupted) {
-      const over = wasOver(progress, this.#account, this.#run.agent)
+      const over = wasOver(progress, this.#account, this.#setup.agent)
       return { ...end, completion: over ? 'end_turn' : turn.stopReason && 'cancelled' }
     }
     if (turn.error && !end.providerError && progress.stopReason === null) {

@@ -49,7 +49,9 @@ export class EventLog {
   #holdOutput(event: JsonObject): null {
     const before = this.#tools.get(event.toolCallId)?.text ?? ''
     const text = textOf(asObject(event.partialResult))
-    const all = text.startsWith(before) ? text : before.length < MAX_PARTIAL_OUTPUT ? before + text : before
+    // An update holds either all the output so far, or only what is new.
+    const appended = before.length < MAX_PARTIAL_OUTPUT ? before + text : before
+    const all = text.startsWith(before) ? text : appended
     this.#tools.set(event.toolCallId, { event, text: all })
     return null
   }

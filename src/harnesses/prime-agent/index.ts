@@ -14,14 +14,14 @@ export const primeAgent: Harness = {
   ...acpHarness({ command: ['prime-agent'], options: primeOptions, scansSkills: true, preflight: inspectPrime }),
 
   async act(agent, session, box, context) {
-    const run = { agent, session, box, context }
+    const setup = { agent, session, box, context }
     const mode = session.scene.interactive || agent.options.mode === 'acp' ? 'acp' : 'json'
-    const launch = prepareLaunch(run)
-    const endRefinement = beginRefinement(run, CONFIG_FOLDER)
-    const restoreWorkspace = hideWorkspaceSettings(run, ['.prime'])
-    const account = new Account(run)
+    const launch = prepareLaunch(setup)
+    const endRefinement = beginRefinement(setup, CONFIG_FOLDER)
+    const restoreWorkspace = hideWorkspaceSettings(setup, ['.prime'])
+    const account = new Account(setup)
     try {
-      const end = await (mode === 'acp' ? runAcpMode : runJsonMode)(run, launch, account)
+      const end = await (mode === 'acp' ? runAcpMode : runJsonMode)(setup, launch, account)
       await account.keep(end, mode)
       const drift = await endRefinement(account.refined)
       return { ...end, invalid: end.invalid ?? kernelFaultOf(account, agent) ?? drift }

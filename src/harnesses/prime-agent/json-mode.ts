@@ -4,7 +4,7 @@ import { asObject, asText, type JsonObject } from '../../contracts/json.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
 import { keepStderr, stopOnAbort } from '../../isolation/run-program.ts'
 import { eachLine } from '../json-lines.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 import type { Account } from './account.ts'
 import { EventLog } from './event-log.ts'
 import type { PrimeLaunch } from './launch.ts'
@@ -17,8 +17,8 @@ const STREAM_VERSION = 3
 const MAX_ARGUMENT_BYTES = 100_000
 
 /** Runs Prime once with `--mode json`. */
-export async function runJsonMode(run: Run, { args, env }: PrimeLaunch, account: Account): Promise<SessionEnd> {
-  const { agent, session, box, context } = run
+export async function runJsonMode(setup: Setup, { args, env }: PrimeLaunch, account: Account): Promise<SessionEnd> {
+  const { agent, session, box, context } = setup
   const started = Date.now()
   const { instruction } = session
   const fits = Buffer.byteLength(instruction) <= MAX_ARGUMENT_BYTES && !instruction.includes('\0')

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import { refinementMode } from '../refinement/index.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 import { autonomousFlags } from './options.ts'
 
 /** Prime's own folder, below the session's state. */
@@ -15,17 +15,17 @@ export interface PrimeLaunch {
 }
 
 /** Writes Prime's private configuration, and gives the flags and variables that both modes share. */
-export function prepareLaunch(run: Run): PrimeLaunch {
-  const { agent, session, box } = run
+export function prepareLaunch(setup: Setup): PrimeLaunch {
+  const { agent, session, box } = setup
   const { options } = agent
   const config = join(session.state, CONFIG_FOLDER)
   const sessions = join(session.state, 'sessions')
   for (const folder of [config, sessions]) mkdirSync(folder, { recursive: true })
   const frozen = refinementMode(agent) === 'candidate' ? { autoRefine: { enabled: false } } : {}
   writeFileSync(join(config, 'settings.json'), JSON.stringify({ ...asObject(options.settings), ...frozen }))
-  writeFileSync(join(config, 'models.json'), JSON.stringify({ providers: providersOf(run) }))
+  writeFileSync(join(config, 'models.json'), JSON.stringify({ providers: providersOf(setup) }))
 
-  const skills = skillFolders(run)
+  const skills = skillFolders(setup)
   const args = [
     ...(agent.model ? ['--model', agent.model] : []),
     ...['--cwd', box.path(session.scene.workspace.host), '--session-dir', box.path(sessions), '--no-skills'],
@@ -57,7 +57,7 @@ export function prepareLaunch(run: Run): PrimeLaunch {
 }
 
 /** `--no-skills` also removes the skills that are part of how Prime works, so those are put back. */
-function skillFolders({ agent, session }: Run): string[] {
+function skillFolders({ agent, session }: Setup): string[] {
   const own = refinementMode(agent) === 'discover' ? ['agent-message', 'refine'] : ['agent-message']
   const restored = own
     .filter((name) => !session.skills.some((skill) => skill.name === name))
@@ -66,7 +66,7 @@ function skillFolders({ agent, session }: Run): string[] {
 }
 
 /** The user's definitions, with the trial's model pointed at the address that the session gives. */
-function providersOf({ agent, session }: Run): JsonObject {
+function providersOf({ agent, session }: Setup): JsonObject {
   const declared = asObject(agent.options.providers)
   if (!session.model) return declared
   const { provider, id, baseUrl, keyVariable } = session.model

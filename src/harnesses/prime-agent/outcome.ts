@@ -12,7 +12,7 @@ const COMPLETIONS = new Map<string | null, ModelCompletion>([
   ['aborted', 'cancelled'],
 ])
 
-/** How a run that Prime itself ended went. It reports success whatever happened, so the root's last message decides. */
+/** How a session that Prime itself ended went. It reports success whatever happened, so the root's last message decides. */
 export function outcomeOf(root: Progress, account: Account): Pick<SessionEnd, 'completion' | 'providerError'> {
   if (root.ownStopReason === 'error') {
     return { completion: null, providerError: providerErrorFrom(root.errorMessage ?? 'the provider gave no reason') }

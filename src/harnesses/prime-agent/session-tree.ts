@@ -37,12 +37,11 @@ export class SessionTree {
 
   /** Parents come before their children. A copy of a session does not count again. */
   get sessions(): SavedSession[] {
-    const ids = new Set<string>()
-    return [...this.#known.values()]
-      .filter(({ header }) => header && !ids.has(header.id) && ids.add(header.id))
-      .sort(
-        (a, b) => Number(isRoot(b)) - Number(isRoot(a)) || Number(a.header?.started) - Number(b.header?.started) || 0,
-      )
+    const byId = new Map<string, SavedSession>()
+    for (const session of this.#known.values()) {
+      if (session.header && !byId.has(session.header.id)) byId.set(session.header.id, session)
+    }
+    return [...byId.values()].sort(rootsThenOldest)
   }
 
   get root(): SavedSession | undefined {
@@ -99,9 +98,7 @@ export class SessionTree {
     this.files = files
     this.whole = whole && this.#bytes < MAX_BYTES
     const fresh = files.filter(({ path }) => path.endsWith('.jsonl') && !this.#known.has(path))
-    for (const { path, file } of fresh.sort(
-      (a, b) => order(a) - order(b) || (a.dirent.name < b.dirent.name ? -1 : 1),
-    )) {
+    for (const { path, file } of fresh.sort(shallowestFirst)) {
       if (this.#known.size >= MAX_FILES) {
         this.whole = false
         return
@@ -129,8 +126,12 @@ function isRoot({ header, spawnedBy }: SavedSession): boolean {
   return !header?.parentFile && !spawnedBy
 }
 
-function order({ path }: Entry): number {
-  return path.split('/').length
+function rootsThenOldest(a: SavedSession, b: SavedSession): number {
+  return Number(isRoot(b)) - Number(isRoot(a)) || Number(a.header?.started) - Number(b.header?.started) || 0
+}
+
+function shallowestFirst(a: Entry, b: Entry): number {
+  return a.path.split('/').length - b.path.split('/').length || (a.dirent.name < b.dirent.name ? -1 : 1)
 }
 
 function seconds(ms: number): number | null {

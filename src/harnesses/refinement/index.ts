@@ -7,7 +7,7 @@ import { asObjects, canonicalJson, parseObject } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import { REFINEMENT_MODES, STATE_FILE } from '../../contracts/refinement.ts'
 import { findAgentFiles, readAgentFiles } from '../agent-files.ts'
-import { logsOf, type Run } from '../run.ts'
+import { logsOf, type Setup } from '../setup.ts'
 import { formatCandidate, readCandidate } from './candidate.ts'
 import { type Entry, entriesOf, keyOf, stateOf } from './entries.ts'
 
@@ -41,8 +41,8 @@ export function withCandidate(agent: AgentSettings, installation: Installation):
  * Installs the candidate in `home`, the agent's own folder below the session's state. Call the returned function when
  * the agent has gone, saying whether it announced a refinement: it applies the mode, and gives the fault, if any.
  */
-export function beginRefinement(run: Run, home: string): (refined: boolean) => Promise<SessionEnd['invalid']> {
-  const { agent, session, context } = run
+export function beginRefinement(setup: Setup, home: string): (refined: boolean) => Promise<SessionEnd['invalid']> {
+  const { agent, session, context } = setup
   const root = realpathSync(session.state)
   const candidate = agent.installation.details?.candidate as Entry[] | undefined
   if (candidate) {
@@ -66,7 +66,7 @@ export function beginRefinement(run: Run, home: string): (refined: boolean) => P
     }
     if (mode !== 'candidate') return undefined
     const drift =
-      refined || left.refined ? 'the agent ran a refinement' : (difference(installed, left.entries) ?? edit(run))
+      refined || left.refined ? 'the agent ran a refinement' : (difference(installed, left.entries) ?? edit(setup))
     return drift
       ? { code: 'candidate_changed', message: `the candidate changed during the trial: ${drift}` }
       : undefined
@@ -99,7 +99,7 @@ function difference(before: Entry[], after: Entry[]): string | null {
   return removed ? `${removed} was removed` : null
 }
 
-function edit({ agent }: Run): string | null {
+function edit({ agent }: Setup): string | null {
   try {
     const now = readCandidate(candidateFile(agent) ?? '')
     if (canonicalJson(now) === canonicalJson(agent.installation.details?.candidate)) return null

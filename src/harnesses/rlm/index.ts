@@ -11,7 +11,7 @@ import { converse } from '../acp/conversation.ts'
 import type { Launch } from '../acp/description.ts'
 import { acpHarness } from '../acp/index.ts'
 import { beginRefinement, refinementMode, refinementOptions, withCandidate } from '../refinement/index.ts'
-import { logsOf, type Run } from '../run.ts'
+import { logsOf, type Setup } from '../setup.ts'
 import { priceFor, ReportObserver } from './observer.ts'
 
 /** The agent's own folder, below the session's state. */
@@ -27,12 +27,12 @@ export const rlm: Harness = {
   }),
 
   async act(agent, session, box, context) {
-    const run = { agent, session, box, context }
+    const setup = { agent, session, box, context }
     const keyFile = join(session.state, 'key')
-    const endRefinement = beginRefinement(run, HOME)
+    const endRefinement = beginRefinement(setup, HOME)
     // The agent has read its key by the time that it is prompted, and none of the model's code has run.
-    const observer = new ReportObserver(run, await priceFor(run), () => rmSync(keyFile, { force: true }))
-    const end = await converse(run, { ...launchOf(run, keyFile), observer })
+    const observer = new ReportObserver(setup, await priceFor(setup), () => rmSync(keyFile, { force: true }))
+    const end = await converse(setup, { ...launchOf(setup, keyFile), observer })
     const drift = await endRefinement(false)
     return { ...end, invalid: end.invalid ?? drift }
   },
@@ -47,7 +47,7 @@ async function preflight(agent: AgentSettings, found: Installation): Promise<Ins
 }
 
 /** The token goes by a file: any process can read the environment that another of its user's started with. */
-function launchOf({ agent, session, box }: Run, keyFile: string): Launch {
+function launchOf({ agent, session, box }: Setup, keyFile: string): Launch {
   const { model } = session
   const { idle_timeout, candidate, ...given } = agent.options
   // Behind the gateway the agent cannot tell OpenAI itself from a server that has only chat completions.

@@ -8,21 +8,21 @@ import { upstreamOf } from '../../gateway/providers.ts'
 import { NO_TOKENS } from '../../gateway/usage.ts'
 import type { Observer, Turn } from '../acp/description.ts'
 import { providerErrorOf } from '../acp/transcript.ts'
-import type { Run } from '../run.ts'
+import type { Setup } from '../setup.ts'
 
 type Price = (spend: Spend) => number | null
 
 /** Takes the trajectory and the sessions from the agent's own reports, which cover every descendant. */
 export class ReportObserver implements Observer {
   readonly prompted: () => void
-  readonly #run: Run
+  readonly #setup: Setup
   readonly #price: Price
   readonly #sessions = new Map<string, { record: SessionRecord & { usage: Spend }; started: number }>()
   #runningCalls = 0
   #finalText: string | null = null
 
-  constructor(run: Run, price: Price, prompted: () => void) {
-    this.#run = run
+  constructor(setup: Setup, price: Price, prompted: () => void) {
+    this.#setup = setup
     this.#price = price
     this.prompted = prompted
   }
@@ -31,7 +31,7 @@ export class ReportObserver implements Observer {
     const sent = asObject(asObject(update._meta)[REPORT_KEY])
     if (typeof sent.session_id !== 'string') return
     const report = sent as Report
-    const { session, context } = this.#run
+    const { session, context } = this.#setup
     if (report.role === 'session') {
       const { session_id: id, parent_session_id, parent_tool_call_id } = report
       const record = { id, parent_session_id, parent_tool_call_id, duration_seconds: null, usage: NO_SPEND, end: null }
@@ -64,7 +64,7 @@ export class ReportObserver implements Observer {
   }
 
   async finish(turn: Turn): Promise<SessionEnd> {
-    const { session, context } = this.#run
+    const { session, context } = this.#setup
     const end = turn.stopReason ?? (turn.interrupted ? 'cancelled' : 'error')
     const providerError = providerErrorOf(turn)
     // The agent has reported a failed call itself.
@@ -95,14 +95,14 @@ export class ReportObserver implements Observer {
 
   /** To the agent, the gateway's refusal at a limit looks like any other failed call. */
   #end(id: string, given: string): void {
-    const end = given === 'error' && this.#run.context.meter.truncation ? 'cancelled' : given
+    const end = given === 'error' && this.#setup.context.meter.truncation ? 'cancelled' : given
     const known = this.#sessions.get(id)
     if (known) Object.assign(known.record, { end, duration_seconds: (Date.now() - known.started) / 1000 })
   }
 }
 
 /** Prices one call as the gateway does, so that the sessions' costs add up to the record's. */
-export async function priceFor({ agent, context }: Run): Promise<Price> {
+export async function priceFor({ agent, context }: Setup): Promise<Price> {
   const upstream = upstreamOf(agent, false)
   if (!upstream) return () => null
   const pricer = await pricerFor(upstream, context.trial.suite.config.prices)

@@ -3,8 +3,8 @@ import type { Session } from '../contracts/harness.ts'
 import type { Box } from '../contracts/isolation.ts'
 import type { Agent, AgentSettings } from '../contracts/plan.ts'
 
-/** The arguments of `Harness.act`, as one value. */
-export interface Run {
+/** All that one session is set up with: the arguments of `Harness.act`, as one value. */
+export interface Setup {
   agent: Agent
   session: Session
   box: Box
