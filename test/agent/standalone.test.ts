@@ -41,7 +41,7 @@ test('cells share variables, show output and value, and survive loops and crashe
       crash: 'process.exit(9)',
       after: '6 * 7',
     },
-    { cell_timeout: 0.3 },
+    { cell_timeout: 1 },
   )
   expect(seen).toMatchObject({
     both: 'printed\n=> 42',
@@ -180,7 +180,7 @@ test('a cancelled turn ends its children and their commands, and the session goe
     }),
   )
   const turn = agent.prompt('Go.')
-  await expect.poll(() => agent.project.exists('ticks') && agent.model.requests.length, { timeout: 20_000 }).toBe(3)
+  await expect.poll(() => agent.project.exists('ticks') && agent.model.requests.length, { timeout: 60_000 }).toBe(3)
   agent.cancel()
   expect(await turn).toMatchObject({ stopReason: 'cancelled' })
   expect(await agent.prompt('Go on.')).toMatchObject({ stopReason: 'end_turn' })

@@ -1,7 +1,9 @@
+import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
 import fc from 'fast-check'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { holds } from '../../src/gateway/backoff.ts'
 import { MODELS, openGateway, TOKEN } from './open.ts'
 import { fail, frame, KEY, provider, repliesTo, reply, USAGE } from './provider.ts'
 
@@ -243,14 +245,20 @@ describe('a 429', () => {
     const upstream = await provider((call, response) =>
       call.index === 0 ? fail(response, 429, undefined, { 'retry-after': '2' }) : reply(call, response),
     )
-    const open = () => openGateway('openai', upstream, { limits: { time: 1, model_calls: 1 } })
+    const open = () => openGateway('openai', upstream, { limits: { model_calls: 1 } })
     const [first, second] = [await open(), await open()]
     const session = (gateway) => gateway.meter.time(async () => ({ status: await statusOf(gateway.post()) }))
-    const ends = await Promise.all([session(first), sleep(500).then(() => session(second))])
+    const started = performance.now()
+    const ends = await Promise.all([once(holds, 'hold').then(() => session(second)), session(first)])
+    const elapsed = performance.now() - started
     expect(ends).toEqual([{ status: 200 }, { status: 200 }])
     const [refused, ...later] = upstream.calls
     for (const { at } of later) expect(at - refused.at).toBeGreaterThanOrEqual(2000)
-    for (const { meter } of [first, second]) expect(meter).toMatchObject({ truncation: null, usage: USAGE })
+    expect(first.log[0].waited_ms).toBeGreaterThan(0)
+    for (const { meter, log } of [first, second]) {
+      expect(meter).toMatchObject({ truncation: null, usage: USAGE })
+      expect(meter.seconds * 1000 + (log[0].waited_ms ?? 0)).toBeLessThan(elapsed + 100)
+    }
     expect(await first.providerError()).toBeNull()
   })
 

@@ -80,12 +80,6 @@ describe.concurrent('the ACP harness', () => {
     for (const text of ['not JSON', 'hologram', '50%']) expect(read('logs/acp.jsonl')).toContain(text)
   })
 
-  test('reads a line of 50 MB', async () => {
-    const { end, trajectory } = await fake(['huge'])
-    expect(end.finalText).toBe('after')
-    expect(trajectory.find(({ role }) => role === 'tool_result').content.length).toBe(50 * 1024 * 1024)
-  })
-
   test('does not wait for a child that holds the output of a crashed agent', async () => {
     const result = await fake(['crashes'])
     expect(result.end).toMatchObject({ completion: null, providerError: null, exitCode: 3, finalText: 'so far' })
@@ -132,4 +126,11 @@ describe.concurrent('the ACP harness', () => {
     expect(busy.end.completion).toBe('end_turn')
     expect(errors(busy)).toEqual([])
   })
+})
+
+// By itself: it holds up the event loop, and with it the idle timers of the tests above.
+test('reads a line of 50 MB', async () => {
+  const { end, trajectory } = await fake(['huge'])
+  expect(end.finalText).toBe('after')
+  expect(trajectory.find(({ role }) => role === 'tool_result').content.length).toBe(50 * 1024 * 1024)
 })
