@@ -14,18 +14,24 @@ export function canonicalJson(value: unknown): string {
   )
 }
 
-export function parseObject(text: string): JsonObject | null {
+/** Undefined if the text is not JSON. */
+export function parseJson(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text)
-    return isObject(value) && fitsDepth(value, MAX_DEPTH) ? value : null
+    return JSON.parse(text)
   } catch {
-    return null
+    return undefined
   }
 }
 
-function fitsDepth(value: unknown, room: number): boolean {
-  if (typeof value !== 'object' || value === null) return true
-  return room > 0 && Object.values(value).every((item) => fitsDepth(item, room - 1))
+export function parseObject(text: string): JsonObject | null {
+  const value = parseJson(text)
+  return isObject(value) && isWritable(value) ? value : null
+}
+
+/** True if a parsed value can be written out again as the same JSON: it is not too deep, and its numbers are finite. */
+export function isWritable(value: unknown, depth: number = MAX_DEPTH): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value !== 'number' || Number.isFinite(value)
+  return depth > 0 && Object.values(value).every((item) => isWritable(item, depth - 1))
 }
 
 /** JSON from an agent or a provider has no guaranteed shape, so these read a field as what it should be, or as nothing. */

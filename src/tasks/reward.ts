@@ -1,8 +1,9 @@
+import { isUtf8 } from 'node:buffer'
 import { chmodSync, lstatSync } from 'node:fs'
 import { join } from 'node:path'
 import { InvalidTrial } from '../contracts/errors.ts'
-import { isObject, type JsonObject } from '../contracts/json.ts'
-import { readChunks } from '../evidence/chunks.ts'
+import { isObject, isWritable, type JsonObject, parseJson } from '../contracts/json.ts'
+import { readPart } from '../evidence/chunks.ts'
 
 const MAX_BYTES = 1024 * 1024
 const MAX_DEPTH = 64
@@ -10,12 +11,15 @@ const MAX_QUOTED = 200
 
 /** The reward in a verifier's folder, or why there is none. `reward.json` wins over `reward.txt`. */
 export function readReward(folder: string): { reward: number } | { fault: string } {
-  const json = readSmall(join(folder, 'reward.json'))
-  const text = json ?? readSmall(join(folder, 'reward.txt'))
-  if (text === null) return { fault: 'wrote no reward.json or reward.txt' }
-  const reward = json === null ? parseNumber(text) : rewardIn(parseJson(text))
-  const name = json === null ? 'reward.txt' : 'reward.json'
+  const json = readStart(join(folder, 'reward.json'))
+  const bytes = json ?? readStart(join(folder, 'reward.txt'))
+  if (bytes === null) return { fault: 'wrote no reward.json or reward.txt' }
+  const name = json ? 'reward.json' : 'reward.txt'
+  if (bytes.length > MAX_BYTES) return { fault: `wrote a ${name} of over ${MAX_BYTES} bytes` }
+  const text = textOf(bytes)
+  const reward = json ? rewardIn(parseJson(text)) : parseNumber(text)
   if (typeof reward !== 'number') {
+    if (!isUtf8(bytes)) return { fault: `wrote a ${name} that is not UTF-8 text` }
     // Whole or not at all: a secret that is cut in two could no longer be redacted.
     const quote = text.length <= MAX_QUOTED ? `: ${JSON.stringify(text)}` : ''
     return { fault: `wrote a ${name} with no reward in it${quote}` }
@@ -24,13 +28,17 @@ export function readReward(folder: string): { reward: number } | { fault: string
   throw new InvalidTrial('reward_out_of_range', `the verifier gave ${reward} in ${name}; a reward lies in [0, 1]`)
 }
 
-/** Undefined if `details.json` exists but cannot go into a record. */
-export function readDetails(folder: string): JsonObject | null | undefined {
-  const text = readSmall(join(folder, 'details.json'))
-  if (text === null) return null
-  const details = parseJson(text)
-  if (details === undefined || isTooDeep(details, MAX_DEPTH)) return undefined
-  return isObject(details) ? details : { details }
+/** The verifier's `details.json`, if it wrote one, or why that cannot go into a record. */
+export function readDetails(folder: string): { details: JsonObject | null; fault?: string } {
+  const bytes = readStart(join(folder, 'details.json'))
+  if (bytes === null) return { details: null }
+  if (bytes.length > MAX_BYTES) return { details: null, fault: `it has over ${MAX_BYTES} bytes` }
+  const value = parseJson(textOf(bytes))
+  if (value === undefined) return { details: null, fault: `it is not ${isUtf8(bytes) ? 'JSON' : 'UTF-8 text'}` }
+  if (!isWritable(value, MAX_DEPTH)) {
+    return { details: null, fault: `it is over ${MAX_DEPTH} levels deep, or holds a number that is too large` }
+  }
+  return { details: isObject(value) ? value : { details: value } }
 }
 
 /** Harbor lets a verifier name its metrics, so a lone number counts under any name. */
@@ -41,26 +49,18 @@ function rewardIn(value: unknown): unknown {
 }
 
 function parseNumber(text: string): number | undefined {
-  return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : undefined
+  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : undefined
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
+/** Not strict, since a verifier may quote an agent's bytes beside a good reward. */
+function textOf(bytes: Buffer): string {
+  return new TextDecoder().decode(bytes).trim()
 }
 
-function isTooDeep(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false
-  return levels === 0 || Object.values(value).some((item) => isTooDeep(item, levels - 1))
-}
-
-/** Null unless it is a regular file. An oversized one reads as empty. */
-function readSmall(file: string): string | null {
+/** Up to one byte past the limit. Null unless it is a regular file. */
+function readStart(file: string): Buffer | null {
   const stats = lstatSync(file, { throwIfNoEntry: false })
   if (!stats?.isFile()) return null
   if (!(stats.mode & 0o400)) chmodSync(file, 0o644)
-  return stats.size > MAX_BYTES ? '' : new TextDecoder().decode(Buffer.concat([...readChunks(file)])).trim()
+  return readPart(file, 0, Math.min(stats.size, MAX_BYTES + 1))
 }

@@ -15,6 +15,8 @@ import { pathRewriter } from './path-rewriter.ts'
 import { readDetails, readReward } from './reward.ts'
 import { imageVariables, workspaceBinds } from './workspace.ts'
 
+const PYTHON_SITE = ownPath('assets', 'verifier-python')
+
 /** Runs a package's verifier on a frozen workspace, in a box of its own that has nothing of the agent's. */
 export async function verifyWorkspace(
   pack: Package,
@@ -85,8 +87,6 @@ function openVerifierBox(
   })
 }
 
-const PYTHON_SITE = ownPath('assets', 'verifier-python')
-
 /** Keeps a file of the agent's, such as `json.py`, from standing in for a module that the verifier imports. */
 function pythonEnv(box: Box, own: string | undefined): Record<string, string> {
   const folders = [box.path(PYTHON_SITE), ...(own?.split(':') ?? [])].filter(Boolean)
@@ -103,21 +103,20 @@ async function score(results: string, end: ProgramEnd, pack: Package, { evidence
   } catch (error) {
     evidence.cut('logs/verifier', `could not be read: ${messageOf(error)}`)
   }
-  const details = readDetails(results)
-  if (details === undefined)
-    evidence.cut('logs/verifier/details.json', 'not in the record: not JSON, or too large or deep')
+  const { details, fault: unfit } = readDetails(results)
+  if (unfit) evidence.cut('logs/verifier/details.json', `not in the record: ${unfit}`)
   const written = readReward(results)
-  const crash = end.stopped
-    ? `ran past ${pack.verifierSeconds} s`
-    : end.code === 0
-      ? null
-      : `exited with ${end.signal ?? end.code}`
-  const fault = crash ?? ('fault' in written ? written.fault : null)
+  const fault = crashOf(end, pack) ?? ('fault' in written ? written.fault : null)
   return {
     reward: 'reward' in written ? written.reward : 0,
-    details: details ?? null,
+    details,
     verifierFault: fault === null ? undefined : [fault, end.errorTail].filter(Boolean).join(': '),
   }
+}
+
+function crashOf({ stopped, code, signal }: ProgramEnd, { verifierSeconds }: Package): string | null {
+  if (stopped) return `ran past ${verifierSeconds} s`
+  return code === 0 ? null : `exited with ${signal ?? code}`
 }
 
 /**

@@ -1,4 +1,5 @@
 import { ConfigError, messageOf, type Place } from '../contracts/errors.ts'
+import { isWritable } from '../contracts/json.ts'
 import { readUserText } from '../contracts/user-files.ts'
 import type { Violation } from '../contracts/validate.ts'
 
@@ -15,6 +16,7 @@ export async function readJsonFile(file: string, check: (value: unknown) => Viol
   let faults: Violation[]
   try {
     value = JSON.parse(source)
+    if (!isWritable(value)) throw new Error('it is nested too deeply, or holds a number that is too large')
     faults = check(value).slice(0, MAX_FAULTS)
   } catch (error) {
     const offset = /at position (\d+)/.exec(messageOf(error))?.[1]

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { timingSafeEqual } from 'node:crypto'
-import { isObject } from '../../contracts/json.ts'
+import { isObject, isWritable, parseJson } from '../../contracts/json.ts'
 import { violations } from '../../contracts/validate.ts'
 import { oneOf, shape, text } from '../schemas.ts'
 import { failure, PROTOCOL, type Reply, type Request } from './protocol.ts'
@@ -25,7 +25,7 @@ export type Decoded = { id: string } & ({ request: Request } | { refusal: Reply 
 /** Reads one request: its line, and whatever arrived with it after the newline. */
 export function decodeRequest(line: Buffer, rest: Buffer, token: string): Decoded {
   const readable = isUtf8(line)
-  const message = readable ? parse(line.toString()) : undefined
+  const message = readable ? parseJson(line.toString()) : undefined
   const given = isObject(message) ? message.transport_request_id : null
   const id = typeof given === 'string' && given.trim() ? given : NO_TRANSPORT_ID
   const refuse = (code: string, detail: string): Decoded => ({ id, refusal: failure(code, detail) })
@@ -37,7 +37,7 @@ export function decodeRequest(line: Buffer, rest: Buffer, token: string): Decode
   if (message === undefined) return refuse('transport-invalid-json', 'The request is not JSON.')
   if (!isObject(message)) return refuse('actor-request-invalid', 'The request must be a JSON object.')
   if (message.protocol !== PROTOCOL) return refuse('actor-protocol-unsupported', `"protocol" must be "${PROTOCOL}".`)
-  if (!isPlain(message, MAX_DEPTH)) {
+  if (!isWritable(message, MAX_DEPTH)) {
     return refuse('actor-request-invalid', `Numbers must be finite, and nesting at most ${MAX_DEPTH} levels deep.`)
   }
   const invokes = isObject(message.request) && message.request.operation === 'invoke'
@@ -48,18 +48,4 @@ export function decodeRequest(line: Buffer, rest: Buffer, token: string): Decode
     return refuse('actor-unauthorized', 'The capability token is not that of this session.')
   }
   return { id, request: message.request as Request }
-}
-
-function parse(source: string): unknown {
-  try {
-    return JSON.parse(source)
-  } catch {
-    return undefined
-  }
-}
-
-/** True if the value can be written back as the same JSON, without exhausting the stack. */
-function isPlain(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return typeof value !== 'number' || Number.isFinite(value)
-  return depth > 0 && Object.values(value).every((item) => isPlain(item, depth - 1))
 }
