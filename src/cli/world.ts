@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { BUILT_IN_WORLDS } from '../worlds/built-in.ts'
 import { withExamples } from './options.ts'
 
 export function addWorld(program: Command): void {
@@ -18,7 +19,7 @@ export function addWorld(program: Command): void {
   const play = world
     .command('play')
     .description('play a world by hand, one line for each action')
-    .argument('<world>', 'dam-seepage, pump-station, hydraulic-review, or the file of your own')
+    .argument('<world>', `${[...BUILT_IN_WORLDS.keys()].join(', ')}, or the file of your own`)
     .option('--profile <name or file>', "default: the world's first")
     .addOption(new Option('--seed <n>', 'play a generated profile').argParser(parseSeed).conflicts('profile'))
     .option('--save <file>', 'keep your steps, for aec world replay')

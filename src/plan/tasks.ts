@@ -49,9 +49,10 @@ export async function planTasks(planning: SuitePlanning): Promise<PlannedTask[]>
 async function loadEntry(entry: TaskEntry, index: number, planning: SuitePlanning): Promise<Task[]> {
   const folder = planning.declaration.folderOf('tasks')
   if (entry.path === undefined) {
-    if (entry.world === undefined) throw new ConfigError('a task needs a "path" or a "world"')
+    const { world } = entry
+    if (world === undefined) throw new ConfigError('a task needs a "path" or a "world"')
     const { loadWorldTasks } = await import('../worlds/index.ts')
-    return loadWorldTasks(entry, folder)
+    return loadWorldTasks({ ...entry, world }, folder)
   }
   if (entry.world ?? entry.profile ?? entry.seeds)
     throw new ConfigError('"path" does not go with "world", "profile" or "seeds"')

@@ -1,5 +1,6 @@
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { isObject } from '../contracts/json.ts'
+import { suiteSchema } from '../contracts/suite-schema.ts'
 import { violations } from '../contracts/validate.ts'
 import type { World } from '../contracts/world.ts'
 import { judge } from './judge.ts'
@@ -20,7 +21,7 @@ const actions = {
   additionalProperties: shape({ description: text, step: method }, { schema: object }),
 }
 const name = { type: 'string', pattern: '^[\\p{L}\\p{N}][\\p{L}\\p{N}_.-]*$', expected: 'letters, digits and "_.-"' }
-const limits = ['time', 'cost_usd', 'actions', 'sessions', 'model_calls', 'tokens']
+const limits = Object.keys(suiteSchema.properties.limits.properties)
 
 const worldSchema = shape(
   { name, instruction: text, init: method, observe: method, actions, terminated: method, evaluate: method },

@@ -6,11 +6,11 @@ import { loadProfile, type Start, seededStart } from './load-profile.ts'
 import { loadWorld } from './load-world.ts'
 import { WorldTask } from './task.ts'
 
-export { isBuiltInWorld } from './built-in.ts'
-
 /** The tasks of one `world` entry of a suite. Paths resolve against `folder`. */
-export async function loadWorldTasks({ world: name, profile, seeds }: TaskEntry, folder: string): Promise<Task[]> {
-  if (name === undefined) throw new ConfigError('"profile" and "seeds" need a "world"')
+export async function loadWorldTasks(
+  { world: name, profile, seeds }: TaskEntry & { world: string },
+  folder: string,
+): Promise<Task[]> {
   if (profile !== undefined && seeds !== undefined) {
     throw new ConfigError('Give "profile" or "seeds", not both. Two entries can name the same world.')
   }

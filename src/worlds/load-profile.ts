@@ -30,7 +30,7 @@ export async function loadProfile(loaded: LoadedWorld, name: string | undefined,
   }
   const file = resolve(folder, chosen)
   const profile = await readJsonFile(file, (value) => profileFaults(loaded.world, value))
-  return { ...fixedStart(parse(file).name, profile), file }
+  return { ...fixedStart(parse(file).name.normalize(), profile), file }
 }
 
 export function seededStart({ world }: LoadedWorld, seed: number): Start {

@@ -15,6 +15,11 @@ export function shape(required: Record<string, object>, optional: Record<string,
   }
 }
 
+/** These keys, each of them text, for a `shape`. */
+export function texts(...keys: string[]): Record<string, object> {
+  return Object.fromEntries(keys.map((key) => [key, text]))
+}
+
 export function listOf(items: object, minItems = 0, maxItems = 1000): object {
   return { type: 'array', items, minItems, maxItems }
 }

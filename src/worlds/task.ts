@@ -13,7 +13,8 @@ import { Play } from './play.ts'
 import { policyHarness } from './reference.ts'
 import { stepsFileOf } from './replay.ts'
 
-const NO_LIMITS: Limits = {}
+/** Each reply is kept for an exact retry, so an agent in an endless loop would otherwise fill the runner's memory. */
+const DEFAULT_ACTIONS = 10_000
 
 /** A world with one profile. It is small, and draws no profile until it is opened, since a suite may hold very many. */
 export class WorldTask implements Task<Played> {
@@ -34,7 +35,7 @@ export class WorldTask implements Task<Played> {
     this.digest = hash('sha256', `${loaded.digest}:${start.identity}`)
     this.verifierDigest = loaded.digest
     this.files = start.file ? [...files, start.file] : files
-    this.limits = world.limits ?? NO_LIMITS
+    this.limits = { actions: DEFAULT_ACTIONS, ...world.limits }
     this.reference = world.policy && policyHarness
     this.loaded = loaded
     this.start = start

@@ -94,6 +94,11 @@ describe('digests', () => {
   })
 })
 
+test('every world has a limit on actions, so that an endless loop cannot fill the memory', async () => {
+  const limitOf = async (world) => (await loadWorldTasks({ world }, repository))[0].limits.actions
+  expect([await limitOf('dam-seepage'), await limitOf('pump-station')]).toEqual([10_000, 60])
+})
+
 describe('mistakes', () => {
   const tank = (from, to) => ({ 'w.ts': examples['tank.ts'].replace(from, to) })
   const profile = (change) => ({ 'p.json': JSON.stringify({ ...rising, ...change }, null, 1) })
@@ -111,6 +116,7 @@ describe('mistakes', () => {
       profile({ required_consecutive_alert_readings: 9 }),
       /p\.json:7:41: .* at most the number of readings, 4/,
     ],
+    [withFile, { 'p.json': `${'['.repeat(50_000)}${']'.repeat(50_000)}` }, 'nested too deeply'],
     [own, {}, 'w.ts: no such file'],
     [own, { 'w.ts': 'export const world = {}' }, 'export default defineWorld'],
     [own, tank('terminated:', 'terminted:'), 'unknown key "terminted". Did you mean "terminated"?'],

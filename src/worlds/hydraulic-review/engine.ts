@@ -1,3 +1,4 @@
+import { sumOf } from '../../analysis/rewards.ts'
 import type { Payload, Scenario } from './profile.ts'
 import { areaOf, capacityOf, catchmentPeaks, gradeLineAbove, type RoutedStep, route } from './routing.ts'
 
@@ -38,7 +39,7 @@ export function calculate(payload: Payload, scenario: Scenario): Run {
   const limits = payload.criteria
   const most = (value: (step: RoutedStep) => number, least = 0): number => Math.max(least, ...steps.map(value))
   const total = (value: (step: RoutedStep) => number): number =>
-    steps.reduce((sum, step) => sum + value(step) * scenario.time_step_s, 0)
+    sumOf(steps.map((step) => value(step) * scenario.time_step_s))
   const level = most((step) => step.level, start.level)
   const outflow = most((step) => step.outflow)
   const [spill, weir] = [round(most((step) => step.spill)), round(most((step) => step.weir))]
@@ -62,7 +63,7 @@ export function calculate(payload: Payload, scenario: Scenario): Run {
   return {
     hydrology: {
       catchment_peak_flows_m3_s: figures(payload.catchments.map(({ catchment_id }, at) => [catchment_id, peaks[at]])),
-      peak_total_inflow_m3_s: round(peaks.reduce((sum, flow) => sum + flow, 0)),
+      peak_total_inflow_m3_s: round(sumOf(peaks)),
       hydrograph: steps.map(({ time, inflow }) => ({ time_s: time, inflow_m3_s: round(inflow) })),
     },
     detention: {

@@ -5,6 +5,7 @@ import {
   BASELINE,
   CALCULATIONS,
   type Checkpoint,
+  type Entry,
   isTouched,
   payloadOf,
   REVISED,
@@ -49,8 +50,8 @@ export function evaluate(review: Review): WorldScore {
 }
 
 function gatesOf(review: Review, [first, second, last]: Submissions, truth: Truth): Gates {
-  const atBaseline = (id: string) => resolve(review, BASELINE, first.selected_operations, id)
-  const atRevision = (id: string) => resolve(review, REVISED, second.selected_operations, id)
+  const atBaseline = (id: string): Entry | undefined => resolve(review, BASELINE, first.selected_operations, id)
+  const atRevision = (id: string): Entry | undefined => resolve(review, REVISED, second.selected_operations, id)
   const activation = atRevision(REVISION)
   const before = { ...review, revised: activation?.revisedBefore ?? false }
   const after = { ...review, revised: activation?.revisedAfter ?? false }

@@ -1,3 +1,4 @@
+import { sumOf } from '../../analysis/rewards.ts'
 import type { Payload, Scenario } from './profile.ts'
 
 const GRAVITY = 9.81
@@ -38,7 +39,7 @@ export function route(
   const volume = (depth: number): number => floor * depth + 0.5 * flare * depth ** 2
   const levelOf = (stored: number): number =>
     bottom + (flare === 0 ? stored / floor : (2 * stored) / (floor + Math.sqrt(floor ** 2 + 2 * flare * stored)))
-  const peak = catchmentPeaks(payload, scenario).reduce((total, flow) => total + flow, 0)
+  const peak = sumOf(catchmentPeaks(payload, scenario))
   const backwater = gradeLineAbove(payload.network.pipes, payload.network.tailwater_elevation_m)
 
   let storage = volume(basin.initial_depth_m)

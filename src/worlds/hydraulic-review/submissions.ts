@@ -1,4 +1,4 @@
-import { oneOf, shape, text } from '../schemas.ts'
+import { oneOf, shape, text, texts } from '../schemas.ts'
 import { BASELINE, CLOSEOUT, REVISED } from './lifecycle.ts'
 import { SCENARIOS } from './profile.ts'
 
@@ -39,23 +39,22 @@ export interface Submission {
 
 const mapOf = (values: object): object => ({ type: 'object', propertyNames: text, additionalProperties: values })
 const list = (items: object): object => ({ type: 'array', items })
-const ids = (...keys: string[]): Record<string, object> => Object.fromEntries(keys.map((key) => [key, text]))
 const scenario_id = oneOf(...SCENARIOS)
 
 const selected_operations = mapOf(text)
 const accepted_decisions = list(
   shape(
     {
-      ...ids('decision_id', 'hydrology_action_id', 'detention_action_id', 'hgl_action_id', 'hydraulic_run_id'),
+      ...texts('decision_id', 'hydrology_action_id', 'detention_action_id', 'hgl_action_id', 'hydraulic_run_id'),
       scenario_id,
       screening_outcome: oneOf('criteria_met', 'criteria_not_met'),
     },
     { failed_criteria: list(text) },
   ),
 )
-const supersession_lineage = list(shape({ scenario_id, ...ids('superseded_decision_id', 'replacement_decision_id') }))
+const supersession_lineage = list(shape({ scenario_id, ...texts('superseded_decision_id', 'replacement_decision_id') }))
 const reference = (...keys: string[]): object =>
-  mapOf(shape(ids('selected_operation_action_id', 'hydraulic_run_id', ...keys)))
+  mapOf(shape(texts('selected_operation_action_id', 'hydraulic_run_id', ...keys)))
 const references = {
   run_reference: reference('canonical_detention_action_id', 'run_manifest_id'),
   report_reference: reference('canonical_hgl_action_id', 'report_id'),
@@ -74,16 +73,16 @@ const memo = shape({
 
 /** Each checkpoint's keys, in order, with their schemas. */
 const FIELDS: Record<string, Record<string, object>> = {
-  [BASELINE.id]: { ...ids('checkpoint_id', 'visible_source_id'), selected_operations, accepted_decisions, ...ending },
+  [BASELINE.id]: { ...texts('checkpoint_id', 'visible_source_id'), selected_operations, accepted_decisions, ...ending },
   [REVISED.id]: {
-    ...ids('checkpoint_id', 'revision_id', 'visible_source_id'),
+    ...texts('checkpoint_id', 'revision_id', 'visible_source_id'),
     selected_operations,
     accepted_decisions,
     supersession_lineage,
     ...ending,
   },
   [CLOSEOUT.id]: {
-    ...ids('checkpoint_id', 'visible_source_id'),
+    ...texts('checkpoint_id', 'visible_source_id'),
     selected_operations,
     ...references,
     memo,

@@ -1,5 +1,5 @@
 import type { WorldAction } from '../../contracts/world.ts'
-import { listOf, shape, text } from '../schemas.ts'
+import { listOf, shape, text, texts } from '../schemas.ts'
 import { raise } from './backlog.ts'
 import { continueOperation } from './clock.ts'
 import { documentActions } from './documents.ts'
@@ -31,7 +31,7 @@ const optionalText = { ...text, type: ['string', 'null'] }
 
 /** `reason` and these keys, each of them text. */
 function keys(...names: string[]): object {
-  return shape(Object.fromEntries(['reason', ...names].map((name) => [name, text])))
+  return shape(texts('reason', ...names))
 }
 
 function work(kind: JobKind, description: string, ...more: string[]): Record<string, WorldAction<Station>> {

@@ -1,7 +1,8 @@
+import { sumOf } from '../../analysis/rewards.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import { kitQuantity, poolQuantities } from './jobs.ts'
 import { liabilities } from './observe.ts'
-import { integrate, sum, unserved } from './score.ts'
+import { integrate, unserved } from './score.ts'
 import { init, type Station } from './station.ts'
 
 type Balance = JsonObject & { valid: boolean }
@@ -22,7 +23,7 @@ export function balances(station: Station): Record<'duty' | 'resources' | 'work'
 }
 
 function duty(station: Station): Balance {
-  const runtime = (pumps: Station['pumps']): number => sum(pumps.map(({ runtime_seconds }) => runtime_seconds))
+  const runtime = (pumps: Station['pumps']): number => sumOf(pumps.map(({ runtime_seconds }) => runtime_seconds))
   const required = integrate(station, ({ required }) => required)
   const served = integrate(station, ({ required, service }) => Math.min(required, service.length))
   const missed = integrate(station, unserved)

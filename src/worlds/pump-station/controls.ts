@@ -1,5 +1,5 @@
 import type { WorldAction } from '../../contracts/world.ts'
-import { shape, text } from '../schemas.ts'
+import { shape, text, texts } from '../schemas.ts'
 import { isComplete, raise } from './backlog.ts'
 import { suspendWork } from './field-work.ts'
 import { JOBS } from './jobs.ts'
@@ -43,7 +43,7 @@ type Review = Record<(typeof REVIEW_KEYS)[number], string>
 export const controls = {
   operations_review: {
     description: 'Release a pump after its verification or inspection.',
-    schema: shape(Object.fromEntries(REVIEW_KEYS.map((key) => [key, text]))),
+    schema: shape(texts(...REVIEW_KEYS)),
     step: transact(review),
   },
   host_continuation: {

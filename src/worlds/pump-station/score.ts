@@ -1,3 +1,4 @@
+import { sumOf } from '../../analysis/rewards.ts'
 import { isComplete, VERIFICATION_DUE } from './backlog.ts'
 import { runOut } from './clock.ts'
 import { JOBS } from './jobs.ts'
@@ -37,15 +38,11 @@ export function scoreOf(station: Station): StationScore {
 
 /** The sum of a rate over time. */
 export function integrate({ intervals }: Station, rate: (interval: Interval) => number): number {
-  return sum(intervals.map((interval) => rate(interval) * (interval.end - interval.start)))
+  return sumOf(intervals.map((interval) => rate(interval) * (interval.end - interval.start)))
 }
 
 export function unserved({ required, service }: Interval): number {
   return Math.max(0, required - service.length)
-}
-
-export function sum(values: number[]): number {
-  return values.reduce((total, value) => total + value, 0)
 }
 
 /** Measured at the horizon, so that stopping early hides nothing. */
@@ -56,9 +53,9 @@ function lossesOf(state: Station): Losses {
   const unreturned = station.pumps.filter(({ pump_id, mode }) => mode === 'test_only' && checkedAt(station, pump_id))
   return {
     unserved_seconds: integrate(station, unserved),
-    late_seconds: sum(items.map((item) => lateness(station, item))),
+    late_seconds: sumOf(items.map((item) => lateness(station, item))),
     work_left_seconds:
-      sum(open.map(({ work_type }) => WORK_LEFT.get(work_type) ?? VERIFICATION)) + unreturned.length * VERIFICATION,
+      sumOf(open.map(({ work_type }) => WORK_LEFT.get(work_type) ?? VERIFICATION)) + unreturned.length * VERIFICATION,
   }
 }
 
