@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
-import { type Declaration, declareFile } from '../config/declaration.ts'
+import { declareFile } from '../config/declaration.ts'
 import { loadProject, type Project } from '../config/project.ts'
 import { findSuiteFiles } from '../config/suite-files.ts'
 import { ConfigError, type Fault, messageOf } from '../contracts/errors.ts'
@@ -63,16 +63,10 @@ async function checkSuites(project: Project): Promise<Check[]> {
   const files = findSuiteFiles(project)
   const agents: Check[] = []
   const told = new Set<string>()
-  for (const declaration of files.flatMap((file) => readable(project, file))) {
+  for (const declaration of files.flatMap((file) => declareFile(project, file, []))) {
     for (const [name, declared] of Object.entries(declaration.config.agents ?? {})) {
       const faults: Fault[] = []
-      const treatments = Object.entries(declaration.config.treatments ?? { open: {} })
-      const [arm] = await planArms(
-        name,
-        declared,
-        treatments,
-        new SuitePlanning(new Planning(faults, true), declaration),
-      )
+      const [arm] = await planArms(name, declared, new SuitePlanning(new Planning(faults, true), declaration))
       const subject = `agent ${declaration.name}/${name}`
       for (const fault of faults) told.add(JSON.stringify(fault))
       const facts = [
@@ -103,14 +97,5 @@ async function checkSuites(project: Project): Promise<Check[]> {
     return others.length > 0
       ? [...agents, { status: 'fault', subject, message: new ConfigError(others).message }]
       : agents
-  }
-}
-
-/** Planning the suites reports what is wrong with a file. */
-function readable(project: Project, file: string): Declaration[] {
-  try {
-    return declareFile(project, file, [])
-  } catch {
-    return []
   }
 }

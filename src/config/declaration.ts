@@ -1,8 +1,8 @@
 import { dirname } from 'node:path'
 import type { Fault } from '../contracts/errors.ts'
-import { type SuiteConfig, suiteSchema } from '../contracts/suite-schema.ts'
+import { type SuiteConfig, suiteSchema, type TreatmentConfig } from '../contracts/suite-schema.ts'
 import type { Project } from './project.ts'
-import { type Locate, soundPart } from './source.ts'
+import { gatherFaults, type Locate, soundPart } from './source.ts'
 import { stemOf } from './suite-files.ts'
 import { readYamlSource } from './yaml-source.ts'
 
@@ -17,7 +17,7 @@ export interface Declaration {
   folderOf(key: keyof SuiteConfig): string
 }
 
-/** The suites of a suite file, or of the project's config. */
+/** The suites of a suite file, or of the project's config. A file that cannot be read declares none. */
 export function declareFile(project: Project, file: string, faults: Fault[]): Declaration[] {
   if (file === project.file) {
     return (project.config.suites ?? []).flatMap((suite, index) => {
@@ -25,7 +25,8 @@ export function declareFile(project: Project, file: string, faults: Fault[]): De
       return suite ? [overDefaults(project, suite, { name: suite.name, file, folder: project.root, locate })] : []
     })
   }
-  const source = readYamlSource(file, faults)
+  const source = gatherFaults(faults, () => readYamlSource(file, faults))
+  if (!source) return []
   const own = soundPart<SuiteConfig>(source, suiteSchema, faults)
   return [
     overDefaults(project, own, { name: own.name ?? stemOf(file), file, folder: dirname(file), locate: source.locate }),
@@ -43,6 +44,10 @@ export function declareValue(
   const locate: Locate = () => ({ file })
   const own = soundPart<SuiteConfig>({ value, locate }, suiteSchema, faults)
   return overDefaults(project, own, { name: own.name ?? 'local', file: file ?? null, folder, locate })
+}
+
+export function treatmentsOf({ config }: Declaration): Record<string, TreatmentConfig> {
+  return config.treatments ?? { open: {} }
 }
 
 /** A suite's key replaces the default's, except that limits are merged one by one. */

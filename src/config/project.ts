@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { parseEnv } from 'node:util'
 import { cosmiconfig, type Loader } from 'cosmiconfig'
@@ -50,6 +50,7 @@ export async function loadProject(cwd: string): Promise<Project> {
 /** Variables that are set already win. */
 function loadEnvFile(folder: string): void {
   const file = join(folder, '.env')
-  if (!existsSync(file)) return
+  // A folder of this name is a Python environment.
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return
   for (const [name, value] of Object.entries(parseEnv(readUserText(file)))) process.env[name] ??= value
 }

@@ -1,4 +1,4 @@
-import type { Fault, Place } from '../contracts/errors.ts'
+import { ConfigError, type Fault, type Place } from '../contracts/errors.ts'
 import { isObject, type JsonObject } from '../contracts/json.ts'
 import { type KeyPath, violations } from '../contracts/validate.ts'
 
@@ -23,6 +23,17 @@ export function soundPart<Value>({ value, locate }: Source, schema: object, faul
   // Removing a required key puts its parent at fault, hence the loop.
   while (found.filter(({ path }) => remove(sound, path)).length > 0) found = violations(schema, sound)
   return sound as Partial<Value>
+}
+
+/** Null if reading found faults, which are added to the others. */
+export function gatherFaults<Value>(faults: Fault[], read: () => Value): Value | null {
+  try {
+    return read()
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error
+    faults.push(...error.faults)
+    return null
+  }
 }
 
 /** Tasks and suites keep their indexes, by which their lines are found; other lists go whole. */

@@ -59,8 +59,11 @@ export function chooseSuiteFiles(project: Project, wanted: string[], cwd: string
   return [...new Map(chosen.map((choice) => [`${choice.file} ${choice.name}`, choice])).values()]
 }
 
+/** Composed, since file systems differ in how they store an accent. */
 export function stemOf(file: string): string {
-  return basename(file).replace(/\.[^.]+$/, '')
+  return basename(file)
+    .replace(/\.[^.]+$/, '')
+    .normalize()
 }
 
 function matchSuiteFiles(globs: string[], root: string): string[] {

@@ -8,4 +8,5 @@ for (const [name, schema] of Object.entries({ suite: suiteSchema, config: config
   const text = JSON.stringify(whole, (key, value: unknown) => (key === 'expected' ? undefined : value), 2)
   writeFileSync(ownPath('dist', `${name}.schema.json`), `${text}\n`)
 }
+// npm does this on install, but not in a checkout.
 chmodSync(ownPath('dist/src/cli/main.js'), 0o755)

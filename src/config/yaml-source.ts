@@ -10,7 +10,7 @@ import {
   type YAMLError,
 } from 'yaml'
 import { ConfigError, type Fault, messageOf, type Place } from '../contracts/errors.ts'
-import { isObject } from '../contracts/json.ts'
+import { isObject, type JsonObject } from '../contracts/json.ts'
 import { readUserText } from '../contracts/user-files.ts'
 import type { KeyPath } from '../contracts/validate.ts'
 import type { Source } from './source.ts'
@@ -40,31 +40,33 @@ export function readYamlSource(file: string, faults: Fault[]): Source {
   try {
     const options = { maxAliasCount: MAX_ALIASES }
     const typed = parseDocument(text, { schema: 'failsafe', merge: true, logLevel: 'silent' }).toJS(options)
-    const value = keepTypedText(document.toJS(options), typed, '')
+    const value = keepTypedText(document.toJS(options), typed)
     return { value, locate: (path, atKey) => placeAt(offsetOf(document, path, atKey ?? false)) }
   } catch (error) {
     throw new ConfigError({ file, message: messageOf(error) })
   }
 }
 
-function keepTypedText(value: unknown, typed: unknown, parent: string): unknown {
-  if (Array.isArray(value) && Array.isArray(typed)) return value.map((item, i) => keepTypedText(item, typed[i], ''))
+/** Walks a value beside the same document read as nothing but text, and takes that text where it is wanted. */
+function keepTypedText(value: unknown, typed: unknown, parent = ''): unknown {
+  if (Array.isArray(value) && Array.isArray(typed)) return value.map((item, i) => keepTypedText(item, typed[i]))
   if (!isObject(value) || !isObject(typed)) return value
-  const named = parent === 'agents' || parent === 'treatments'
-  const typedEntries = Object.entries(typed)
   const entries = Object.entries(value).flatMap(([key, item], index): [string, unknown][] => {
-    // A name such as `1.10` is a number to YAML, so it stands under another key in the typed text.
-    const [typedKey, typedItem] =
-      key in typed
-        ? [key, typed[key]]
-        : (typedEntries.find(([k]) => Number(k) === Number(key)) ?? typedEntries[index] ?? [key])
-    if (named) return [[typedKey, keepTypedText(item ?? {}, typedItem, '')]]
+    const name = typedKey(key, index, typed)
+    if (parent === 'agents' || parent === 'treatments') return [[name, keepTypedText(item ?? {}, typed[name])]]
     // Keys that start with `x-` hold anchors.
     if (key.startsWith('x-')) return []
     if (key === 'options') return [[key, item]]
-    return [[key, AS_TYPED.has(key) && item !== null ? typedItem : keepTypedText(item, typedItem, key)]]
+    return [[key, AS_TYPED.has(key) && item !== null ? typed[name] : keepTypedText(item, typed[name], key)]]
   })
   return Object.fromEntries(entries)
+}
+
+/** To YAML a name such as `1.10` or `True` is a number or a flag, so it stands under another key in the text. */
+function typedKey(key: string, index: number, typed: JsonObject): string {
+  if (key in typed) return key
+  const keys = Object.keys(typed)
+  return keys.find((candidate) => Number(candidate) === Number(key)) ?? keys[index] ?? key
 }
 
 /** The offset of the deepest node on the path. */

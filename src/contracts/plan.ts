@@ -51,6 +51,8 @@ export interface Skill {
   /** The host folder that holds its `SKILL.md`. */
   folder: string
   digest: string
+  /** Files elsewhere that its links lead to. */
+  linked: string[]
 }
 
 /** A treatment as it applies to one task and agent. */

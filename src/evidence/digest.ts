@@ -21,13 +21,24 @@ export function digestFile(file: string): string {
   return sum.digest('hex')
 }
 
+/** Git keeps no other part of a mode, and a umask leaves this one alone, so it is the same in every clone. */
+export function isExecutable(file: string): boolean {
+  return (statSync(file).mode & 0o100) !== 0
+}
+
+/** Whether a file can be run may change a result, so that counts with its contents. */
+export function withMode(sha256: string, executable: boolean): string {
+  return executable ? `${sha256}+x` : sha256
+}
+
 /** The digest of a file's or a folder's contents, wherever it lies. */
 export function digestPath(path: string, skip?: (entry: Entry) => boolean): string {
   const real = realpathSync(path)
-  if (!statSync(real).isDirectory()) return digestFile(real)
+  const digest = (file: string): string => withMode(digestFile(file), isExecutable(file))
+  if (!statSync(real).isDirectory()) return digest(real)
   const sum = createHash('sha256')
   for (const { path, file, dirent } of walk(real, (entry) => isLitter(entry) || (skip?.(entry) ?? false))) {
-    if (dirent.isFile()) sum.update(`${path}\0${digestFile(file)}\0`)
+    if (dirent.isFile()) sum.update(`${path}\0${digest(file)}\0`)
     else if (dirent.isSymbolicLink()) sum.update(`${path}\0>${readlinkSync(file)}\0`)
   }
   return sum.digest('hex')

@@ -1,12 +1,11 @@
-import { existsSync, realpathSync, statSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { parse } from 'yaml'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { isObject } from '../contracts/json.ts'
 import type { Skill } from '../contracts/plan.ts'
 import { readUserText } from '../contracts/user-files.ts'
-import { digestOf, digestPath, isLitter } from './digest.ts'
-import { walk } from './walk.ts'
+import { digestOf, digestPath } from './digest.ts'
+import { filesThroughLinks } from './linked-files.ts'
 
 const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
 
@@ -14,7 +13,8 @@ const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
 export function readSkill(folder: string): Skill {
   const file = join(folder, 'SKILL.md')
   const fault = (message: string): ConfigError => new ConfigError({ file, line: 1, column: 1, message })
-  const front = FRONT_MATTER.exec(readUserText(file))?.[1]
+  const text = readUserText(file)
+  const front = FRONT_MATTER.exec(text)?.[1]
   if (front === undefined) throw fault('must begin with front matter between "---" lines, holding name and description')
   let fields: unknown
   try {
@@ -28,17 +28,9 @@ export function readSkill(folder: string): Skill {
     throw fault(`"name" must be the folder's name, "${basename(folder)}"; found ${JSON.stringify(name) ?? 'none'}`)
   }
   if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name)) throw fault(`"name" must be kebab-case; found "${name}"`)
-  return { name, description, folder, digest: digestWithLinks(folder, []) }
-}
-
-/** An agent gets a copy of what a skill's links lead to, so that is part of the skill. */
-function digestWithLinks(path: string, above: string[]): string {
-  const real = existsSync(path) ? realpathSync(path) : null
-  if (real === null || above.includes(real))
-    throw new ConfigError({ file: path, message: 'is a broken or circular link' })
-  const entries = statSync(real).isDirectory() ? [...walk(real, isLitter)] : []
-  const linked = entries.flatMap(({ file, dirent }) =>
-    dirent.isSymbolicLink() ? digestWithLinks(file, [...above, real]) : [],
-  )
-  return linked.length > 0 ? digestOf([digestPath(real), linked]) : digestPath(real)
+  const files = filesThroughLinks(folder)
+  // An agent is given the text of `SKILL.md`, however that was saved.
+  const digests = [...files].map(([path, real]) => [path.normalize(), path === 'SKILL.md' ? text : digestPath(real)])
+  const linked = [...files.values()].filter((real) => !real.startsWith(`${folder}/`))
+  return { name, description, folder, digest: digestOf(Object.fromEntries(digests)), linked }
 }

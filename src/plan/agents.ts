@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { ConfigError } from '../contracts/errors.ts'
-import type { Harness } from '../contracts/harness.ts'
+import type { Harness, Installation } from '../contracts/harness.ts'
 import { canonicalJson } from '../contracts/json.ts'
 import type { Agent, AgentSettings } from '../contracts/plan.ts'
 import { isSecret } from '../contracts/providers.ts'
-import type { AgentConfig, TreatmentConfig } from '../contracts/suite-schema.ts'
+import type { AgentConfig } from '../contracts/suite-schema.ts'
 import { type KeyPath, violations } from '../contracts/validate.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { upstreamOf } from '../gateway/providers.ts'
@@ -20,18 +20,15 @@ const NO_OPTIONS = { type: 'object', additionalProperties: false, properties: {}
 
 /** An agent as one treatment sets it up. */
 export interface Arm {
-  agent: Agent
+  agent: Omit<Agent, 'digest'>
   harness: Harness
+  /** The code of a user's own harness. */
+  harnessFiles: string[]
   treatment: string
 }
 
 /** One agent under each treatment. Arms that are at fault are left out. */
-export async function planArms(
-  name: string,
-  declared: AgentConfig,
-  treatments: [string, TreatmentConfig][],
-  planning: SuitePlanning,
-): Promise<Arm[]> {
+export async function planArms(name: string, declared: AgentConfig, planning: SuitePlanning): Promise<Arm[]> {
   const path = ['agents', name]
   const folder = planning.declaration.folderOf('agents')
   const base: AgentSettings = {
@@ -55,7 +52,7 @@ export async function planArms(
     planning.shared.once(`harness ${reference}`, () => loadHarness(reference)),
   )
   if (!loaded) return []
-  const { harness } = loaded
+  const { harness, files: harnessFiles } = loaded
   const upstream = harness.free
     ? null
     : await planning.check([...path, 'model'], () => upstreamOf(base, planning.shared.needsSecrets))
@@ -63,50 +60,53 @@ export async function planArms(
   if (!harness.free && upstream !== undefined) await checkModelAccess(base, harness, upstream, planning)
 
   const arms: Arm[] = []
-  for (const [treatment, overrides] of treatments) {
+  for (const [treatment, overrides] of Object.entries(planning.treatments)) {
     const env = Object.entries({ ...declared.env, ...overrides.env }).map(([key, value]) => [key, String(value)])
     const own = harness.free ? declared.options : { ...declared.options, ...overrides.options }
     const settings: AgentSettings = { ...base, env: Object.fromEntries(env), options: own ?? {} }
-    const faults = violations(harness.options ?? NO_OPTIONS, settings.options)
-    for (const { path: inner, message, atKey } of faults) {
-      const owner = String(inner[0]) in (overrides.options ?? {}) ? ['treatments', treatment] : path
-      planning.fault(
-        [...owner, 'options', ...inner],
-        `in the options of the "${declared.harness}" harness: ${message}`,
-        atKey,
-      )
-    }
-    if (faults.length > 0) continue
-    const agent = await planning.check(declared.command ? [...path, 'command'] : path, () =>
-      preflight(settings, declared, loaded, planning),
+    if (!checkOptions(settings, harness, treatment, planning)) continue
+    const installation = await planning.check(declared.command ? [...path, 'command'] : path, () =>
+      preflight(settings, harness, planning),
     )
-    if (agent) arms.push({ agent, harness, treatment })
+    if (installation) arms.push({ agent: { ...settings, installation }, harness, harnessFiles, treatment })
   }
   return arms
 }
 
-async function preflight(
-  settings: AgentSettings,
-  declared: AgentConfig,
-  { harness, files }: { harness: Harness; files: string[] },
-  planning: SuitePlanning,
-): Promise<Agent> {
-  for (const [name, value] of Object.entries(settings.env)) {
-    if (planning.secretValues.has(value))
-      throw new ConfigError(`"env" is recorded, and ${name} holds a secret. Name it in "secrets".`)
-  }
-  const installation = await planning.shared.once(`preflight ${canonicalJson(settings)}`, () =>
-    harness.preflight(settings),
-  )
+/** Covers an agent's settings, its version, and the contents of its files and mounts. */
+export function digestAgent({ agent, harnessFiles }: Arm, planning: SuitePlanning): string {
+  const { installation, name, env, options, mounts } = agent
   const own = installation.files.flatMap((file) => {
     if (!installation.programs.includes(file)) return [file]
     const imported = planning.shared.once(`program ${file}`, () => installationOf(file).files)
     return [file, ...imported, ...(/\.[cm]?[jt]s$/.test(file) ? lockFilesAbove(file) : [])]
   })
   // As declared, not as resolved, so that the digest survives moving the project.
-  const stated = { ...declared, env: settings.env, options: settings.options }
-  const contents = digestContents([...files, ...own, ...settings.mounts], planning).sort()
-  return { ...settings, installation, digest: digestOf([stated, installation.version, contents]) }
+  const stated = { ...planning.declaration.config.agents?.[name], env, options }
+  return digestOf([stated, installation.version, digestContents([...harnessFiles, ...own, ...mounts], planning).sort()])
+}
+
+/** A fault is placed at the treatment if that set the option, and otherwise at the agent. */
+function checkOptions(agent: AgentSettings, harness: Harness, treatment: string, planning: SuitePlanning): boolean {
+  const overridden = planning.treatments[treatment]?.options ?? {}
+  const faults = violations(harness.options ?? NO_OPTIONS, agent.options)
+  for (const { path, message, atKey } of faults) {
+    const owner = String(path[0]) in overridden ? ['treatments', treatment] : ['agents', agent.name]
+    planning.fault(
+      [...owner, 'options', ...path],
+      `in the options of the "${agent.harness}" harness: ${message}`,
+      atKey,
+    )
+  }
+  return faults.length === 0
+}
+
+function preflight(settings: AgentSettings, harness: Harness, planning: SuitePlanning): Promise<Installation> {
+  for (const [name, value] of Object.entries(settings.env)) {
+    if (planning.secretValues.has(value))
+      throw new ConfigError(`"env" is recorded, and ${name} holds a secret. Name it in "secrets".`)
+  }
+  return planning.shared.once(`preflight ${canonicalJson(settings)}`, () => harness.preflight(settings))
 }
 
 function resolveItem(item: string, folder: string, path: KeyPath, planning: SuitePlanning): string {

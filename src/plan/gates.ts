@@ -1,7 +1,8 @@
 import { resolve } from 'node:path'
-import type { Declaration } from '../config/declaration.ts'
+import { type Declaration, treatmentsOf } from '../config/declaration.ts'
 import type { Project } from '../config/project.ts'
-import { ConfigError, type Fault } from '../contracts/errors.ts'
+import { gatherFaults } from '../config/source.ts'
+import type { Fault } from '../contracts/errors.ts'
 import type { GatePlan, GateSource } from '../contracts/gate.ts'
 import { suggest } from '../contracts/validate.ts'
 import { readBaseline } from '../evidence/baseline-file.ts'
@@ -27,30 +28,26 @@ export async function planGates(
     const shared = updateBaseline && own.file !== null && owns.findIndex((other) => other?.file === own.file) < index
     const message = shared ? 'another suite would record the same baseline file' : faultOf(own, declaration)
     if (message) faults.push({ ...declaration.locate(['gate'], true), message })
-    try {
-      // One that is about to be replaced may be in any state, such as a merge conflict.
-      if (own.file !== null && !updateBaseline) own.baseline = readBaseline(resolve(project.root, own.file))
-    } catch (error) {
-      if (!(error instanceof ConfigError)) throw error
-      faults.push(...error.faults)
-    }
+    const { file } = own
+    // One that is about to be replaced may be in any state, such as a merge conflict.
+    if (file && !updateBaseline) own.baseline = gatherFaults(faults, () => readBaseline(resolve(project.root, file)))
   }
   const ref_name = process.env.AEC_BASELINE_REF || null
   const asksRef = ref_name && faults.length === 0 && (fromFiles || owns.some(Boolean))
   const refs = asksRef ? await (await import('./ref-gates.ts')).gatesAtRef(ref_name, project, declarations) : []
+  const must_judge = /^(|0|false)$/i.test(process.env.CI ?? '') ? 'never' : 'unless_sharded'
   return owns.map((own, index) => {
     const ref = refs[index] ?? null
     const ruling = ref ?? own
     const update = updateBaseline && own?.file ? { refusal: 'the run did not finish' } : null
-    const must_judge = /^(|0|false)$/i.test(process.env.CI ?? '') ? 'never' : 'unless_sharded'
     return ruling && { own, ref_name, ref, sequential: ruling.settings.early_stop && !update, must_judge, update }
   })
 }
 
-function faultOf({ control, file }: GateSource, { config }: Declaration): string | null {
+function faultOf({ control, file }: GateSource, declaration: Declaration): string | null {
   if ((control === null) === (file === null)) return 'a gate needs either "baseline" or "control"'
   if (control === null) return null
-  const groups = [Object.keys(config.agents ?? {}), Object.keys(config.treatments ?? { open: {} })]
+  const groups = [Object.keys(declaration.config.agents ?? {}), Object.keys(treatmentsOf(declaration))]
   const [names, ambiguous] = groups.filter((group) => group.includes(control))
   if (!names) return `the control "${control}" is no agent or treatment.${suggest(control, groups.flat())}`
   if (ambiguous) return `the control "${control}" is both an agent and a treatment. Rename one.`

@@ -18,11 +18,13 @@ export async function planSuites(
   { updateBaseline, queue }: { updateBaseline?: boolean; queue?: string } = {},
 ): Promise<Suite[]> {
   const faults: Fault[] = [...project.faults]
-  const planning = new Planning(faults, !(queue && requests.every((request) => !('value' in request))))
+  const declarations = requests.flatMap((request) => declare(project, request, faults))
+  const values = requests.filter((request) => 'value' in request).length
+  const fromFiles = requests.length === 0 || values < requests.length
+  // Only suites from files can go to workers, which have secrets of their own.
+  const planning = new Planning(faults, !queue || values > 0)
   const suites: Suite[] = []
   const byName = new Map<string, Declaration>()
-  const declarations = requests.flatMap((request) => declare(project, request, faults))
-  const fromFiles = requests.length === 0 || requests.some((request) => !('value' in request))
   const gates = await planGates(project, declarations, { updateBaseline, fromFiles }, faults)
   for (const [index, declaration] of declarations.entries()) {
     const other = byName.get(declaration.name.toLowerCase())
@@ -55,13 +57,7 @@ export function trialsOf(suite: Suite): Trial[] {
 
 function declare(project: Project, request: SuiteRequest, faults: Fault[]): Declaration[] {
   if ('value' in request) return [declareValue(project, request.value, request.folder, faults, request.file)]
-  try {
-    return declareFile(project, request.file, faults).filter(({ name }) => (request.name ?? name) === name)
-  } catch (error) {
-    if (!(error instanceof ConfigError)) throw error
-    faults.push(...error.faults)
-    return []
-  }
+  return declareFile(project, request.file, faults).filter(({ name }) => (request.name ?? name) === name)
 }
 
 function inReadingOrder(faults: Fault[]): Fault[] {

@@ -1,5 +1,6 @@
 import type { Harness } from '../contracts/harness.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
+import type { KeyPath } from '../contracts/validate.ts'
 import { grantsOfProvider } from '../gateway/bypass.ts'
 import { pricerFor } from '../gateway/prices.ts'
 import { idsAt, type Upstream } from '../gateway/providers.ts'
@@ -13,8 +14,7 @@ export async function checkModelAccess(
   planning: SuitePlanning,
 ): Promise<void> {
   const { config } = planning.declaration
-  const fault = (path: (string | number)[], message: string): void =>
-    planning.fault(['agents', agent.name, ...path], message)
+  const fault = (path: KeyPath, message: string): void => planning.fault(['agents', agent.name, ...path], message)
   const declared = config.agents?.[agent.name]
   const cap = config.limits?.cost_usd ? '"limits.cost_usd"' : config.budget ? '"budget"' : null
   if (!upstream) {
@@ -30,8 +30,11 @@ export async function checkModelAccess(
       fault(['allow', 'models', index], `"${model}" is not a model of this agent's provider, "${upstream.provider}"`)
   }
   for (const name of upstream.urlVariables) {
-    if (declared?.env?.[name])
-      fault(['env', name], `the gateway sets ${name}. Give the provider's address as "base_url".`)
+    const message = `the gateway sets ${name}. Give the provider's address as "base_url".`
+    if (declared?.env?.[name]) fault(['env', name], message)
+    for (const [treatment, { env }] of Object.entries(planning.treatments)) {
+      if (env?.[name]) planning.fault(['treatments', treatment, 'env', name], message)
+    }
   }
   for (const entry of grantsOfProvider(agent.network, upstream).wider) {
     fault(

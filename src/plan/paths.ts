@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, relative, resolve } from 'node:path'
-import { globSync, isDynamicPattern } from 'tinyglobby'
+import { escapePath, globSync, isDynamicPattern } from 'tinyglobby'
 
 export function isPath(text: string): boolean {
   return /^(\.\.?|~)?\//.test(text)
@@ -23,7 +23,10 @@ export function matchPaths(folder: string, pattern: string): string[] {
     expandDirectories: false,
     ignore: ['**/node_modules/**'],
   }
-  return globSync(pattern, options)
+  return globSync(
+    pattern.replace(/^~(?=\/)/, () => escapePath(homedir())),
+    options,
+  )
     .map((match) => resolve(match))
     .sort()
 }

@@ -1,5 +1,6 @@
-import type { Declaration } from '../config/declaration.ts'
+import { type Declaration, treatmentsOf } from '../config/declaration.ts'
 import { ConfigError, type Fault } from '../contracts/errors.ts'
+import type { TreatmentConfig } from '../contracts/suite-schema.ts'
 import type { KeyPath } from '../contracts/validate.ts'
 
 /** What the suites of one plan share: their faults, and work that need be done only once. */
@@ -24,6 +25,7 @@ export class Planning {
 export class SuitePlanning {
   readonly shared: Planning
   readonly declaration: Declaration
+  readonly treatments: Record<string, TreatmentConfig>
   readonly dependencies = new Set<string>()
   readonly hidden = new Set<string>()
   readonly secretValues = new Set<string>()
@@ -31,6 +33,7 @@ export class SuitePlanning {
   constructor(shared: Planning, declaration: Declaration) {
     this.shared = shared
     this.declaration = declaration
+    this.treatments = treatmentsOf(declaration)
   }
 
   fault(path: KeyPath, message: string, atKey = false): void {
@@ -42,10 +45,7 @@ export class SuitePlanning {
     try {
       return await work()
     } catch (error) {
-      const faults =
-        error instanceof ConfigError ? error.faults : isSystemError(error) ? [{ message: error.message }] : null
-      if (!faults) throw error
-      for (const fault of faults as Fault[]) {
+      for (const fault of faultsOf(error)) {
         if (fault.file) this.shared.faults.push(fault)
         else this.fault(path, fault.message)
       }
@@ -54,6 +54,9 @@ export class SuitePlanning {
   }
 }
 
-function isSystemError(error: unknown): error is NodeJS.ErrnoException {
-  return error instanceof Error && 'syscall' in error
+/** A file that cannot be read is the user's to mend too. Any other error is our own, and is thrown on. */
+function faultsOf(error: unknown): Fault[] {
+  if (error instanceof ConfigError) return error.faults
+  if (error instanceof Error && 'syscall' in error) return [{ message: error.message }]
+  throw error
 }

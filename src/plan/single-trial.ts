@@ -33,5 +33,5 @@ export async function planSingleTrial(
 
 /** A harness's name, or the stem of its file. */
 export function agentNameFor(harness: string): string {
-  return /([\w-]+)(\.\w+)?$/.exec(harness)?.[1] ?? 'agent'
+  return /([\p{L}\p{N}_-]+)(\.\w+)?$/u.exec(harness.normalize())?.[1] ?? 'agent'
 }

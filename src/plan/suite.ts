@@ -1,18 +1,14 @@
-import { hash } from 'node:crypto'
 import type { Declaration } from '../config/declaration.ts'
-import type { Cell, Limits, Suite, Treatment } from '../contracts/plan.ts'
-import { suiteSchema, type TreatmentConfig } from '../contracts/suite-schema.ts'
+import type { Suite } from '../contracts/plan.ts'
+import { suiteSchema } from '../contracts/suite-schema.ts'
 import { violations } from '../contracts/validate.ts'
-import { digestOf } from '../evidence/digest.ts'
 import { chooseIsolation } from '../isolation/index.ts'
 import { type Arm, planArms } from './agents.ts'
-import { digestContents } from './contents.ts'
+import { planCells } from './cells.ts'
 import { baselineFileOf } from './gate-source.ts'
 import { planGrants } from './grants.ts'
-import { resolveLimits } from './limits.ts'
 import { type Planning, SuitePlanning } from './planning.ts'
 import { planTasks } from './tasks.ts'
-import { dependsOnTask, planTreatment } from './treatments.ts'
 
 const DEFAULT_RETRIES = 2
 const MAX_TRIALS = 2_000_000
@@ -28,41 +24,15 @@ export async function planSuite(declaration: Declaration, shared: Planning): Pro
   const choosing = planning.check(['isolation'], () => chooseIsolation([config.isolation ?? 'sandbox'].flat()))
   const tasks = await planTasks(planning)
   const verifier = planGrants(config.verifier ?? {}, ['verifier'], folderOf('verifier'), planning)
-  const verifierGrants = digestOf([config.verifier ?? {}, digestContents(verifier.mounts, planning)])
-  const treatments: Record<string, TreatmentConfig> = config.treatments ?? { open: {} }
   const arms: Arm[] = []
   for (const [agent, declared] of Object.entries(config.agents ?? {})) {
-    arms.push(...(await planArms(agent, declared, Object.entries(treatments), planning)))
+    arms.push(...(await planArms(agent, declared, planning)))
   }
   const repetitions = config.repetitions ?? 1
   const count = tasks.length * arms.length * repetitions
   if (count > MAX_TRIALS) planning.fault(['repetitions'], `the suite has ${count} trials; the limit is ${MAX_TRIALS}`)
   const isolation = await choosing
-
-  const cells: Cell[] = []
-  const general = new Map<Arm, Treatment>()
-  const limitsOf = new Map<string, [Limits, string]>()
-  for (const { task, check, place } of count > MAX_TRIALS ? [] : tasks) {
-    const key = JSON.stringify(task.limits)
-    if (!limitsOf.has(key)) {
-      const resolved = resolveLimits(task.limits, config.limits)
-      limitsOf.set(key, [resolved, digestOf(resolved.cost_usd && config.prices ? [resolved, config.prices] : resolved)])
-    }
-    const [limits, limitsDigest] = limitsOf.get(key) as [Limits, string]
-    const verifierDigest = hash('sha256', task.verifierDigest + verifierGrants)
-    for (const arm of arms) {
-      const declared = treatments[arm.treatment] ?? {}
-      const treatment = general.get(arm) ?? (await planTreatment(declared, arm, task, planning))
-      if (!dependsOnTask(declared)) general.set(arm, treatment)
-      const { agent, harness } = arm
-      const solution = agent.harness === 'oracle' ? task.solutionDigest : ''
-      const digest = hash(
-        'sha256',
-        [task.digest, agent.digest, treatment.digest, limitsDigest, isolation?.mode, solution].join(),
-      )
-      cells.push({ task, agent, harness, treatment, limits, check, digest, verifierDigest, place })
-    }
-  }
+  const cells = await planCells(count > MAX_TRIALS ? [] : tasks, arms, verifier, isolation?.mode, planning)
   if (!isolation) return null
   return {
     name,

@@ -13,18 +13,25 @@ import { readSkill } from '../evidence/skill.ts'
 import type { Arm } from './agents.ts'
 import { absolute, baseOf, matchPaths, shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
+import type { PlannedTask } from './tasks.ts'
 
 const TASK = '{task}'
 
-export function dependsOnTask({ skills = [], instruction_file = '' }: TreatmentConfig): boolean {
-  return [...skills, instruction_file].some((path) => path.includes(TASK))
+/** An arm's treatment as it applies to each task. Unless it names `{task}`, that is the same one for all. */
+export async function planTreatments(arm: Arm, tasks: PlannedTask[], planning: SuitePlanning): Promise<Treatment[]> {
+  const declared = planning.treatments[arm.treatment] ?? {}
+  const varies = [...(declared.skills ?? []), declared.instruction_file].some((path) => path?.includes(TASK))
+  const planned: Treatment[] = []
+  for (const { task } of tasks) {
+    planned.push((!varies && planned[0]) || (await planTreatment(declared, arm, task, planning)))
+  }
+  return planned
 }
 
-/** A treatment as it applies to one arm, and to one task if it names `{task}`. */
-export async function planTreatment(
+async function planTreatment(
   declared: TreatmentConfig,
   arm: Arm,
-  task: Task | null,
+  task: Task,
   planning: SuitePlanning,
 ): Promise<Treatment> {
   const path = ['treatments', arm.treatment]
@@ -44,6 +51,7 @@ export async function planTreatment(
     file && (await planning.check([...path, 'instruction_file'], () => readInstruction(file, task, planning)))
   const instruction = [declared.instruction?.trim(), fromFile].filter(Boolean).join('\n\n') || null
   const listed = [...skills.values()]
+  for (const file of listed.flatMap(({ linked }) => linked)) planning.dependencies.add(file)
   const digest = digestOf([
     listed.map(({ name, digest }) => [name, digest]),
     instruction,
@@ -53,24 +61,13 @@ export async function planTreatment(
   return { name: arm.treatment, skills: listed, instruction, digest }
 }
 
-function skillFolders(
-  reference: string,
-  { agent, harness }: Arm,
-  task: Task | null,
-  planning: SuitePlanning,
-): string[] {
-  const [, owner, name = ''] = /^(aec|prime):(.*)/.exec(reference) ?? []
-  if (owner === 'prime' && harness.free) return []
-  if (owner) {
-    const shipped = owner === 'aec' ? shippedSkills() : (agent.installation.skills ?? {})
-    const folder = shipped[name] ?? shipped[reference]
-    if (folder) return [folder]
-    throw new ConfigError(
-      `the agent "${agent.name}" has no skill "${reference}".${suggest(name, Object.keys(shipped))}`,
-    )
+function skillFolders(reference: string, { agent, harness }: Arm, task: Task, planning: SuitePlanning): string[] {
+  if (reference.startsWith('aec:')) return [namedSkill(reference, shippedSkills(), 'this package')]
+  if (reference.startsWith('prime:')) {
+    return harness.free ? [] : [namedSkill(reference, agent.installation.skills ?? {}, `the agent "${agent.name}"`)]
   }
   const base = planning.declaration.folderOf('treatments')
-  const plain = withTask(reference, task, (folder) => folder)
+  const plain = withTask(reference, task)
   const pattern = existsSync(absolute(base, plain)) ? plain : withTask(reference, task, escapePath)
   const folders = matchPaths(base, pattern)
     .map((match) => match.replace(/\/SKILL\.md$/, ''))
@@ -83,16 +80,19 @@ function skillFolders(
   return folders
 }
 
-function shippedSkills(): Record<string, string> {
-  const folder = ownPath('assets', 'skills')
-  return Object.fromEntries(readdirSync(folder).map((name) => [name, join(folder, name)]))
+function namedSkill(reference: string, folders: Record<string, string>, owner: string): string {
+  const folder = folders[reference]
+  if (folder) return folder
+  throw new ConfigError(`${owner} has no skill "${reference}".${suggest(reference, Object.keys(folders))}`)
 }
 
-function readInstruction(reference: string, task: Task | null, planning: SuitePlanning): string {
-  const file = absolute(
-    planning.declaration.folderOf('treatments'),
-    withTask(reference, task, (folder) => folder),
-  )
+function shippedSkills(): Record<string, string> {
+  const folder = ownPath('assets', 'skills')
+  return Object.fromEntries(readdirSync(folder).map((name) => [`aec:${name}`, join(folder, name)]))
+}
+
+function readInstruction(reference: string, task: Task, planning: SuitePlanning): string {
+  const file = absolute(planning.declaration.folderOf('treatments'), withTask(reference, task))
   if (!existsSync(file)) throw new ConfigError(`"${reference}" does not exist (looked at ${shown(file)})`)
   planning.dependencies.add(file)
   planning.hidden.add(file)
@@ -101,9 +101,9 @@ function readInstruction(reference: string, task: Task | null, planning: SuitePl
   return text
 }
 
-function withTask(reference: string, task: Task | null, quote: (folder: string) => string): string {
+function withTask(reference: string, task: Task, quote = (folder: string): string => folder): string {
   if (!reference.includes(TASK)) return reference
-  const folder = task?.folder
-  if (!folder) throw new ConfigError(`${TASK} means a package's folder, and "${task?.id.split('/')[0]}" is a world`)
+  const { folder } = task
+  if (!folder) throw new ConfigError(`${TASK} means a package's folder, and "${task.id.split('/')[0]}" is a world`)
   return reference.replaceAll(TASK, () => quote(folder))
 }

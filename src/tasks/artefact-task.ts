@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { cpSync, existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { Harness } from '../contracts/harness.ts'
@@ -41,15 +41,10 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
 function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> {
   const workspace = stageWorkspace(pack, context, 'workspace')
   const { bind, outside, instruction } = workspace
-  const { isolation } = context.trial.suite
-  const binds = [...outside]
-  if (context.trial.cell.agent.harness === 'oracle') {
-    const solution: Bind = { host: solutionFolder(context), at: '/solution' }
-    const skills = join(pack.folder, 'environment', 'skills')
-    binds.push(solution, ...(existsSync(skills) ? pack.skillPlaces : []).map((at) => ({ host: skills, at })))
-    writeFileSet(pack.solution, solution.host, pathRewriter(isolation, [bind, ...binds]))
-  }
-  const variables = imageVariables(pack, pathRewriter(isolation, [bind, ...binds]))
+  const solution = context.trial.cell.agent.harness === 'oracle' ? solutionBinds(pack, context) : []
+  const binds = [...outside, ...solution]
+  const rewrite = pathRewriter(context.trial.suite.isolation, [bind, ...binds])
+  if (solution.length > 0) writeFileSet(pack.solution, solutionFolder(context), rewrite)
   const scene = {
     instruction,
     workspace: bind,
@@ -57,13 +52,21 @@ function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> 
     skills: [],
     binds,
     programs: [],
-    ...variables,
+    ...imageVariables(pack, rewrite),
     mcpServers: [],
   }
   return {
     next: async (last) => (last ? null : scene),
     freeze: (finalText) => freezeWorkspace(pack, workspace, finalText, context),
   }
+}
+
+/** The skills are copied, since the package's own path may not be fit to stand in a rewritten script. */
+function solutionBinds({ folder, skillPlaces }: Package, context: Context): Bind[] {
+  const [skills, host] = [join(folder, 'environment', 'skills'), join(context.scratch, 'solution-skills')]
+  const places = existsSync(skills) ? skillPlaces : []
+  if (places.length > 0) cpSync(skills, host, { recursive: true, dereference: true })
+  return [{ host: solutionFolder(context), at: '/solution' }, ...places.map((at) => ({ host, at }))]
 }
 
 function solutionHarness(solver: string): Pick<Harness, 'act'> {

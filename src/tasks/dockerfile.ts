@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { posix } from 'node:path'
 import type { Copy, Env, Instruction } from 'dockerfile-ast'
+import { parseJson } from '../contracts/json.ts'
 import { readUserText } from '../contracts/user-files.ts'
 
 /** What the last stage of a Dockerfile says about files and variables. We build no image, so the rest is only listed. */
@@ -58,6 +59,8 @@ export function readDockerfile(file: string): Image {
 
 /** Read from the text, because the parser drops the spaces inside the strings of the JSON form. */
 function wordsOf(instruction: Instruction): string[] {
-  const words = instruction.getArgumentsContent()?.match(/"[^"]*"|[^\s,"]+/g) ?? []
-  return words.filter((word) => word !== '[' && word !== ']').map((word) => word.replace(/^"|"$/g, ''))
+  const text = instruction.getArgumentsContent() ?? ''
+  const listed = parseJson(text)
+  if (Array.isArray(listed)) return listed.map(String)
+  return (text.match(/"[^"]*"|[^\s"]+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''))
 }

@@ -1,23 +1,12 @@
 import { hash } from 'node:crypto'
-import {
-  chmodSync,
-  constants,
-  copyFileSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs'
+import { chmodSync, constants, copyFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { ConfigError } from '../contracts/errors.ts'
-import { digestFile, digestOf, isLitter } from '../evidence/digest.ts'
-import { walk } from '../evidence/walk.ts'
+import { digestFile, digestOf, isExecutable, withMode } from '../evidence/digest.ts'
+import { filesThroughLinks } from '../evidence/linked-files.ts'
 
 const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|md)$/
 const SHELL_SCRIPT = /\.(sh|bash)$/
 const MAX_SCRIPT_BYTES = 1024 * 1024
-const MAX_LINK_DEPTH = 8
 
 export interface PackageFile {
   /** Its real path on the host. */
@@ -32,23 +21,15 @@ export interface PackageFile {
 /** Files by their path in the set, with `/`. */
 export type FileSet = Map<string, PackageFile>
 
-/** The files below a folder of a package, if it exists. A package is its author's own, so links are followed. */
-export function readFileSet(folder: string, skip?: (path: string) => boolean, depth = 0): FileSet {
-  const set: FileSet = new Map()
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return set
-  for (const entry of walk(folder, (entry) => isLitter(entry) || (skip?.(entry.path) ?? false))) {
-    if (entry.dirent.isDirectory()) continue
-    const stats = statSync(entry.file, { throwIfNoEntry: false })
-    if (stats?.isFile()) set.set(entry.path, readPackageFile(entry.file))
-    else if (stats?.isDirectory() && depth < MAX_LINK_DEPTH) {
-      for (const [path, file] of readFileSet(entry.file, undefined, depth + 1)) set.set(`${entry.path}/${path}`, file)
-    } else throw new ConfigError({ file: entry.file, message: 'is a broken or circular link, or not a regular file' })
-  }
-  return set
+/** The files below a folder of a package, if it exists. */
+export function readFileSet(folder: string, skip?: (path: string) => boolean): FileSet {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return new Map()
+  return new Map([...filesThroughLinks(folder, skip)].map(([path, file]) => [path, readPackageFile(path, file)]))
 }
 
 export function digestFileSet(set: FileSet): string {
-  return digestOf(Object.fromEntries([...set].map(([path, { sha256 }]) => [path.normalize(), sha256])))
+  const digests = [...set].map(([path, { sha256, executable }]) => [path.normalize(), withMode(sha256, executable)])
+  return digestOf(Object.fromEntries(digests))
 }
 
 /** Copies a set into a new folder, and gives the text of each file that it wrote from memory. */
@@ -74,10 +55,9 @@ export function writeFileSet(set: FileSet, folder: string, rewrite: (text: strin
   return written
 }
 
-function readPackageFile(path: string): PackageFile {
-  const file = realpathSync(path)
-  const { mode, size } = statSync(file)
-  const executable = (mode & 0o100) !== 0
+function readPackageFile(path: string, file: string): PackageFile {
+  const { size } = statSync(file)
+  const executable = isExecutable(file)
   if (!SCRIPT.test(path) || size > MAX_SCRIPT_BYTES)
     return { file, size, executable, sha256: digestFile(file), text: null }
   let text = readFileSync(file, 'latin1')

@@ -7,12 +7,16 @@ import { type Image, readDockerfile } from './dockerfile.ts'
 import { type FileSet, readFileSet } from './file-set.ts'
 
 const WORKSPACE = '/workspace'
+const NESTED = 'workspace/'
 /** Folders outside the workdir are kept below this one in the workspace, so that one snapshot holds them all. */
 export const OUTSIDE = '.outside'
 /** What describes the image, or belongs to a treatment, and so is never staged. */
 const UNSTAGED = /^(Dockerfile|docker-compose\.ya?ml|\.dockerignore|skills)(\/|$)/
 /** The host's, or ours. */
 const RESERVED = /^\/(usr|etc|s?bin|lib\w*|proc|sys|dev|run|tests|logs|solution|state|aec)(\/|$)/
+/** The host has things of its own in these, so a mount goes one level down. */
+const SHARED_FOLDER_CHILD = /^(\/(?:home|opt|var|tmp|mnt|srv)\/[^/]+)\//
+const TOP_FOLDER = /^(?!\/(?:home|opt|var|tmp)\/)(\/[^/]+)\//
 /** Places where Harbor's tasks commonly ask for output. */
 const USUAL_FOLDER = /(?<![\w./])\/(app|root|outputs?|data|results)(?=\/)/g
 
@@ -37,84 +41,75 @@ export interface Layout {
 export function readLayout(environment: string, instruction: string): Layout {
   const { workdirs, env, copies, unbuilt } = readDockerfile(join(environment, 'Dockerfile'))
   const workdir = workdirs.findLast((folder) => rootOf(`${folder}/`)) ?? WORKSPACE
-  const context = readFileSet(environment, (path) => UNSTAGED.test(path))
-  const staged: FileSet = new Map()
-  if (workdir === WORKSPACE) {
-    const nestedLast = [...context].sort(
-      ([a], [b]) => Number(a.startsWith('workspace/')) - Number(b.startsWith('workspace/')),
-    )
-    for (const [path, file] of nestedLast) staged.set(path.replace(/^workspace\//, ''), file)
-  }
-  const mentioned = workdirs.length > 0 && workdir !== WORKSPACE ? (instruction.match(USUAL_FOLDER) ?? []) : []
-  const roots = new Set(
-    [...workdirs, ...mentioned].map((folder) => (isWithin(folder, workdir) ? null : rootOf(`${folder}/`))),
+  const sources = readFileSet(environment, (path) => UNSTAGED.test(path))
+  const staged: FileSet = workdir === WORKSPACE ? flatten(sources) : new Map()
+  const mentioned = workdir === WORKSPACE ? [] : (instruction.match(USUAL_FOLDER) ?? [])
+  const outside = [...workdirs, ...mentioned].flatMap((folder) =>
+    isWithin(folder, workdir) ? [] : (rootOf(`${folder}/`) ?? []),
   )
-  const missing: string[] = []
-  for (const copy of copies) {
-    for (const [target, source] of resolveCopy(copy, environment, [...workdirs, workdir, '/app', '/root'], missing)) {
-      const file = context.get(source)
-      const root = rootOf(target)
-      if (!file) continue
-      if (isWithin(target, workdir)) staged.set(posix.relative(workdir, target), file)
-      else if (!root) unbuilt.push(`COPY ${source} ${target}`)
-      else {
-        roots.add(root)
-        staged.set(OUTSIDE + target, file)
-      }
+  const { placed, missing } = resolveCopies(copies, environment, [...workdirs, workdir, '/app', '/root'])
+  for (const { source, target } of placed) {
+    const file = sources.get(source)
+    if (!file) continue
+    const root = rootOf(target)
+    if (isWithin(target, workdir)) staged.set(posix.relative(workdir, target), file)
+    else if (!root) unbuilt.push(`COPY ${source} ${target}`)
+    else {
+      outside.push(root)
+      staged.set(OUTSIDE + target, file)
     }
   }
   const skillPlaces = copies
-    .filter(({ sources, target }) => /^(\.\/)?skills\/?$/.test(sources.join()) && rootOf(target))
+    .filter((copy) => /^(\.\/)?skills\/?$/.test(copy.sources.join()) && rootOf(copy.target))
     .map(({ target }) => posix.resolve(target))
   const { HOME, ...variables } = env
-  return {
-    workdir,
-    outside: [...roots].filter((root) => root !== null).sort(),
-    staged,
-    env: variables,
-    skillPlaces,
-    missing,
-    unbuilt,
-  }
+  return { workdir, outside: [...new Set(outside)].sort(), staged, env: variables, skillPlaces, missing, unbuilt }
 }
 
-/** Each file that a COPY puts in the image: where it goes, and its path in the environment. */
-function resolveCopy(
-  { sources, target, line }: Image['copies'][number],
+/** The files of `workspace/` go beside the others, and win over them. */
+function flatten(sources: FileSet): FileSet {
+  const flat = new Map([...sources].filter(([path]) => !path.startsWith(NESTED)))
+  for (const [path, file] of sources) if (path.startsWith(NESTED)) flat.set(path.slice(NESTED.length), file)
+  return flat
+}
+
+/** Each file that the copies put in the image, and the sources that match nothing. `folders` exist in the image. */
+function resolveCopies(
+  copies: Image['copies'],
   cwd: string,
   folders: string[],
-  missing: string[],
-): [string, string][] {
+): { placed: { source: string; target: string }[]; missing: string[] } {
   const ignoreFile = join(cwd, '.dockerignore')
-  const ignore = existsSync(ignoreFile)
-    ? readUserText(ignoreFile)
-        .split('\n')
-        .filter((rule) => /^[^#!]/.test(rule))
-    : []
-  return sources.flatMap((written) => {
-    const source = posix.resolve('/', written).slice(1) || '.'
-    const matches = existsSync(join(cwd, source))
-      ? [source]
-      : globSync(source, { cwd, dot: true, onlyFiles: false, expandDirectories: false })
-    if (matches.length === 0 && !UNSTAGED.test(source))
-      missing.push(`${join(cwd, 'Dockerfile')}:${line}: "${written}" is not in the package`)
-    return matches.flatMap((match): [string, string][] => {
-      if (statSync(join(cwd, match)).isFile())
-        return [
-          [
-            target.endsWith('/') || folders.includes(target) ? posix.join(target, posix.basename(match)) : target,
-            match,
-          ],
-        ]
-      const files = globSync(posix.join(escapePath(match), '**'), { cwd, dot: true, ignore })
-      return files.map((file) => [posix.join(target, posix.relative(match, file)), file])
-    })
-  })
+  const rules = copies.length > 0 && existsSync(ignoreFile) ? readUserText(ignoreFile).split('\n') : []
+  const ignore = rules.filter((rule) => /^[^#!]/.test(rule))
+  const placed: { source: string; target: string }[] = []
+  const missing: string[] = []
+  const place = (match: string, target: string): void => {
+    if (statSync(join(cwd, match)).isFile()) {
+      const isFolder = target.endsWith('/') || folders.includes(target)
+      placed.push({ source: match, target: isFolder ? posix.join(target, posix.basename(match)) : target })
+      return
+    }
+    for (const source of globSync(posix.join(escapePath(match), '**'), { cwd, dot: true, ignore })) {
+      placed.push({ source, target: posix.join(target, posix.relative(match, source)) })
+    }
+  }
+  for (const { sources, target, line } of copies) {
+    for (const written of sources) {
+      const source = posix.resolve('/', written).slice(1) || '.'
+      const options = { cwd, dot: true, onlyFiles: false, expandDirectories: false }
+      const matches = existsSync(join(cwd, source)) ? [source] : globSync(source, options)
+      if (matches.length === 0 && !UNSTAGED.test(source)) {
+        missing.push(`${join(cwd, 'Dockerfile')}:${line}: "${written}" is not in the package`)
+      }
+      for (const match of matches) place(match, target)
+    }
+  }
+  return { placed, missing }
 }
 
 /** The folder that has to be mounted for a file to exist, or null if it cannot be. */
 function rootOf(file: string): string | null {
-  return RESERVED.test(file)
-    ? null
-    : (/^(\/(?:home|opt|var|tmp|mnt|srv)\/[^/]+|(?!\/(?:home|opt|var|tmp)\/)\/[^/]+)\//.exec(file)?.[1] ?? null)
+  if (RESERVED.test(file)) return null
+  return (SHARED_FOLDER_CHILD.exec(file) ?? TOP_FOLDER.exec(file))?.[1] ?? null
 }

@@ -33,14 +33,15 @@ export function readPackage(folder: string): Package {
   const instruction = readUserText(instructionFile)
   if (!instruction.trim()) throw new ConfigError({ file: instructionFile, message: 'is empty' })
   const tests = readFileSet(join(folder, 'tests'))
-  const verifier = VERIFIERS.find((name) => tests.has(name))
+  const verifier = chooseScript(tests, VERIFIERS)
   if (!verifier)
     throw new ConfigError({ file: folder, message: 'has no verifier: add tests/test.sh or tests/verify.py' })
 
   const environment = join(folder, 'environment')
   const layout = readLayout(environment, instruction)
+  const secrets = ['tests', 'solution'].map((name) => join(realpathSync(folder), name, sep))
   for (const [path, { file }] of layout.staged) {
-    if (['tests', 'solution'].some((secret) => file.startsWith(join(realpathSync(folder), secret, sep)))) {
+    if (secrets.some((secret) => file.startsWith(secret))) {
       throw new ConfigError({
         file: join(environment, path),
         message: 'is a link into tests/ or solution/, which the agent must not see',
@@ -48,9 +49,20 @@ export function readPackage(folder: string): Package {
     }
   }
   const solution = readFileSet(join(folder, 'solution'))
-  const solver = SOLUTIONS.find((name) => solution.has(name)) ?? null
+  const solver = chooseScript(solution, SOLUTIONS)
   const output = expectedOutput(instruction, layout.workdir, layout.staged)
   return { ...toml, ...layout, id: idOf(folder), folder, instruction, output, tests, verifier, solution, solver }
+}
+
+/** The first of these that the set has. We start it however it was saved, so its own mode is left out of the digest. */
+function chooseScript(set: FileSet, names: string[]): string | null {
+  for (const name of names) {
+    const file = set.get(name)
+    if (!file) continue
+    file.executable = true
+    return name
+  }
+  return null
 }
 
 /** The path below the nearest folder named `tasks`, or else the folder's name. */

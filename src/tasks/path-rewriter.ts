@@ -8,7 +8,11 @@ const END = String.raw`(?![\w-]|\.\w)`
 export function pathRewriter(isolation: Isolation, binds: Bind[]): (text: string) => string {
   if (isolation.mapsPaths) return (text) => text
   const hosts = new Map(binds.map(({ at, host }) => [at ?? host, host]))
-  const paths = [...hosts.keys()].sort((a, b) => b.length - a.length).map((path) => path.replace(/[^\w/]/g, '\\$&'))
+  const paths = [...hosts.keys()].sort((a, b) => b.length - a.length).map(literalPattern)
   const pattern = new RegExp(`${START}(?:${paths.join('|')})${END}`, 'g')
   return (text) => text.replace(pattern, (path) => hosts.get(path) ?? path)
+}
+
+export function literalPattern(path: string): string {
+  return path.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')
 }

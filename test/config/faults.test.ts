@@ -73,6 +73,12 @@ test.for([
   ],
   [`${head}${noop}treatments:\n  g: { skils: [x] }\n`, ':5:8: unknown key "skils". Did you mean "skills"?'],
   [`${head}${noop}treatments:\n  g: { skills: [../skills/x] }\n`, ':5:17: "../skills/x" matches no skill folder'],
+  [`${head}${noop}treatments:\n  g: { skills: ["aec:aec-wrld"] }\n`, 'Did you mean "aec:aec-world"?'],
+  [
+    `${head}agents:\n  a: { harness: command, command: [sh], model: openai-compatible/m, base_url: "http://127.0.0.1:1" }
+treatments:\n  g: { env: { OPENAI_BASE_URL: x } }\n`,
+    ':6:32: the gateway sets OPENAI_BASE_URL',
+  ],
   [`${head}${noop}treatments:\n  open:\n  5: {}\n`, "a treatment's name cannot be a whole number"],
   [`${head}agents:\n  a/b: { harness: noop }\n`, ':4:3: "a/b" must be a name'],
   [`${head}agents:\n  a: { harness: command, command: node x.js }\n`, ':4:35: "agents.a.command" must be a list'],

@@ -1,10 +1,11 @@
-import { cpSync } from 'node:fs'
+import { chmodSync, cpSync, statSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { trialFolder, trialId } from '../../src/evidence/trial-id.ts'
 import { planTrials } from '../../src/index.ts'
 import { resolveLimits } from '../../src/plan/limits.ts'
-import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
+import { loadArtefactTask } from '../../src/tasks/artefact-task.ts'
+import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 
 const suite = {
   tasks: ['../tasks'],
@@ -60,11 +61,66 @@ test.for([
   expect(ids.filter((id) => after[id] !== before[id])).toEqual(ids.filter((id) => affected.test(id)))
 })
 
+test("a file's executable bit is in the digests, and no umask is", async () => {
+  const programs = {
+    'data/table.csv': /mine/,
+    'skills/method/run.sh': /guided/,
+    'tasks/civil/é b/environment/tool': /./,
+    'tasks/civil/é b/solution/solve.sh': /^$/,
+  }
+  const project = createProject({ ...files, ...Object.fromEntries(Object.keys(programs).map((name) => [name, ':'])) })
+  for (const [name, affected] of Object.entries(programs)) {
+    const before = await digests(project.root)
+    chmodSync(project.path(name), 0o755)
+    const after = await digests(project.root)
+    const ids = Object.keys(before)
+    expect(ids.filter((id) => after[id] !== before[id])).toEqual(ids.filter((id) => affected.test(id)))
+  }
+  const expected = await digests(project.root)
+  for (const umask of [0o002, 0o077]) {
+    for (const file of ['tasks', 'agent', 'data', 'skills'].flatMap((folder) => filesBelow(project.path(folder))))
+      chmodSync(file, (statSync(file).mode & 0o100 ? 0o777 : 0o666) & ~umask)
+    expect(await digests(project.root)).toEqual(expected)
+  }
+})
+
+test("a verifier's helpers count with their modes, and its entry script without", () => {
+  const project = createProject(answerTask('t', { 'tests/helper': ':' }))
+  const afterChmod = (name: string) => {
+    chmodSync(project.path('t/tests', name), 0o755)
+    return loadArtefactTask(project.path('t')).verifierDigest
+  }
+  const { verifierDigest } = loadArtefactTask(project.path('t'))
+  expect(afterChmod('test.sh')).toBe(verifierDigest)
+  expect(afterChmod('helper')).not.toBe(verifierDigest)
+})
+
+test("a treatment's files below a mount are no part of the agent, so editing them does not rerun the control", async () => {
+  const agents = { mine: shellAgent('true', { mounts: ['../skills'] }) }
+  const project = createProject({ ...files, 'suites/s.yaml': { ...suite, agents, repetitions: 1 } })
+  const before = await digests(project.root)
+  project.write({ 'skills/method/notes.md': 'More.' })
+  const after = await digests(project.root)
+  expect(Object.keys(before).filter((id) => after[id] !== before[id])).toEqual(['s/civil/é b/mine/guided/1'])
+})
+
+test('a folder named .env is passed over, a glob may start at home, and an accent is one name however stored', async () => {
+  const project = createProject({
+    ...answerTask('home (1)/tasks/answer'),
+    '.env/pyvenv.cfg': '',
+    'suites/cre\u0300me.yaml': { tasks: ['~/tasks/a*'], isolation: SAME_USER, agents: { a: { harness: 'noop' } } },
+  })
+  const { exitCode, all } = await project.aec(['run'], { HOME: project.path('home (1)') })
+  expect(exitCode, all).toBe(0)
+  expect(project.records()[0].trial_id).toBe('cr\u00e8me/answer/a/open/1')
+})
+
 test('files as people save them give the same plan', async () => {
   const clean = createProject(files)
   const saved = createProject(files)
   for (const name of [
     'suites/s.yaml',
+    'skills/method/SKILL.md',
     ...['task.toml', 'instruction.md', 'plan.md', 'tests/test.sh'].map((name) => `tasks/civil/é b/${name}`),
   ]) {
     saved.write({ [name]: `\uFEFF${clean.read(name).replaceAll('\n', '\r\n')}` })

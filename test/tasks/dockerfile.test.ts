@@ -14,7 +14,8 @@ ENV PATH="\${PLACE}/bin:$PATH"
 RUN pip install pandas
 WORKDIR $PLACE
 COPY --chown=1:1 ["a b.txt", "./"]
-COPY *.csv tables/
+COPY t,1.tsv \\
+     *.csv tables/
 COPY bin bin
 COPY inputs $DATA
 COPY skills /root/.claude/skills
@@ -25,7 +26,7 @@ test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolat
   const { project, records, rewards } = await runScripts(
     {
       works:
-        'find . -type f -not -path "./.outside/*" | sort >&2; cat /root/.claude/skills/k/SKILL.md >&2 2>&-; greet >&2; cp $DATA/deep/n.txt $DATA/copy.txt; echo 42',
+        'find . -type f -not -path "./.outside/*" | LC_ALL=C sort >&2; cat /root/.claude/skills/k/SKILL.md >&2 2>&-; greet >&2; cp $DATA/deep/n.txt $DATA/copy.txt; echo 42',
       wrecks: 'mv .outside moved; ln -s moved .outside; echo 42',
     },
     {
@@ -35,6 +36,7 @@ test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolat
         'environment/Dockerfile': DOCKERFILE,
         'environment/generator.py': 'the answer',
         'environment/a b.txt': 'a',
+        'environment/t,1.tsv': 't',
         'environment/t.csv': 't',
         'environment/bin/greet': '#!/bin/sh\necho $GREETING',
         'environment/inputs/deep/n.txt': '42',
@@ -47,7 +49,9 @@ test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolat
     },
   )
   expect(rewards).toEqual({ works: 1, wrecks: 0 })
-  expect(project.trialFile(records.works, 'logs/stderr.log')).toBe('./a b.txt\n./bin/greet\n./tables/t.csv\ngood day\n')
+  expect(project.trialFile(records.works, 'logs/stderr.log')).toBe(
+    './a b.txt\n./bin/greet\n./tables/t,1.tsv\n./tables/t.csv\ngood day\n',
+  )
   expect(project.trialFile(records.works, 'output/.outside/data/in/copy.txt')).toBe('42')
 })
 

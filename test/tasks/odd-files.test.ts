@@ -56,7 +56,7 @@ test('a secret that equals one of our words alters no fact, and a long one is no
   expect(result.all).not.toContain('sk-0')
 })
 
-test("links count: a skill's in its digest, a package's for related, and one back up gives no task twice", async () => {
+test("links count: a skill's and a package's in digests and for related, and one back up gives no task twice", async () => {
   const project = createProject({
     ...answerTask(),
     'shared/note.md': '42',
@@ -73,7 +73,10 @@ test("links count: a skill's in its digest, a package's for related, and one bac
   symlinkSync('../../../shared/check.sh', project.path('tasks/answer/tests/check.sh'))
   symlinkSync('.', project.path('tasks/again'))
   const rewards = () => project.records().map(({ evaluation }) => evaluation.reward)
-  await project.vitest(['related', 'shared/check.sh', '--run', '--project', 'aec'])
+  for (const name of ['check.sh', 'note.md']) {
+    const { all } = await project.vitest(['related', `shared/${name}`, '--run', '--project', 'aec'])
+    expect(all).toMatch(/Tests +1 passed/)
+  }
   expect(rewards()).toEqual([1])
   project.write({ 'shared/note.md': '41' })
   await project.aec(['run', '--resume'])

@@ -260,6 +260,10 @@ test('an instruction that names no file of its own asks for output.md', () => {
   expect(expectedOutput('See /workspace/sources/ and /workspace/../x.md.', '/workspace', new Map())).toBe('output.md')
 })
 
+test('a workdir is taken as text, and not as a pattern', () => {
+  expect(expectedOutput('Write /c++ (é)/a.txt.', '/c++ (é)', new Map())).toBe('a.txt')
+})
+
 test('only whole, absolute paths are rewritten', () => {
   const rewrite = pathRewriter({ mapsPaths: false } as never, [{ host: '/T', at: '/tests' }])
   const kept = [

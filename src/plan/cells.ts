@@ -1,0 +1,51 @@
+import { hash } from 'node:crypto'
+import type { IsolationMode } from '../contracts/isolation.ts'
+import type { Agent, Cell, Grants, Limits, Treatment } from '../contracts/plan.ts'
+import type { Task } from '../contracts/task.ts'
+import { digestOf } from '../evidence/digest.ts'
+import { type Arm, digestAgent } from './agents.ts'
+import { digestContents } from './contents.ts'
+import { resolveLimits } from './limits.ts'
+import type { SuitePlanning } from './planning.ts'
+import type { PlannedTask } from './tasks.ts'
+import { planTreatments } from './treatments.ts'
+
+/** Each task under each arm, with the digests that say whether an earlier result still stands. */
+export async function planCells(
+  tasks: PlannedTask[],
+  arms: Arm[],
+  verifier: Grants,
+  mode: IsolationMode | undefined,
+  planning: SuitePlanning,
+): Promise<Cell[]> {
+  // Treatments come first, because they hide their files, which are then no part of a mount's digest.
+  const treatments = new Map<Arm, Treatment[]>()
+  for (const arm of arms) treatments.set(arm, await planTreatments(arm, tasks, planning))
+  const agents = new Map<Arm, Agent>()
+  for (const arm of arms) {
+    const digest = await planning.check(['agents', arm.agent.name], () => digestAgent(arm, planning))
+    if (digest) agents.set(arm, { ...arm.agent, digest })
+  }
+  const mounts = await planning.check(['verifier'], () => digestContents(verifier.mounts, planning))
+  const grants = digestOf([planning.declaration.config.verifier ?? {}, mounts])
+
+  return tasks.flatMap(({ task, check, place }, index) => {
+    const { limits, limitsDigest } = limitsOf(task, planning)
+    const verifierDigest = hash('sha256', task.verifierDigest + grants)
+    return [...agents].map(([arm, agent]) => {
+      const treatment = treatments.get(arm)?.[index] as Treatment
+      const solution = agent.harness === 'oracle' ? task.solutionDigest : ''
+      const digest = hash('sha256', [task.digest, agent.digest, treatment.digest, limitsDigest, mode, solution].join())
+      return { task, agent, harness: arm.harness, treatment, limits, check, digest, verifierDigest, place }
+    })
+  })
+}
+
+/** Prices count only under a cost limit, where they decide when a trial stops. */
+function limitsOf(task: Task, { shared, declaration }: SuitePlanning): { limits: Limits; limitsDigest: string } {
+  const { name, config } = declaration
+  return shared.once(`limits ${name} ${JSON.stringify(task.limits)}`, () => {
+    const limits = resolveLimits(task.limits, config.limits)
+    return { limits, limitsDigest: digestOf(limits.cost_usd && config.prices ? [limits, config.prices] : limits) }
+  })
+}
