@@ -5,10 +5,10 @@ import { join } from 'node:path'
 import { Gate } from '../dist/src/analysis/gate.js'
 import { planLooks } from '../dist/src/analysis/looks.js'
 import { meanOf } from '../dist/src/analysis/rewards.js'
-import { MANIFEST_SCHEMA, type RunManifest } from '../dist/src/contracts/manifest.js'
 import { readRecord, writeManifest, writeRecord } from '../dist/src/evidence/run-folder.js'
 import { formatTable } from '../dist/src/report/format.js'
 import { readReport } from '../dist/src/report/index.js'
+import { newManifest } from '../dist/src/run/manifest.js'
 import { filled, gateAgainst, madeUpSuite } from '../test/support/made-up-run.ts'
 
 const RUNS = Number(process.argv[2] ?? 4000)
@@ -65,7 +65,7 @@ async function timeAnalysis(): Promise<void> {
   try {
     const arm = (): (number | null)[][] => filled(5000, 10, () => Number(random() < 0.6))
     const { suite, trials } = madeUpSuite({ open: arm(), guided: arm() }, gateAgainst('open', { early_stop: false }))
-    writeManifest(folder, { schema: MANIFEST_SCHEMA, status: 'completed', shard: null, suites: [suite] } as RunManifest)
+    writeManifest(folder, { ...newManifest('made-up', null, {}), status: 'completed', suites: [suite] })
     for (const { record } of trials) if (record) writeRecord(folder, record)
     // Untimed, so that both timed passes find the files equally cached.
     await readReport(folder)

@@ -14,7 +14,7 @@ export function addMerge(program: Command): void {
       const { listSome, plural } = await import('../report/format.ts')
       const { mergeRuns } = await import('../run/merge.ts')
       const { root } = await loadProject(process.cwd())
-      const { report, missing } = await mergeRuns(
+      const { report, missing } = mergeRuns(
         root,
         runs.map((run) => findRun(root, run)),
         out,

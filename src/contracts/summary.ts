@@ -28,7 +28,7 @@ export interface ArmSummary {
   /** The sum of `valid`, `invalid` and `skipped`. */
   planned: number
   valid: number
-  /** With those that never ran, unless an early stop made them needless. */
+  /** With those in which a person intervened, and those that never ran, unless an early stop made them needless. */
   invalid: number
   skipped: number
   /** The invalid ones that have no record. */

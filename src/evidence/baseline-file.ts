@@ -6,13 +6,13 @@ import { ISOLATION_MODES } from '../contracts/isolation.ts'
 import { readUserText } from '../contracts/user-files.ts'
 import { violations } from '../contracts/validate.ts'
 import { writeWhole } from './run-folder.ts'
+import { mappingOf } from './stored-shapes.ts'
 import { armName } from './trial-id.ts'
 
 const MAX_BYTES = 128 * 1024 * 1024
 
 const text = { type: 'string' }
 const listOf = (items: object): object => ({ type: 'array', minItems: 1, items })
-const mappingOf = (properties: object): object => ({ type: 'object', properties, required: Object.keys(properties) })
 const reward = { type: 'number', minimum: 0, maximum: 1, expected: 'a reward from 0 to 1' }
 const baselineSchema = mappingOf({
   isolation: { enum: ISOLATION_MODES },

@@ -3,7 +3,9 @@ import { join } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
 import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
+import { violations } from '../contracts/validate.ts'
 import { openPackage } from './open-package.ts'
+import { MANIFEST_SHAPE, RECORD_SHAPE } from './stored-shapes.ts'
 import { trialFolder, trialId } from './trial-id.ts'
 
 /** All that a run writes into its folder. */
@@ -47,7 +49,7 @@ export function writeManifest(run: string, manifest: RunManifest): void {
 }
 
 export function readManifest(run: string): RunManifest {
-  return readStored(join(run, 'manifest.json'), MANIFEST_SCHEMA)
+  return readStored(join(run, 'manifest.json'), MANIFEST_SCHEMA, MANIFEST_SHAPE)
 }
 
 export function writeRecord(run: string, record: TrialRecord): void {
@@ -58,7 +60,7 @@ export function writeRecord(run: string, record: TrialRecord): void {
 
 export function readRecord(run: string, id: string): TrialRecord | null {
   const file = join(trialFolder(run, id), 'record.json')
-  return existsSync(file) ? readStored(file, RECORD_SCHEMA) : null
+  return existsSync(file) ? readStored(file, RECORD_SCHEMA, RECORD_SHAPE) : null
 }
 
 /** A trial that a run set out to do. */
@@ -70,11 +72,14 @@ export interface PlannedTrial {
   repetition: number
   /** Null if it has not run, or only under other digests than the manifest's. */
   record: TrialRecord | null
+  /** True if it has no record because an early stop made it needless. */
+  skipped: boolean
 }
 
 /** A suite's trials in plan order, one record in memory at a time. */
 export function* readTrials(run: string, suite: SuiteManifest): Generator<PlannedTrial> {
   const selection = suite.selection && new Set(suite.selection)
+  const needless = new Set(suite.skipped)
   for (const task of suite.tasks) {
     for (const [arm, { agent, treatment }] of suite.arms.entries()) {
       for (let repetition = 1; repetition <= suite.repetitions; repetition++) {
@@ -83,19 +88,23 @@ export function* readTrials(run: string, suite: SuiteManifest): Generator<Planne
         const stored = readRecord(run, id)
         const current =
           stored?.digest === task.trial_digests[arm] && stored?.task.verifier_digest === task.verifier_digest
-        yield { id, task: task.id, agent, treatment, repetition, record: current ? stored : null }
+        const record = current ? stored : null
+        yield { id, task: task.id, agent, treatment, repetition, record, skipped: !record && needless.has(id) }
       }
     }
   }
 }
 
-function readStored<Stored extends { schema: string }>(file: string, schema: Stored['schema']): Stored {
+function readStored<Stored extends { schema: string }>(file: string, schema: Stored['schema'], shape: object): Stored {
   let stored: Stored | null
   try {
     stored = JSON.parse(readFileSync(file, 'utf8'))
   } catch (error) {
     throw new ConfigError({ file, message: `is damaged: ${messageOf(error)}` })
   }
-  if (stored?.schema === schema) return stored
-  throw new ConfigError({ file, message: `has the format "${stored?.schema}"; this release reads "${schema}"` })
+  if (stored?.schema !== schema)
+    throw new ConfigError({ file, message: `has the format "${stored?.schema}"; this release reads "${schema}"` })
+  const [violation] = violations(shape, stored, 1)
+  if (violation) throw new ConfigError({ file, message: `is damaged: ${violation.message}` })
+  return stored
 }

@@ -5,7 +5,7 @@ import { chooseSuiteFiles } from '../config/suite-files.ts'
 import type { Suite } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
-import { findRun, readTrials } from '../evidence/run-folder.ts'
+import { findRun, readManifest, readTrials } from '../evidence/run-folder.ts'
 import { planSuites, type SuiteRequest, trialsOf } from '../plan/index.ts'
 import { planSingleTrial } from '../plan/single-trial.ts'
 import { type Report, readReport } from '../report/index.ts'
@@ -44,7 +44,7 @@ export async function runTrial(trial: TrialOptions, options: ExperimentOptions):
 export async function readRun(run: string | undefined, { cwd = '.' }: ExperimentOptions): Promise<RunResult> {
   const isFolder = run !== undefined && existsSync(resolve(cwd, run))
   const folder = isFolder ? findRun(cwd, resolve(cwd, run)) : findRun((await loadProject(resolve(cwd))).root, run)
-  return withRecords(await readReport(folder))
+  return withRecords(readReport(folder, readManifest(folder)))
 }
 
 async function run(

@@ -21,6 +21,7 @@ export function judgeTrial(record: TrialRecord | null, config: SuiteConfig): Ver
       state: config.gate ? 'skipped' : 'failed',
       message: printable(`invalid (${reason.code}): ${reason.message}`),
     }
+  if (record.isolation.intervened) return { state: 'skipped', message: `a person intervened; reward ${reward}` }
   if (config.min_reward !== undefined && (reward ?? 0) < config.min_reward) {
     return { state: 'failed', message: `the reward ${reward} is below min_reward ${config.min_reward}` }
   }

@@ -83,8 +83,7 @@ function compareSuites(from: SuiteManifest, first: SuiteTally, to: SuiteManifest
 
 function tallyOf(folder: string, suite: SuiteManifest): SuiteTally {
   const tally = new SuiteTally(suite)
-  const needless = new Set(suite.skipped)
-  for (const trial of readTrials(folder, suite)) tally.add(trial, !trial.record && needless.has(trial.id))
+  for (const trial of readTrials(folder, suite)) tally.add(trial)
   return tally
 }
 
@@ -98,7 +97,8 @@ function match<Item>(
   const pairs = to.flatMap((item) =>
     from.filter((old) => alone || nameOf(old) === nameOf(item)).map((old): [Item, Item] => [old, item]),
   )
-  return { pairs, unmatched: [...from, ...to].filter((item) => !pairs.flat().includes(item)).map(nameOf) }
+  const paired = new Set(pairs.flat())
+  return { pairs, unmatched: [...from, ...to].filter((item) => !paired.has(item)).map(nameOf) }
 }
 
 function unmatchedNote(kind: string, names: string[]): string[] {

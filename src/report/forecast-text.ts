@@ -1,14 +1,15 @@
 import { WORST_VARIANCE } from '../analysis/power.ts'
 import { sumOf } from '../analysis/rewards.ts'
 import { armName } from '../evidence/trial-id.ts'
+import { addKnown } from './add-known.ts'
 import { asText, type Block } from './blocks.ts'
 import type { Forecast } from './forecast.ts'
 import { formatCost, formatSeconds, plural } from './format.ts'
 import { describePower } from './gate/power.ts'
 
 export function renderForecasts(suites: Forecast[]): string {
-  const costs = suites.flatMap(({ cost_usd }) => cost_usd ?? [])
-  const cost = costs.length === suites.length ? `about ${formatCost(sumOf(costs))}` : 'cost unknown'
+  const usd = suites.map(({ cost_usd }) => cost_usd).reduce(addKnown, 0)
+  const cost = usd === null ? 'cost unknown' : `about ${formatCost(usd)}`
   const total = `In all: ${plural(sumOf(suites.map(({ trials }) => trials)), 'trial')}, ${cost}. Nothing was run.`
   return asText([...suites.flatMap(blocksOf), { lines: [total] }])
 }

@@ -1,9 +1,9 @@
 import { studyPower, WORST_VARIANCE } from '../analysis/power.ts'
-import { sumOf } from '../analysis/rewards.ts'
 import type { GateSettings } from '../contracts/gate.ts'
 import type { IsolationMode } from '../contracts/isolation.ts'
 import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
 import { armName } from '../evidence/trial-id.ts'
+import { addKnown } from './add-known.ts'
 import { type GatePower, powerOf } from './gate/power.ts'
 import { termsOf } from './gate/terms.ts'
 import type { EarlierArm } from './history.ts'
@@ -45,8 +45,7 @@ export function forecast(suite: SuiteManifest, history: EarlierArm[], concurrenc
   const earlier = history.filter((arm) => arm.suite === name)
   const arms = suite.arms.map((arm) => forecastArm(arm, tasks * repetitions, earlier))
   const trials = tasks * repetitions * arms.length
-  const total = (values: (number | null)[]): number | null => (values.includes(null) ? null : sumOf(values as number[]))
-  const seconds = total(arms.map(({ seconds }) => seconds))
+  const seconds = arms.map(({ seconds }) => seconds).reduce(addKnown, 0)
   const gate = forecastGate(suite)
   const isStudy = new Set(arms.map(({ treatment }) => treatment)).size > 1
   return {
@@ -56,7 +55,7 @@ export function forecast(suite: SuiteManifest, history: EarlierArm[], concurrenc
     repetitions,
     trials,
     arms,
-    cost_usd: total(arms.map(({ cost_usd }) => cost_usd)),
+    cost_usd: arms.map(({ cost_usd }) => cost_usd).reduce(addKnown, 0),
     budget_usd: suite.config.budget?.cost_usd ?? null,
     concurrency,
     seconds: seconds === null ? null : seconds / Math.min(concurrency, trials),

@@ -2,6 +2,15 @@ import type { Interval, TaskMove } from '../contracts/summary.ts'
 
 const MAX_LISTED = 10
 
+export function formatReward(reward: number | null): string {
+  return reward?.toFixed(2) ?? '-'
+}
+
+/** To three digits, such as 1.23M. */
+export function formatCount(count: number | null): string {
+  return count?.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 }) ?? '-'
+}
+
 export function formatCost(usd: number | null): string {
   return usd === null ? '-' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`
 }

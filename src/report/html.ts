@@ -3,11 +3,10 @@ import { join } from 'node:path'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import { ownPath } from '../contracts/own-package.ts'
 import { type PlannedTrial, writeWhole } from '../evidence/run-folder.ts'
-import { totalTokens } from '../evidence/spend.ts'
-import { endingOf, rewardOf } from './arm-tally.ts'
 import type { Report } from './index.ts'
 import { readPacks } from './pack.ts'
 import { DATA_SLOT, type PageData, type PageRow } from './page-data.ts'
+import { endingOf, rewardOf, tokensOf } from './trial-facts.ts'
 
 const MAX_INLINE_TRIALS = 200
 const MAX_INLINE_BYTES = 4 * 1024 * 1024
@@ -17,7 +16,7 @@ export class PageTally {
   readonly #rows = new Map<string, PageRow[]>()
   readonly #first: string[] = []
 
-  add({ name, arms }: SuiteManifest, trial: PlannedTrial, skipped: boolean): void {
+  add({ name, arms }: SuiteManifest, trial: PlannedTrial): void {
     const { id, task, agent, treatment, repetition, record } = trial
     const rows = this.#rows.get(name) ?? []
     this.#rows.set(name, rows)
@@ -29,9 +28,9 @@ export class PageTally {
       record?.attempt ?? null,
       rewardOf(record),
       record?.usage.cost_usd ?? null,
-      record?.usage.input_tokens == null ? null : totalTokens(record.usage),
+      record && tokensOf(record),
       record?.timing.agent_seconds ?? null,
-      endingOf(record, skipped),
+      endingOf(trial),
       record?.isolation.intervened ? 1 : 0,
     ])
   }

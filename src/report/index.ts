@@ -19,13 +19,15 @@ export interface Report {
   failures: { name: string; message: string }[]
 }
 
+type OnTrial = (suite: SuiteManifest, trial: PlannedTrial) => void
+
 /** Writes a run's files from its records. */
-export async function writeReports(folder: string): Promise<Report> {
+export function writeReports(folder: string): Report {
   const records = new BufferedFile(join(folder, 'records.jsonl'))
   const page = new PageTally()
-  const { report, suites } = await survey(folder, readManifest(folder), (suite, trial, skipped) => {
+  const { report, suites } = survey(folder, readManifest(folder), (suite, trial) => {
     if (trial.record) records.write(`${JSON.stringify(trial.record)}\n`)
-    page.add(suite, trial, skipped)
+    page.add(suite, trial)
   })
   records.close()
   writeJunit(join(folder, 'junit.xml'), suites)
@@ -36,33 +38,35 @@ export async function writeReports(folder: string): Promise<Report> {
 }
 
 /** The same report, leaving the folder as it is. */
-export async function readReport(folder: string, manifest: RunManifest = readManifest(folder)): Promise<Report> {
-  return (await survey(folder, manifest, () => {})).report
+export function readReport(
+  folder: string,
+  manifest: RunManifest = readManifest(folder),
+  onTrial: OnTrial = () => {},
+): Report {
+  return survey(folder, manifest, onTrial).report
 }
 
 /** What the page shows of a run as it stands now. */
-export async function readPageData(folder: string): Promise<PageData> {
+export function readPageData(folder: string): PageData {
   const page = new PageTally()
-  return page.data((await survey(folder, readManifest(folder), (...trial) => page.add(...trial))).report)
+  return page.data(readReport(folder, readManifest(folder), (suite, trial) => page.add(suite, trial)))
 }
 
 /** One pass over the records, which reads no trajectory. */
-async function survey(
+function survey(
   folder: string,
   manifest: RunManifest,
-  onTrial: (suite: SuiteManifest, trial: PlannedTrial, skipped: boolean) => void,
-): Promise<{ report: Report; suites: { name: string; cases: TestCase[] }[] }> {
+  onTrial: OnTrial,
+): { report: Report; suites: { name: string; cases: TestCase[] }[] } {
   const suites = manifest.suites.map((suite) => {
     const tally = new SuiteTally(suite)
     const dead = new DeadArms()
     const judge = suite.gate && new GateJudge(suite, suite.gate, manifest)
-    const needless = new Set(suite.skipped)
     const cases: TestCase[] = []
     for (const trial of readTrials(folder, suite)) {
-      const { id, record } = trial
-      const skipped = !record && needless.has(id)
-      onTrial(suite, trial, skipped)
-      tally.add(trial, skipped)
+      const { id, record, skipped } = trial
+      onTrial(suite, trial)
+      tally.add(trial)
       judge?.add(trial)
       dead.add(record)
       cases.push(testCase(id, skipped ? STOPPED_EARLY : judgeTrial(record, suite.config), record))

@@ -2,6 +2,7 @@ import { version } from '../contracts/own-package.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { BufferedFile } from './buffered-file.ts'
 import type { Verdict } from './cases.ts'
+import { secondsOf } from './trial-facts.ts'
 
 export interface TestCase {
   name: string
@@ -13,14 +14,14 @@ export interface TestCase {
 /** Keeps of a record only what JUnit shows. */
 export function testCase(name: string, verdict: Verdict, record: TrialRecord | null): TestCase {
   if (!record) return { name, verdict, seconds: 0, facts: {} }
-  const { timing, evaluation, outcome, usage } = record
+  const { evaluation, outcome, usage } = record
   const facts = {
     reward: evaluation.reward,
     ...outcome,
     provider_error: outcome.provider_error?.message,
     cost_usd: usage.cost_usd,
   }
-  return { name, verdict, seconds: (timing.agent_seconds ?? 0) + (timing.verifier_seconds ?? 0), facts }
+  return { name, verdict, seconds: secondsOf(record), facts }
 }
 
 export function writeJunit(file: string, suites: { name: string; cases: TestCase[] }[]): void {

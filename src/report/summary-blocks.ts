@@ -1,7 +1,17 @@
 import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary, Summary } from '../contracts/summary.ts'
 import { armName } from '../evidence/trial-id.ts'
 import type { Block } from './blocks.ts'
-import { formatChange, formatCost, formatInterval, formatMoves, formatSeconds, listSome, plural } from './format.ts'
+import {
+  formatChange,
+  formatCost,
+  formatCount,
+  formatInterval,
+  formatMoves,
+  formatReward,
+  formatSeconds,
+  listSome,
+  plural,
+} from './format.ts'
 
 const LONG_NUMBER = 10_000
 
@@ -13,7 +23,7 @@ export function summaryBlocks({ suites }: Summary): Block[] {
     arms.map((arm) => [
       name,
       armName(arm),
-      arm.mean?.toFixed(2) ?? '-',
+      formatReward(arm.mean),
       formatCost(arm.cost_usd),
       arm.endings[0]?.reason ?? '-',
       isolation,
@@ -52,8 +62,8 @@ export function armTable(arms: ArmSummary[]): Block {
   }
   const columns: [title: string, cell: (arm: ArmSummary) => string | number, shown?: boolean][] = [
     ['arm', armName],
-    ['mean', ({ mean }) => mean?.toFixed(2) ?? '-'],
-    ['95% interval', ({ interval }) => formatInterval(interval, (bound) => bound.toFixed(2))],
+    ['mean', ({ mean }) => formatReward(mean)],
+    ['95% interval', ({ interval }) => formatInterval(interval, formatReward)],
     ['planned', ({ planned }) => planned],
     ['valid', ({ valid }) => valid],
     ['invalid', ({ invalid }) => invalid],
@@ -61,7 +71,7 @@ export function armTable(arms: ArmSummary[]): Block {
     [`pass@${k}`, (arm) => pass(arm, 'pass_at_k')],
     [`pass^${k}`, (arm) => pass(arm, 'pass_hat_k'), k > 1],
     ['cost', ({ cost_usd }) => formatCost(cost_usd)],
-    ['tokens', ({ tokens }) => (tokens !== null && tokens >= LONG_NUMBER ? formatCompact(tokens) : (tokens ?? '-'))],
+    ['tokens', ({ tokens }) => (tokens !== null && tokens >= LONG_NUMBER ? formatCount(tokens) : (tokens ?? '-'))],
     ['time', ({ seconds }) => formatSeconds(seconds)],
   ]
   const kept = columns.filter(([, , shown = true]) => shown)
@@ -108,7 +118,8 @@ export function armLines(arm: ArmSummary): string[] {
     output_faults > 0 && `had ${plural(output_faults, 'trial')} whose output was unreadable or broke the verifier`,
     children_aborted > 0 &&
       `had ${plural(children_aborted, 'trial')} that ended with children still at work (children_aborted)`,
-    intervened > 0 && `had ${plural(intervened, 'trial')} in which a person intervened`,
+    intervened > 0 &&
+      `had ${plural(intervened, 'trial')} in which a person intervened, left out of means, effects and the gate`,
   ]
   return present(facts).map((fact) => `${armName(arm)} ${fact}.`)
 }
@@ -125,10 +136,6 @@ function standingLines({ isolation, benchmark_valid, stopped_early, arms }: Suit
 function formatInference({ interval, p_adjusted: p }: Inference): string {
   if (p === null) return '-'
   return `${formatInterval(interval, formatChange)}, p ${p < 0.001 ? '< 0.001' : `= ${p.toFixed(3)}`}`
-}
-
-function formatCompact(count: number): string {
-  return count.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 })
 }
 
 function present(lines: (string | false)[]): string[] {

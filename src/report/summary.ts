@@ -3,9 +3,10 @@ import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { GateSummary, SuiteSummary } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
-import { ArmTally, rewardOf } from './arm-tally.ts'
+import { ArmTally } from './arm-tally.ts'
 import { RewardTable } from './reward-table.ts'
 import { type Contrast, studyEffects } from './study.ts'
+import { rewardOf } from './trial-facts.ts'
 
 /** Sums up one suite's trials, keeping a number for each and no record. */
 export class SuiteTally {
@@ -19,8 +20,8 @@ export class SuiteTally {
     this.rewards = new RewardTable(suite)
   }
 
-  add(trial: PlannedTrial, skipped: boolean): void {
-    this.#arms.get(armName(trial))?.add(trial.record, skipped)
+  add(trial: PlannedTrial): void {
+    this.#arms.get(armName(trial))?.add(trial)
     this.rewards.set(trial, rewardOf(trial.record))
   }
 

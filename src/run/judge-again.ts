@@ -42,7 +42,7 @@ export async function judgeAgain(project: Project, folder: string, update = fals
   if (!manifest.suites.some(({ gate }) => gate))
     throw new ConfigError({ file: folder, message: 'has no suite with a gate. Add "gate: { baseline: FILE }" to one.' })
 
-  const report = await readReport(folder, manifest)
+  const report = readReport(folder, manifest)
   for (const { name, arms, gate } of report.summary.suites) {
     const note = notes.get(name)
     if (note) gate?.notes.push(note)

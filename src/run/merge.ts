@@ -11,11 +11,7 @@ import { joinPlans, type ShardRun } from './merge-plans.ts'
 import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.ts'
 
 /** Copies shards into one run. Nothing is written unless they share a plan and no trial. */
-export async function mergeRuns(
-  root: string,
-  folders: string[],
-  out: string,
-): Promise<{ report: Report; missing: string[] }> {
+export function mergeRuns(root: string, folders: string[], out: string): { report: Report; missing: string[] } {
   const shards = folders.map((folder): ShardRun => ({ folder, manifest: readManifest(folder) }))
   const suites = joinPlans(shards)
   const held = heldTrials(shards)
@@ -60,7 +56,7 @@ export async function mergeRuns(
       .at(-1) ?? null
   writeManifest(merged, { ...manifest, status: whole ? 'completed' : 'cancelled', ended_at })
   markLatest(root, merged, run_id)
-  return { report: await writeReports(merged), missing }
+  return { report: writeReports(merged), missing }
 }
 
 /** The ids of the trials that have a record. Choosing between two records of one trial would bias the run. */

@@ -136,7 +136,7 @@ export class Run {
         status: this.#status,
         ended_at: new Date().toISOString(),
       })
-      const report = await writeReports(this.folder)
+      const report = writeReports(this.folder)
       if (failure) throw failure
       return report
     } catch (error) {

@@ -6,9 +6,9 @@ import type { TrialRecord } from '../contracts/record.ts'
 import { readRecord, writeRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 
-/** True if the record's agent did what this trial's would, and left something to score. */
+/** True if the record's agent did what this trial's would, with no person's help, and left something to score. */
 export function hasUsableOutput(record: TrialRecord | null, { cell }: Trial): record is TrialRecord {
-  return record?.digest === cell.digest && record.frozen !== null
+  return record?.digest === cell.digest && record.frozen !== null && !record.isolation.intervened
 }
 
 /** True if the record answers this very trial. */

@@ -67,7 +67,7 @@ export class RunApi {
     const { revision } = await this.#pulse()
     if (this.#known?.revision !== revision) {
       const started = performance.now()
-      const json = JSON.stringify(await readPageData(this.#folder))
+      const json = JSON.stringify(readPageData(this.#folder))
       const now = performance.now()
       this.#known = { revision, json, restUntil: now + (now - started) * REST_FACTOR }
     }

@@ -3,6 +3,7 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { GateSummary } from '../contracts/summary.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { DeadArms, gateCaseName, gateVerdict, judgeTrial, STOPPED_EARLY, type Verdict } from '../report/cases.ts'
+import { secondsOf } from '../report/trial-facts.ts'
 import type { Run } from '../run/run.ts'
 import type { CaseResult, SuiteCases } from './protocol.ts'
 
@@ -62,9 +63,13 @@ export class SuiteFeed {
   }
 }
 
-function factsOf({ trial_id, timing, evaluation, usage }: TrialRecord, run: Run): CaseResult['facts'] {
-  const { started_at, agent_seconds, verifier_seconds } = timing
-  const seconds = (agent_seconds ?? 0) + (verifier_seconds ?? 0)
-  const { valid, reward } = evaluation
-  return { started_at, seconds, valid, reward, cost_usd: usage.cost_usd, folder: trialFolder(run.folder, trial_id) }
+function factsOf(record: TrialRecord, run: Run): CaseResult['facts'] {
+  return {
+    started_at: record.timing.started_at,
+    seconds: secondsOf(record),
+    valid: record.evaluation.valid,
+    reward: record.evaluation.reward,
+    cost_usd: record.usage.cost_usd,
+    folder: trialFolder(run.folder, record.trial_id),
+  }
 }

@@ -150,3 +150,16 @@ test.for([
   project().write({ 'made.tgz': gzipSync(Buffer.concat([index, ...members, Buffer.alloc(1024)])) })
   expect(() => findRun('.', project().path('made.tgz'))).toThrow(reason)
 })
+
+test.for([
+  ['manifest.json', { schema: 'aec.run-manifest/1' }, 'run_id'],
+  [`${HOSTILE_FOLDER}/record.json`, { schema: 'aec.trial-record/1' }, 'trial_id'],
+])('a run whose %s lacks its fields is refused by name', async ([name, stored, key]) => {
+  const { aec, path, write } = project()
+  cpSync(path('run'), path(key), { recursive: true, verbatimSymlinks: true })
+  write({ [`${key}/${name}`]: stored })
+  expect(await aec(['gate', key])).toMatchObject({
+    exitCode: 2,
+    stderr: `${key}/${name}: is damaged: the top level needs the key "${key}"`,
+  })
+})

@@ -104,7 +104,7 @@ test('a long trajectory opens from disk as far as its pack goes, and whole from 
   record.artefacts.find(({ role }) => role === 'trajectory').bytes = Buffer.byteLength(text)
   writeRecord(run, record)
   await writePack(run, record)
-  await writeReports(run)
+  writeReports(run)
 
   const last = { trial: idOf('hostile'), line: '1000' }
   const page = await open(fromDisk(last, 'long/report.html'), context)

@@ -7,7 +7,7 @@ import { filled, madeUpSuite } from '../support/made-up-run.ts'
 
 function summarise({ suite, trials }) {
   const tally = new SuiteTally(suite)
-  for (const trial of trials) tally.add(trial, false)
+  for (const trial of trials) tally.add(trial)
   return tally.summary(null)
 }
 
@@ -30,6 +30,15 @@ test('tasks weigh the same, invalid trials are left out, and pass@k needs k tria
     { reason: 'finished', trials: 4 },
     { reason: 'invalid: provider_error', trials: 2 },
   ])
+})
+
+test('a trial that a person messaged is left out of means and effects, and the summary says so', () => {
+  const run = madeUpSuite({ open: [[0, 0]], guided: [[0, 1]] })
+  run.trials[3].record.isolation.intervened = true
+  const summary = summarise(run)
+  expect(summary.arms[1]).toMatchObject({ valid: 1, invalid: 1, intervened: 1, mean: 0 })
+  expect(summary.effects[0].effect).toBe(0)
+  expect(asText(summaryBlocks({ suites: [summary] }))).toContain('intervened, left out of means, effects and the gate')
 })
 
 test('a study of one task has an answer on that task only', () => {

@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { MANIFEST_SCHEMA } from '../../src/contracts/manifest.ts'
 import { writeManifest, writeRecord } from '../../src/evidence/run-folder.ts'
 import { exportAtif } from '../../src/report/export/atif.ts'
 import { SessionTree } from '../../src/report/page/session-tree.ts'
+import { newManifest } from '../../src/run/manifest.ts'
 import { madeUpSuite } from '../support/made-up-run.ts'
 import { createProject } from '../support/project.ts'
 import { atif } from './atif-rules.ts'
@@ -49,7 +49,7 @@ test("the page's tree shows each line once, however the text is cut", () => {
 test('any trajectory becomes valid ATIF that loses no words, and a damaged line is named', () => {
   const project = createProject()
   const { suite, trials } = madeUpSuite({ open: [[1]] })
-  writeManifest(project.root, { schema: MANIFEST_SCHEMA, suites: [suite] })
+  writeManifest(project.root, { ...newManifest('made-up', null, {}), suites: [suite] })
   writeRecord(project.root, trials[0].record)
   const convert = (text: string) => {
     project.write({ 'trials/s/t0/a/open/1/trajectory.jsonl': text })

@@ -112,5 +112,5 @@ function trialOf(task: string, treatment: string, repetition: number, reward: nu
     frozen: null,
     cuts: [],
   }
-  return { id, task, agent: 'a', treatment, repetition, record }
+  return { id, task, agent: 'a', treatment, repetition, record, skipped: false }
 }

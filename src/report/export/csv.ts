@@ -1,9 +1,9 @@
 import { stringify } from 'csv-stringify/sync'
 import type { TrialRecord } from '../../contracts/record.ts'
 import { readManifest, readTrials } from '../../evidence/run-folder.ts'
-import { endingOf, rewardOf } from '../arm-tally.ts'
 import { BufferedFile } from '../buffered-file.ts'
 import { printable } from '../format.ts'
+import { endingOf } from '../trial-facts.ts'
 
 type Value = string | number | boolean | null | undefined
 
@@ -12,7 +12,7 @@ const MAX_CELL_LENGTH = 2000
 
 const PLANNED = ['run_id', 'trial_id', 'suite', 'task', 'agent', 'treatment', 'repetition', 'ending']
 const RECORDED: Record<string, (record: TrialRecord) => Value> = {
-  reward: rewardOf,
+  reward: ({ evaluation }) => evaluation.reward,
   valid: ({ evaluation }) => evaluation.valid,
   benchmark_valid: ({ isolation }) => isolation.benchmark_valid,
   intervened: ({ isolation }) => isolation.intervened,
@@ -50,11 +50,10 @@ export function exportCsv(run: string, out: string): number {
   file.write(`\uFEFF${row([...PLANNED, ...Object.keys(RECORDED)])}`)
   let count = 0
   for (const suite of suites) {
-    const needless = new Set(suite.skipped)
-    for (const { id, task, agent, treatment, repetition, record } of readTrials(run, suite)) {
-      const ending = endingOf(record, !record && needless.has(id))
+    for (const trial of readTrials(run, suite)) {
+      const { id, task, agent, treatment, repetition, record } = trial
       const facts = Object.values(RECORDED).map((read) => record && read(record))
-      file.write(row([run_id, id, suite.name, task, agent, treatment, repetition, ending, ...facts]))
+      file.write(row([run_id, id, suite.name, task, agent, treatment, repetition, endingOf(trial), ...facts]))
       count++
     }
   }

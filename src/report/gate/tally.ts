@@ -4,8 +4,8 @@ import { sumOf } from '../../analysis/rewards.ts'
 import type { SuiteManifest } from '../../contracts/manifest.ts'
 import type { TrialRecord } from '../../contracts/record.ts'
 import { armName } from '../../evidence/trial-id.ts'
-import { rewardOf } from '../arm-tally.ts'
 import { RewardTable, type TrialKey } from '../reward-table.ts'
+import { rewardOf } from '../trial-facts.ts'
 import type { Basis, Terms } from './terms.ts'
 
 /** Of the trials that a look is the first to see. */
@@ -65,7 +65,7 @@ export class GateTally {
   }
 
   add(trial: TrialKey, record: TrialRecord): void {
-    const reward = gateRewardOf(record)
+    const reward = rewardOf(record)
     const counts = this.#counts[this.#lookOf(trial)] as Counts
     this.rewards.set(trial, reward)
     counts.awaited--
@@ -83,9 +83,4 @@ export class GateTally {
     const rank = this.#ranks.get(task) ?? this.#ranks.size - 1
     return this.looks.findIndex(({ tasks }) => rank < tasks)
   }
-}
-
-/** A trial in which a person intervened counts as invalid. */
-export function gateRewardOf(record: TrialRecord | null): number | null {
-  return record?.isolation.intervened ? null : rewardOf(record)
 }

@@ -9,9 +9,9 @@ import { armName } from '../../evidence/trial-id.ts'
 import { DeadArms } from '../cases.ts'
 import { listSome } from '../format.ts'
 import { RewardTable } from '../reward-table.ts'
+import { rewardOf } from '../trial-facts.ts'
 import { describeArm } from './changes.ts'
 import type { Standing } from './judge.ts'
-import { gateRewardOf } from './tally.ts'
 
 /** Records a suite's baseline from a run, if its gate asks for that, and notes in the gate's plan how it went. */
 export function updateBaseline(
@@ -46,7 +46,7 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
   const dead = new DeadArms()
   const unusable: string[] = []
   for (const trial of readTrials(folder, suite)) {
-    const reward = gateRewardOf(trial.record)
+    const reward = rewardOf(trial.record)
     if (reward === null) unusable.push(trial.id)
     table.set(trial, reward)
     dead.add(trial.record)

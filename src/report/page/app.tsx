@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
 import { useEffect, useErrorBoundary } from 'preact/hooks'
+import { addKnown } from '../add-known.ts'
 import { formatCost, formatSeconds, plural } from '../format.ts'
 import type { PageData } from '../page-data.ts'
 import { LiveTrials } from './live.tsx'
@@ -54,7 +55,7 @@ function View({ route, ...scope }: Scope & { route: Route }): VNode {
 function Header({ run, live, route }: Scope & { route: Route }): VNode {
   const { run_id, status, started_at, ended_at, shard, git } = run.manifest
   const costs = run.suites.flatMap(({ arms }) => arms.map(({ cost_usd }) => cost_usd))
-  const cost = costs.reduce((sum, part) => (sum === null || part === null ? null : sum + part), 0)
+  const cost = costs.reduce(addKnown, 0)
   const facts = [
     formatMoment(started_at),
     plural(run.trials.length, 'trial'),

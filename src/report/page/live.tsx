@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { type Intervention, type LiveStatus, MAX_MESSAGE_LENGTH, type RunningTrial } from '../../contracts/control.ts'
 import { formatCost, formatSeconds } from '../format.ts'
-import { Badge, Card, Note } from './parts.tsx'
+import { Badge, Card, FiguresHead, Note } from './parts.tsx'
 import { href } from './route.ts'
 import { ask } from './server.ts'
 
@@ -11,16 +11,7 @@ export function LiveTrials({ live: { planned, done, spent_usd, running } }: { li
     <Card title="Running now" hint={`${done} of ${planned} done · ${formatCost(spent_usd)} spent`}>
       <progress max={planned} value={done} aria-label="Trials done" />
       <table>
-        <thead>
-          <tr>
-            <th scope="col">Trial</th>
-            {['Time', 'Model calls', 'Cost'].map((title) => (
-              <th key={title} scope="col" class="number">
-                {title}
-              </th>
-            ))}
-          </tr>
-        </thead>
+        <FiguresHead name="Trial" figures={['Time', 'Model calls', 'Cost']} />
         <tbody>
           {running.map(({ id, seconds, state, intervened }) => (
             <tr key={id}>
@@ -73,7 +64,9 @@ export function Controls({ running: { id, state } }: { running: RunningTrial }):
       <div class="toolbar">
         {state?.listening && sender('Interrupt and send', true)}
         {state?.listening && sender('Send after this turn', false)}
-        <span class="hint grow">A trial that you step into is not benchmark-valid, and never enters a gate.</span>
+        <span class="hint grow">
+          A trial that you step into is not benchmark-valid, and is left out of means and gates.
+        </span>
         {asking && (
           <button type="button" onClick={() => setAsking(false)}>
             Keep it running

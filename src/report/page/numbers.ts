@@ -1,13 +1,3 @@
-const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 })
-
-export function formatReward(reward: number | null): string {
-  return reward?.toFixed(2) ?? '-'
-}
-
-export function formatCount(count: number | null): string {
-  return count === null ? '-' : COMPACT.format(count)
-}
-
 export function formatBytes(bytes: number): string {
   const [size, unit] = bytes < 1e3 ? [bytes, 'B'] : bytes < 1e6 ? [bytes / 1e3, 'kB'] : [bytes / 1e6, 'MB']
   return `${Number(size.toPrecision(3))} ${unit}`

@@ -1,12 +1,11 @@
 import type { VNode } from 'preact'
 import type { ArmSummary, GateSummary, GateVerdict } from '../../contracts/summary.ts'
 import { armName } from '../../evidence/trial-id.ts'
-import { formatCost, formatInterval, formatSeconds, plural } from '../format.ts'
+import { formatCost, formatCount, formatInterval, formatReward, formatSeconds, plural } from '../format.ts'
 import { Endings, Movers, RewardAndCost } from './charts.tsx'
 import { Grid } from './grid.tsx'
 import { Intervals } from './intervals.tsx'
-import { formatCount, formatReward } from './numbers.ts'
-import { Badge, Card, Note, type Tone } from './parts.tsx'
+import { Badge, Card, FiguresHead, Note, type Tone } from './parts.tsx'
 import { colourOf } from './plot.tsx'
 import { href, type Route } from './route.ts'
 import type { Scope, Suite } from './run.ts'
@@ -126,16 +125,7 @@ function Arms({ suite: { name, arms } }: { suite: Suite }): VNode {
   return (
     <section class="card wide scrolls" aria-label="Arms">
       <table>
-        <thead>
-          <tr>
-            <th scope="col">Arm</th>
-            {columns.map(([title]) => (
-              <th key={title} scope="col" class="number">
-                {title}
-              </th>
-            ))}
-          </tr>
-        </thead>
+        <FiguresHead name="Arm" figures={columns.map(([title]) => title)} />
         <tbody>
           {arms.map((arm, index) => (
             <tr key={armName(arm)}>
@@ -152,6 +142,7 @@ function Arms({ suite: { name, arms } }: { suite: Suite }): VNode {
           ))}
         </tbody>
       </table>
+      {anyIntervened && <p class="hint">A trial in which a person intervened counts as invalid.</p>}
     </section>
   )
 }

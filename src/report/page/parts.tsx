@@ -65,6 +65,22 @@ export function Search({ name, value, label }: { name: string; value: string | u
   )
 }
 
+/** The head of a table with a name and some figures in each row. */
+export function FiguresHead({ name, figures }: { name: string; figures: string[] }): VNode {
+  return (
+    <thead>
+      <tr>
+        <th scope="col">{name}</th>
+        {figures.map((title) => (
+          <th key={title} scope="col" class="number">
+            {title}
+          </th>
+        ))}
+      </tr>
+    </thead>
+  )
+}
+
 export function SortHead(props: { name: string; title: string; sort: string | undefined; number?: boolean }): VNode {
   const { name, sort } = props
   const order = sort === name ? 'ascending' : sort === `-${name}` ? 'descending' : undefined

@@ -1,7 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
-import { formatCost, formatSeconds, plural } from '../format.ts'
-import { formatCount, formatReward } from './numbers.ts'
+import { formatCost, formatCount, formatReward, formatSeconds, plural } from '../format.ts'
 import { Badge, paged, Search, SortHead } from './parts.tsx'
 import { change, href, hrefWith, type Route } from './route.ts'
 import { type Scope, sorted, type Trial } from './run.ts'
@@ -81,7 +80,7 @@ export function Ending({ trial, live }: { trial: Trial; live: Scope['live'] }): 
   if (trial.attempt === null) return <span class="dim">{live ? 'waiting' : trial.ending}</span>
   return (
     <span class="ending">
-      {trial.reward === null ? <Badge tone="bad">{trial.ending}</Badge> : trial.ending}
+      {trial.ending.startsWith('invalid') ? <Badge tone="bad">{trial.ending}</Badge> : trial.ending}
       {trial.intervened && <Badge tone="warn">intervened</Badge>}
     </span>
   )

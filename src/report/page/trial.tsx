@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
+import { formatReward } from '../format.ts'
 import { type Evidence, openEvidence, withFile } from './evidence.ts'
 import { Files } from './files.tsx'
 import { Controls } from './live.tsx'
-import { formatReward } from './numbers.ts'
 import { Outcome, RecordFacts, Verdict } from './outcome.tsx'
 import { Note, Tabs } from './parts.tsx'
 import { href, hrefWith, type Route } from './route.ts'
@@ -68,6 +68,8 @@ function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } &
   const [picked, setPicked] = useState<Evidence>()
   const evidence = picked ?? value
   const record = evidence?.record ?? null
+  // The run's rows leave out the reward of a trial in which a person intervened.
+  const reward = record?.evaluation.reward ?? trial.reward
   const names = (Object.keys(TABS) as (keyof typeof TABS)[]).filter((name) =>
     record ? name !== 'World' || record.task.kind === 'world' : name === 'Trajectory',
   )
@@ -83,9 +85,9 @@ function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } &
           <span class="grow">
             <Ending trial={trial} live={live} />
           </span>
-          {!running && trial.reward !== null && (
+          {!running && reward !== null && (
             <span class="reward">
-              <small>reward</small> {formatReward(trial.reward)}
+              <small>reward</small> {formatReward(reward)}
             </span>
           )}
         </div>

@@ -1,0 +1,29 @@
+import type { TrialRecord } from '../contracts/record.ts'
+import type { PlannedTrial } from '../evidence/run-folder.ts'
+import { totalTokens } from '../evidence/spend.ts'
+
+/** The reward that statistics may use: that of a valid trial with no person's help, and from 0 to 1 whatever wrote it. */
+export function rewardOf(record: TrialRecord | null): number | null {
+  const reward = record?.evaluation.valid && !record.isolation.intervened ? record.evaluation.reward : null
+  return typeof reward === 'number' && reward >= 0 && reward <= 1 ? reward : null
+}
+
+/** The one fact that best says why a trial ended. */
+export function endingOf({ record, skipped }: PlannedTrial): string {
+  if (!record) return skipped ? 'skipped by the early stop' : 'not run'
+  const { host_truncation, task_termination, model_completion, exit_code } = record.outcome
+  if (record.evaluation.invalid_reason) return `invalid: ${record.evaluation.invalid_reason.code}`
+  if (host_truncation) return `limit: ${host_truncation}`
+  if (task_termination) return `world: ${task_termination}`
+  if (model_completion && model_completion !== 'end_turn') return model_completion
+  return model_completion || exit_code === 0 ? 'finished' : 'crashed'
+}
+
+/** The agent's time and the verifier's. */
+export function secondsOf({ timing }: TrialRecord): number {
+  return (timing.agent_seconds ?? 0) + (timing.verifier_seconds ?? 0)
+}
+
+export function tokensOf({ usage }: TrialRecord): number | null {
+  return usage.input_tokens === null ? null : totalTokens(usage)
+}
