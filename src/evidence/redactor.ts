@@ -1,13 +1,8 @@
 import { isObject } from '../contracts/json.ts'
+import type { TrajectoryEntry } from '../contracts/trajectory.ts'
+import { asBytes, formsOf } from './secret-forms.ts'
 
 const MARK = '[REDACTED]'
-/** Shorter pieces of a secret, such as one of its lines or encodings, would match ordinary text. */
-const MIN_PIECE = 8
-/**
- * Base64 is often wrapped, and the wrapped text may stand in a JSON string. V8 unrolls a count below 4, and the pattern
- * of each trial's token would then take tens of milliseconds to compile.
- */
-const WRAP = String.raw`(?:[\r\n]|\\[rn]){0,4}`
 
 /** Removes secret values from text and bytes: as they are, and JSON-, URL-, hex- or base64-encoded. */
 export class Redactor {
@@ -34,17 +29,32 @@ export class Redactor {
     return clean === bytes ? text : Buffer.from(clean, 'latin1').toString()
   }
 
-  /** JSON whose strings and keys are redacted. Its structure and numbers stay as they are. */
-  json(value: unknown): string {
-    const plain = JSON.stringify(value)
-    if (this.text(plain) === plain) return plain
-    return JSON.stringify(value, (_key, item: unknown) => {
+  /** Plain data with its strings and keys redacted. Its structure and numbers stay as they are. */
+  data<Value>(value: Value): Value {
+    const plain = JSON.stringify(value ?? null)
+    if (this.text(plain) === plain) return JSON.parse(plain)
+    return JSON.parse(plain, (_key, item: unknown) => {
       if (typeof item === 'string') return this.text(item)
       return isObject(item) ? Object.fromEntries(Object.entries(item).map(([k, v]) => [this.text(k), v])) : item
     })
   }
 
-  /** The texts of a stream, without their parts of any secret. A lone text is left for `text` or `json`. */
+  /** Redacts only some fields' values, since a secret that equals one of our own words must not alter a fact. */
+  fields<Part extends object>(part: Part, keys: (keyof Part)[]): Part {
+    const copy = { ...part }
+    for (const key of keys) copy[key] = this.data(part[key])
+    return copy
+  }
+
+  /** A line of the trajectory as JSON. Its keys and its role are ours. */
+  line(entry: TrajectoryEntry): string {
+    const plain = JSON.stringify(entry)
+    if (this.text(plain) === plain) return plain
+    const keys = Object.keys(entry).filter((key) => key !== 'role' && key !== 'usage')
+    return JSON.stringify(this.fields(entry, keys as (keyof TrajectoryEntry)[]))
+  }
+
+  /** The texts of a stream, without their parts of any secret. A lone text is left for `text` or `data`. */
   pieces(texts: string[]): string[] {
     if (!this.#pattern || texts.filter(Boolean).length < 2) return texts
     // A text that starts with the one before it may be a snapshot or a delta, so both readings are searched.
@@ -86,48 +96,4 @@ function redactAcross(texts: string[], pattern: RegExp, snapshots: boolean): str
     const part = masked.slice(...(places[index] ?? []))
     return part === parts[index] ? text : Buffer.from(part.replace(/\u0100+/g, MARK), 'latin1').toString()
   })
-}
-
-function formsOf(value: string): { source: string; length: number }[] {
-  const lines = value.split(/\r?\n/).filter((line) => line.length >= MIN_PIECE)
-  const plain = [value, ...lines].flatMap((text) => {
-    const json = JSON.stringify(text).slice(1, -1)
-    const ascii = json.replace(/[^\0-~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`)
-    return [text, json, ascii, json.replaceAll('/', '\\/'), JSON.stringify(json).slice(1, -1)].map(asBytes)
-  })
-  const hex = Buffer.from(value).toString('hex')
-  return [
-    ...[...plain, hex].map((form) => ({ source: escapePattern(form), length: form.length })),
-    { source: [...asBytes(value)].map(urlEncodedPattern).join(''), length: asBytes(value).length },
-    ...base64Forms(value).map((form) => ({ source: [...form].map(base64Pattern).join(WRAP), length: form.length })),
-  ]
-}
-
-/** Encoders disagree on which characters to escape, and on the case of the digits. */
-function urlEncodedPattern(char: string): string {
-  if (/[A-Za-z0-9]/.test(char)) return char
-  const hex = char.charCodeAt(0).toString(16).padStart(2, '0')
-  return `(?:${escapePattern(char)}|%${hex}|%${hex.toUpperCase()}${char === ' ' ? '|\\+' : ''})`
-}
-
-/** The characters that the value alone decides, for each of the three places where it can start in a longer text. */
-function base64Forms(value: string): string[] {
-  const forms = [0, 1, 2].map((offset) => {
-    const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(value)])
-    return bytes.toString('base64').slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3))
-  })
-  return [Buffer.from(value).toString('base64'), ...forms].filter((form) => form.length >= MIN_PIECE)
-}
-
-function base64Pattern(char: string): string {
-  return { '+': '[+-]', '/': '[/_]' }[char] ?? char
-}
-
-/** One character for each UTF-8 byte, so that one pattern serves text and binary files. */
-function asBytes(text: string): string {
-  return Buffer.from(text).toString('latin1')
-}
-
-function escapePattern(text: string): string {
-  return text.replace(/[^A-Za-z0-9]/g, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`)
 }

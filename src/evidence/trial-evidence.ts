@@ -73,7 +73,7 @@ export class TrialEvidence implements Evidence {
     this.#observe(entry)
     this.#guard(() => {
       const file = this.#file(TRAJECTORY, Number.POSITIVE_INFINITY, true)
-      const line = `${this.redactor.json(entry)}\n`
+      const line = `${this.redactor.line(entry)}\n`
       if (file.offered + line.length <= MAX_TRAJECTORY_BYTES) file.write(line)
       else if (!this.#cuts.some((cut) => cut.path === TRAJECTORY))
         this.cut(TRAJECTORY, 'lines past 512 MiB are left out')

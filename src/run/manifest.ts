@@ -33,7 +33,7 @@ export function describeSuite(suite: Suite, root: string): SuiteManifest {
   return {
     name: suite.name,
     file: suite.file && relative(root, suite.file),
-    config: JSON.parse(redactorOf(suite).json(suite.config)),
+    config: redactorOf(suite).data(suite.config),
     isolation: suite.isolation.mode,
     repetitions: suite.repetitions,
     arms: cells.slice(0, width).map(({ agent, treatment }, arm) => ({

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events'
-import { setImmediate } from 'node:timers/promises'
 import pLimit, { type LimitFunction } from 'p-limit'
 import { InvalidTrial } from '../contracts/errors.ts'
 import type { Executor } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import { shareThread } from '../contracts/turns.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
 import { writePack } from '../report/pack.ts'
 import { attemptUntilSettled } from './attempts.ts'
@@ -19,8 +19,6 @@ import type { QueueExecutor } from './queue/executor.ts'
 import { DEFAULT_CONCURRENCY } from './settings.ts'
 import { copyFromEarlier, isFinal, storedRecord } from './stored.ts'
 
-/** Signals and messages get a turn after this long of trials that need no waiting. */
-const TURN_MS = 20
 const MAX_REMOTE_SLOTS = 4096
 
 /** Called once for each submitted trial. The record is null if the trial was not run. */
@@ -51,7 +49,6 @@ export class Scheduler {
   readonly #breaker = new Breaker()
   readonly #ledger: Ledger
   readonly #submissions = new Set<Promise<unknown>>()
-  #turn = 0
 
   constructor(options: SchedulerOptions) {
     this.#options = options
@@ -84,7 +81,7 @@ export class Scheduler {
       for (const trial of queue) {
         onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial, earlyStop, budgetShare)))
         // Not before a trial, or the next could overtake a stored one that settles the gate.
-        if (performance.now() - this.#turn > TURN_MS) this.#turn = await setImmediate().then(() => performance.now())
+        await shareThread()
       }
     }
     const lanes = Promise.all(Array.from({ length: Math.min(trials.length, this.#maxSlots) }, lane))

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Frozen } from '../contracts/task.ts'
+import { shareThread } from '../contracts/turns.ts'
 import { digestOf } from '../evidence/digest.ts'
 import type { Package } from './package.ts'
 import { settleOutput } from './settle.ts'
@@ -30,7 +31,10 @@ export async function freezeWorkspace(
   const { changed, deleted, digest } = compare(workspace, entries)
   const answer = changed.get(pack.output)
   const oversized = answer !== undefined && !evidence.output(pack.output, answer)
-  for (const [path, entry] of changed) if (path !== pack.output) evidence.output(path, entry)
+  for (const [path, entry] of changed) {
+    if (path !== pack.output) evidence.output(path, entry)
+    await shareThread()
+  }
   const fault = oversized ? 'too large to keep whole' : omitted.get(pack.output)
   return { state: { folder, outputFault: fault && `${pack.output}: ${fault}` }, digest, deleted, termination: null }
 }

@@ -11,17 +11,15 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
-import { setImmediate } from 'node:timers/promises'
 import type { Output } from '../contracts/context.ts'
 import type { Bind } from '../contracts/isolation.ts'
+import { shareThread } from '../contracts/turns.ts'
 import { readChunks } from '../evidence/chunks.ts'
 import { type Entry, isGarbled, walk } from '../evidence/walk.ts'
 
 const MAX_ENTRIES = 250_000
 const MAX_BYTES = 4 * 1024 ** 3
 const MAX_PATH_BYTES = 768
-/** Other trials get a turn after this much copying. */
-const TURN_MS = 20
 
 /** What a workspace held, by path. A file's `file` is its copy. */
 export type Snapshot = Map<string, Output & { sha256?: string }>
@@ -41,7 +39,6 @@ export async function takeSnapshot(
   chmodSync(workspace.host, 0o755)
 
   let bytes = 0
-  let turn = performance.now()
   const links: Entry[] = []
   const skip = (entry: Entry): boolean => {
     const reason = unusable(entry)
@@ -65,10 +62,10 @@ export async function takeSnapshot(
       else {
         bytes += size
         if (!(mode & 0o400)) chmodSync(file, mode | 0o400)
-        entries.set(path, copyFile(file, join(copy, path), (mode & 0o100) !== 0))
+        entries.set(path, await copyFile(file, join(copy, path), (mode & 0o100) !== 0))
       }
     }
-    if (performance.now() - turn > TURN_MS) turn = await setImmediate().then(() => performance.now())
+    await shareThread()
   }
   for (const link of links) {
     const target = targetInside(link, workspace, entries)
@@ -88,13 +85,14 @@ function unusable(entry: Entry): string | null {
   return dirent.isFile() || dirent.isDirectory() || dirent.isSymbolicLink() ? null : 'not a regular file'
 }
 
-function copyFile(source: string, file: string, executable: boolean): Output & { sha256: string } {
+async function copyFile(source: string, file: string, executable: boolean): Promise<Output & { sha256: string }> {
   const sum = createHash('sha256')
   const descriptor = openSync(file, 'w', executable ? 0o755 : 0o644)
   try {
     for (const chunk of readChunks(source)) {
       sum.update(chunk)
       writeFileSync(descriptor, chunk)
+      await shareThread()
     }
   } finally {
     closeSync(descriptor)

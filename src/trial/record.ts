@@ -45,25 +45,24 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
   return redact(record, evidence.redactor)
 }
 
-/** Only what an agent or a verifier can have worded: a secret that equals one of our own words must not alter a fact. */
+/** Only what an agent or a verifier can have worded. */
 function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
-  const clean = <Value>(value: Value): Value => JSON.parse(redactor.json(value ?? null))
-  const within = <Part extends object>(part: Part, ...keys: (keyof Part)[]): Part => ({
-    ...part,
-    ...Object.fromEntries(keys.map((key) => [key, clean(part[key])])),
-  })
   const { agent, isolation, outcome, sessions, evaluation, cuts } = record
+  const { provider_error } = outcome
+  const { invalid_reason } = evaluation
   return {
     ...record,
-    agent: within(agent, 'version'),
-    isolation: within(isolation, 'refused_connections'),
-    outcome: { ...outcome, provider_error: outcome.provider_error && within(outcome.provider_error, 'message') },
-    sessions: sessions.map((session) => within(session, 'id', 'parent_session_id', 'parent_tool_call_id', 'end')),
+    agent: redactor.fields(agent, ['version']),
+    isolation: redactor.fields(isolation, ['refused_connections']),
+    outcome: { ...outcome, provider_error: provider_error && redactor.fields(provider_error, ['message']) },
+    sessions: sessions.map((session) =>
+      redactor.fields(session, ['id', 'parent_session_id', 'parent_tool_call_id', 'end']),
+    ),
     evaluation: {
-      ...within(evaluation, 'output_fault', 'details'),
-      invalid_reason: evaluation.invalid_reason && within(evaluation.invalid_reason, 'message'),
+      ...redactor.fields(evaluation, ['output_fault', 'details']),
+      invalid_reason: invalid_reason && redactor.fields(invalid_reason, ['message']),
     },
-    cuts: cuts.map((cut) => within(cut, 'path', 'reason')),
+    cuts: cuts.map((cut) => redactor.fields(cut, ['path', 'reason'])),
   }
 }
 

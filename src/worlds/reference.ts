@@ -1,13 +1,11 @@
-import { setImmediate } from 'node:timers/promises'
 import type { Context } from '../contracts/context.ts'
 import { InvalidTrial } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
+import { shareThread } from '../contracts/turns.ts'
 import type { ActionCall } from '../contracts/world.ts'
 import type { Actor } from './endpoint/actor.ts'
 import { stages } from './episode.ts'
 import type { Play } from './play.ts'
-
-const ACTIONS_BETWEEN_PAUSES = 64
 
 /** Plays a world's competent policy inside the host, as an actor like any other but without the socket. */
 export const policyHarness: Pick<Harness, 'act'> = {
@@ -47,6 +45,6 @@ async function follow(play: Play, actor: Actor, { meter }: Context): Promise<voi
       )
     }
     // A policy that never ends must not keep the time limit from firing.
-    if (count % ACTIONS_BETWEEN_PAUSES === 0) await setImmediate()
+    await shareThread()
   }
 }

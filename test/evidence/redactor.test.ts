@@ -55,7 +55,15 @@ test('the result does not depend on where writes end, and other bytes are untouc
 test('JSON stays JSON, and each line of a secret is a secret', () => {
   const redactor = new Redactor(['12345678', 'first line here\nsecond line here'])
   const value = { n: 12345678, s: 'a 12345678', 12345678: 'second line here' }
-  expect(JSON.parse(redactor.json(value))).toEqual({ n: 12345678, s: 'a [REDACTED]', '[REDACTED]': '[REDACTED]' })
+  expect(redactor.data(value)).toEqual({ n: 12345678, s: 'a [REDACTED]', '[REDACTED]': '[REDACTED]' })
+})
+
+test("a secret that equals one of our words leaves a trajectory's shape alone", () => {
+  const entry = { session_id: 's', role: 'assistant', content: 'the assistant has a session_id' }
+  expect(JSON.parse(new Redactor(['assistant', 'session_id']).line(entry))).toEqual({
+    ...entry,
+    content: 'the [REDACTED] has a [REDACTED]',
+  })
 })
 
 test('no piece of a streamed secret survives, as deltas or as snapshots', () => {

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto'
-import { setImmediate as breathe } from 'node:timers/promises'
 import { asAmount, asObject, asObjects, asText, type JsonObject, parseObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { shareThread } from '../../contracts/turns.ts'
 import { readAgentFile } from '../agent-files.ts'
 import { LineSplitter } from '../json-lines.ts'
 import { messageIn, trajectoryOf } from './messages.ts'
@@ -76,7 +76,7 @@ export class SavedSession {
     for (let offset = 0; offset < this.#offset; offset += CHUNK_BYTES) {
       const chunk = readAgentFile(this.#file, Math.min(CHUNK_BYTES, this.#offset - offset), offset)
       for (const line of lines.push(chunk)) this.#write(parseObject(line ?? '') ?? {})
-      await breathe()
+      await shareThread()
     }
   }
 

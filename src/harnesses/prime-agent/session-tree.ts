@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs'
-import { setImmediate as breathe } from 'node:timers/promises'
 import type { SessionRecord, Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { shareThread } from '../../contracts/turns.ts'
 import type { Entry } from '../../evidence/walk.ts'
 import { findAgentFiles } from '../agent-files.ts'
 import { childIdOf, parentOf, readSpawnCodes, spawningCall } from './links.ts'
@@ -88,8 +88,7 @@ export class SessionTree {
       this.#bytes += bytes
       if (session.messages > messages) this.lastMessageSeenAt = Date.now()
       if (this.#bytes >= MAX_BYTES) this.whole = false
-      // Other trials share this process.
-      await breathe()
+      await shareThread()
     }
   }
 
