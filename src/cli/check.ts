@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { Command } from 'commander'
-import type { TrialRecord } from '../contracts/record.ts'
 import { isolationOption, parseCount, withExamples } from './options.ts'
+import { print } from './output.ts'
 
 interface Flags {
   profile?: string
@@ -41,14 +41,12 @@ async function check(tasks: string[], { profile, seeds, isolation, concurrency, 
     isolation: isolation ?? usual,
     retries: 0,
   }
-  const records: TrialRecord[] = []
-  const { folder } = await runInTerminal(
+  const { folder, manifest } = await runInTerminal(
     { ...project, config: { ...project.config, defaults: { verifier } } },
     [{ value: suite, folder: process.cwd() }],
     { concurrency, out: join(project.root, '.aec', 'checks', newRunId()), resume: false, latest: false },
-    (_, record) => record && records.push(record),
   )
-  const findings = judgeSoundness(records, folder)
-  console.log(json ? JSON.stringify(findings, null, 2) : renderSoundness(findings))
+  const findings = judgeSoundness(folder, manifest)
+  print(json, findings, renderSoundness(findings))
   process.exitCode ??= findings.every(({ sound }) => sound) ? 0 : 1
 }

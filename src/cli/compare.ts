@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { withExamples } from './options.ts'
+import { print } from './output.ts'
 
 export function addCompare(program: Command): void {
   const command = program
@@ -9,12 +10,10 @@ export function addCompare(program: Command): void {
     .argument('<after>', 'the run to compare with it')
     .option('--json', 'print the comparison as JSON')
     .action(async (before: string, after: string, { json }: { json?: boolean }) => {
-      const { loadProject } = await import('../config/project.ts')
-      const { findRun } = await import('../evidence/run-folder.ts')
+      const { chosenRun } = await import('../run/chosen-run.ts')
       const { compareRuns, renderComparison } = await import('../report/compare.ts')
-      const { root } = await loadProject(process.cwd())
-      const comparison = compareRuns(findRun(root, before), findRun(root, after))
-      console.log(json ? JSON.stringify(comparison, null, 2) : renderComparison(comparison))
+      const comparison = compareRuns(await chosenRun(before, 'records'), await chosenRun(after, 'records'))
+      print(json, comparison, renderComparison(comparison))
     })
   withExamples(command, 'aec compare runs/monday latest')
 }

@@ -3,6 +3,7 @@ import { mkdirSync, openSync, readFileSync, rmSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { readManifest } from '../evidence/run-folder.ts'
+import { print } from './output.ts'
 
 /**
  * Runs this command again in a session of its own, with no terminal. It waits until the run has begun, so that a fault
@@ -32,11 +33,7 @@ export async function detach(root: string, json = false): Promise<void> {
   child.unref()
   const { run_id } = readManifest(folder)
   const advice = `Watch it with "aec view", and end it with "aec stop".\nIts output: ${relative('.', log)}\nRun: ${folder}`
-  console.log(
-    json
-      ? JSON.stringify({ run_id, folder, pid: child.pid, log }, null, 2)
-      : `${run_id} is running as process ${child.pid}. ${advice}`,
-  )
+  print(json, { run_id, folder, pid: child.pid, log }, `${run_id} is running as process ${child.pid}. ${advice}`)
 }
 
 function openLog(file: string): number {

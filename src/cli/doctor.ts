@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { withExamples } from './options.ts'
+import { print } from './output.ts'
 
 export function addDoctor(program: Command): void {
   const command = program
@@ -12,7 +13,7 @@ export function addDoctor(program: Command): void {
       const lines = checks.map(
         ({ status, subject, message }) => `${status.padEnd(8)}${subject}: ${message.replaceAll('\n', '\n        ')}`,
       )
-      console.log(json ? JSON.stringify({ checks }, null, 2) : lines.join('\n'))
+      print(json, { checks }, lines.join('\n'))
       process.exitCode = checks.some(({ status }) => status === 'fault') ? 1 : 0
     })
   withExamples(command, 'aec doctor')

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path'
 import { Argument, type Command } from 'commander'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { withExamples } from './options.ts'
+import { print } from './output.ts'
 
 const FORMATS = {
   atif: async () => (await import('../report/export/atif.ts')).exportAtif,
@@ -18,16 +19,19 @@ export function addExport(program: Command): void {
     .addArgument(new Argument('<format>').choices(Object.keys(FORMATS)))
     .argument('[run]', "a run's folder, id or package; default: the latest")
     .requiredOption('--out <path>', 'a file, or for atif a new or empty folder')
-    .action(async (format: Format, run: string | undefined, flags: { out: string }) => {
-      const { chosenRun } = await import('./run-argument.ts')
+    .option('--json', 'print what was written as JSON')
+    .action(async (format: Format, run: string | undefined, flags: { out: string; json?: boolean }) => {
+      const { chosenRun } = await import('../run/chosen-run.ts')
       const { plural } = await import('../report/format.ts')
       const { askRun } = await import('../run/control.ts')
-      const folder = await chosenRun(run)
+      const folder = await chosenRun(run, format === 'csv' ? 'records' : 'all')
       if (format === 'package' && (await askRun(folder, { kind: 'status' })))
         throw new ConfigError({ file: folder, message: 'is still going. Wait for it, or end it with "aec stop".' })
       const out = resolve(flags.out)
       await prepare(format, folder, out)
-      console.log(`Wrote ${plural((await FORMATS[format]())(folder, out), 'trial')} to ${flags.out}`)
+      const write = await FORMATS[format]()
+      const trials = await write(folder, out)
+      print(flags.json, { format, out, trials }, `Wrote ${plural(trials, 'trial')} to ${flags.out}`)
     })
   withExamples(
     command,

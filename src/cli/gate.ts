@@ -12,9 +12,9 @@ export function addGate(program: Command): void {
       const { loadProject } = await import('../config/project.ts')
       const { findRun } = await import('../evidence/run-folder.ts')
       const { judgeAgain } = await import('../run/judge-again.ts')
-      const { printReport } = await import('./terminal.ts')
+      const { printReport } = await import('./print-report.ts')
       const project = await loadProject(process.cwd())
-      printReport(await judgeAgain(project, findRun(project.root, run), updateBaseline), json)
+      printReport(await judgeAgain(project, findRun(project.root, run, 'records'), updateBaseline), json)
     })
   withExamples(command, 'aec gate merged', 'aec gate --update-baseline')
 }

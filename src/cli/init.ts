@@ -1,5 +1,6 @@
 import { Argument, type Command } from 'commander'
 import { withExamples } from './options.ts'
+import { print } from './output.ts'
 
 export function addInit(program: Command): void {
   const command = program
@@ -13,11 +14,9 @@ export function addInit(program: Command): void {
       if (kind && !name) command.error(`error: give the ${kind} a name`)
       const scaffold = { task: scaffoldTask, world: scaffoldWorld, project: scaffoldProject }[kind ?? 'project']
       const result = scaffold(name ?? '')
-      if (json) return console.log(JSON.stringify(result, null, 2))
       const { written, kept, next } = result
-      console.log(
-        [...written.map((file) => `wrote ${file}`), ...kept.map((file) => `kept  ${file}`), '', ...next].join('\n'),
-      )
+      const files = [...written.map((file) => `wrote ${file}`), ...kept.map((file) => `kept  ${file}`)]
+      print(json, result, [...files, '', ...next].join('\n'))
     })
   withExamples(command, 'aec init', 'aec init task civil/culvert', 'aec init world tank')
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { withExamples } from './options.ts'
+import { print } from './output.ts'
 
 export function addMerge(program: Command): void {
   const command = program
@@ -7,10 +8,11 @@ export function addMerge(program: Command): void {
     .description('join the shards of a run')
     .argument('<runs...>', "the shards' folders, ids or packages")
     .requiredOption('--out <dir>', 'where the merged run goes')
-    .action(async (runs: string[], { out }: { out: string }) => {
+    .option('--json', 'print the summary and the missing trials as JSON')
+    .action(async (runs: string[], { out, json }: { out: string; json?: boolean }) => {
       const { loadProject } = await import('../config/project.ts')
       const { findRun } = await import('../evidence/run-folder.ts')
-      const { renderReport } = await import('../report/console.ts')
+      const { renderReport, reportData } = await import('../report/console.ts')
       const { listSome, plural } = await import('../report/format.ts')
       const { mergeRuns } = await import('../run/merge.ts')
       const { root } = await loadProject(process.cwd())
@@ -19,7 +21,7 @@ export function addMerge(program: Command): void {
         runs.map((run) => findRun(root, run)),
         out,
       )
-      console.log(renderReport(report))
+      print(json, { ...reportData(report), missing }, renderReport(report))
       if (missing.length === 0) return
       console.error(
         `\nThe merged run is missing ${plural(missing.length, 'trial')}: ${listSome(missing)}. Its junit.xml lists them as not run.`,

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { withExamples } from './options.ts'
+import { print } from './output.ts'
 
 export function addPlan(program: Command): void {
   const command = program
@@ -21,7 +22,7 @@ export function addPlan(program: Command): void {
       const { concurrency = DEFAULT_CONCURRENCY } = runSettings(project, {})
       const history = earlierArms(project.root)
       const suites = planned.map((suite) => forecast(describeSuite(suite, project.root), history, concurrency))
-      console.log(json ? JSON.stringify({ suites }, null, 2) : renderForecasts(suites))
+      print(json, { suites }, renderForecasts(suites))
     })
   withExamples(command, 'aec plan suites/drainage.yaml')
 }

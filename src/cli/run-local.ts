@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { TrialRecord } from '../contracts/record.ts'
-import { isolationOption, parseCount, withExamples } from './options.ts'
+import { isolationOption, parseCount, parseSeed, withExamples } from './options.ts'
 
 interface Flags {
   harness: string
@@ -26,7 +26,7 @@ export function addRunLocal(program: Command): void {
     .option('--model <provider/id>', "the agent's model")
     .option('--base-url <url>', "the model's server")
     .option('--profile <name or file>', "a world's profile")
-    .option('--seed <n>', "a world's generated profile", parseCount)
+    .option('--seed <n>', "a world's generated profile", parseSeed)
     .option('--skill <path>', 'a skill to install; may be repeated', (skill: string, skills: string[] = []) => [
       ...skills,
       skill,
@@ -48,7 +48,8 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
   const { loadProject } = await import('../config/project.ts')
   const { agentNameFor } = await import('../plan/single-trial.ts')
   const { taskEntryOf } = await import('./task-argument.ts')
-  const { printReport, runInTerminal } = await import('./terminal.ts')
+  const { printReport } = await import('./print-report.ts')
+  const { runInTerminal } = await import('./terminal.ts')
   const { harness, model, baseUrl, profile, seed, skill, time, isolation, repetitions = 1, out, json } = flags
   const suite = {
     tasks: [await taskEntryOf(task, { profile, seeds: seed === undefined ? undefined : [seed] })],

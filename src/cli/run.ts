@@ -1,14 +1,8 @@
 import type { Command } from 'commander'
-import type { Shard } from '../contracts/manifest.ts'
+import type { RunChoices } from '../library/types.ts'
 import { parseCount, parseShard, updateBaselineOption, withExamples } from './options.ts'
 
-interface Flags {
-  out?: string
-  resume?: boolean
-  concurrency?: number
-  queue?: string
-  shard?: Shard
-  updateBaseline?: boolean
+interface Flags extends RunChoices {
   json?: boolean
   detach?: boolean
 }
@@ -32,7 +26,8 @@ export function addRun(program: Command): void {
       if (detach) return (await import('./detach.ts')).detach(project.root, json)
       const { chooseWork } = await import('../run/resumed.ts')
       const { runSettings } = await import('../run/settings.ts')
-      const { printReport, runInTerminal } = await import('./terminal.ts')
+      const { printReport } = await import('./print-report.ts')
+      const { runInTerminal } = await import('./terminal.ts')
       const { files, shard } = chooseWork(project, suites, process.cwd(), runSettings(project, flags))
       printReport(await runInTerminal(project, files, { ...flags, shard }), json)
     })

@@ -1,9 +1,10 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { CONFIG_NAMES } from '../config/project.ts'
-import { ConfigError } from '../contracts/errors.ts'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { ownPath } from '../contracts/own-package.ts'
 import { walk } from '../evidence/walk.ts'
+import { look } from '../isolation/paths.ts'
 import { findVitestConfig, PLUGIN_ADVICE, usesPlugin } from './vitest-config.ts'
 
 const VITEST_CONFIG = "import { aec } from 'vitest-aec/plugin'\n\nexport default { plugins: [aec()] }\n"
@@ -85,11 +86,15 @@ function workflow(): string {
 }
 
 function write(files: Record<string, string>): Pick<Scaffold, 'written' | 'kept'> {
-  const kept = Object.keys(files).filter((file) => lstatSync(file, { throwIfNoEntry: false }))
+  const kept = Object.keys(files).filter((file) => look(file, lstatSync))
   const fresh = Object.entries(files).filter(([file]) => !kept.includes(file))
   for (const [file, text] of fresh) {
-    mkdirSync(dirname(file), { recursive: true })
-    writeFileSync(file, text, { flag: 'wx', mode: text.startsWith('#!') ? 0o755 : 0o644 })
+    try {
+      mkdirSync(dirname(file), { recursive: true })
+      writeFileSync(file, text, { flag: 'wx', mode: text.startsWith('#!') ? 0o755 : 0o644 })
+    } catch (error) {
+      throw new ConfigError({ file, message: `cannot be written: ${messageOf(error)}` })
+    }
   }
   return { written: fresh.map(([file]) => file), kept }
 }

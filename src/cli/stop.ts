@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Command } from 'commander'
 import { ConfigError } from '../contracts/errors.ts'
 import { withExamples } from './options.ts'
+import { print } from './output.ts'
 
 const POLL_MS = 100
 
@@ -11,8 +12,9 @@ export function addStop(program: Command): void {
     .command('stop')
     .description('end a run that is going, as Ctrl-C would, and wait for its files')
     .argument('[run]', "a run's folder or id; default: the project's one live run")
-    .action(async (run: string | undefined) => {
-      const { chosenRun } = await import('./run-argument.ts')
+    .option('--json', 'print the run and its status as JSON')
+    .action(async (run: string | undefined, { json }: { json?: boolean }) => {
+      const { chosenRun } = await import('../run/chosen-run.ts')
       const { readManifest } = await import('../evidence/run-folder.ts')
       const { askRun } = await import('../run/control.ts')
       const folder = run ? await chosenRun(run) : await onlyLiveRun()
@@ -21,7 +23,8 @@ export function addStop(program: Command): void {
       while (await askRun(folder, { kind: 'status' })) await sleep(POLL_MS)
       const { run_id, status } = readManifest(folder)
       if (status === 'running') throw new Error(`the run in ${folder} ended without writing its files`)
-      console.log(`Stopped ${run_id}. Finished trials are kept; continue with "aec run --resume --out ${folder}".`)
+      const advice = `Finished trials are kept; continue with "aec run --resume --out ${folder}".`
+      print(json, { run_id, folder, status }, `Stopped ${run_id}. ${advice}`)
     })
   withExamples(command, 'aec stop')
 }

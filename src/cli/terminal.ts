@@ -1,8 +1,6 @@
 import type { Project } from '../config/project.ts'
 import { planSuites, type SuiteRequest } from '../plan/index.ts'
-import { renderFailures, renderReport } from '../report/console.ts'
 import type { Report } from '../report/index.ts'
-import { addStepSummary } from '../report/markdown.ts'
 import { runSuites } from '../run/experiment.ts'
 import { showProgress } from '../run/progress.ts'
 import type { RunOptions } from '../run/run.ts'
@@ -34,16 +32,4 @@ export async function runInTerminal(
   } finally {
     hideProgress()
   }
-}
-
-/** Prints a report, and sets the exit code by it. */
-export function printReport(report: Report, json = false): void {
-  const { folder, manifest, summary, failures } = report
-  if (json)
-    console.log(
-      JSON.stringify({ run_id: manifest.run_id, folder, status: manifest.status, ...summary, failures }, null, 2),
-    )
-  else console.log(`\n${renderFailures(report)}${renderReport(report)}`)
-  process.exitCode ??= failures.length > 0 ? 1 : 0
-  addStepSummary(report)
 }

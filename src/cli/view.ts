@@ -8,7 +8,7 @@ export function addView(program: Command): void {
     .argument('[run]', "a run's folder, id or package; default: the latest")
     .option('--port <n>', 'default: any free one', parsePort, 0)
     .action(async (run: string | undefined, { port }: { port: number }) => {
-      const { chosenRun } = await import('./run-argument.ts')
+      const { chosenRun } = await import('../run/chosen-run.ts')
       const { serveRun } = await import('../viewer/server.ts')
       const { url, server } = await serveRun(await chosenRun(run), port)
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander'
+import type { Command } from 'commander'
 import { parseCount, withExamples } from './options.ts'
 
 export function addWorker(program: Command): void {
@@ -6,7 +6,7 @@ export function addWorker(program: Command): void {
     .command('worker')
     .description("run trials from a queue, with this checkout and this machine's keys")
     .argument('[url]', 'the same as --queue')
-    .addOption(new Option('--queue <url>', "a Redis URL; default: AEC_QUEUE, or the config's"))
+    .option('--queue <url>', "a Redis URL; default: AEC_QUEUE, or the config's")
     .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
     .action(async (argument: string | undefined, flags: { queue?: string; concurrency?: number }) => {
       const { loadProject } = await import('../config/project.ts')

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { type Command, Option } from 'commander'
 import { BUILT_IN_WORLDS } from '../worlds/built-in.ts'
-import { withExamples } from './options.ts'
+import { parseSeed, withExamples } from './options.ts'
 
 export function addWorld(program: Command): void {
   const world = program.command('world').description('replay or play a world, with no agent')
@@ -29,9 +29,4 @@ export function addWorld(program: Command): void {
       await playByHand(await openWorld(name, start, process.cwd()), save)
     })
   withExamples(play, 'aec world play dam-seepage --seed 3', 'aec world play ./worlds/tank.ts --save steps.json')
-}
-
-function parseSeed(text: string): number {
-  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Expected a whole number, 0 or more.')
-  return Number(text)
 }

@@ -12,6 +12,9 @@ import { readYamlSource } from './yaml-source.ts'
 const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs', '.yaml', '.yml', '.json']
 export const CONFIG_NAMES: string[] = EXTENSIONS.map((extension) => `aec.config${extension}`)
 
+/** The variables that each `.env` has set. */
+const setByFile = new Map<string, [name: string, value: unknown][]>()
+
 export interface Project {
   root: string
   /** Its `aec.config.*`, if it has one. */
@@ -47,10 +50,13 @@ export async function loadProject(cwd: string): Promise<Project> {
   return { root: dirname(file), file, files, config, locate, faults }
 }
 
-/** Variables that are set already win. */
+/** Variables that are set already win, unless this file set them: watch mode and workers read it again. */
 function loadEnvFile(folder: string): void {
   const file = join(folder, '.env')
   // A folder of this name is a Python environment.
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return
-  for (const [name, value] of Object.entries(parseEnv(readUserText(file)))) process.env[name] ??= value
+  const declared = statSync(file, { throwIfNoEntry: false })?.isFile() ? parseEnv(readUserText(file)) : {}
+  for (const [name, value] of setByFile.get(file) ?? []) if (process.env[name] === value) delete process.env[name]
+  const fresh = Object.entries(declared).filter(([name]) => process.env[name] === undefined)
+  Object.assign(process.env, Object.fromEntries(fresh))
+  setByFile.set(file, fresh)
 }

@@ -16,18 +16,18 @@ const TAR_TYPES: Record<PackageEntry['kind'], string> = { file: 'File', link: 'S
 
 const archives = new Map<string, string>()
 
-/** The package that a folder was unpacked from, if any. */
-export function archiveOf(folder: string): string | undefined {
-  return archives.get(folder)
+/** Where the user keeps a run: the package that its folder was unpacked from, or else that folder. */
+export function placeOf(folder: string): string {
+  return archives.get(folder) ?? folder
 }
 
-/** Unpacks a package into a folder that lasts as long as this process. Nothing in it is trusted before it is checked. */
-export function openPackage(file: string): string {
+/** Checks all of a package, and unpacks the `wanted` paths into a folder that lasts as long as this process. */
+export function openPackage(file: string, wanted: RegExp): string {
   const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'aec-package-')))
   if (archives.size === 0) process.on('exit', removeAll)
   archives.set(folder, file)
   try {
-    new Unpacker(folder).unpack(fs.realpathSync(file))
+    new Unpacker(folder, wanted).unpack(fs.realpathSync(file))
   } catch (error) {
     throw new ConfigError({ file, message: `is damaged, or is no run package: ${messageOf(error)}` })
   }
@@ -40,12 +40,14 @@ function removeAll(): void {
 
 class Unpacker {
   readonly #folder: string
+  readonly #wanted: RegExp
   /** What the index lists and the archive has yet to give. */
   #awaited: Map<string, PackageEntry> | null = null
   readonly #links = new Map<string, string>()
 
-  constructor(folder: string) {
+  constructor(folder: string, wanted: RegExp) {
     this.#folder = folder
+    this.#wanted = wanted
   }
 
   unpack(file: string): void {
@@ -89,19 +91,24 @@ class Unpacker {
     const differs = (): Error => new Error(`${JSON.stringify(path)} differs from its digest`)
     if (entry.type !== TAR_TYPES[listed.kind] || entry.size !== (listed.kind === 'file' ? listed.bytes : 0))
       throw differs()
-    const place = join(this.#folder, path)
-    fs.mkdirSync(listed.kind === 'folder' ? place : dirname(place), { recursive: true })
-    if (listed.kind === 'link') this.#links.set(place, listed.target)
-    const descriptor = listed.kind === 'file' ? fs.openSync(place, 'wx', (entry.mode ?? 0) & 0o100 ? 0o755 : 0o644) : -1
+    const descriptor = this.#wanted.test(path) ? this.#create(listed, entry.mode ?? 0) : null
     const sum = createHash('sha256')
     entry.on('end', () => {
-      if (listed.kind === 'file') fs.closeSync(descriptor)
+      if (descriptor !== null) fs.closeSync(descriptor)
       if (listed.kind === 'file' && sum.digest('hex') !== listed.sha256) throw differs()
       awaited.delete(path)
     })
     entry.on('data', (chunk) => {
       sum.update(chunk)
-      fs.writeFileSync(descriptor, chunk)
+      if (descriptor !== null) fs.writeFileSync(descriptor, chunk)
     })
+  }
+
+  /** Gives the descriptor of a file, and null for the other kinds. */
+  #create(listed: PackageEntry, mode: number): number | null {
+    const place = join(this.#folder, listed.path)
+    fs.mkdirSync(listed.kind === 'folder' ? place : dirname(place), { recursive: true })
+    if (listed.kind === 'link') this.#links.set(place, listed.target)
+    return listed.kind === 'file' ? fs.openSync(place, 'wx', mode & 0o100 ? 0o755 : 0o644) : null
   }
 }

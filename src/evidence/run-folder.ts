@@ -20,6 +20,11 @@ export const RUN_FILES = [
   'trials',
 ]
 
+/** How much of a run its reader needs. The rest of a package is checked, but not unpacked. */
+export type RunPart = 'all' | 'records'
+
+const PARTS: Record<RunPart, RegExp> = { all: /^/, records: /^(manifest|trials(\/[^/]+){5}\/record)\.json$/ }
+
 export function runsFolder(root: string): string {
   return join(root, '.aec', 'runs')
 }
@@ -29,9 +34,9 @@ export function holdsRun(folder: string): boolean {
 }
 
 /** The real path of a run, given its folder, its id or its package. By default, the project's latest. */
-export function findRun(root: string, run?: string): string {
+export function findRun(root: string, run?: string, part: RunPart = 'all'): string {
   const given = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
-  const folder = existsSync(given) && statSync(given).isFile() ? openPackage(given) : given
+  const folder = existsSync(given) && statSync(given).isFile() ? openPackage(given, PARTS[part]) : given
   if (!holdsRun(folder))
     throw new ConfigError({ file: given, message: 'holds no run: it has no manifest.json and trials/' })
   return realpathSync(folder)

@@ -22,7 +22,7 @@ export async function runTrial(trial: TrialOptions, options: ExperimentOptions =
   return (await import('./runs.ts')).runTrial(trial, options)
 }
 
-/** Opens a run by its folder or id; by default, the latest. It may be unfinished. */
+/** Opens a run by its folder, id or package; by default, the latest. It may be unfinished. */
 export async function readRun(run?: string, options: Pick<ExperimentOptions, 'cwd'> = {}): Promise<RunResult> {
-  return (await import('./runs.ts')).readRun(run, options)
+  return (await import('./read-run.ts')).readRun(run, options)
 }

@@ -6,9 +6,8 @@ import type { Summary } from '../contracts/summary.ts'
 /** Suites as values, or by file, glob or name. None means all of the project's. */
 export type Suites = SuiteConfig | string | (SuiteConfig | string)[] | undefined
 
-export interface ExperimentOptions {
-  /** Where the config is looked for, and what relative paths resolve against. Default: the working directory. */
-  cwd?: string
+/** The flags of `aec run`. */
+export interface RunChoices {
   out?: string
   resume?: boolean
   concurrency?: number
@@ -16,6 +15,11 @@ export interface ExperimentOptions {
   shard?: Shard
   /** Records each gate's baseline from this run. */
   updateBaseline?: boolean
+}
+
+export interface ExperimentOptions extends RunChoices {
+  /** Where the config is looked for, and what relative paths resolve against. Default: the working directory. */
+  cwd?: string
   /** Cancels the run. Its files are still written. */
   signal?: AbortSignal
   /** Called as each trial ends. */

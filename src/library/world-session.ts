@@ -15,6 +15,5 @@ export function runWorldActorSession(
   { world, profile, seed, ...trial }: WorldSessionOptions,
   options?: ExperimentOptions,
 ): Promise<TrialRecord> {
-  const task = { world, ...(profile !== undefined && { profile }), ...(seed !== undefined && { seeds: [seed] }) }
-  return runTrial({ ...trial, task }, options)
+  return runTrial({ ...trial, task: { world, profile, seeds: seed === undefined ? undefined : [seed] } }, options)
 }

@@ -1,6 +1,7 @@
 import { ConfigError } from '../contracts/errors.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { Effect, SuiteSummary } from '../contracts/summary.ts'
+import { placeOf } from '../evidence/open-package.ts'
 import { readManifest, readTrials } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { asText, type Block } from './blocks.ts'
@@ -31,7 +32,8 @@ interface SuiteComparison {
 export function compareRuns(before: string, after: string): RunComparison {
   const { pairs, unmatched } = match(readManifest(before).suites, readManifest(after).suites, ({ name }) => name)
   const suites = pairs.map(([from, to]) => compareSuites(from, tallyOf(before, from), to, tallyOf(after, to)))
-  if (suites.some(({ effects }) => effects.length > 0)) return { before, after, suites, unmatched }
+  if (suites.some(({ effects }) => effects.length > 0))
+    return { before: placeOf(before), after: placeOf(after), suites, unmatched }
   const notes = [...unmatchedNote('Suites', unmatched), ...suites.flatMap(({ notes }) => notes)]
   throw new ConfigError(`the two runs have nothing to compare. ${notes.join(' ')}`)
 }

@@ -1,5 +1,5 @@
 import { relative } from 'node:path'
-import { archiveOf } from '../evidence/open-package.ts'
+import { placeOf } from '../evidence/open-package.ts'
 import { asText } from './blocks.ts'
 import { gateCaseName } from './cases.ts'
 import type { Report } from './index.ts'
@@ -9,13 +9,18 @@ const MAX_FAILURES = 10
 
 /** What every run ends with. */
 export function renderReport({ summary, manifest, folder: read }: Report): string {
-  const folder = archiveOf(read) ?? read
+  const folder = placeOf(read)
   const near = relative(process.cwd(), folder)
   const stopped =
     manifest.status === 'completed'
       ? ''
       : 'The run was cut short. Continue it with --resume, or AEC_RESUME=1 under Vitest.\n'
   return `${asText(summaryBlocks(summary))}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
+}
+
+/** What --json prints of a run. */
+export function reportData({ folder, manifest, summary, failures }: Report): object {
+  return { run_id: manifest.run_id, folder: placeOf(folder), status: manifest.status, ...summary, failures }
 }
 
 /** Cases that failed for one reason are shown once. A gate's grounds follow with its suite. */

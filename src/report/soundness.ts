@@ -1,6 +1,8 @@
+import type { RunManifest } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { COMPETENT_REWARD } from '../contracts/world.ts'
 import { diagnose } from '../evidence/diagnosis.ts'
+import { readTrials } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { formatTable, printable } from './format.ts'
 
@@ -13,24 +15,18 @@ export interface Soundness {
   problems: string[]
 }
 
-/** From the records of `oracle` and `noop` on each task. */
-export function judgeSoundness(records: TrialRecord[], run: string): Soundness[] {
-  const byTask = new Map<string, Soundness>()
-  for (const record of records.toSorted((a, b) => (a.trial_id < b.trial_id ? -1 : 1))) {
-    const finding = byTask.get(record.task.id) ?? {
-      task: record.task.id,
-      sound: true,
-      oracle: null,
-      noop: null,
-      problems: [],
-    }
-    byTask.set(finding.task, finding)
-    finding[record.agent.name as 'oracle' | 'noop'] = record.evaluation.reward
-    const problem = problemOf(record, trialFolder(run, record.trial_id))
+/** From a run of `oracle` and `noop` on each task. One that was cut short vouches for no task that it did not finish. */
+export function judgeSoundness(run: string, { suites }: RunManifest): Soundness[] {
+  const findings = new Map<string, Soundness>()
+  for (const { id, task, agent, record } of suites.flatMap((suite) => [...readTrials(run, suite)])) {
+    const finding = findings.get(task) ?? { task, sound: true, oracle: null, noop: null, problems: [] }
+    findings.set(task, finding)
+    finding[agent as 'oracle' | 'noop'] = record?.evaluation.reward ?? null
+    const problem = record ? problemOf(record, trialFolder(run, id)) : 'it was not run'
     if (problem && !finding.problems.includes(problem)) finding.problems.push(problem)
     finding.sound &&= !problem
   }
-  return [...byTask.values()]
+  return [...findings.values()]
 }
 
 export function renderSoundness(findings: Soundness[]): string {

@@ -11,7 +11,7 @@ import {
 } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
-import { archiveOf } from '../evidence/open-package.ts'
+import { placeOf } from '../evidence/open-package.ts'
 import { findRun, holdsRun, RUN_FILES, runsFolder } from '../evidence/run-folder.ts'
 
 export function newRunId(): string {
@@ -25,7 +25,7 @@ export function newRunId(): string {
 export function chooseFolder(root: string, runId: string, out: string | undefined, resume: boolean | string): string {
   if (typeof resume === 'string') {
     const folder = findRun(root, resume)
-    if (!archiveOf(folder)) return folder
+    if (placeOf(folder) === folder) return folder
     throw new ConfigError({
       file: resume,
       message: 'is a package. Unpack it with "aec merge", and resume that folder.',

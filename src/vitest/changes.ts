@@ -1,4 +1,4 @@
-import { basename } from 'node:path'
+import { basename, join } from 'node:path'
 import type { TestProject, TestSpecification, Vitest } from 'vitest/node'
 import { isHandWritten } from '../config/hand-written.ts'
 import { CONFIG_NAMES, loadProject } from '../config/project.ts'
@@ -10,7 +10,7 @@ import type { Host } from './host.ts'
 const LITTER = /\/(\.aec|\.git|node_modules|__pycache__)(\/|$)/
 
 /** Makes watch mode, `--changed` and `related` follow a suite's tasks, agents and skills as they follow a test's imports. */
-export function followChanges(vitest: Vitest, project: TestProject, host: Host): void {
+export function followChanges(vitest: Vitest, project: TestProject, host: Host, root: string): void {
   const { specifications } = vitest as unknown as {
     specifications: { filterTestsBySource(all: TestSpecification[]): Promise<TestSpecification[]> }
   }
@@ -29,13 +29,16 @@ export function followChanges(vitest: Vitest, project: TestProject, host: Host):
   }
 
   if (!vitest.config.watch) return
+  vitest.vite.watcher.add(join(root, '.env'))
   vitest.vite.watcher.on('all', (event, changed) => {
     if (host.runs.some((run) => isWithin(changed, run))) return
     const isNew = event === 'add' && touches(changed, [project.config.root])
+    const isEnv = changed === join(root, '.env')
     for (const [file, dependencies] of host.dependencies) {
       // No suite can depend on a file before it exists: a first config, or whatever a faulty suite lacks.
       const awaited = isNew && (host.faulty.has(file) || CONFIG_NAMES.includes(basename(changed)))
-      if (changed !== file && (awaited || touches(changed, [...dependencies]))) vitest.watcher.onFileChange(file)
+      if (changed !== file && (isEnv || awaited || touches(changed, [...dependencies])))
+        vitest.watcher.onFileChange(file)
     }
   })
 }

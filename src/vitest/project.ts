@@ -13,6 +13,7 @@ import { Host } from './host.ts'
 import { aecPool } from './pool.ts'
 import { shardByTrial } from './sharding.ts'
 import { stopInOrder } from './signals.ts'
+import { keepTestFiles } from './test-files.ts'
 
 /** Trials need no worker of their own, so this bounds memory and not the number of trials at once. */
 const MAX_WORKERS = 16
@@ -64,7 +65,7 @@ function projectPlugin(found: Project): Plugin {
       trackRun(vitest, () => host.finish())
       vitest.config.reporters.push(host, new SummaryReporter())
       keepOnlySuites(project, found)
-      followChanges(vitest, project, host)
+      followChanges(vitest, project, host, found.root)
       shardByTrial(vitest, project)
       stopInOrder(vitest, host)
       collectByRunning(vitest)
@@ -74,15 +75,9 @@ function projectPlugin(found: Project): Plugin {
 
 /** Globs cannot tell a suite from a YAML file in a task package, or know whether the config has suites. */
 function keepOnlySuites(project: TestProject, { root, file: configFile, config, faults }: Project): void {
-  const isSuite = (file: string): boolean =>
-    file === configFile ? Boolean(config.suites?.length || faults.length) : !isMaterial(file, root)
-  const glob = project.globTestFiles.bind(project)
-  const matches = project.matchesTestGlob.bind(project)
-  project.globTestFiles = async (filters) => {
-    const found = await glob(filters)
-    return { ...found, testFiles: found.testFiles.filter(isSuite) }
-  }
-  project.matchesTestGlob = (file, source) => isSuite(file) && matches(file, source)
+  keepTestFiles(project, (file) =>
+    file === configFile ? Boolean(config.suites?.length || faults.length) : !isMaterial(file, root),
+  )
 }
 
 /** Vitest 5 lists tests by parsing their source, which finds no trial. */

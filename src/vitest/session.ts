@@ -145,7 +145,9 @@ export class Session {
 
   async #runHandWritten(file: string, name: string, options: TrialOptions): Promise<TrialResult> {
     await this.#feeds
-    const trial = await planSingleTrial(await this.#project, options, { name, folder: dirname(file), file })
+    const project = await this.#project
+    this.#host.dependOn(file, project.files)
+    const trial = await planSingleTrial(project, options, { name, folder: dirname(file), file })
     this.#host.dependOn(file, trial.suite.dependencies)
     const run = await this.#open()
     let record: TrialRecord | null = null

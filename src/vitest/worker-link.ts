@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events'
 import { ConfigError, type Place } from '../contracts/errors.ts'
 import {
   type CaseResult,
@@ -39,16 +40,14 @@ export function errorAt({ file, line, column = 1 }: Place, message: string, name
 function open(): WorkerLink {
   const channel = process.env[CHANNEL_VARIABLE]
   if (!channel) throw new Error('Trials run only in files named *.aec.ts, under "vitest --project aec".')
-  const results = new Map<string, { promise: Promise<CaseResult>; resolve(result: CaseResult): void }>()
-  const slot = (id: string): NonNullable<ReturnType<typeof results.get>> => {
-    let known = results.get(id)
-    if (!known) {
-      let resolve = (_result: CaseResult): void => {}
-      known = { promise: new Promise((settle) => (resolve = settle)), resolve }
-      results.set(id, known)
-    }
-    return known
+  const results = new Map<string, CaseResult>()
+  const arrivals = new EventEmitter()
+  const settle = (result: CaseResult): void => {
+    results.set(result.id, result)
+    arrivals.emit(result.id, result)
   }
-  const { remote } = connect<HostCalls, WorkerCalls>(channel, { settle: (result) => slot(result.id).resolve(result) })
-  return { host: remote, resultOf: (id) => slot(id).promise }
+  return {
+    host: connect<HostCalls, WorkerCalls>(channel, { settle }).remote,
+    resultOf: async (id) => results.get(id) ?? new Promise((resolve) => arrivals.once(id, resolve)),
+  }
 }

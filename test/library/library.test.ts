@@ -21,15 +21,28 @@ test('runExperiment leaves the files of a run, which readRun opens', async () =>
 })
 
 test('runTrial gives one record, and can be cancelled', async () => {
-  const { root: cwd } = createProject(answerTask())
+  const { root: cwd, path, exists } = createProject(answerTask())
   const trial = { task: 'tasks/answer', isolation: SAME_USER } as const
   expect((await runTrial({ ...trial, agent: shellAgent('echo 41') }, { cwd })).evaluation.reward).toBe(0.5)
-  const cancelled = await runTrial(
-    { ...trial, agent: shellAgent('sleep 60') },
-    { cwd, signal: AbortSignal.timeout(1500) },
-  )
-  expect(cancelled.evaluation.invalid_reason?.code).toBe('cancelled')
+  const stopper = new AbortController()
+  const agent = shellAgent(`touch ${path('started')}; sleep 60`)
+  const running = runTrial({ ...trial, agent }, { cwd, signal: stopper.signal })
+  await expect.poll(() => exists('started'), { timeout: 30_000 }).toBe(true)
+  stopper.abort()
+  expect((await running).evaluation.invalid_reason?.code).toBe('cancelled')
   await expect(runTrial({ ...trial, agent: { harness: 'nope' } }, { cwd })).rejects.toThrow('unknown harness "nope"')
+})
+
+test('options that would run nothing or be ignored are refused, and a bare resume keeps to its run', async () => {
+  const suite = { tasks: ['../tasks'], isolation: SAME_USER, agents: { noop: { harness: 'noop' } } }
+  const { root: cwd, exists } = createProject({ ...answerTask(), 'suites/a.yaml': suite, 'suites/b.yaml': suite })
+  await expect(runExperiment('a', { cwd, concurency: 2, shard: { index: 3, count: 2 } })).rejects.toThrow(
+    /Did you mean "concurrency".*"shard.index" must be at most/s,
+  )
+  await expect(runExperiment([], { cwd })).rejects.toThrow('the list of suites is empty')
+  expect(exists('.aec')).toBe(false)
+  const { records } = await runExperiment('a', { cwd })
+  expect((await runExperiment(undefined, { cwd, resume: true })).records).toEqual(records)
 })
 
 test('a script that uses the library ends by itself', async () => {
@@ -38,7 +51,7 @@ test('a script that uses the library ends by itself', async () => {
     'main.mjs': `import { runTrial } from 'vitest-aec'
 console.log((await runTrial({ task: 'tasks/answer', agent: { harness: 'oracle' }, isolation: '${SAME_USER}' })).evaluation.reward)`,
   })
-  expect((await execa(process.execPath, ['main.mjs'], { cwd: project.root, timeout: 20_000 })).stdout).toContain('1')
+  expect((await execa(process.execPath, ['main.mjs'], { cwd: project.root })).stdout).toContain('1')
 })
 
 test('aec run-local runs a package or a world with no suite file', async () => {

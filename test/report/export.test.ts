@@ -15,10 +15,9 @@ const project = useMixedRun()
 const HOSTILE_FOLDER = trialPath(`s/${TASK}/hostile/open/1`)
 
 async function exported(format: string, out: string) {
-  expect(await project().aec(['export', format, 'run', '--out', out])).toMatchObject({
-    stdout: `Wrote 6 trials to ${out}`,
-    exitCode: 0,
-  })
+  const { stdout, stderr, exitCode } = await project().aec(['export', format, 'run', '--out', out, '--json'])
+  expect(exitCode, stderr).toBe(0)
+  expect(JSON.parse(stdout)).toEqual({ format, out: project().path(out), trials: 6 })
 }
 
 test('CSV has a row for each trial, with no formula, and nothing for unknown', async () => {
@@ -70,13 +69,15 @@ test('a package is reproducible, and stands for its folder in gate, compare, mer
     ['gate', 'run'],
     ['gate', 'run.tgz'],
     ['compare', 'run', 'run.tgz'],
-    ['merge', 'run.tgz', '--out', 'merged'],
+    ['merge', 'run.tgz', '--out', 'merged', '--json'],
   ]
   const [folder, archive, compared, merged] = await Promise.all(
     commands.map((args) => aec(args, { TMPDIR: path('tmp') })),
   )
   expect(archive.stdout).toBe(`${folder.stdout}.tgz`)
   expect([compared.exitCode, merged.exitCode], compared.all + merged.all).toEqual([0, 0])
+  expect(compared.stdout).toContain(`after:  ${path('run.tgz')}`)
+  expect(JSON.parse(merged.stdout)).toMatchObject({ folder: path('merged'), status: 'completed', missing: [] })
   expect(readdirSync(path('tmp'))).toEqual(['keep'])
   expect(read('merged/summary.json')).toBe(read('run/summary.json'))
   expect(readlinkSync(path('merged', HOSTILE_FOLDER, 'output/link'))).toBe('page.html')

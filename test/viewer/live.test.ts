@@ -61,7 +61,8 @@ test('a person watches a detached run, messages two trials, cancels one, and sto
   await page.getByText('3 of 4 done').waitFor()
   expect((await project.aec(['export', 'package', '--out', 'early.tgz'])).stderr).toContain('is still going')
 
-  expect(await project.aec(['stop'])).toMatchObject({ exitCode: 0, stdout: expect.stringContaining(started.run_id) })
+  const stopped = JSON.parse((await project.aec(['stop', '--json'])).stdout)
+  expect(stopped).toEqual({ run_id: started.run_id, folder: started.folder, status: 'cancelled' })
   await page.locator('header').getByText('cancelled').waitFor()
   const records = Object.fromEntries(project.records().map((record) => [record.agent.name, record]))
   const intervened = { attempt: 1, isolation: { intervened: true, benchmark_valid: false } }

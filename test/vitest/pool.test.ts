@@ -31,6 +31,20 @@ export default defineConfig({
   }
 }
 
+/** Starts watch mode, and gives a function that waits for the end of its next run. */
+function watch(project) {
+  const watching = project.vitest(['--watch', '--project', 'aec'])
+  onTestFinished(async () => {
+    watching.kill('SIGINT')
+    await watching
+  })
+  let output = ''
+  let runs = 0
+  watching.stdout.on('data', (chunk) => (output += chunk))
+  const rests = () => output.match(/(Waiting|Watching) for file changes/g)?.length
+  return async () => await expect.poll(rests, eventually).toBe(++runs)
+}
+
 test('each trial is a test case, beside the unit tests and under any reporter', async () => {
   const project = benchmark()
   const { exitCode, stdout } = await project.vitest(
@@ -57,6 +71,19 @@ test('nothing is spent unless the project is named, nor by listing', async () =>
   expect(list.stdout.match(/\/mine\/open\/\d/g)).toHaveLength(6)
   expect([project.launches(), project.exists('.aec')]).toEqual([0, false])
 })
+
+test.for(['', 'projects: [{ test: { name: "mine" } }]'])(
+  "a test file that an agent left is never taken for one of the user's: { %s }",
+  async (settings) => {
+    const project = benchmark({
+      'agent.sh': 'echo "throw new Error()" > left.test.js; echo 42',
+      'vitest.config.ts': `import { aec } from 'vitest-aec/plugin'\nexport default { plugins: [aec()], test: { ${settings} } }`,
+    })
+    await project.aec(['run', 'b', '--out', 'run'])
+    expect(project.exists('run/trials/b/two/mine/open/1/output/left.test.js')).toBe(true)
+    expect((await project.vitest(['run'])).stdout).toMatch(/Test Files +1 passed \(1\)/)
+  },
+)
 
 test("works beside the user's own projects, and the reporters put files where they are asked to", async () => {
   const project = benchmark({
@@ -205,21 +232,8 @@ test.for([
 
 test('watch mode pays once for an unchanged trial, and never reuses a changed one', async () => {
   const project = benchmark()
-  const watching = project.vitest(['--watch', '--project', 'aec'])
-  onTestFinished(async () => {
-    watching.kill('SIGINT')
-    await watching
-  })
-  let output = ''
-  watching.stdout.on('data', (chunk) => (output += chunk))
-  let runs = 0
-  const afterRun = async () => {
-    await expect.poll(() => output.match(/^Run: /gm)?.length, eventually).toBe(++runs)
-    await expect
-      .poll(() => output.match(/Waiting for file changes|Watching for file changes/g)?.length, eventually)
-      .toBe(runs)
-    return [project.launches(), project.ids().length]
-  }
+  const rest = watch(project)
+  const afterRun = () => rest().then(() => [project.launches(), project.ids().length])
   expect(await afterRun()).toEqual([6, 6])
   project.write({ 'suites/a.yaml': 'tasks: [../tasks]\nrepetitions: 3\n' })
   expect(await afterRun()).toEqual([8, 6])
@@ -233,28 +247,24 @@ test('watch mode pays once for an unchanged trial, and never reuses a changed on
   )
 })
 
-test('watch mode runs again when a missing file, or a first config, appears', async () => {
+test('watch mode runs again when a missing file or a first config appears, and reads an edited .env', async () => {
   const project = createProject({
     ...answerTask(),
     'suites/s.yaml': {
       tasks: ['../tasks'],
       isolation: SAME_USER,
-      agents: { a: { harness: 'command', command: ['bash', '../agent.sh'] } },
+      agents: { a: { harness: 'command', command: ['bash', '../agent.sh'], secrets: ['ANSWER'] } },
     },
   })
-  const watching = project.vitest(['--watch', '--project', 'aec'])
-  onTestFinished(async () => {
-    watching.kill('SIGINT')
-    await watching
-  })
-  let output = ''
-  watching.stdout.on('data', (chunk) => (output += chunk))
-  const rests = () => output.match(/(Waiting|Watching) for file changes/g)?.length
-  await expect.poll(rests, eventually).toBe(1)
-  project.write({ 'agent.sh': 'echo 42' })
-  await expect.poll(rests, eventually).toBe(2)
-  expect(project.records()).toHaveLength(1)
+  const rest = watch(project)
+  await rest()
+  project.write({ 'agent.sh': 'echo $ANSWER | tail -c 3' })
+  await rest()
+  project.write({ '.env': 'ANSWER=the-answer-is-41' })
+  await rest()
+  project.write({ '.env': 'ANSWER=the-answer-is-42' })
+  await rest()
   project.write({ 'aec.config.yaml': { defaults: { repetitions: 2 } } })
-  await expect.poll(rests, eventually).toBe(3)
-  expect(project.records()).toHaveLength(2)
+  await rest()
+  expect(project.records().map(({ evaluation }) => evaluation.reward)).toEqual([0.5, 1])
 })
