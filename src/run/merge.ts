@@ -1,9 +1,9 @@
-import { appendFileSync, constants, cpSync, existsSync, readFileSync } from 'node:fs'
+import { appendFileSync, existsSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { ConfigError } from '../contracts/errors.ts'
 import type { RunManifest } from '../contracts/manifest.ts'
-import { readManifest, readTrials, writeManifest, writeRecord } from '../evidence/run-folder.ts'
-import { trialFolder } from '../evidence/trial-id.ts'
+import { copyTrial } from '../evidence/copy-trial.ts'
+import { readManifest, readTrials, writeManifest } from '../evidence/run-folder.ts'
 import { isWithin } from '../isolation/paths.ts'
 import { listSome, plural } from '../report/format.ts'
 import { type Report, writeReports } from '../report/index.ts'
@@ -33,21 +33,14 @@ export function mergeRuns(root: string, folders: string[], out: string): { repor
   }
   writeManifest(merged, manifest)
   for (const { folder, manifest } of shards) {
-    for (const suite of manifest.suites) {
-      for (const { id, record } of readTrials(folder, suite)) {
-        if (!record) continue
-        const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE }
-        cpSync(trialFolder(folder, id), trialFolder(merged, id), options)
-        writeRecord(merged, { ...record, run_id })
-      }
-    }
+    for (const suite of manifest.suites)
+      for (const { record } of readTrials(folder, suite)) if (record) copyTrial(folder, merged, { ...record, run_id })
     const ledger = join(folder, 'spend.tsv')
     if (existsSync(ledger)) appendFileSync(join(merged, 'spend.tsv'), readFileSync(ledger))
   }
-  const needless = new Set(suites.flatMap(({ skipped }) => skipped))
   const missing: string[] = []
   for (const suite of suites)
-    for (const { id } of readTrials(merged, suite)) if (!held.has(id) && !needless.has(id)) missing.push(id)
+    for (const { id, skipped } of readTrials(merged, suite)) if (!held.has(id) && !skipped) missing.push(id)
   const whole = missing.length === 0 && manifests.every(({ status }) => status === 'completed')
   const ended_at =
     manifests

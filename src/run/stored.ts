@@ -1,9 +1,9 @@
-import { cpSync, mkdirSync, renameSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { renameSync } from 'node:fs'
 import { ConfigError } from '../contracts/errors.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
-import { readRecord, writeRecord } from '../evidence/run-folder.ts'
+import { copyTrial } from '../evidence/copy-trial.ts'
+import { readRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 
 /** True if the record's agent did what this trial's would, with no person's help, and left something to score. */
@@ -37,11 +37,8 @@ export function copyFromEarlier(earlier: string[], run: string, runId: string, t
   for (const source of earlier.toReversed()) {
     const record = storedRecord(source, trial)
     if (!hasUsableOutput(record, trial)) continue
-    const folder = trialFolder(run, trial.id)
-    mkdirSync(dirname(folder), { recursive: true })
-    cpSync(trialFolder(source, trial.id), folder, { recursive: true, verbatimSymlinks: true })
     const copy = { ...record, run_id: runId }
-    writeRecord(run, copy)
+    copyTrial(source, run, copy)
     return copy
   }
   return null

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto'
-import { cpSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from 'node:fs'
+import { cpSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync } from 'node:fs'
 import { gunzipSync, gzipSync } from 'node:zlib'
 import { parse } from 'csv-parse/sync'
+import { execa } from 'execa'
 import { Header } from 'tar'
 import { expect, test } from 'vitest'
 import { findRun } from '../../src/evidence/run-folder.ts'
@@ -84,6 +85,23 @@ test('a package is reproducible, and stands for its folder in gate, compare, mer
   const url = await view(project(), 'run.tgz')
   const { run } = await (await fetch(`${url.origin}/api/run${url.search}`)).json()
   expect(run.run_id).toBe(project().json('run/manifest.json').run_id)
+})
+
+test('long names, links, empty folders and modes survive a package, for us and for tar', async () => {
+  const { aec, path, write, root } = project()
+  const output = `odd/${HOSTILE_FOLDER}/output`
+  const long = `${'é'.repeat(100)}/${'n'.repeat(200)}`
+  cpSync(path('run'), path('odd'), { recursive: true, verbatimSymlinks: true })
+  write({ [`${output}/${long}`]: 'x'.repeat(512), [`${output}/start`]: '#!/bin/sh', 'by-tar/keep': '-' })
+  symlinkSync(long, path(output, 'far'))
+  await aec(['export', 'package', 'odd', '--out', 'odd.tgz'])
+  await aec(['merge', 'odd.tgz', '--out', 'by-merge'])
+  await execa('tar', ['-xzf', 'odd.tgz', '-C', 'by-tar'], { cwd: root })
+  for (const run of ['by-tar/run', 'by-merge']) {
+    const at = (name: string) => path(run, HOSTILE_FOLDER, 'output', name)
+    expect([readlinkSync(at('far')), readFileSync(at('far')).length, readdirSync(at('empty'))]).toEqual([long, 512, []])
+    expect(['start', long].map((name) => statSync(at(name)).mode & 0o100)).toEqual([0o100, 0])
+  }
 })
 
 test('a damaged package is refused by name, and changed evidence is not packaged', async () => {

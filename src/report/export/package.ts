@@ -1,7 +1,5 @@
-import { lstatSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { lstatSync, readlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { create } from 'tar'
 import { ConfigError } from '../../contracts/errors.ts'
 import {
   isOutput,
@@ -12,50 +10,50 @@ import {
   PACKAGE_SCHEMA,
   type PackageEntry,
 } from '../../contracts/run-package.ts'
+import { readChunks } from '../../evidence/chunks.ts'
 import { digestFile } from '../../evidence/digest.ts'
 import { RUN_FILES, readManifest, readTrials } from '../../evidence/run-folder.ts'
 import { trialPath } from '../../evidence/trial-id.ts'
 import { walk } from '../../evidence/walk.ts'
+import { type Member, writeArchive } from './archive.ts'
+
+/** What a run holds, by path, and which of its files are executable. */
+interface Listing {
+  entries: Map<string, PackageEntry>
+  executables: Set<string>
+}
 
 /** Writes one archive of a run, the same bytes each time. Gives the number of trials in it. */
-export function exportPackage(run: string, out: string): number {
-  const entries = listRun(run)
-  const count = checkRecords(run, entries)
-  const bytes = entries.reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.bytes : 0), 0)
-  if (bytes > MAX_PACKAGE_BYTES || entries.length > MAX_PACKAGE_ENTRIES)
-    throw new ConfigError({ file: run, message: 'is too large for a package, which holds 64 GiB in 2,000,000 files' })
-  const stage = mkdtempSync(join(tmpdir(), 'aec-export-'))
-  const file = `${out}.partial`
-  try {
-    writeFileSync(join(stage, PACKAGE_INDEX), JSON.stringify({ schema: PACKAGE_SCHEMA, entries }))
-    symlinkSync(run, join(stage, PACKAGE_RUN))
-    const paths = [PACKAGE_INDEX, ...entries.map(({ path }) => `${PACKAGE_RUN}/${path}`)]
-    // With a cache that keeps nothing, files that share an inode are each stored whole.
-    const linkCache = Object.assign(new Map(), { get: () => undefined })
-    const fixed = { portable: true, mtime: new Date(0), linkCache }
-    create({ file, cwd: stage, sync: true, gzip: true, strict: true, noDirRecurse: true, ...fixed }, paths)
-    renameSync(file, out)
-  } finally {
-    for (const path of [stage, file]) rmSync(path, { recursive: true, force: true })
-  }
+export async function exportPackage(run: string, out: string): Promise<number> {
+  const listing = listRun(run)
+  const count = checkRecords(run, listing)
+  await writeArchive(out, membersOf(run, listing))
   return count
 }
 
 /** A run may share its folder with other files, which are left out. */
-function listRun(run: string): PackageEntry[] {
-  const entries: PackageEntry[] = []
+function listRun(run: string): Listing {
+  const { entries, executables }: Listing = { entries: new Map(), executables: new Set() }
+  let total = 0
   for (const { path, file, dirent } of walk(run, ({ path }) => !path.includes('/') && !RUN_FILES.includes(path))) {
-    if (dirent.isFile()) entries.push({ path, kind: 'file', sha256: digestFile(file), bytes: lstatSync(file).size })
-    else if (dirent.isSymbolicLink() && isOutput(path)) entries.push({ path, kind: 'link', target: readlinkSync(file) })
-    else if (!dirent.isDirectory()) throw new ConfigError({ file, message: 'is not a plain file, so no run wrote it' })
-    else if (isOutput(path)) entries.push({ path, kind: 'folder' })
+    if (dirent.isFile()) {
+      const { size, mode } = lstatSync(file)
+      entries.set(path, { path, kind: 'file', sha256: digestFile(file), bytes: size })
+      if (mode & 0o100) executables.add(path)
+      total += size
+    } else if (dirent.isSymbolicLink() && isOutput(path)) {
+      entries.set(path, { path, kind: 'link', target: readlinkSync(file) })
+    } else if (!dirent.isDirectory())
+      throw new ConfigError({ file, message: 'is not a plain file, so no run wrote it' })
+    else if (isOutput(path)) entries.set(path, { path, kind: 'folder' })
+    if (total > MAX_PACKAGE_BYTES || entries.size > MAX_PACKAGE_ENTRIES)
+      throw new ConfigError({ file: run, message: 'is too large for a package, which holds 64 GiB in 2,000,000 files' })
   }
-  return entries
+  return { entries, executables }
 }
 
 /** A package would otherwise vouch for evidence that was changed before it was made. */
-function checkRecords(run: string, entries: PackageEntry[]): number {
-  const digests = new Map(entries.map((entry) => [entry.path, entry.kind === 'file' && entry.sha256]))
+function checkRecords(run: string, { entries }: Listing): number {
   const { suites, status } = readManifest(run)
   let count = 0
   for (const suite of suites) {
@@ -63,8 +61,10 @@ function checkRecords(run: string, entries: PackageEntry[]): number {
       if (record) count++
       for (const { path, sha256 } of record?.artefacts ?? []) {
         const name = `${trialPath(id)}/${path}`
+        const entry = entries.get(name)
+        if (entry?.kind === 'file' && entry.sha256 === sha256) continue
         // A kill can fall between shelving a verifier's logs and writing the next record.
-        if (digests.get(name) === sha256 || (status === 'running' && path.startsWith('logs/verifier/'))) continue
+        if (status === 'running' && path.startsWith('logs/verifier/')) continue
         throw new ConfigError({
           file: join(run, name),
           message: "is missing, or differs from the digest in its trial's record",
@@ -73,4 +73,30 @@ function checkRecords(run: string, entries: PackageEntry[]): number {
     }
   }
   return count
+}
+
+function* membersOf(run: string, { entries, executables }: Listing): Generator<Member> {
+  let size = 0
+  for (const piece of indexOf(entries.values())) size += piece.length
+  yield { path: PACKAGE_INDEX, type: 'File', mode: 0o644, size, content: indexOf(entries.values()) }
+  for (const entry of entries.values()) {
+    const empty = { path: `${PACKAGE_RUN}/${entry.path}`, mode: 0o755, size: 0, content: [] }
+    if (entry.kind === 'folder') yield { ...empty, type: 'Directory' }
+    else if (entry.kind === 'link') yield { ...empty, type: 'SymbolicLink', linkpath: entry.target }
+    else {
+      const mode = executables.has(entry.path) ? 0o755 : 0o644
+      yield { path: empty.path, type: 'File', mode, size: entry.bytes, content: readChunks(`${run}/${entry.path}`) }
+    }
+  }
+}
+
+/** The index as JSON, in pieces, since that of a large run would double the memory. */
+function* indexOf(entries: Iterable<PackageEntry>): Generator<Buffer> {
+  yield Buffer.from(`{"schema":"${PACKAGE_SCHEMA}","entries":[`)
+  let comma = ''
+  for (const entry of entries) {
+    yield Buffer.from(comma + JSON.stringify(entry))
+    comma = ','
+  }
+  yield Buffer.from(']}')
 }
