@@ -1,7 +1,16 @@
 import type { GateVerdict, Interval } from '../contracts/summary.ts'
 import { normalQuantile } from './distributions.ts'
 import type { Look } from './looks.ts'
-import { clip, type Pairing, pairTasks, type Rewards, rerunError, scoresAnywhere, sumOf } from './rewards.ts'
+import {
+  clip,
+  type Pairing,
+  pairSamples,
+  type Rewards,
+  RunningSample,
+  rerunError,
+  type Sample,
+  sumOf,
+} from './rewards.ts'
 
 /** Two arms with the same tasks, in the order in which they run. */
 export interface Comparison {
@@ -28,16 +37,21 @@ export interface Finding {
   invalid: { baseline: number; candidate: number }
 }
 
+type ArmReaders = Record<keyof Comparison, ArmReader>
+
 /** Takes a gate's looks in turn. The rewards may be filled in meanwhile, as each look reads only its own. */
 export class Gate {
   /** One for each comparison, from the look that settled it, or else the latest. */
   readonly findings: Finding[] = []
   taken = 0
-  readonly #comparisons: Comparison[]
+  readonly #comparisons: ArmReaders[]
   readonly #design: Design
 
   constructor(comparisons: Comparison[], design: Design) {
-    this.#comparisons = comparisons
+    this.#comparisons = comparisons.map(({ baseline, candidate }) => ({
+      baseline: new ArmReader(baseline),
+      candidate: new ArmReader(candidate),
+    }))
     this.#design = design
   }
 
@@ -64,13 +78,12 @@ export class Gate {
     return this
   }
 
-  #judge(whole: Comparison, { tasks, rounds, alpha }: Look): Finding {
+  #judge(arms: ArmReaders, { tasks, rounds, alpha }: Look): Finding {
     const { margin, maxInvalid, storedBaseline, passesAgainstZero } = this.#design
-    const upTo = (rewards: Rewards, end?: number): Rewards => rewards.slice(0, tasks).map((task) => task.slice(0, end))
-    const baseline = upTo(whole.baseline, storedBaseline ? undefined : rounds)
-    const candidate = upTo(whole.candidate, rounds)
-    const invalid = { baseline: invalidShare(baseline), candidate: invalidShare(candidate) }
-    const pairing = pairTasks(baseline, candidate)
+    const baseline = arms.baseline.readTo(tasks, storedBaseline ? Infinity : rounds)
+    const candidate = arms.candidate.readTo(tasks, rounds)
+    const invalid = { baseline: baseline.invalidShare, candidate: candidate.invalidShare }
+    const pairing = pairSamples(baseline.samples, candidate.samples)
     if (!pairing) return { verdict: 'inconclusive', reason: 'missing-data', pairing, se: null, bounds: null, invalid }
 
     const se = rerunError(pairing)
@@ -81,13 +94,28 @@ export class Gate {
     const facts = { pairing, se, bounds: clip([lower, upper], -1), invalid }
     const undecided = (reason: Finding['reason']): Finding => ({ verdict: 'inconclusive', reason, ...facts })
     if (Math.max(invalid.baseline, invalid.candidate) > maxInvalid) return undecided('missing-data')
-    if (!passesAgainstZero && !scoresAnywhere(baseline)) return undecided('zero-baseline')
-    if (lower > -margin && tasks === whole.candidate.length) return { verdict: 'pass', reason: null, ...facts }
+    if (!passesAgainstZero && !baseline.samples.some(({ mean }) => mean > 0)) return undecided('zero-baseline')
+    if (lower > -margin && tasks === arms.candidate.tasks) return { verdict: 'pass', reason: null, ...facts }
     return upper < 0 ? { verdict: 'regression', reason: null, ...facts } : undecided('noise')
   }
 }
 
-function invalidShare(rewards: Rewards): number {
-  const invalid = sumOf(rewards.map((task) => task.filter((reward) => reward === null).length))
-  return invalid / sumOf(rewards.map((task) => task.length))
+/** One arm as the looks see it. Each look sees at least what the one before did. */
+class ArmReader {
+  readonly #tasks: { rewards: Rewards[number]; running: RunningSample }[]
+
+  constructor(arm: Rewards) {
+    this.#tasks = arm.map((rewards) => ({ rewards, running: new RunningSample() }))
+  }
+
+  get tasks(): number {
+    return this.#tasks.length
+  }
+
+  readTo(tasks: number, rounds: number): { samples: Sample[]; invalidShare: number } {
+    const read = this.#tasks.slice(0, tasks)
+    const samples = read.map(({ rewards, running }) => running.readTo(rewards, rounds))
+    const seen = sumOf(read.map(({ running }) => running.seen))
+    return { samples, invalidShare: (seen - sumOf(samples.map(({ n }) => n))) / seen }
+  }
 }

@@ -18,20 +18,44 @@ export interface Pairing {
   trials: number
 }
 
-export function sampleOf(rewards: (number | null)[]): Sample {
-  const valid = rewards.filter((reward) => reward !== null)
-  const n = valid.length
-  const mean = meanOf(valid)
-  // Rounding in the mean must not make equal rewards look varied.
-  const varies = valid.some((reward) => reward !== valid[0])
-  return { n, mean, variance: varies ? sumOf(valid.map((reward) => (reward - mean) ** 2)) / (n - 1) : 0 }
+/** Takes in a task's rewards a few at a time, so that a gate's many looks read each of them once. */
+export class RunningSample {
+  /** With the invalid trials. */
+  seen = 0
+  #n = 0
+  #sum = 0
+  // Welford's mean and sum of squares, under which equal rewards never look varied by rounding.
+  #centre = 0
+  #squares = 0
+
+  /** Reads on from where it stopped, as far as `end`. */
+  readTo(rewards: Rewards[number], end: number = rewards.length): Sample {
+    for (; this.seen < Math.min(end, rewards.length); this.seen++) {
+      const reward = rewards[this.seen] ?? null
+      if (reward === null) continue
+      const gap = reward - this.#centre
+      this.#sum += reward
+      this.#centre += gap / ++this.#n
+      this.#squares += gap * (reward - this.#centre)
+    }
+    return { n: this.#n, mean: this.#sum / this.#n, variance: this.#n > 1 ? this.#squares / (this.#n - 1) : 0 }
+  }
+}
+
+export function sampleOf(rewards: Rewards[number]): Sample {
+  return new RunningSample().readTo(rewards)
 }
 
 /** Null if no task has a valid trial in both arms. */
 export function pairTasks(from: Rewards, to: Rewards): Pairing | null {
-  const pairs = from
-    .map((rewards, index) => ({ index, from: sampleOf(rewards), to: sampleOf(to[index] ?? []) }))
-    .filter(({ from, to }) => from.n > 0 && to.n > 0)
+  return pairSamples(from.map(sampleOf), to.map(sampleOf))
+}
+
+export function pairSamples(first: Sample[], second: Sample[]): Pairing | null {
+  const pairs = first.flatMap((from, index) => {
+    const to = second[index]
+    return from.n > 0 && to && to.n > 0 ? [{ index, from, to }] : []
+  })
   if (pairs.length === 0) return null
   return {
     pairs,
