@@ -47,7 +47,8 @@ export class WorldEpisode implements Episode<Played> {
     const { play, context } = this
     this.earlierRoot = context.evidence.rootSession
     const actor = new Actor(play, context.meter, {
-      action: (call, answer) => this.trace(call, answer),
+      // Just after the reply has gone, so that the agent does not wait for it.
+      action: (call, answer) => queueMicrotask(() => this.trace(call, answer)),
       fault: (message) => {
         this.fault ??= message
       },

@@ -80,8 +80,12 @@ export class Play {
   }
 
   step(call: Call): Answer {
-    const refusal =
-      this.checkCall(call) ?? (this.termination ? this.refuse('world-finished', call, 'The world has ended.') : null)
+    return this.checkCall(call) ?? this.take(call)
+  }
+
+  /** The step of a call that `checkCall` has passed. */
+  take(call: Call): Answer {
+    const refusal = this.termination && this.refuse('world-finished', call, 'The world has ended.')
     if (refusal) return refusal
     const { name, table } = this.lookUp(call)
     const args = freeze(call.arguments ?? {})
@@ -89,7 +93,7 @@ export class Play {
     const answer = this.read(name, outcome)
     if (outcome.state === undefined) return answer
     if ('endsSession' in outcome && outcome.endsSession) this.heldView = this.observe()
-    this.state = freeze(outcome.state)
+    this.state = freeze(outcome.state, this.state)
     this.moves.push({ call, answer })
     return answer
   }
@@ -151,9 +155,12 @@ function argumentFaults(schema: object, args: unknown): string[] {
   }
 }
 
-/** Stops at what is frozen already, so a step pays only for the part of the state that it made. */
-function freeze<Value>(value: Value): Value {
+/** Passes over what is frozen already, or stands as it did `before`, so a step pays only for the part that it made. */
+function freeze<Value>(value: Value, before?: unknown): Value {
   if (typeof value !== 'object' || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return value
-  for (const item of Object.values(Object.freeze(value))) freeze(item)
+  const [now, old] = [Object.freeze(value), before] as [JsonObject, JsonObject | undefined]
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    if (now[key] !== old?.[key]) freeze(now[key], old?.[key])
+  }
   return value
 }

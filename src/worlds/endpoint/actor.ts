@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
 import type { Meter } from '../../contracts/context.ts'
 import { messageOf } from '../../contracts/errors.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import type { ActionCall, World } from '../../contracts/world.ts'
-import { digestOf } from '../../evidence/digest.ts'
 import { type Answer, type Play, WorldFault } from '../play.ts'
 import { NO_ARGUMENTS } from '../schemas.ts'
 import { failure, type Invocation, MAX_RESPONSE_BYTES, type Reply, type Request } from './protocol.ts'
@@ -33,7 +33,7 @@ export function catalogueOf(world: World): { name: string; description: string; 
 /** One session's actor: a root agent and all its children, with one decision id and one space of request ids. */
 export class Actor {
   decisionId: string = randomUUID()
-  private readonly settled = new Map<string, { content: string; reply: Reply }>()
+  private readonly settled = new Map<string, { request: Invocation; reply: Reply }>()
   private readonly play: Play
   private readonly meter: Meter
   private readonly witness: Witness
@@ -61,14 +61,13 @@ export class Actor {
   }
 
   private invoke(request: Invocation): Reply {
-    const content = digestOf([request.decision_id, request.action_name, request.arguments])
     const earlier = this.settled.get(request.request_id)
-    if (earlier?.content === content) return earlier.reply
+    if (earlier && isDeepStrictEqual(earlier.request, request)) return earlier.reply
     if (earlier) return failure('request-id-conflict', 'This request id was used for another request.')
     const refusal = this.admit(request.action_name)
     if (refusal) return refusal
     const reply = this.dispatch(request)
-    this.settled.set(request.request_id, { content, reply })
+    this.settled.set(request.request_id, { request, reply })
     return reply
   }
 
@@ -90,7 +89,7 @@ export class Actor {
     let answer: Answer | undefined
     try {
       const unfit = this.play.checkCall(call)
-      answer = unfit ?? (request.decision_id === this.decisionId ? this.play.step(call) : STALE)
+      answer = unfit ?? (request.decision_id === this.decisionId ? this.play.take(call) : STALE)
       this.witness.action(call, answer)
       if (unfit) return failure(unfit.code, unfit.message, 'completed')
       if (answer.accepted) this.decisionId = randomUUID()

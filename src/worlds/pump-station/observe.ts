@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../contracts/json.ts'
 import { isLiability, ranked } from './backlog.ts'
 import { kitQuantity, letterOf, poolQuantities } from './jobs.ts'
+import type { PumpProfile } from './profile.ts'
 import { assuredPumps, canRun, canTest, HOUR, type Item, requiredNow, type Station } from './station.ts'
 
 const EVIDENCE_LIFE = 8 * HOUR
@@ -12,6 +13,9 @@ const CLOSURE_RULES = new Map([
   ['inspection', 'Closes when the inspection completes. Operations then releases the pump.'],
 ])
 
+/** Each observation shows the same dozen times, and writing a date is the slowest part of it. */
+const localTimes = new WeakMap<PumpProfile, Map<number, string>>()
+
 export function observe(station: Station): JsonObject {
   const { profile, now, pumps, evidence } = station
   const required = requiredNow(station)
@@ -20,7 +24,7 @@ export function observe(station: Station): JsonObject {
   const restrictions = station.restrictions.filter(({ active }) => active)
   const segments = profile.service.filter(({ end }) => end > now)
   const windows = profile.work_windows.filter(({ end }) => end > now)
-  const local = localTime(profile.calendar_origin)
+  const local = (seconds: number): string => localTime(profile, seconds)
   const localWindows = windows.map(({ start, end }) => [local(start), local(end)])
   return {
     sequence: station.sequence,
@@ -79,12 +83,21 @@ export function liabilities(station: Station): { id: string; open: boolean }[] {
 }
 
 function describeItem(station: Station, item: Item, priority: string): JsonObject {
-  const { blocked_at: _hidden, ...shown } = item
   const opening = station.profile.backlog.some(({ item_id }) => item_id === item.item_id)
   const obligations = ofPump(station.obligations, item.target_id).filter(({ fulfilled }) => !fulfilled)
   const restrictions = ofPump(station.restrictions, item.target_id).filter(({ active }) => active)
   return {
-    ...shown,
+    item_id: item.item_id,
+    work_type: item.work_type,
+    target_id: item.target_id,
+    generation_rule_id: item.generation_rule_id,
+    base_priority: item.base_priority,
+    generated_at_calendar_seconds: item.generated_at_calendar_seconds,
+    due_calendar_seconds: item.due_calendar_seconds,
+    due_runtime_limit_seconds: item.due_runtime_limit_seconds,
+    status: item.status,
+    accumulated_blocked_seconds: item.accumulated_blocked_seconds,
+    closure_evidence_ids: item.closure_evidence_ids,
     effective_priority: priority,
     closure_rule: CLOSURE_RULES.get(item.work_type) ?? 'No action of yours can close it.',
     linked_obligation_ids: obligations.map(({ obligation_id }) => obligation_id),
@@ -98,7 +111,13 @@ function ofPump<Entry extends { pump_id: string }>(records: readonly Entry[], id
 }
 
 /** Local times keep the origin's offset from UTC. */
-function localTime(origin: string): (seconds: number) => string {
-  const wall = Date.parse(`${origin.slice(0, 19)}Z`)
-  return (seconds) => new Date(wall + seconds * 1000).toISOString().slice(0, 19) + origin.slice(19)
+function localTime(profile: PumpProfile, seconds: number): string {
+  const known = localTimes.get(profile) ?? new Map<number, string>()
+  let time = known.get(seconds)
+  if (time === undefined) {
+    const [wall, offset] = [profile.calendar_origin.slice(0, 19), profile.calendar_origin.slice(19)]
+    time = new Date(Date.parse(`${wall}Z`) + seconds * 1000).toISOString().slice(0, 19) + offset
+    localTimes.set(profile, known.set(seconds, time))
+  }
+  return time
 }
