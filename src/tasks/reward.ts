@@ -17,12 +17,13 @@ export function readReward(folder: string): { reward: number } | { fault: string
   const name = json ? 'reward.json' : 'reward.txt'
   if (bytes.length > MAX_BYTES) return { fault: `wrote a ${name} of over ${MAX_BYTES} bytes` }
   const text = textOf(bytes)
-  const reward = json ? rewardIn(parseJson(text)) : parseNumber(text)
+  const value = json ? parseJson(text) : parseNumber(text)
+  const reward = rewardIn(value)
   if (typeof reward !== 'number') {
     if (!isUtf8(bytes)) return { fault: `wrote a ${name} that is not UTF-8 text` }
     // Whole or not at all: a secret that is cut in two could no longer be redacted.
     const quote = text.length <= MAX_QUOTED ? `: ${JSON.stringify(text)}` : ''
-    return { fault: `wrote a ${name} with no reward in it${quote}` }
+    return { fault: `wrote a ${name} ${json && value === undefined ? 'that is not JSON' : 'with no reward in it'}${quote}` }
   }
   if (reward >= 0 && reward <= 1) return { reward }
   throw new InvalidTrial('reward_out_of_range', `the verifier gave ${reward} in ${name}; a reward lies in [0, 1]`)

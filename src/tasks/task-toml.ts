@@ -8,6 +8,8 @@ const DEFAULT_SECONDS = 600
 
 const timed = {
   type: 'object',
+  // A near miss would otherwise pass as a key of the author's own, and the default would hold.
+  propertyNames: { not: { pattern: '^time_?out(_?(s|secs|seconds?|ms)|[Ss]ec)?$' }, expected: 'spelt "timeout_sec"' },
   properties: { timeout_sec: { type: 'number', exclusiveMinimum: 0, expected: 'a number of seconds above 0' } },
 } as const
 

@@ -100,6 +100,51 @@ treatments:\n  g: { env: { OPENAI_BASE_URL: x } }\n`,
   expect((await faultsOf({ 'suites/s.yaml': text })).join('\n')).toContain(expected)
 })
 
+test('a key that is misspelt, or repeated, is found at every depth', async () => {
+  const lines = `tasks:
+  - world: dam-seepage
+    seeds: 2
+isolation: ${SAME_USER}
+agents:
+  a:
+    harness: rlm
+    model: openai/gpt-5.5
+    allow:
+      hosted_tools: []
+    options:
+      features:
+        subagents: false
+treatments:
+  open:
+    instruction: Go.
+limits:
+  tokens: 5
+budget:
+  cost_usd: 5
+prices:
+  openai/gpt-5.5:
+    input: 1
+    output: 1
+    cache_read: 1
+verifier:
+  network: []
+gate:
+  baseline: b.json
+  margin: 0.1`.split('\n')
+  for (const key of 'seeds isolation model hosted_tools subagents instruction tokens cost_usd cache_read network margin'.split(
+    ' ',
+  )) {
+    const at = lines.findIndex((line) => line.trim().startsWith(`${key}:`))
+    const column = lines[at].indexOf(key) + 1
+    const found = async (...replacement: string[]) =>
+      (await faultsOf({ 'suites/s.yaml': lines.toSpliced(at, 1, ...replacement).join('\n') })).join('\n')
+    expect(await found(lines[at].replace(key, `${key}x`))).toMatch(
+      new RegExp(`s.yaml:${at + 1}:${column}: .*unknown key "${key}x". Did you mean "${key}"`),
+    )
+    expect(await found(lines[at], lines[at])).toContain(`s.yaml:${at + 2}:${column}: the key "${key}" is repeated`)
+  }
+})
+
 test('a fault in aec.config.ts has its line too', async () => {
   const faults = await faultsOf({
     'aec.config.ts': `import { defineConfig, defineSuite } from 'vitest-aec'
@@ -138,6 +183,7 @@ test.for([
     { 'tasks/answer/task.toml': '[agent]\ntimeout_sec = "ten"\n' },
     'task.toml:2:1: "agent.timeout_sec" must be a number',
   ],
+  [{ 'tasks/answer/task.toml': '[verifier]\ntimeout = 5\n' }, 'task.toml:2:1: "timeout" must be spelt "timeout_sec"'],
   [{ 'tasks/answer/task.toml': '[agent\n' }, 'task.toml:1:'],
   [{ 'tasks/answer/instruction.md': Buffer.from('\uFEFFhi', 'utf16le') }, 'instruction.md: is not UTF-8'],
   [{ 'skills/k/SKILL.md': '# no front matter' }, 'SKILL.md:1:1: must begin with front matter'],

@@ -28,6 +28,7 @@ test.for([
   ['reward.json', 'that is not UTF-8 text', utf16('{"reward": 1}')],
   ['reward.txt', 'with no reward in it: "0,5"', '0,5\n'],
   ['reward.txt', 'with no reward in it', `${'1'.repeat(1_000_000)}x`],
+  ['reward.json', 'that is not JSON: "[1,]"', '[1,]'],
   ['reward.json', 'of over 1048576 bytes', `{"reward": 1, "log": "${'x'.repeat(1 << 20)}"}`],
 ] as const)('a %s %s is named so', ([name, cause, content]) => {
   expect(readReward(folderWith(name, content))).toEqual({ fault: `wrote a ${name} ${cause}` })
