@@ -9,7 +9,8 @@ const roots = new Map<string, string>()
 
 /** This process's private folder for trials. It is removed however the process ends. */
 export function scratchRoot(): string {
-  return rootIn('')
+  // Its path is written into task scripts, unquoted, where a mode cannot mount /workspace.
+  return /^[\w./+@-]+$/.test(tmpdir()) ? rootIn('') : shortRoot()
 }
 
 /** As `scratchRoot`, but with a short path wherever TMPDIR points. */

@@ -23,7 +23,9 @@ export function readReward(folder: string): { reward: number } | { fault: string
     if (!isUtf8(bytes)) return { fault: `wrote a ${name} that is not UTF-8 text` }
     // Whole or not at all: a secret that is cut in two could no longer be redacted.
     const quote = text.length <= MAX_QUOTED ? `: ${JSON.stringify(text)}` : ''
-    return { fault: `wrote a ${name} ${json && value === undefined ? 'that is not JSON' : 'with no reward in it'}${quote}` }
+    return {
+      fault: `wrote a ${name} ${json && value === undefined ? 'that is not JSON' : 'with no reward in it'}${quote}`,
+    }
   }
   if (reward >= 0 && reward <= 1) return { reward }
   throw new InvalidTrial('reward_out_of_range', `the verifier gave ${reward} in ${name}; a reward lies in [0, 1]`)

@@ -35,6 +35,25 @@ test('no name in the workspace or the logs voids a trial, or brings in a file fr
   ])
 })
 
+test('spaces and accents in the paths of the project and of TMPDIR change nothing', async () => {
+  const home = "l'été (2) [a]"
+  const project = createProject({
+    ...answerTask(`${home}/tasks/pont à`, {
+      'environment/Dockerfile': 'FROM scratch\nCOPY skills /root/skills\n',
+      'environment/skills/k/SKILL.md': '---\nname: k\ndescription: d\n---\n42',
+      'solution/solve.sh': 'tail -1 /root/skills/k/SKILL.md > /workspace/output.md',
+    }),
+    [`${home}/s.yaml`]: {
+      tasks: ['tasks/pont*'],
+      isolation: SAME_USER,
+      agents: { a: shellAgent('tail -1 "$AEC_SKILLS_DIR/k/SKILL.md"') },
+      treatments: { guidé: { skills: ['{task}/environment/skills/*'] } },
+    },
+  })
+  const { all } = await project.aec(['run', `${home}/s.yaml`], { TMPDIR: project.path(home) })
+  expect(project.records(), all).toMatchObject([{ trial_id: 's/pont à/a/guidé/1', evaluation: { reward: 1 } }])
+})
+
 test('a secret that equals one of our words alters no fact, and a long one is not quoted in part', async () => {
   const env = { A: 'valid', B: 'same_user', C: 'end_turn', LONG: `sk-${'0123456789'.repeat(12)}` }
   const { records, result } = await runScripts(
