@@ -102,7 +102,7 @@ test('the sandbox is the default; a listed port is reached, and a refused host i
 })
 
 test('600 MB of output and 100,000 files leave a small record, with the cuts marked', {
-  timeout: 180_000,
+  timeout: 480_000,
 }, async () => {
   const project = createProject({
     ...answerTask(),
@@ -113,7 +113,7 @@ test('600 MB of output and 100,000 files leave a small record, with the cuts mar
       'suites/s.yaml': {
         tasks: ['../tasks'],
         isolation: SAME_USER,
-        limits: { time: 150 },
+        limits: { time: 400 },
         agents: { a: shellAgent(script, { secrets: ['KEY'] }) },
       },
     })

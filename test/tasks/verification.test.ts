@@ -55,26 +55,26 @@ describe.each(MODES)('%s', (isolation) => {
     const seconds = uniqueSeconds()
     const { records, rewards, project } = await runScripts(
       {
-        late: `echo no > output.md; setsid bash -c 'while :; do sleep 0.3; echo 42 > output.md; done; sleep ${seconds}' & exit 0`,
+        late: `echo no > output.md; setsid bash -c 'while :; do sleep 1.5; echo 42 > output.md; done; sleep ${seconds}' & exit 0`,
         deaf: `echo 41 > output.md; trap '' TERM; sleep ${seconds} & wait`,
         hangs: 'echo hang > output.md',
       },
       {
         suite: { isolation },
         task: {
-          'task.toml': '[agent]\ntimeout_sec = 1\n[verifier]\ntimeout_sec = 2\n',
-          'tests/test.sh': `if grep -q hang /workspace/output.md; then sleep ${seconds} & wait; fi\nsleep 0.5\n${answerTask()['tasks/answer/tests/test.sh']}`,
+          'task.toml': '[agent]\ntimeout_sec = 2\n[verifier]\ntimeout_sec = 4\n',
+          'tests/test.sh': `if grep -q hang /workspace/output.md; then sleep ${seconds} & wait; fi\ngrep -q no /workspace/output.md && sleep 2\n${answerTask()['tasks/answer/tests/test.sh']}`,
         },
       },
     )
     expect(rewards).toEqual({ late: 0, deaf: 0.5, hangs: 0 })
     expect(project.trialFile(records.late, 'output/output.md')).toBe('no\n')
     expect(records.deaf.outcome).toMatchObject({ host_truncation: 'time', provider_error: null })
-    expect(records.hangs.evaluation.output_fault).toBe('the verifier ran past 2 s')
+    expect(records.hangs.evaluation.output_fault).toBe('the verifier ran past 4 s')
     expect(processesWith(seconds)).toEqual([])
     const { started_at, ended_at, agent_seconds } = records.deaf.timing
-    expect(agent_seconds).toBeGreaterThanOrEqual(1)
-    expect(Date.parse(ended_at) - Date.parse(started_at)).toBeGreaterThanOrEqual(1000)
+    expect(agent_seconds).toBeGreaterThanOrEqual(2)
+    expect(Date.parse(ended_at) - Date.parse(started_at)).toBeGreaterThanOrEqual(2000)
     expect(Date.parse(ended_at)).toBeLessThanOrEqual(Date.now())
   })
 

@@ -6,7 +6,6 @@ import { text } from 'node:stream/consumers'
 import { execa } from 'execa'
 import fc from 'fast-check'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import which from 'which'
 import { ownPath } from '../../src/contracts/own-package.ts'
 import { TrialMeter } from '../../src/trial/meter.ts'
 import dam from '../../src/worlds/dam-seepage/world.ts'
@@ -16,9 +15,9 @@ import { PROTOCOL } from '../../src/worlds/endpoint/protocol.ts'
 import { openEndpoint } from '../../src/worlds/endpoint/server.ts'
 import { Play } from '../../src/worlds/play.ts'
 import pump from '../../src/worlds/pump-station/world.ts'
+import { hasPython } from '../isolation/boxes.ts'
 
 const CHECK = 'check-measurement-system'
-const python = which.sync('python3', { nothrow: true })
 
 async function serve({ world = dam, actions = undefined } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'endpoint-'))
@@ -213,7 +212,7 @@ describe('clients', () => {
   const node = (name, args, options) =>
     execa(process.execPath, [ownPath('assets/clients', name), ...args], { reject: false, ...options })
   const runPython = (code, env, cwd) =>
-    execa(python, ['-B', '-c', `import asyncio, json, aec_world\nasync def main():\n${code}\nasyncio.run(main())`], {
+    execa('python3', ['-B', '-c', `import asyncio, json, aec_world\nasync def main():\n${code}\nasyncio.run(main())`], {
       cwd,
       env: { ...env, PYTHONPATH: `${ownPath('assets/clients/python')}:${ownPath('assets/skills/aec-actor-ledger')}` },
     }).then(({ stdout }) => stdout.split('\n').map((line) => JSON.parse(line)))
@@ -263,7 +262,7 @@ describe('clients', () => {
   })
 
   test('the Python module acts, and raises the error fields', async ({ skip }) => {
-    skip(!python, 'needs Python')
+    skip(!hasPython, 'needs Python')
     const { env } = await serve()
     const code = `
   seen = await aec_world.observe()
@@ -279,7 +278,7 @@ describe('clients', () => {
   })
 
   test('the ledger keeps attempts, shows bounded pages, and wastes no action in a later session', async ({ skip }) => {
-    skip(!python, 'needs Python')
+    skip(!hasPython, 'needs Python')
     const [first, second] = [await serve({ world: pump }), await serve({ world: pump })]
     const ledger = (calls, { env }) =>
       runPython(

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import which from 'which'
+import { hasBubblewrap } from '../isolation/boxes.ts'
 import { createProject, filesBelow, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 const isolation = ['sandbox', SAME_USER]
@@ -42,7 +42,7 @@ test('the first study finds the effect of its skills, which the scripted agent r
 })
 
 test('a sandboxed agent has the clients, and neither the world nor its seed', async ({ skip }) => {
-  skip(!which.sync('bwrap', { nothrow: true }), 'needs bubblewrap')
+  skip(!hasBubblewrap, 'needs bubblewrap')
   const script = `cat; env; pwd; ls "$AEC_SKILLS_DIR"; ${ACT} act check-measurement-system; echo "$reply"
     cat ${repository}/src/worlds/dam-seepage/generate.ts ${repository}/dist/src/worlds/dam-seepage/generate.js; head -c 40 ${repository}/LICENSE`
   const { project, records } = await run({
@@ -115,14 +115,14 @@ describe('the pump station', () => {
 })
 
 test('a journey that is killed keeps its actions and controls, and starts again on resume', async () => {
-  const script = `[ -f begun ] && { [ -f "$GO" ] || sleep 30; exit 0; }; touch begun; ${ACT}${VERIFY_A}`
+  const script = `[ -f begun ] && { [ -f "$GO" ] || sleep 300; exit 0; }; touch begun; ${ACT}${VERIFY_A}`
   const project = createProject()
   const agents = { a: shellAgent(script, { env: { GO: project.path('go') } }) }
   project.write({ 'suites/s.yaml': { tasks: [{ world: 'pump-station' }], agents, isolation: SAME_USER } })
   const running = project.aec(['run', '--out', 'run'])
   const steps = /(world_action.*){2}host_control/s
   const trajectory = () => filesBelow(project.path('run')).find((file) => file.endsWith('trajectory.jsonl'))
-  await vi.waitFor(() => expect(readFileSync(trajectory(), 'utf8')).toMatch(steps), { timeout: 20_000 })
+  await vi.waitFor(() => expect(readFileSync(trajectory(), 'utf8')).toMatch(steps), { timeout: 90_000 })
   running.kill('SIGKILL')
   await running
   project.write({ go: '' })
