@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { isObject } from '../contracts/json.ts'
 import { suiteSchema } from '../contracts/suite-schema.ts'
@@ -64,6 +65,10 @@ export function checkWorld(value: unknown, file: string): World {
 export function tryWorld({ world, source }: LoadedWorld, start: Start): void {
   try {
     const play = new Play(world, start.profile())
+    // No replay would notice this, and two arms would be compared on different tasks under one id.
+    if (!isDeepStrictEqual(play.profile, start.profile())) {
+      throw new Error('"generate" gave two profiles for one seed. Draw only from its "random".')
+    }
     JSON.stringify([play.instruction, play.observe(), play.termination, judge(play), world.chart?.(play.state)])
   } catch (error) {
     throw new ConfigError({

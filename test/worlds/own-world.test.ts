@@ -122,6 +122,7 @@ describe('mistakes', () => {
     [own, tank('terminated:', 'terminted:'), 'unknown key "terminted". Did you mean "terminated"?'],
     [own, tank("type: 'integer'", "type: 'int'"), 'the schema of "pour" is not JSON Schema'],
     [own, tank('({ level, target, pours }),', 'level.a.b,'), /w\.ts: with the profile easy: tank: "observe" threw/],
+    [{ ...own, seeds: 2 }, tank('random.integer(1, 9)', 'Math.random()'), 'two profiles for one seed'],
     [{ ...own, seeds: 2 }, tank(/ {2}generate:.*\n/, ''), 'takes no seeds'],
   ])('%j %#', async (entry, files, message) => {
     const loading = loadWorldTasks(entry, createProject(files).root)
