@@ -2,9 +2,9 @@
 import { rmSync, truncateSync, writeFileSync } from 'node:fs'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
-import { MANIFEST_SCHEMA } from '../../src/contracts/manifest.ts'
 import { writeManifest, writeRecord } from '../../src/evidence/run-folder.ts'
 import { trialFolder } from '../../src/evidence/trial-id.ts'
+import { newManifest } from '../../src/run/manifest.ts'
 import { CALL, caller, gatedProject, gateOf, PRICES, suiteOf } from '../gate/fixture.ts'
 import { KEY, provider, USAGE } from '../gateway/provider.ts'
 import { uniqueSeconds } from '../isolation/boxes.ts'
@@ -123,8 +123,7 @@ test('the report on 1,000 trials reads none of their trajectories, however large
   const { root } = createProject()
   const { suite, trials } = madeUpSuite({ open: filled(100, 10, () => 1) })
   const bytes = 16 * 1024 ** 3
-  const shared = { run_id: 'made-up', status: 'completed', shard: null, versions: {}, platform: {} }
-  writeManifest(root, { schema: MANIFEST_SCHEMA, ...shared, suites: [suite] })
+  writeManifest(root, { ...newManifest('made-up', null, {}), suites: [suite] })
   for (const { id, record } of trials) {
     writeRecord(root, { ...record, artefacts: [{ role: 'trajectory', path: 'trajectory.jsonl', sha256: '', bytes }] })
     // Sparse, so they take no room; reading them all would take hours.
