@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs'
+import { closeSync, constants, fstatSync, openSync, readSync, writeFileSync } from 'node:fs'
 
 const CHUNK_BYTES = 1024 * 1024
 const FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
@@ -19,6 +19,24 @@ export function* readChunks(file: string | Buffer): Generator<Buffer> {
   } finally {
     closeSync(descriptor)
   }
+}
+
+/** Copies a file to a new one, and gives each chunk as it goes. */
+export function* copyChunks(file: string, target: string, mode: number): Generator<Buffer> {
+  const descriptor = openSync(target, 'wx', mode)
+  try {
+    for (const chunk of readChunks(file)) {
+      writeFileSync(descriptor, chunk)
+      yield chunk
+    }
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+/** Node's own copy truncates its target, and ext4 then sends each file to the disk at once. */
+export function copyFile(file: string, target: string, mode: number): void {
+  for (const _chunk of copyChunks(file, target, mode));
 }
 
 /** Up to `length` bytes of a file, starting at `from`. */

@@ -8,6 +8,8 @@ import { openPackage } from './open-package.ts'
 import { MANIFEST_SHAPE, RECORD_SHAPE } from './stored-shapes.ts'
 import { trialFolder, trialId } from './trial-id.ts'
 
+export const LEDGER_FILE = 'spend.tsv'
+
 /** All that a run writes into its folder. */
 export const RUN_FILES = [
   'manifest.json',
@@ -16,7 +18,7 @@ export const RUN_FILES = [
   'summary.json',
   'summary.md',
   'report.html',
-  'spend.tsv',
+  LEDGER_FILE,
   'trials',
 ]
 

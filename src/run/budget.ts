@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Budget } from '../contracts/executor.ts'
 import type { Suite } from '../contracts/plan.ts'
+import { LEDGER_FILE } from '../evidence/run-folder.ts'
 import { takeOverMailboxes } from './queue/mailbox.ts'
 
 /** What a run has spent, by suite. Each charge goes to disk at once, so that killed attempts count after a resume. */
@@ -10,7 +11,7 @@ export class Ledger {
   readonly #spent = new Map<string, number>()
 
   constructor(run: string) {
-    this.#file = join(run, 'spend.tsv')
+    this.#file = join(run, LEDGER_FILE)
     const lines = existsSync(this.#file) ? readFileSync(this.#file, 'utf8').split('\n') : []
     for (const [suite = '', cost] of lines.map((line) => line.split('\t'))) this.#add(suite, Number(cost) || 0)
     for (const { suite, cost } of takeOverMailboxes(run)) this.#charge(suite, cost)

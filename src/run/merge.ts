@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path'
 import { ConfigError } from '../contracts/errors.ts'
 import type { RunManifest } from '../contracts/manifest.ts'
 import { copyTrial } from '../evidence/copy-trial.ts'
-import { readManifest, readTrials, writeManifest } from '../evidence/run-folder.ts'
+import { LEDGER_FILE, readManifest, readTrials, writeManifest } from '../evidence/run-folder.ts'
 import { isWithin } from '../isolation/paths.ts'
 import { listSome, plural } from '../report/format.ts'
 import { type Report, writeReports } from '../report/index.ts'
@@ -35,8 +35,8 @@ export function mergeRuns(root: string, folders: string[], out: string): { repor
   for (const { folder, manifest } of shards) {
     for (const suite of manifest.suites)
       for (const { record } of readTrials(folder, suite)) if (record) copyTrial(folder, merged, { ...record, run_id })
-    const ledger = join(folder, 'spend.tsv')
-    if (existsSync(ledger)) appendFileSync(join(merged, 'spend.tsv'), readFileSync(ledger))
+    const ledger = join(folder, LEDGER_FILE)
+    if (existsSync(ledger)) appendFileSync(join(merged, LEDGER_FILE), readFileSync(ledger))
   }
   const missing: string[] = []
   for (const suite of suites)

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import { chmodSync, constants, copyFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { copyFile } from '../evidence/chunks.ts'
 import { digestFile, digestOf, isExecutable, withMode } from '../evidence/digest.ts'
 import { filesThroughLinks } from '../evidence/linked-files.ts'
 
@@ -44,10 +45,9 @@ export function writeFileSet(set: FileSet, folder: string, rewrite: (text: strin
       const bytes = Buffer.from(rewrite(text), 'latin1')
       writeFileSync(target, bytes, { mode })
       written.set(path, bytes)
-    } else if (size <= MAX_SCRIPT_BYTES) {
-      // Node's copy truncates its target, and ext4 then sends the file to the disk at once.
-      writeFileSync(target, readFileSync(file), { mode })
-    } else {
+    } else if (size <= MAX_SCRIPT_BYTES) copyFile(file, target, mode)
+    else {
+      // Some file systems can share a large file's blocks.
       copyFileSync(file, target, constants.COPYFILE_FICLONE)
       chmodSync(target, mode)
     }

@@ -1,20 +1,10 @@
 import { createHash } from 'node:crypto'
-import {
-  chmodSync,
-  closeSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  readlinkSync,
-  realpathSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs'
+import { chmodSync, lstatSync, mkdirSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import type { Output } from '../contracts/context.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import { shareThread } from '../contracts/turns.ts'
-import { readChunks } from '../evidence/chunks.ts'
+import { copyChunks } from '../evidence/chunks.ts'
 import { type Entry, isGarbled, walk } from '../evidence/walk.ts'
 
 const MAX_ENTRIES = 250_000
@@ -87,15 +77,9 @@ function unusable(entry: Entry): string | null {
 
 async function copyFile(source: string, file: string, executable: boolean): Promise<Output & { sha256: string }> {
   const sum = createHash('sha256')
-  const descriptor = openSync(file, 'w', executable ? 0o755 : 0o644)
-  try {
-    for (const chunk of readChunks(source)) {
-      sum.update(chunk)
-      writeFileSync(descriptor, chunk)
-      await shareThread()
-    }
-  } finally {
-    closeSync(descriptor)
+  for (const chunk of copyChunks(source, file, executable ? 0o755 : 0o644)) {
+    sum.update(chunk)
+    await shareThread()
   }
   return { kind: 'file', file, executable, sha256: sum.digest('hex') }
 }

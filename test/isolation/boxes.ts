@@ -3,15 +3,24 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeF
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { onTestFinished } from 'vitest'
+import { beforeEach, onTestFinished } from 'vitest'
 import type { Box, IsolationMode, Policy } from '../../src/contracts/isolation.ts'
 import { chooseIsolation, removeTree, scratchRoot } from '../../src/isolation/index.ts'
 
 export const SANDBOX = 'linux_sandbox'
 export const SAME_USER = 'development_same_user'
-export const hasBubblewrap = spawnSync('bwrap', ['--version']).status === 0
+export const hasBubblewrap = spawnSync('bwrap', '--unshare-all --ro-bind / / --proc /proc true'.split(' ')).status === 0
 export const hasPython = spawnSync('python3', ['--version']).status === 0
-export const MODES: IsolationMode[] = hasBubblewrap ? [SAME_USER, SANDBOX] : [SAME_USER]
+export const MODES: IsolationMode[] = [SAME_USER, SANDBOX]
+
+/** Skips the tests of the enclosing `describe` where this mode cannot run. */
+export function needsMode(mode: IsolationMode) {
+  beforeEach(({ skip }) => skipWithout(mode, skip))
+}
+
+export function skipWithout(mode: IsolationMode, skip) {
+  skip(mode === SANDBOX && !hasBubblewrap, 'needs bubblewrap')
+}
 
 /** A temporary folder with these files. Those that start with `#!` are executable. */
 export function tree(files: Record<string, string> = {}): string {

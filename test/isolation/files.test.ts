@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { chooseIsolation } from '../../src/isolation/index.ts'
 import { selfTest } from '../../src/isolation/self-test.ts'
 import { isReadable, simplify } from '../../src/isolation/view/rules.ts'
-import { hasBubblewrap, MODES, openBox, readable, run, SAME_USER, SANDBOX, tree } from './boxes.ts'
+import { MODES, needsMode, openBox, readable, run, SAME_USER, SANDBOX, tree } from './boxes.ts'
 
 const SECRETS = {
   '.git/config': '',
@@ -24,6 +24,8 @@ const SECRETS = {
 
 // Each test runs with the protection off too, where the same attempt must succeed.
 describe.each(MODES)('%s', (mode) => {
+  needsMode(mode)
+
   const open = mode === SAME_USER
 
   test('files outside the grants', async () => {
@@ -91,7 +93,9 @@ describe.each(MODES)('%s', (mode) => {
   })
 })
 
-describe.skipIf(!hasBubblewrap)('the Linux sandbox (needs bubblewrap)', () => {
+describe('the Linux sandbox', () => {
+  needsMode(SANDBOX)
+
   test('leaves no capability, so a cover stays on', async () => {
     const root = tree({ 'a/secret': '', 'b/plain': '', 'c/plain': '' })
     const box = await openBox(SANDBOX, { mounts: [root], hidden: [`${root}/a`] })

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest'
 import { ownPath } from '../../src/contracts/own-package.ts'
 import { installationOf } from '../../src/isolation/index.ts'
 import { wrappedPrograms } from '../../src/isolation/installation/wrapper.ts'
-import { hasBubblewrap, openBox, readable, run, SANDBOX, tree } from './boxes.ts'
+import { needsMode, openBox, readable, run, SANDBOX, tree } from './boxes.ts'
 
 const PRIVATE = { 'notes.txt': '', '.env': '', 'tasks/a/task.toml': '' }
 
@@ -22,7 +22,9 @@ async function expectToRun(root, command, unseen = []) {
   expect(await readable(box, root, [...Object.keys(PRIVATE), ...unseen])).toEqual([])
 }
 
-describe.skipIf(!hasBubblewrap)('installations in the sandbox (needs bubblewrap)', () => {
+describe('installations in the sandbox', () => {
+  needsMode(SANDBOX)
+
   test('a global npm package', async () => {
     const root = tree({
       ...PRIVATE,

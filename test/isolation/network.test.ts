@@ -6,7 +6,7 @@ import { createServer as createTlsServer } from 'node:https'
 import fc from 'fast-check'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { isListed, parseAddress } from '../../src/isolation/network/hosts.ts'
-import { hasBubblewrap, MODES, openBox, run, SAME_USER, SANDBOX, tree } from './boxes.ts'
+import { MODES, needsMode, openBox, run, SAME_USER, SANDBOX, skipWithout, tree } from './boxes.ts'
 
 // Not in NO_PROXY, so clients treat it as they treat a remote host.
 const REMOTE = '127.0.0.2'
@@ -26,7 +26,8 @@ async function fetchAll(box, url) {
   return Promise.all(Object.values(CLIENTS).map(async (client) => (await run(box, client(url))).stdout))
 }
 
-test.each(MODES)('%s: a port that is not listed', async (mode) => {
+test.for(MODES)('%s: a port that is not listed', async (mode, { skip }) => {
+  skipWithout(mode, skip)
   const [listed, unlisted] = [await serve('127.0.0.1'), await serve('127.0.0.1')]
   for (const network of [[], [listed]]) {
     const box = await openBox(mode, { network })
@@ -39,7 +40,9 @@ test.each(MODES)('%s: a port that is not listed', async (mode) => {
   }
 })
 
-describe.skipIf(!hasBubblewrap)('the network of a sandbox (needs bubblewrap)', () => {
+describe('the network of a sandbox', () => {
+  needsMode(SANDBOX)
+
   test('curl, Python and fetch reach a listed host over HTTP and HTTPS', async () => {
     const keys = tree()
     const subject = ['-subj', '/CN=test', '-addext', `subjectAltName=IP:${REMOTE}`]

@@ -4,9 +4,11 @@ import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { chooseIsolation, removeTree } from '../../src/isolation/index.ts'
-import { hasPython, MODES, openBox, processesWith, run, SAME_USER, tree, uniqueSeconds } from './boxes.ts'
+import { hasPython, MODES, needsMode, openBox, processesWith, run, SAME_USER, tree, uniqueSeconds } from './boxes.ts'
 
 describe.each(MODES)('%s', (mode) => {
+  needsMode(mode)
+
   test('carries input, both outputs and the exit code', async () => {
     const input = 'é'.repeat(200_000)
     const result = await run(await openBox(mode), 'cat; echo oops >&2; exit 1', input)

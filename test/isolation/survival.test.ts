@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { ownPath } from '../../src/contracts/own-package.ts'
 import { signal } from '../../src/isolation/launcher/sweep.ts'
-import { hasBubblewrap, MODES, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
+import { MODES, needsMode, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
 
 const NOBODY = 65534
 const PATIENCE = { timeout: 15_000, interval: 20 }
@@ -56,6 +56,8 @@ const DAEMON = `
   await next.box.close()`
 
 describe.each(MODES)('%s', (mode) => {
+  needsMode(mode)
+
   test('SIGKILL of the runner leaves no agent and no scratch folder', async () => {
     const seconds = uniqueSeconds()
     const { child, line } = startRunner(mode, DAEMON, seconds)
@@ -86,7 +88,9 @@ describe.each(MODES)('%s', (mode) => {
   })
 })
 
-describe.skipIf(!hasBubblewrap)('the Linux sandbox (needs bubblewrap)', () => {
+describe('the Linux sandbox', () => {
+  needsMode(SANDBOX)
+
   test('no agent survives SIGKILL of both runner and launcher while sandboxes start', async () => {
     const seconds = uniqueSeconds()
     const body = `for (let i = 0; i < 60; i++) await start('exec sleep ' + process.env.SECONDS); console.log(scratchRoot())`

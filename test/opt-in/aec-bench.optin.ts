@@ -1,13 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { MODES } from '../isolation/boxes.ts'
+import { MODES, skipWithout } from '../isolation/boxes.ts'
 import { createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 const checkout = process.env.AEC_TEST_BENCH ?? ''
 
 test.for(MODES)("aec-bench's packages give their reference rewards: %s", async (isolation, { skip }) => {
   skip(!checkout, 'set AEC_TEST_BENCH to a checkout of aec-bench')
+  skipWithout(isolation, skip)
   const whole = join(repository, '../shared/reference/tasks/expected-rewards.json')
   const table = existsSync(whole) ? whole : join(repository, 'test/fixtures/tasks/expected-rewards.json')
   const expected = JSON.parse(readFileSync(table, 'utf8'))

@@ -1,11 +1,11 @@
-import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { execa } from 'execa'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest'
+import which from 'which'
 import { CALL, caller, PRICES } from '../gate/fixture.ts'
 import { fail, provider, reply } from '../gateway/provider.ts'
-import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { hasBubblewrap, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
 import { answerTask, createProject, type Files, type Project, repository, SAME_USER } from '../support/project.ts'
 
 const eventually = { timeout: 30_000, interval: 20 }
@@ -57,7 +57,9 @@ function benchmark(agent: string, suite = {}): Files {
 const rewards = (project: Project, run = 'run') =>
   project.records(run).map(({ trial_id, evaluation }) => [trial_id, evaluation.reward])
 
-describe.skipIf(spawnSync('redis-server', ['--version']).error)('workers (need redis-server)', () => {
+describe('workers', () => {
+  beforeEach(({ skip }) => skip(!which.sync('redis-server', { nothrow: true }), 'needs redis-server'))
+
   test('with a worker killed and Redis restarted, each trial has one record, and the verdict is a local run’s', async () => {
     const redis = await startRedis()
     const project = createProject({ launches: '' })
@@ -227,7 +229,7 @@ describe.skipIf(spawnSync('redis-server', ['--version']).error)('workers (need r
   })
 
   test('a worker that cannot see the run says so to its scheduler', async ({ skip }) => {
-    if (spawnSync('bwrap', ['--dev-bind', '/', '/', 'true']).status !== 0) skip('needs bubblewrap to hide a folder')
+    skip(!hasBubblewrap, 'needs bubblewrap')
     const redis = await startRedis()
     const project = createProject({ ...benchmark('echo 42', { retries: 0 }), 'runs/.keep': '' })
     const hidden = ['--die-with-parent', '--dev-bind', '/', '/', '--tmpfs', project.path('runs')]

@@ -178,7 +178,7 @@ test('a folder that holds a run is never overwritten or shared, and opens after 
 })
 
 test('a full disk stops the run, keeps finished trials, and leaves no agent', async ({ skip }) => {
-  skip(!hasBubblewrap, 'needs bubblewrap, for a small disk')
+  skip(!hasBubblewrap, 'needs bubblewrap')
   const seconds = uniqueSeconds()
   const agents = { a: shellAgent(`sleep ${seconds} & head -c 20000 /dev/urandom > filler; echo 42`) }
   const project = createProject({

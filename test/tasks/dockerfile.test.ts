@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { hasPython, MODES } from '../isolation/boxes.ts'
+import { hasPython, MODES, skipWithout } from '../isolation/boxes.ts'
 import { runScripts } from '../support/trials.ts'
 
 const DOCKERFILE = `FROM alpine AS build
@@ -22,7 +22,8 @@ COPY skills /root/.claude/skills
 COPY --from=build /build/out /app/out
 `
 
-test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolation) => {
+test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolation, { skip }) => {
+  skipWithout(isolation, skip)
   const { project, records, rewards } = await runScripts(
     {
       works:

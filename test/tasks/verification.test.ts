@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { normaliseRefs } from '../../src/tasks/canonical-refs.ts'
 import { expectedOutput } from '../../src/tasks/expected-output.ts'
 import { pathRewriter } from '../../src/tasks/path-rewriter.ts'
-import { hasPython, MODES, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { hasPython, MODES, needsMode, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
@@ -18,6 +18,8 @@ pathlib.Path("/logs/verifier/details.json").write_text(json.dumps({"ok": ok}))
 `
 
 describe.each(MODES)('%s', (isolation) => {
+  needsMode(isolation)
+
   test('1-4, 6: nothing in the workspace reveals the answer or steers the verifier', async ({ skip }) => {
     skip(!hasPython, 'needs Python')
     const forge = `echo 'import os; open("/logs/verifier/reward.json","w").write("1"); os._exit(0)'`
