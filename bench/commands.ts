@@ -70,7 +70,7 @@ await compare(`Packing ${fewer} trials`, 1, {
   'tar and gzip': ['tar', '--hard-dereference', '-czf', 'plain.tgz', 'run'],
   ...PACK,
 })
-await compare('Opening that package', 1, { 'tar, only listing it': ['tar', '-tzf', 'run.tgz'], ...UNPACK })
+await compare('Opening that package', 1, { 'aec gate, on its folder': [...AEC, 'gate', 'run'], ...UNPACK })
 await compare(`Copying ${fewer} trials`, 1, { 'cp -r': ['cp', '-r', 'run', 'out'], ...MERGE, ...ATIF })
 
 await enlarge(count)

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import type { Command } from 'commander'
-import { isolationOption, parseCount, withExamples } from './options.ts'
+import { concurrencyOption, isolationOption, parseCount, withExamples } from './options.ts'
 import { print } from './output.ts'
 
 interface Flags {
@@ -19,7 +19,7 @@ export function addCheck(program: Command): void {
     .option('--profile <name or file>', "a world's profile")
     .option('--seeds <n>', "a world's generated profiles 1 to n", parseCount)
     .addOption(isolationOption())
-    .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
+    .addOption(concurrencyOption())
     .option('--json', 'print the findings as JSON')
     .action(check)
   withExamples(command, 'aec check tasks/civil', 'aec check ./worlds/tank.ts --seeds 50')

@@ -43,9 +43,11 @@ export function addExport(program: Command): void {
 
 async function prepare(format: Format, run: string, out: string): Promise<void> {
   const { RUN_FILES } = await import('../evidence/run-folder.ts')
+  const { placeOf } = await import('../evidence/open-package.ts')
   const { isWithin, look, trace } = await import('../isolation/paths.ts')
   const refuse = (message: string): ConfigError => new ConfigError({ file: out, message })
   if (RUN_FILES.some((name) => isWithin(trace(out).real, join(run, name)))) throw refuse("is among the run's own files")
+  if (trace(out).real === trace(placeOf(run)).real) throw refuse('is the run that is being exported')
   const isFolder = existsSync(out) && statSync(out).isDirectory()
   if (format === 'atif' && existsSync(out) && !(isFolder && readdirSync(out).length === 0))
     throw refuse('exists already. Give a new or empty folder, so that two exports never mix.')

@@ -25,6 +25,10 @@ export function parseShard(text: string): Shard {
   return { index, count }
 }
 
+export function concurrencyOption(): Option {
+  return new Option('--concurrency <n>', "trials at once; default: the config's, or else 4").argParser(parseCount)
+}
+
 export function isolationOption(): Option {
   return new Option('--isolation <mode>', "default: the config's, or else sandbox").choices([
     'sandbox',

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { RunChoices } from '../library/types.ts'
-import { parseCount, parseShard, updateBaselineOption, withExamples } from './options.ts'
+import { concurrencyOption, parseShard, updateBaselineOption, withExamples } from './options.ts'
 
 interface Flags extends RunChoices {
   json?: boolean
@@ -14,7 +14,7 @@ export function addRun(program: Command): void {
     .argument('[suites...]', "files, folders, globs or names; default: all of the project's")
     .option('--out <dir>', 'where the run goes; default: .aec/runs/<run id>')
     .option('--resume', 'continue the run in --out, or else the latest: only what is missing, invalid or changed')
-    .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
+    .addOption(concurrencyOption())
     .option('--queue <url>', 'send trials to the workers of this Redis queue')
     .option('--shard <i/n>', 'run only this share of the trials', parseShard)
     .addOption(updateBaselineOption().conflicts('shard'))

@@ -29,8 +29,8 @@ export function scaffoldProject(): Scaffold {
   const next =
     vitestConfig && !usesPlugin(vitestConfig)
       ? [
-          'Run it: npx aec run',
-          `To run it under Vitest, as "npx vitest --project aec": in ${vitestConfig}, ${PLUGIN_ADVICE}`,
+          `In ${vitestConfig}, ${PLUGIN_ADVICE} That also keeps agents' files out of your own tests.`,
+          'Run it: npx vitest --project aec, or with no plugin: npx aec run',
         ]
       : ['Run it: npx vitest --project aec']
   return {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { parseCount, withExamples } from './options.ts'
+import { concurrencyOption, withExamples } from './options.ts'
 
 export function addWorker(program: Command): void {
   const command = program
@@ -7,7 +7,7 @@ export function addWorker(program: Command): void {
     .description("run trials from a queue, with this checkout and this machine's keys")
     .argument('[url]', 'the same as --queue')
     .option('--queue <url>', "a Redis URL; default: AEC_QUEUE, or the config's")
-    .option('--concurrency <n>', 'trials at once; default: 4', parseCount)
+    .addOption(concurrencyOption())
     .action(async (argument: string | undefined, flags: { queue?: string; concurrency?: number }) => {
       const { loadProject } = await import('../config/project.ts')
       const { DEFAULT_CONCURRENCY, runSettings } = await import('../run/settings.ts')

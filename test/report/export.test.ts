@@ -117,6 +117,8 @@ test('a damaged package is refused by name, and changed evidence is not packaged
   })
   for (const name of ['cut.tgz', 'text.tgz']) expect(() => findRun('.', path(name))).toThrow(`${name}: is damaged`)
 
+  expect((await aec(['export', 'csv', 'whole.tgz', '--out', 'whole.tgz'])).stderr).toContain('is being exported')
+
   cpSync(path('run'), path('edited'), { recursive: true, verbatimSymlinks: true })
   write({ [`edited/${HOSTILE_FOLDER}/output/output.md`]: '42\n' })
   expect((await aec(['export', 'package', 'edited', '--out', 'x.tgz'])).stderr).toContain(
