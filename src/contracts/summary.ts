@@ -1,3 +1,4 @@
+import type { InvalidCode } from './errors.ts'
 import type { IsolationMode } from './isolation.ts'
 
 /** `summary.json`. Unknown or undefined is null, never 0. */
@@ -45,6 +46,8 @@ export interface ArmSummary {
   seconds: number
   /** Why trials ended, most frequent first. */
   endings: { reason: string; trials: number }[]
+  /** The first message under each code. */
+  invalid_reasons: { code: InvalidCode; message: string }[]
   /** For each skill, in how many valid trials it was offered and read, and in how many that is not known. */
   skills: { name: string; offered: number; read: number; unknown: number }[]
   benchmark_valid: number

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
+import { chooseSuiteFiles, type SuiteFile } from '../config/choose-suites.ts'
 import { loadProject } from '../config/project.ts'
-import { chooseSuiteFiles, type SuiteFile } from '../config/suite-files.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import type { Suite } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'

@@ -12,6 +12,7 @@ export class ArmTally {
   readonly #counts = { planned: 0, valid: 0, invalid: 0, skipped: 0, not_run: 0 }
   readonly #flags = { benchmark_valid: 0, intervened: 0, output_faults: 0, children_aborted: 0 }
   readonly #endings = new Map<string, number>()
+  readonly #reasons = new Map<string, ArmSummary['invalid_reasons'][number]>()
   readonly #skills = new Map<string, ArmSummary['skills'][number]>()
   #cost: number | null = 0
   #tokens: number | null = 0
@@ -30,6 +31,8 @@ export class ArmTally {
     this.#cost = addKnown(this.#cost, usage.cost_usd)
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
+    const reason = evaluation.invalid_reason
+    if (reason && !this.#reasons.has(reason.code)) this.#reasons.set(reason.code, reason)
     if (isolation.benchmark_valid) this.#flags.benchmark_valid++
     if (isolation.intervened) this.#flags.intervened++
     if (evaluation.output_fault) this.#flags.output_faults++
@@ -55,6 +58,7 @@ export class ArmTally {
       tokens: this.#tokens,
       seconds: this.#seconds,
       endings: endings.sort((a, b) => b.trials - a.trials),
+      invalid_reasons: [...this.#reasons.values()],
       skills: [...this.#skills.values()],
       ...this.#flags,
     }

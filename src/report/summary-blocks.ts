@@ -14,6 +14,7 @@ import {
 } from './format.ts'
 
 const LONG_NUMBER = 10_000
+const MAX_REASON_LENGTH = 300
 
 /** Each hand-written test's trial is a suite of its own, so when there are several they share one table. */
 export function summaryBlocks({ suites }: Summary): Block[] {
@@ -106,7 +107,7 @@ export function effectBlocks(effects: Effect[]): Block[] {
 }
 
 export function armLines(arm: ArmSummary): string[] {
-  const { endings, skills, output_faults, children_aborted, intervened } = arm
+  const { endings, invalid_reasons, skills, output_faults, children_aborted, intervened } = arm
   const use = skills.map(({ name, offered, read, unknown }) =>
     unknown === offered
       ? `${name} offered in ${plural(offered, 'trial')}, reading not known`
@@ -114,6 +115,7 @@ export function armLines(arm: ArmSummary): string[] {
   )
   const facts = [
     endings.length > 0 && `ended: ${listSome(endings.map(({ reason, trials }) => `${trials} ${reason}`))}`,
+    ...invalid_reasons.map(({ code, message }) => `first ${code}: ${gistOf(message)}`),
     use.length > 0 && `skills: ${listSome(use)}`,
     output_faults > 0 && `had ${plural(output_faults, 'trial')} whose output was unreadable or broke the verifier`,
     children_aborted > 0 &&
@@ -122,6 +124,10 @@ export function armLines(arm: ArmSummary): string[] {
       `had ${plural(intervened, 'trial')} in which a person intervened, left out of means, effects and the gate`,
   ]
   return present(facts).map((fact) => `${armName(arm)} ${fact}.`)
+}
+
+function gistOf(message: string): string {
+  return message.replace(/\s+/g, ' ').slice(0, MAX_REASON_LENGTH).replace(/\.$/, '')
 }
 
 function standingLines({ isolation, benchmark_valid, stopped_early, arms }: SuiteSummary): string[] {

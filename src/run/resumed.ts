@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
+import { chooseSuiteFiles, type SuiteFile } from '../config/choose-suites.ts'
 import { isHandWritten } from '../config/hand-written.ts'
 import type { Project } from '../config/project.ts'
-import { chooseSuiteFiles, type SuiteFile } from '../config/suite-files.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import type { RunManifest } from '../contracts/manifest.ts'
 import { holdsRun, readManifest } from '../evidence/run-folder.ts'

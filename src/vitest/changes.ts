@@ -5,6 +5,7 @@ import { CONFIG_NAMES, loadProject } from '../config/project.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import { isWithin } from '../isolation/paths.ts'
 import { planSuites } from '../plan/index.ts'
+import { runSettings } from '../run/settings.ts'
 import type { Host } from './host.ts'
 
 const LITTER = /\/(\.aec|\.git|node_modules|__pycache__)(\/|$)/
@@ -46,7 +47,9 @@ export function followChanges(vitest: Vitest, project: TestProject, host: Host, 
 /** Null for a file with faults: any change may be their cause, so it has to run and show them. */
 async function dependenciesOf(file: string, root: string): Promise<string[] | null> {
   try {
-    return (await planSuites(await loadProject(root), [{ file }])).flatMap((suite) => suite.dependencies)
+    const project = await loadProject(root)
+    const suites = await planSuites(project, [{ file }], runSettings(project, {}))
+    return suites.flatMap((suite) => suite.dependencies)
   } catch (error) {
     if (error instanceof ConfigError) return null
     throw error

@@ -2,6 +2,9 @@ import type { Reporter, TestProject, TestSpecification, Vitest } from 'vitest/no
 import type { Report } from '../report/index.ts'
 import { Session } from './session.ts'
 
+/** By root. An edit of its config restarts Vitest, and the new host must not pay for the same trials again. */
+const watchedRuns = new Map<string, string[]>()
+
 /** The main process's side of the pool. It lasts as long as Vitest, and has one session for each test run. */
 export class Host implements Reporter {
   /** For each file, the files and folders whose change calls for running it again. */
@@ -9,7 +12,7 @@ export class Host implements Reporter {
   /** The files whose last plan had faults. */
   readonly faulty = new Set<string>()
   /** The folders of this process's runs, oldest first. */
-  readonly runs: string[] = []
+  readonly runs: string[]
   readonly vitest: Vitest
   readonly project: TestProject
   #specifications: TestSpecification[] = []
@@ -19,6 +22,9 @@ export class Host implements Reporter {
   constructor(vitest: Vitest, project: TestProject) {
     this.vitest = vitest
     this.project = project
+    const { root, watch } = vitest.config
+    this.runs = (watch && watchedRuns.get(root)) || []
+    if (watch) watchedRuns.set(root, this.runs)
   }
 
   onTestRunStart(specifications: readonly TestSpecification[]): void {

@@ -68,6 +68,7 @@ function projectPlugin(found: Project): Plugin {
       followChanges(vitest, project, host, found.root)
       shardByTrial(vitest, project)
       stopInOrder(vitest, host)
+      bailOnce(vitest)
       collectByRunning(vitest)
     },
   }
@@ -78,6 +79,14 @@ function keepOnlySuites(project: TestProject, { root, file: configFile, config, 
   keepTestFiles(project, (file) =>
     file === configFile ? Boolean(config.suites?.length || faults.length) : !isMaterial(file, root),
   )
+}
+
+/** Trials fail side by side, and Vitest takes a second request to stop for a reason to kill workers before they report. */
+function bailOnce(vitest: Vitest): void {
+  const cancel = vitest.cancelCurrentRun.bind(vitest)
+  vitest.cancelCurrentRun = async (reason) => {
+    if (reason !== 'test-failure' || !(vitest as { isCancelling?: boolean }).isCancelling) await cancel(reason)
+  }
 }
 
 /** Vitest 5 lists tests by parsing their source, which finds no trial. */

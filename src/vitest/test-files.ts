@@ -8,6 +8,9 @@ export function keepTestFiles(project: TestProject, isWanted: (file: string) => 
   const matches = project.matchesTestGlob.bind(project)
   project.globTestFiles = async (filters) => {
     const found = await glob(filters)
+    // Vitest has cached the whole list, and its watcher asks that.
+    const cache = project as unknown as { _removeCachedTestFile(file: string): void }
+    for (const file of found.testFiles) if (!isWanted(file)) cache._removeCachedTestFile(file)
     return { ...found, testFiles: found.testFiles.filter(isWanted) }
   }
   project.matchesTestGlob = (file, source) => isWanted(file) && matches(file, source)

@@ -42,7 +42,10 @@ function watch(project) {
   let runs = 0
   watching.stdout.on('data', (chunk) => (output += chunk))
   const rests = () => output.match(/(Waiting|Watching) for file changes/g)?.length
-  return async () => await expect.poll(rests, eventually).toBe(++runs)
+  return async () => {
+    await expect.poll(rests, eventually).toBe(++runs)
+    return output
+  }
 }
 
 test('each trial is a test case, beside the unit tests and under any reporter', async () => {
@@ -214,6 +217,14 @@ test('--bail ends the trials in flight and starts no more', async () => {
   expect(processesWith(seconds)).toEqual([])
 })
 
+test('--bail shows the failure when many trials fail at once', async () => {
+  const project = benchmark({
+    'suites/b.yml': { tasks: ['../tasks'], min_reward: 1, repetitions: 8, agents: { a: { harness: 'noop' } } },
+  })
+  const { all } = await project.vitest([...AEC, '--bail=1', 'b.yml'], { AEC_CONCURRENCY: '16' })
+  expect(all).toContain('below min_reward')
+})
+
 test.for([
   ['SIGINT', 130],
   ['SIGKILL', undefined],
@@ -245,6 +256,8 @@ test('watch mode pays once for an unchanged trial, and never reuses a changed on
   expect(project.records().map((record) => [record.run_id, record.evaluation.reward])).toEqual(
     Array(8).fill([run_id, 0.5]),
   )
+  project.write({ 'vitest.config.ts': `${project.read('vitest.config.ts')}\n` })
+  expect(await afterRun()).toEqual([20, 8])
 })
 
 test('watch mode runs again when a missing file or a first config appears, and reads an edited .env', async () => {
@@ -267,4 +280,20 @@ test('watch mode runs again when a missing file or a first config appears, and r
   project.write({ 'aec.config.yaml': { defaults: { repetitions: 2 } } })
   await rest()
   expect(project.records().map(({ evaluation }) => evaluation.reward)).toEqual([0.5, 1])
+})
+
+test("watch mode takes neither a package's YAML nor a config with no suites for a suite", async () => {
+  const data = 'suites/tasks/t/environment/data.yaml'
+  const project = createProject({
+    ...answerTask('suites/tasks/t'),
+    [data]: { a: 1 },
+    'aec.config.yaml': { concurrency: 2 },
+    'suites/s.yaml': { tasks: ['./tasks'], isolation: SAME_USER, agents: { a: { harness: 'oracle' } } },
+  })
+  const rest = watch(project)
+  await rest()
+  project.write({ 'aec.config.yaml': { concurrency: 3 } })
+  await rest()
+  project.write({ [data]: { a: 2 } })
+  expect(await rest()).not.toMatch(/fail/i)
 })
