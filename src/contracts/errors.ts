@@ -45,6 +45,7 @@ export type InvalidCode =
   | 'reward_out_of_range'
   | 'replay_differs'
   | 'candidate_changed'
+  | 'input_changed'
   | 'cancelled'
   | 'budget'
   | 'host_error'

@@ -43,6 +43,8 @@ export interface AgentSettings extends Grants {
 export interface Agent extends AgentSettings {
   installation: Installation
   digest: string
+  /** Its command's files, with what they import. */
+  pins: Pin[]
 }
 
 export interface Skill {
@@ -51,8 +53,16 @@ export interface Skill {
   /** The host folder that holds its `SKILL.md`. */
   folder: string
   digest: string
-  /** Files elsewhere that its links lead to. */
-  linked: string[]
+  /** Its files, wherever its links lead. */
+  pins: Pin[]
+}
+
+/** A file that trials read from the disk long after it was digested. */
+export interface Pin {
+  file: string
+  digest: string
+  /** While this is the same, the file need not be read again. */
+  stamp: string
 }
 
 /** A treatment as it applies to one task and agent. */

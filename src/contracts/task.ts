@@ -16,7 +16,7 @@ export interface Task<State = unknown> {
   unbuilt?: string[]
   /** The files and folders that make up the task. Agents never see them. */
   files: string[]
-  /** Files elsewhere that its links lead to. They are watched, but others may use them too, so they are not hidden. */
+  /** Files elsewhere that its staged links lead to. They are watched, but others may use them too, so they are not hidden. */
   linked?: string[]
   /** A package's folder, for `{task}` in a treatment's paths. */
   folder: string | null

@@ -51,6 +51,15 @@ export function readBaseline(file: string): Baseline | null {
   throw new ConfigError({ file, message: `is no usable baseline: ${fault}. Record it with --update-baseline or -u.` })
 }
 
+/** A baseline that is about to be recorded may be in any state, such as a merge conflict, but must be no other file. */
+export function requireReplaceable(file: string): void {
+  if (!existsSync(file) || /aec\.baseline\/|^<{7} |^[\s{}]*$/.test(readUserText(file, MAX_BYTES))) return
+  throw new ConfigError({
+    file,
+    message: 'is not a baseline, so it is not overwritten. Remove it, or name another file.',
+  })
+}
+
 /** One line for each arm and each task, so that a diff shows which have changed. */
 export function writeBaseline(file: string, { schema, isolation, arms, tasks }: Baseline): void {
   const lines = (items: object[]): string => `[\n${items.map((item) => `    ${JSON.stringify(item)}`).join(',\n')}\n  ]`

@@ -4,8 +4,9 @@ import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { isObject } from '../contracts/json.ts'
 import type { Skill } from '../contracts/plan.ts'
 import { readUserText } from '../contracts/user-files.ts'
-import { digestOf, digestPath } from './digest.ts'
+import { digestOf } from './digest.ts'
 import { filesThroughLinks } from './linked-files.ts'
+import { pin } from './pins.ts'
 
 const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
 
@@ -28,9 +29,8 @@ export function readSkill(folder: string): Skill {
     throw fault(`"name" must be the folder's name, "${basename(folder)}"; found ${JSON.stringify(name) ?? 'none'}`)
   }
   if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name)) throw fault(`"name" must be kebab-case; found "${name}"`)
-  const files = filesThroughLinks(folder)
+  const pins = new Map([...filesThroughLinks(folder)].map(([path, real]) => [path.normalize(), pin(real)]))
   // An agent is given the text of `SKILL.md`, however that was saved.
-  const digests = [...files].map(([path, real]) => [path.normalize(), path === 'SKILL.md' ? text : digestPath(real)])
-  const linked = [...files.values()].filter((real) => !real.startsWith(`${folder}/`))
-  return { name, description, folder, digest: digestOf(Object.fromEntries(digests)), linked }
+  const digests = [...pins].map(([path, { digest }]) => [path, path === 'SKILL.md' ? text : digest])
+  return { name, description, folder, digest: digestOf(Object.fromEntries(digests)), pins: [...pins.values()] }
 }

@@ -1,12 +1,13 @@
 import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
-import { dirname, isAbsolute, join } from 'node:path'
+import { createRequire } from 'node:module'
+import { basename, dirname, isAbsolute, join } from 'node:path'
 import which from 'which'
 import { ConfigError } from '../contracts/errors.ts'
 import type { Installation } from '../contracts/harness.ts'
 import { type JsonObject, parseObject } from '../contracts/json.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
 import { installationOf } from '../isolation/index.ts'
-import { ancestors } from '../isolation/paths.ts'
+import { ancestors, look } from '../isolation/paths.ts'
 
 /** Their builds differ from machine to machine, and are no part of the agent. */
 const INTERPRETER = /^(node|python[\d.]*|bash|sh|env|perl|ruby|npx|true|false|cat|echo|sleep)$/
@@ -17,7 +18,7 @@ export function findProgram(agent: AgentSettings, ...usual: string[]): Installat
   if (name === undefined) throw new ConfigError(`the "${agent.harness}" harness needs a "command"`)
   const executable = isAbsolute(name) ? runnable(name) : which.sync(name, { nothrow: true })
   if (!executable) throw new ConfigError(`the executable "${name}" is not on PATH. ${hintFor(name)}`)
-  const named = args.filter((arg) => isAbsolute(arg) && statSync(arg, { throwIfNoEntry: false })?.isFile())
+  const named = args.filter(isAbsolute).flatMap((arg) => scriptAt(arg, executable) ?? [])
   return {
     command: [executable, ...args],
     version: null,
@@ -38,6 +39,17 @@ export function findPackage(
     if (manifest && matches(manifest)) return { folder, manifest }
   }
   return null
+}
+
+/** A file, or the script that an interpreter runs when it is given a folder. */
+function scriptAt(path: string, executable: string): string | undefined {
+  if (!look(path)?.isDirectory()) return look(path)?.isFile() ? path : undefined
+  if (basename(executable).startsWith('python')) return [join(path, '__main__.py')].find(existsSync)
+  try {
+    return basename(executable) === 'node' ? createRequire(import.meta.url).resolve(path) : undefined
+  } catch {
+    return undefined
+  }
 }
 
 function hintFor(missing: string): string {

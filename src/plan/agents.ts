@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { ConfigError } from '../contracts/errors.ts'
 import type { Harness, Installation } from '../contracts/harness.ts'
 import { canonicalJson } from '../contracts/json.ts'
@@ -7,9 +7,10 @@ import { isSecret } from '../contracts/providers.ts'
 import type { AgentConfig } from '../contracts/suite-schema.ts'
 import { type KeyPath, violations } from '../contracts/validate.ts'
 import { digestOf } from '../evidence/digest.ts'
+import { pin } from '../evidence/pins.ts'
 import { upstreamOf } from '../gateway/providers.ts'
 import { loadHarness } from '../harnesses/index.ts'
-import { installationOf } from '../isolation/index.ts'
+import { editableSourcesOf, installationOf } from '../isolation/index.ts'
 import { digestContents, lockFilesAbove } from './contents.ts'
 import { planGrants } from './grants.ts'
 import { checkModelAccess } from './model-access.ts'
@@ -20,7 +21,7 @@ const NO_OPTIONS = { type: 'object', additionalProperties: false, properties: {}
 
 /** An agent as one treatment sets it up. */
 export interface Arm {
-  agent: Omit<Agent, 'digest'>
+  agent: Omit<Agent, 'digest' | 'pins'>
   harness: Harness
   /** The code of a user's own harness. */
   harnessFiles: string[]
@@ -74,16 +75,24 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
 }
 
 /** Covers an agent's settings, its version, and the contents of its files and mounts. */
-export function digestAgent({ agent, harnessFiles }: Arm, planning: SuitePlanning): string {
+export function digestAgent({ agent, harnessFiles }: Arm, planning: SuitePlanning): Pick<Agent, 'digest' | 'pins'> {
   const { installation, name, env, options, mounts } = agent
   const own = installation.files.flatMap((file) => {
     if (!installation.programs.includes(file)) return [file]
     const imported = planning.shared.once(`program ${file}`, () => installationOf(file).files)
     return [file, ...imported, ...(/\.[cm]?[jt]s$/.test(file) ? lockFilesAbove(file) : [])]
   })
+  const isFile = (path: string): boolean => statSync(path).isFile()
+  const pins = [...new Set(own.filter(isFile))].map((file) => planning.shared.once(`pin ${file}`, () => pin(file)))
+  for (const { file } of pins) planning.dependencies.add(file)
+  const folders = [...own.filter((path) => !isFile(path)), ...installation.programs.flatMap(editableSourcesOf)]
+  const others = digestContents([...harnessFiles, ...folders, ...mounts], planning)
   // As declared, not as resolved, so that the digest survives moving the project.
   const stated = { ...planning.declaration.config.agents?.[name], env, options }
-  return digestOf([stated, installation.version, digestContents([...harnessFiles, ...own, ...mounts], planning).sort()])
+  return {
+    digest: digestOf([stated, installation.version, [...pins.map(({ digest }) => digest), ...others].sort()]),
+    pins,
+  }
 }
 
 /** A fault is placed at the treatment if that set the option, and otherwise at the agent. */

@@ -23,11 +23,12 @@ export async function planCells(
   for (const arm of arms) treatments.set(arm, await planTreatments(arm, tasks, planning))
   const agents = new Map<Arm, Agent>()
   for (const arm of arms) {
-    const digest = await planning.check(['agents', arm.agent.name], () => digestAgent(arm, planning))
-    if (digest) agents.set(arm, { ...arm.agent, digest })
+    const digested = await planning.check(['agents', arm.agent.name], () => digestAgent(arm, planning))
+    if (digested) agents.set(arm, { ...arm.agent, ...digested })
   }
   const mounts = await planning.check(['verifier'], () => digestContents(verifier.mounts, planning))
-  const grants = digestOf([planning.declaration.config.verifier ?? {}, mounts])
+  const granted = Object.entries(planning.declaration.config.verifier ?? {}).filter(([, list]) => list.length > 0)
+  const grants = digestOf([Object.fromEntries(granted), mounts])
 
   return tasks.flatMap(({ task, check, place }, index) => {
     const { limits, limitsDigest } = limitsOf(task, planning)

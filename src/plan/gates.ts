@@ -5,7 +5,7 @@ import { gatherFaults } from '../config/source.ts'
 import type { Fault } from '../contracts/errors.ts'
 import type { GatePlan, GateSource } from '../contracts/gate.ts'
 import { suggest } from '../contracts/validate.ts'
-import { readBaseline } from '../evidence/baseline-file.ts'
+import { readBaseline, requireReplaceable } from '../evidence/baseline-file.ts'
 import { declaredGate } from './gate-source.ts'
 
 export interface GateOptions {
@@ -29,8 +29,8 @@ export async function planGates(
     const message = shared ? 'another suite would record the same baseline file' : faultOf(own, declaration)
     if (message) faults.push({ ...declaration.locate(['gate'], true), message })
     const { file } = own
-    // One that is about to be replaced may be in any state, such as a merge conflict.
-    if (file && !updateBaseline) own.baseline = gatherFaults(faults, () => readBaseline(resolve(project.root, file)))
+    if (file && updateBaseline) gatherFaults(faults, () => requireReplaceable(resolve(project.root, file)))
+    else if (file) own.baseline = gatherFaults(faults, () => readBaseline(resolve(project.root, file)))
   }
   const ref_name = process.env.AEC_BASELINE_REF || null
   const asksRef = ref_name && faults.length === 0 && (fromFiles || owns.some(Boolean))

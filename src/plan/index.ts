@@ -1,6 +1,6 @@
+import type { SuiteFile } from '../config/choose-suites.ts'
 import { type Declaration, declareFile, declareValue } from '../config/declaration.ts'
 import type { Project } from '../config/project.ts'
-import type { SuiteFile } from '../config/suite-files.ts'
 import { ConfigError, type Fault } from '../contracts/errors.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import { trialId } from '../evidence/trial-id.ts'
@@ -35,7 +35,7 @@ export async function planSuites(
         message: `another suite is named "${other.name}"${other.file ? `, in ${other.file}` : ''}`,
       })
     byName.set(declaration.name.toLowerCase(), declaration)
-    const suite = await planSuite(declaration, planning)
+    const suite = await planSuite(project, declaration, planning)
     if (suite)
       suites.push({ ...suite, gate: gates[index] ?? null, dependencies: [...suite.dependencies, ...project.files] })
   }
@@ -57,7 +57,11 @@ export function trialsOf(suite: Suite): Trial[] {
 
 function declare(project: Project, request: SuiteRequest, faults: Fault[]): Declaration[] {
   if ('value' in request) return [declareValue(project, request.value, request.folder, faults, request.file)]
-  return declareFile(project, request.file, faults).filter(({ name }) => (request.name ?? name) === name)
+  const declared = declareFile(project, request.file, faults)
+  const named = declared.filter(({ name }) => (request.name ?? name) === name)
+  if (named.length === 0 && declared.length > 0)
+    faults.push({ file: request.file, message: `no longer has a suite named "${request.name}"` })
+  return named
 }
 
 function inReadingOrder(faults: Fault[]): Fault[] {

@@ -1,4 +1,5 @@
 import type { Declaration } from '../config/declaration.ts'
+import type { Project } from '../config/project.ts'
 import type { Suite } from '../contracts/plan.ts'
 import { suiteSchema } from '../contracts/suite-schema.ts'
 import { violations } from '../contracts/validate.ts'
@@ -8,18 +9,26 @@ import { planCells } from './cells.ts'
 import { baselineFileOf } from './gate-source.ts'
 import { planGrants } from './grants.ts'
 import { type Planning, SuitePlanning } from './planning.ts'
+import { privateFilesOf, privateFilesOfProject } from './private-files.ts'
 import { planTasks } from './tasks.ts'
 
 const DEFAULT_RETRIES = 2
 const MAX_TRIALS = 2_000_000
 
 /** Checks all that a suite names, and resolves it. Null if it is too faulty for that. */
-export async function planSuite(declaration: Declaration, shared: Planning): Promise<Omit<Suite, 'gate'> | null> {
+export async function planSuite(
+  project: Project,
+  declaration: Declaration,
+  shared: Planning,
+): Promise<Omit<Suite, 'gate'> | null> {
   const planning = new SuitePlanning(shared, declaration)
   const { name, file, config, folderOf } = declaration
-  if (file) planning.hidden.add(file)
+  // Only a mount can show the rest of the project, and reading its other suites takes time.
+  const hasMounts = [config.verifier, ...Object.values(config.agents ?? {})].some((grants) => grants?.mounts?.length)
+  const others = hasMounts ? shared.once('private files', () => privateFilesOfProject(project)) : []
+  for (const path of [...privateFilesOf(declaration), ...others]) planning.hidden.add(path)
   const baseline = baselineFileOf(declaration)
-  if (baseline) for (const paths of [planning.hidden, planning.dependencies]) paths.add(baseline)
+  if (baseline) planning.dependencies.add(baseline)
   checkNames(planning)
   const choosing = planning.check(['isolation'], () => chooseIsolation([config.isolation ?? 'sandbox'].flat()))
   const tasks = await planTasks(planning)

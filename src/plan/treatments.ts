@@ -10,6 +10,7 @@ import { readUserText } from '../contracts/user-files.ts'
 import { suggest } from '../contracts/validate.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { readSkill } from '../evidence/skill.ts'
+import { isWithin } from '../isolation/paths.ts'
 import type { Arm } from './agents.ts'
 import { absolute, baseOf, matchPaths, shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
@@ -51,7 +52,8 @@ async function planTreatment(
     file && (await planning.check([...path, 'instruction_file'], () => readInstruction(file, task, planning)))
   const instruction = [declared.instruction?.trim(), fromFile].filter(Boolean).join('\n\n') || null
   const listed = [...skills.values()]
-  for (const file of listed.flatMap(({ linked }) => linked)) planning.dependencies.add(file)
+  const linked = listed.flatMap(({ folder, pins }) => pins.filter(({ file }) => !isWithin(file, folder)))
+  for (const { file } of linked) for (const paths of [planning.hidden, planning.dependencies]) paths.add(file)
   const digest = digestOf([
     listed.map(({ name, digest }) => [name, digest]),
     instruction,

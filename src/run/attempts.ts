@@ -9,7 +9,7 @@ import { trialFolder } from '../evidence/trial-id.ts'
 import { blankRecord, invalid } from '../trial/record.ts'
 import { hasUsableOutput } from './stored.ts'
 
-const NEVER_RETRIED: InvalidCode[] = ['cancelled', 'budget', 'no_solution', 'verifier_unhealthy']
+const NEVER_RETRIED: InvalidCode[] = ['cancelled', 'budget', 'no_solution', 'verifier_unhealthy', 'input_changed']
 const PROVIDER_BACKOFF_MS = 1000
 const OTHER_BACKOFF_MS = 100
 const MAX_BACKOFF_MS = 60_000

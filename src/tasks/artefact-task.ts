@@ -1,4 +1,4 @@
-import { cpSync, existsSync } from 'node:fs'
+import { cpSync, existsSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { Harness } from '../contracts/harness.ts'
@@ -6,7 +6,8 @@ import type { Bind } from '../contracts/isolation.ts'
 import type { Episode, Task } from '../contracts/task.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { runAgentProgram } from '../isolation/agent-program.ts'
-import { digestFileSet, writeFileSet } from './file-set.ts'
+import { isWithin } from '../isolation/paths.ts'
+import { digestFileSet, type FileSet, writeFileSet } from './file-set.ts'
 import { type FrozenWorkspace, freezeWorkspace, thawWorkspace } from './freeze.ts'
 import { type Package, readPackage } from './package.ts'
 import { pathRewriter } from './path-rewriter.ts'
@@ -18,6 +19,9 @@ const INTERPRETERS: Record<string, string> = { 'solve.sh': 'bash', 'solve.py': '
 export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
   const pack = readPackage(folder)
   const { instruction, workdir, env, canonicalRefs, agentSeconds, verifierSeconds } = pack
+  const real = realpathSync(folder)
+  const linkedFrom = (set: FileSet): string[] =>
+    [...set.values()].map(({ file }) => file).filter((file) => !isWithin(file, real))
   return {
     id: pack.id,
     kind: 'artefact',
@@ -25,10 +29,8 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
     verifierDigest: digestOf([digestFileSet(pack.tests), verifierSeconds]),
     solutionDigest: digestFileSet(pack.solution),
     unbuilt: pack.unbuilt,
-    files: [folder],
-    linked: [pack.staged, pack.tests, pack.solution]
-      .flatMap((set) => [...set.values()].map(({ file }) => file))
-      .filter((file) => !file.startsWith(`${folder}/`)),
+    files: [folder, ...linkedFrom(pack.tests), ...linkedFrom(pack.solution)],
+    linked: linkedFrom(pack.staged),
     folder,
     limits: { time: agentSeconds },
     reference: pack.solver ? solutionHarness(pack.solver) : undefined,

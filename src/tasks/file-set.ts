@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto'
 import { chmodSync, constants, copyFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import type { Pin } from '../contracts/plan.ts'
 import { copyFile } from '../evidence/chunks.ts'
 import { digestFile, digestOf, isExecutable, withMode } from '../evidence/digest.ts'
 import { filesThroughLinks } from '../evidence/linked-files.ts'
+import { pin, requireUnchanged } from '../evidence/pins.ts'
 
 const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|md)$/
 const SHELL_SCRIPT = /\.(sh|bash)$/
@@ -17,6 +19,8 @@ export interface PackageFile {
   executable: boolean
   /** The bytes of a script or document, one to a character, in which paths may need rewriting. */
   text: string | null
+  /** For a file that is not held as text, and so is copied from the disk. */
+  pin?: Pin
 }
 
 /** Files by their path in the set, with `/`. */
@@ -36,6 +40,7 @@ export function digestFileSet(set: FileSet): string {
 /** Copies a set into a new folder, and gives the text of each file that it wrote from memory. */
 export function writeFileSet(set: FileSet, folder: string, rewrite: (text: string) => string): Map<string, Buffer> {
   const written = new Map<string, Buffer>()
+  requireUnchanged([...set.values()].flatMap(({ pin }) => pin ?? []))
   mkdirSync(folder, { recursive: true })
   for (const [path, { file, size, executable, text }] of set) {
     const target = join(folder, path)
@@ -58,8 +63,10 @@ export function writeFileSet(set: FileSet, folder: string, rewrite: (text: strin
 function readPackageFile(path: string, file: string): PackageFile {
   const { size } = statSync(file)
   const executable = isExecutable(file)
-  if (!SCRIPT.test(path) || size > MAX_SCRIPT_BYTES)
-    return { file, size, executable, sha256: digestFile(file), text: null }
+  if (!SCRIPT.test(path) || size > MAX_SCRIPT_BYTES) {
+    const sha256 = digestFile(file)
+    return { file, size, executable, sha256, text: null, pin: pin(file, withMode(sha256, executable)) }
+  }
   let text = readFileSync(file, 'latin1')
   // A shell takes a byte-order mark or a carriage return as part of a command, and so does the kernel in a `#!` line.
   if (SHELL_SCRIPT.test(path) || /^(\xEF\xBB\xBF)?#!/.test(text))

@@ -1,5 +1,5 @@
-import { cpSync, existsSync, rmSync } from 'node:fs'
-import { join } from 'node:path'
+import { cpSync, existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Frozen } from '../contracts/task.ts'
@@ -48,7 +48,17 @@ export async function thawWorkspace(
 ): Promise<Frozen<FrozenWorkspace> | null> {
   const workspace = stageWorkspace(pack, context, 'thawed')
   const { host } = workspace.bind
-  for (const path of record.frozen?.deleted ?? []) if (workspace.staged.has(path)) rmSync(join(host, path))
+  for (const path of record.frozen?.deleted ?? []) {
+    if (!workspace.staged.has(path)) continue
+    rmSync(join(host, path))
+    // A folder that the agent left empty comes back with the output.
+    for (
+      let folder = dirname(join(host, path));
+      folder !== host && readdirSync(folder).length === 0;
+      folder = dirname(folder)
+    )
+      rmdirSync(folder)
+  }
   const output = join(trialFolder, 'output')
   const folder = join(context.scratch, 'rebuilt')
   try {

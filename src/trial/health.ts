@@ -86,7 +86,15 @@ function referenceCell({ cell, suite }: Trial, solved: boolean): Cell {
   return {
     ...cell,
     harness: solved ? oracle : noop,
-    agent: { ...cell.agent, ...suite.verifier, harness, model: null, env: {}, installation: NOTHING_INSTALLED },
+    agent: {
+      ...cell.agent,
+      ...suite.verifier,
+      harness,
+      model: null,
+      env: {},
+      pins: [],
+      installation: NOTHING_INSTALLED,
+    },
     treatment: { ...cell.treatment, skills: [], instruction: null },
     limits: cell.task.limits,
   }

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import type { SessionEnd } from '../contracts/harness.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import type { Scene } from '../contracts/task.ts'
+import { changeIn, requireUnchanged } from '../evidence/pins.ts'
 import type { ModelRoute } from '../gateway/index.ts'
 import { hostSecrets } from '../isolation/host-secrets.ts'
 import type { Attempt } from './attempt.ts'
@@ -11,6 +12,7 @@ import type { Attempt } from './attempt.ts'
 export async function runSession(attempt: Attempt, scene: Scene, route: ModelRoute | null): Promise<SessionEnd> {
   const { suite, cell } = attempt.trial
   const { agent, harness, treatment } = cell
+  requireUnchanged(agent.pins)
   const number = attempt.ends.length + 1
   const scratch = attempt.scratch
   const skillsBind: Bind = { host: join(scratch, `skills${number}`), at: '/aec/skills', writable: true }
@@ -53,7 +55,8 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
     model: route?.access ?? null,
   }
   try {
-    return await attempt.meter.time(() => harness.act(agent, session, box, attempt))
+    const end = await attempt.meter.time(() => harness.act(agent, session, box, attempt))
+    return { ...end, invalid: end.invalid ?? changeIn(agent.pins) }
   } finally {
     await box.close()
     for (const address of box.refused) attempt.refused.add(address)

@@ -4,6 +4,7 @@ import type { Skill } from '../contracts/plan.ts'
 import type { SkillRecord } from '../contracts/record.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
 import { readUserText } from '../contracts/user-files.ts'
+import { requireUnchanged } from '../evidence/pins.ts'
 
 /** Installs a trial's skills, and finds out which of them the agent read. */
 export class SkillWatch {
@@ -24,6 +25,7 @@ export class SkillWatch {
     const named = new Map(skills.map((skill) => [skill.name, skill]))
     return [...named.values()].map((skill) => {
       const copy = join(folder, skill.name)
+      requireUnchanged(skill.pins)
       cpSync(skill.folder, copy, { recursive: true, dereference: true, filter: (path) => basename(path) !== '.git' })
       // Written anew, because agents pass over front matter that follows a byte-order mark.
       const file = join(copy, 'SKILL.md')

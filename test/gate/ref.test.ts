@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs'
+import { renameSync, rmSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { answerTask } from '../support/project.ts'
 import { BASELINE, commitAll, gatedProject, gateOf, suiteOf } from './fixture.ts'
@@ -26,6 +26,18 @@ test('a change cannot approve itself', async () => {
   expect(lowered).toMatchObject(regression('own baseline differs'))
   expect(lowered.notes.join()).toMatch(/margin 0.5 → 0.9.*renamed\/open is judged as mine\/open/)
   expect((await project.aec(['gate'])).exitCode).toBe(1)
+
+  // It moves a task, and grants the verifier nothing in so many words.
+  renameSync(project.path('tasks/a'), project.path('tasks/moved'))
+  project.write({ 'suites/s.yaml': suiteOf(41, { verifier: { network: [] } }) })
+  const moved = await judged(['-u'])
+  expect(moved).toMatchObject({
+    exitCode: 1,
+    verdict: 'regression',
+    comparisons: [{ tasks: lowered.comparisons[0].tasks }],
+  })
+  renameSync(project.path('tasks/moved'), project.path('tasks/a'))
+  await project.aec(['run', '-u'])
 
   project.write({ 'suites/s.yaml': suiteOf(0, { gate: undefined }) })
   expect(await judged()).toMatchObject(regression('removes the gate'))

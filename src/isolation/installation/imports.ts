@@ -5,6 +5,7 @@ import { isWithin, look } from '../paths.ts'
 const MAX_SOURCE_BYTES = 4 * 1024 * 1024
 const JS_ENDINGS = ['', '.ts', '.tsx', '.mts', '.js', '.mjs', '.cjs', '.json', '/index.ts', '/index.js']
 const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`](\.\.?(?:\/[^'"`\n]*)?)['"`]/g
+const JS_PACKAGE = /\b(?:from|import|require)\s*(?:\(\s*)?['"`]((?:@[\w.-]+\/)?\w[\w.-]*)['"`/]/g
 const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +import +(?:\(([^)]{0,2000})\)|([\w, ]+))|import +([\w., ]+))/gm
 const SHELL_IMPORT = /^[ \t]*(?:source|\.) +[^\n]*?\/([\w.-]+\.(?:ba)?sh)\b/gm
 const PROMPT_NAME = /['"`/]([\w./-]{1,200}\.(?:md|ya?ml|toml|j2))['"`]/g
@@ -38,6 +39,12 @@ export function importedFiles(script: string, interpreter: string, home?: string
     }
   }
   return [...files]
+}
+
+/** The names of the packages that a JavaScript or TypeScript file imports. */
+export function importedPackages(file: string): string[] {
+  const isRead = /\.[cm]?[jt]sx?$/.test(file) && (look(file)?.size ?? Infinity) <= MAX_SOURCE_BYTES
+  return isRead ? [...new Set(captures(readFileSync(file, 'utf8'), JS_PACKAGE))] : []
 }
 
 function resolveJs(path: string): string | undefined {

@@ -6,7 +6,7 @@ import { searchPath } from '../environment.ts'
 import { ancestors, isWithin, list, look, trace } from '../paths.ts'
 import { isBroad, SYSTEM_FOLDERS, userFolders } from '../places.ts'
 import { importedFiles, isSource } from './imports.ts'
-import { modulesAbove } from './node-modules.ts'
+import { modulesAbove, workspacesUsedBy } from './node-modules.ts'
 import { isRuntime, runtimeOf } from './runtime.ts'
 import { behindShim } from './shim.ts'
 import { wrappedPrograms } from './wrapper.ts'
@@ -18,7 +18,7 @@ const MAX_WRAPPER_BYTES = 64 * 1024
 export interface ProgramInstallation {
   /** The files and folders that the program needs to read. They may lead through links. */
   readable: string[]
-  /** The program's own files, whose contents make it what it is: no runtime, and no dependencies. */
+  /** The program's own files and workspace packages, whose contents make it what it is: no runtime, and no dependencies. */
   files: string[]
 }
 
@@ -85,7 +85,10 @@ function ownFiles(file: string, interpreter: string, isScript: boolean): Program
     list(at).flatMap(({ name }) => (SETTINGS.test(name) ? join(at, name) : [])),
   )
   // A shell or Python script may well start Node, so these are not for JavaScript alone.
-  return { readable: [home ?? file, ...files, ...settings, ...modulesAbove(...folders)], files }
+  return {
+    readable: [home ?? file, ...files, ...settings, ...modulesAbove(...folders)],
+    files: [...files, ...workspacesUsedBy(files)],
+  }
 }
 
 function readHead(file: string): string {

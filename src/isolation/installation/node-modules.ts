@@ -1,8 +1,11 @@
-import { existsSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { existsSync, lstatSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { asObject, parseObject } from '../../contracts/json.ts'
 import { ownPath } from '../../contracts/own-package.ts'
-import { ancestors, isWithin, list, trace } from '../paths.ts'
+import { readUserText } from '../../contracts/user-files.ts'
+import { ancestors, isWithin, list, look, trace } from '../paths.ts'
 import { isBroad } from '../places.ts'
+import { importedPackages } from './imports.ts'
 
 /** Every `node_modules` that Node would search from these folders, and the workspace packages that they link to. */
 export function modulesAbove(...folders: string[]): string[] {
@@ -15,13 +18,36 @@ export function modulesAbove(...folders: string[]): string[] {
     const { real: store } = trace(modules)
     for (const link of linksIn(store)) {
       const { real } = trace(link)
-      // A checkout of this package holds worlds and their answers, in more places than `dist`.
-      if (isWithin(real, store) || real === ownPath() || isBroad(real)) continue
+      if (isWithin(real, store) || !isPackageSource(real)) continue
       found.push(link)
       for (const above of ancestors(real)) places.add(above)
     }
   }
   return found
+}
+
+/** The workspace packages that these scripts import by name, and those on which they depend. No lock file covers them. */
+export function workspacesUsedBy(scripts: string[]): string[] {
+  const found = new Set<string>()
+  const add = (name: string, from: string): void => {
+    const link = ancestors(from)
+      .map((place) => join(place, 'node_modules', name))
+      .find(existsSync)
+    const real = link && look(link, lstatSync)?.isSymbolicLink() && trace(link).real
+    if (real && !real.includes('/node_modules/') && isPackageSource(real)) found.add(real)
+  }
+  for (const script of scripts) for (const name of importedPackages(script)) add(name, dirname(script))
+  for (const folder of found) {
+    const manifest = join(folder, 'package.json')
+    const { dependencies, peerDependencies } = asObject(existsSync(manifest) && parseObject(readUserText(manifest)))
+    for (const name of Object.keys({ ...asObject(dependencies), ...asObject(peerDependencies) })) add(name, folder)
+  }
+  return [...found]
+}
+
+/** A checkout of this package holds worlds and their answers, in more places than `dist`. */
+function isPackageSource(folder: string): boolean {
+  return folder !== ownPath() && !isBroad(folder)
 }
 
 function linksIn(folder: string): string[] {

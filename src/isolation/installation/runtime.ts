@@ -9,6 +9,13 @@ export function isRuntime(prefix: string): boolean {
   return marks.some((mark) => existsSync(join(prefix, mark))) && basename(prefix) !== '.local' && !isBroad(prefix)
 }
 
+/** The sources of the Python packages that are installed as editable in the prefix of this program. */
+export function editableSourcesOf(program: string): string[] {
+  const prefix = dirname(dirname(program))
+  if (basename(dirname(program)) !== 'bin' || SYSTEM_FOLDERS.includes(prefix)) return []
+  return editablePackages(prefix).filter((source) => existsSync(source) && !/\/(site|dist)-packages/.test(source))
+}
+
 /** What belongs to the prefix in whose `bin` a program lies, and the base interpreter of a virtual environment. */
 export function runtimeOf(program: string): { readable: string[]; starts: string[] } {
   const prefix = dirname(dirname(program))

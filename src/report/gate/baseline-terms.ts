@@ -33,7 +33,7 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
   }
 
   if (ref && !ref.baseline) notes.push(`${ref_name} has no baseline file, so this change's own is used.`)
-  const [currentTasks, trustedTasks] = [byId(current), byId(trusted)]
+  const [currentTasks, trustedTasks] = [byId(current), byPresentId(trusted, suite)]
   const known = suite.tasks.some(({ id }) => trustedTasks.has(id)) ? trustedTasks : currentTasks
   const tasks = suite.tasks.filter(({ id }) => known.has(id) && currentTasks.has(id))
   const added = suite.tasks.filter(({ id }) => !known.has(id)).map(({ id }) => id)
@@ -111,6 +111,21 @@ function byId({ tasks }: Baseline): Map<string, BaselineTask> {
   return new Map(tasks.map((task) => [task.id, task]))
 }
 
-function isSame(task: TaskManifest, old: BaselineTask): boolean {
-  return task.digest === old.digest && task.verifier_digest === old.verifier_digest
+/** A task that has only moved is found under its new id, so that a move escapes nothing. */
+function byPresentId(baseline: Baseline, { tasks }: SuiteManifest): Map<string, BaselineTask> {
+  const found = byId(baseline)
+  const strays = tasks.filter((task) => !isSame(task, found.get(task.id)))
+  const settled = new Set(tasks.map(({ id }) => id))
+  for (const { id } of strays) settled.delete(id)
+  const keyOf = ({ digest, verifier_digest }: TaskManifest | BaselineTask): string => digest + verifier_digest
+  const left = new Map(baseline.tasks.filter(({ id }) => !settled.has(id)).map((old) => [keyOf(old), old]))
+  for (const task of strays) {
+    const old = left.get(keyOf(task))
+    if (old) found.set(task.id, old)
+  }
+  return found
+}
+
+function isSame(task: TaskManifest, old: BaselineTask | undefined): boolean {
+  return task.digest === old?.digest && task.verifier_digest === old.verifier_digest
 }

@@ -1,0 +1,97 @@
+// No score may stand under a digest that does not cover what made it.
+import { mkdirSync, symlinkSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { hasBubblewrap } from '../isolation/boxes.ts'
+import { answerTask, createProject, type Project, SAME_USER, shellAgent } from '../support/project.ts'
+
+const suite = (agent, more = {}) => ({ tasks: ['../tasks'], isolation: SAME_USER, agents: { a: agent }, ...more })
+const outcomes = (project: Project) =>
+  project.records().map(({ evaluation }) => evaluation.invalid_reason?.code ?? evaluation.reward)
+const SKILL = '---\nname: s\ndescription: d\n---\n'
+
+test.for([
+  ['agent.sh', ['input_changed', 'input_changed']],
+  ['skills/s/SKILL.md', [1, 'input_changed']],
+  ['tasks/answer/environment/data.csv', [1, 'input_changed']],
+])('an edit of %s during a run gives no score, and a mere touch costs none', async ([file, expected]) => {
+  const project = createProject({
+    ...answerTask('tasks/answer', { 'environment/data.csv': '1' }),
+    'skills/s/SKILL.md': SKILL,
+  })
+  const agent = { harness: 'command', command: ['bash', '../agent.sh'] }
+  project.write({
+    'agent.sh': `. ${project.path('meddle')}; echo 42; exit\n`,
+    meddle: `touch ${project.path(file)}`,
+    'suites/s.yaml': suite(agent, { repetitions: 2, treatments: { t: { skills: ['../skills/s'] } } }),
+  })
+  await project.aec(['run', '--concurrency', '1'])
+  expect(outcomes(project)).toEqual([1, 1])
+  project.write({ meddle: `echo >> ${project.path(file)}` })
+  await project.aec(['run', '--concurrency', '1'])
+  expect(outcomes(project)).toEqual(expected)
+})
+
+test('resume sees an edit to a workspace package that a folder of JavaScript depends on', async () => {
+  const project = createProject({
+    ...answerTask(),
+    'agent/package.json': { type: 'module', main: 'main.js' },
+    'agent/main.js': "import answer from 'core'\nconsole.log(answer)",
+    'packages/core/package.json': { type: 'module', dependencies: { '@own/base': '*' } },
+    'packages/core/index.js': "export { default } from '@own/base'",
+    'packages/base/package.json': { type: 'module' },
+    'packages/base/index.js': 'export default 42',
+    'suites/s.yaml': suite({ harness: 'command', command: ['node', '../agent'] }),
+  })
+  mkdirSync(project.path('node_modules/@own'))
+  symlinkSync('../packages/core', project.path('node_modules/core'))
+  symlinkSync('../../packages/base', project.path('node_modules/@own/base'))
+  await project.aec(['run'])
+  expect(outcomes(project)).toEqual([1])
+  project.write({ 'packages/base/index.js': 'export default 41' })
+  await project.aec(['run', '--resume'])
+  expect(outcomes(project)).toEqual([0.5])
+})
+
+test('resume sees an edit to a Python package that is installed as editable', async () => {
+  const project = createProject({ ...answerTask(), 'lib/answer': '42', 'venv/pyvenv.cfg': '' })
+  project.write({
+    'venv/lib/python3.12/site-packages/own.pth': project.path('lib'),
+    'venv/bin/agent': `#!/bin/sh\ncat ${project.path('lib/answer')}`,
+    'suites/s.yaml': suite({ harness: 'command', command: ['../venv/bin/agent'] }),
+  })
+  await project.aec(['run'])
+  project.write({ 'lib/answer': '41' })
+  await project.aec(['run', '--resume'])
+  expect(outcomes(project)).toEqual([0.5])
+})
+
+test('an output whose agent moved a staged folder is verified again with no agent', async () => {
+  const project = createProject({ ...answerTask('tasks/answer', { 'environment/src/deep/a.txt': 'a' }), launches: '' })
+  project.write({ 'suites/s.yaml': suite(shellAgent(`echo >> ${project.path('launches')}; mv src lib; echo 42`)) })
+  await project.aec(['run'])
+  project.write({ 'tasks/answer/tests/test.sh': 'echo 0.25 > /logs/verifier/reward.txt' })
+  await project.aec(['run', '--resume'])
+  expect([outcomes(project), project.read('launches')]).toEqual([[0.25], '\n'])
+})
+
+test("a mount shows neither what tests link to nor another suite's baseline", async ({ skip }) => {
+  skip(!hasBubblewrap, 'needs bubblewrap')
+  const project = createProject({ ...answerTask(), 'shared/key': 'KEY', 'shared/open': 'OPEN', 'b.json': 'BASELINE' })
+  symlinkSync(project.path('shared/key'), project.path('tasks/answer/tests/key'))
+  const agent = shellAgent(`cd ${project.root}; cat shared/key b.json shared/open; true`, { mounts: ['..'] })
+  project.write({
+    'suites/s.yaml': suite(agent, { isolation: 'sandbox' }),
+    'suites/other.yaml': suite(agent, { gate: { baseline: '../b.json' } }),
+  })
+  await project.aec(['run', 's'])
+  expect(project.trialFile(project.records()[0], 'logs/stdout.log')).toBe('OPEN')
+})
+
+test('a file that is no baseline is not overwritten, and a renamed suite is not resumed in silence', async () => {
+  const project = createProject({ ...answerTask(), 'suites/s.yaml': suite({ harness: 'oracle' }) })
+  await project.aec(['run'])
+  project.write({ 'suites/s.yaml': suite({ harness: 'oracle' }, { name: 'new', gate: { baseline: 's.yaml' } }) })
+  const refusal = (text) => ({ exitCode: 2, stderr: expect.stringContaining(text) })
+  expect(await project.aec(['run', '--resume'])).toMatchObject(refusal('no longer has a suite named "s"'))
+  expect(await project.aec(['run', 'new', '-u'])).toMatchObject(refusal('is not a baseline'))
+})
