@@ -81,6 +81,7 @@ export interface ModelAccess {
 
 export interface SessionEnd {
   finalText: string | null
+  /** Null only if the agent crashed. One that ended by choice has `end_turn`, whatever its exit code. */
   completion: ModelCompletion | null
   /** Set only if a provider error ended the session. With the gateway, what the wire showed replaces it. */
   providerError: ProviderError | null

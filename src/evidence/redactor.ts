@@ -6,26 +6,22 @@ const MARK = '[REDACTED]'
 
 /** Removes secret values from text and bytes: as they are, and JSON-, URL-, hex- or base64-encoded. */
 export class Redactor {
-  readonly #values: string[]
-  readonly #pattern: RegExp | null
+  readonly #patterns: RegExp[]
   /** No match is longer than this many bytes. */
   readonly #reach: number
 
-  constructor(values: string[]) {
-    this.#values = [...new Set(values.filter(Boolean))]
-    const forms = this.#values.flatMap(formsOf).sort((a, b) => b.length - a.length)
-    this.#pattern = forms.length > 0 ? new RegExp([...new Set(forms.map((form) => form.source))].join('|'), 'g') : null
-    this.#reach = forms.reduce((longest, form) => Math.max(longest, form.length * 9), 0)
-  }
-
-  with(value: string): Redactor {
-    return new Redactor([...this.#values, value])
+  /** It also removes what `base` does. A pattern is slow to compile, so those are shared and not made again. */
+  constructor(values: string[], base?: Redactor) {
+    const forms = [...new Set(values.filter(Boolean))].flatMap(formsOf).sort((a, b) => b.length - a.length)
+    const source = [...new Set(forms.map((form) => form.source))].join('|')
+    this.#patterns = [...(base ? base.#patterns : []), ...(source ? [new RegExp(source, 'g')] : [])]
+    this.#reach = Math.max(base ? base.#reach : 0, (forms[0]?.length ?? 0) * 9)
   }
 
   text(text: string): string {
-    if (!this.#pattern) return text
+    if (this.#patterns.length === 0) return text
     const bytes = asBytes(text)
-    const clean = bytes.replace(this.#pattern, MARK)
+    const clean = replaceAll(bytes, this.#patterns, () => MARK)
     return clean === bytes ? text : Buffer.from(clean, 'latin1').toString()
   }
 
@@ -56,22 +52,23 @@ export class Redactor {
 
   /** The texts of a stream, without their parts of any secret. A lone text is left for `text` or `data`. */
   pieces(texts: string[]): string[] {
-    if (!this.#pattern || texts.filter(Boolean).length < 2) return texts
+    if (this.#patterns.length === 0 || texts.filter(Boolean).length < 2) return texts
     // A text that starts with the one before it may be a snapshot or a delta, so both readings are searched.
-    return redactAcross(redactAcross(texts, this.#pattern, true), this.#pattern, false)
+    return redactAcross(redactAcross(texts, this.#patterns, true), this.#patterns, false)
   }
 
   /** Splits bytes into a redacted part that is safe to write, and a tail that the next bytes may make a secret. */
   split(bytes: Buffer, last: boolean): [safe: Buffer, tail: Buffer] {
-    if (!this.#pattern) return [bytes, bytes.subarray(0, 0)]
+    if (this.#patterns.length === 0) return [bytes, bytes.subarray(0, 0)]
     const text = bytes.toString('latin1')
     const settled = last ? text.length : Math.max(0, text.length - this.#reach)
     let safe = ''
     let from = 0
-    for (const match of text.matchAll(this.#pattern)) {
+    const matches = this.#patterns.flatMap((pattern) => [...text.matchAll(pattern)])
+    for (const match of matches.sort((a, b) => a.index - b.index)) {
       if (match.index >= settled) break
       safe += text.slice(from, match.index) + MARK
-      from = match.index + match[0].length
+      from = Math.max(from, match.index + match[0].length)
     }
     const end = Math.max(from, settled)
     return [
@@ -81,7 +78,11 @@ export class Redactor {
   }
 }
 
-function redactAcross(texts: string[], pattern: RegExp, snapshots: boolean): string[] {
+function replaceAll(text: string, patterns: RegExp[], replace: (match: string) => string): string {
+  return patterns.reduce((result, pattern) => result.replace(pattern, replace), text)
+}
+
+function redactAcross(texts: string[], patterns: RegExp[], snapshots: boolean): string[] {
   const parts = texts.map(asBytes)
   let whole = ''
   const places = parts.map((part, index) => {
@@ -90,7 +91,7 @@ function redactAcross(texts: string[], pattern: RegExp, snapshots: boolean): str
     return [start, start + part.length]
   })
   // No byte is U+0100, so it can stand for each byte of a secret.
-  const masked = whole.replace(pattern, (match) => '\u0100'.repeat(match.length))
+  const masked = replaceAll(whole, patterns, (match) => '\u0100'.repeat(match.length))
   if (masked === whole) return texts
   return texts.map((text, index) => {
     const part = masked.slice(...(places[index] ?? []))

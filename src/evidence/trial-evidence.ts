@@ -86,7 +86,7 @@ export class TrialEvidence implements Evidence {
   }
 
   addSecret(value: string): void {
-    this.redactor = this.redactor.with(value)
+    this.redactor = new Redactor([value], this.redactor)
   }
 
   redactPieces(texts: string[]): string[] {

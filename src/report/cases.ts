@@ -60,7 +60,7 @@ export class DeadArms {
 }
 
 function isStillborn({ outcome, usage, artefacts, evaluation }: TrialRecord): boolean {
-  const crashed = outcome.exit_code !== 0 && outcome.host_truncation === null && outcome.model_completion === null
+  const crashed = outcome.host_truncation === null && outcome.model_completion === null
   const idle = !usage.model_calls && !evaluation.reward && outcome.task_termination === null
   return crashed && idle && !artefacts.some(({ role }) => role === 'output')
 }

@@ -11,12 +11,11 @@ export function rewardOf(record: TrialRecord | null): number | null {
 /** The one fact that best says why a trial ended. */
 export function endingOf({ record, skipped }: PlannedTrial): string {
   if (!record) return skipped ? 'skipped by the early stop' : 'not run'
-  const { host_truncation, task_termination, model_completion, exit_code } = record.outcome
+  const { host_truncation, task_termination, model_completion } = record.outcome
   if (record.evaluation.invalid_reason) return `invalid: ${record.evaluation.invalid_reason.code}`
   if (host_truncation) return `limit: ${host_truncation}`
   if (task_termination) return `world: ${task_termination}`
-  if (model_completion && model_completion !== 'end_turn') return model_completion
-  return model_completion || exit_code === 0 ? 'finished' : 'crashed'
+  return model_completion === 'end_turn' ? 'finished' : (model_completion ?? 'crashed')
 }
 
 /** The agent's time and the verifier's. */

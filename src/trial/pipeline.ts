@@ -2,6 +2,7 @@ import { type InvalidCode, InvalidTrial, messageOf } from '../contracts/errors.t
 import type { Job, Link } from '../contracts/executor.ts'
 import type { Evaluation, TrialRecord } from '../contracts/record.ts'
 import type { Frozen, Score } from '../contracts/task.ts'
+import { shareThread } from '../contracts/turns.ts'
 import { openModelRoute } from '../gateway/index.ts'
 import { Attempt } from './attempt.ts'
 import { invalid, recordOf } from './record.ts'
@@ -50,6 +51,7 @@ async function act(attempt: Attempt): Promise<Frozen> {
       const told = await runSession(attempt, scene, route).catch(failAs('harness_failed'))
       const end = route ? await route.endSession(told) : told
       ends.push(end)
+      await shareThread()
       scene = end.providerError || end.invalid || attempt.signal.aborted ? null : await episode.next(end)
     }
     if (meter.truncation === 'cancelled') throw cancelled(attempt)

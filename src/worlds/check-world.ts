@@ -4,6 +4,7 @@ import { isObject } from '../contracts/json.ts'
 import { suiteSchema } from '../contracts/suite-schema.ts'
 import { violations } from '../contracts/validate.ts'
 import type { World } from '../contracts/world.ts'
+import { chartOf } from './chart.ts'
 import { judge } from './judge.ts'
 import type { Start } from './load-profile.ts'
 import type { LoadedWorld } from './load-world.ts'
@@ -69,7 +70,7 @@ export function tryWorld({ world, source }: LoadedWorld, start: Start): void {
     if (!isDeepStrictEqual(play.profile, start.profile())) {
       throw new Error('"generate" gave two profiles for one seed. Draw only from its "random".')
     }
-    JSON.stringify([play.instruction, play.observe(), play.termination, judge(play), world.chart?.(play.state)])
+    JSON.stringify([play.instruction, play.observe(), play.termination, judge(play), chartOf(play)])
   } catch (error) {
     throw new ConfigError({
       file: start.file ?? source,

@@ -95,7 +95,6 @@ export class WorldEpisode implements Episode<Played> {
 }
 
 /** A journey goes on only for an agent that stopped by choice: a crash or a cut-off earns no fresh start. */
-function endedItsTurn({ completion, providerError, exitCode }: SessionEnd): boolean {
-  if (providerError) return false
-  return completion === null ? exitCode === 0 : completion === 'end_turn' || completion === 'children_aborted'
+function endedItsTurn({ completion, providerError }: SessionEnd): boolean {
+  return !providerError && (completion === 'end_turn' || completion === 'children_aborted')
 }

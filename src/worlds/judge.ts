@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { InvalidTrial } from '../contracts/errors.ts'
+import { isObject } from '../contracts/json.ts'
 import type { WorldScore } from '../contracts/world.ts'
 import { Play } from './play.ts'
 
@@ -21,5 +22,7 @@ export function judge(live: Play): WorldScore {
     throw new InvalidTrial('reward_out_of_range', `${world.name} gave the reward ${score?.reward}, outside [0, 1].`)
   }
   if (!isDeepStrictEqual(world.evaluate(live.state), score)) throw differs('another evaluation')
+  if (score.details != null && !isObject(score.details)) throw again.malformed('evaluate', '"details" as an object')
+  again.guard('evaluate', () => JSON.stringify(score))
   return score
 }

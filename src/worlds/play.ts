@@ -47,21 +47,26 @@ export class Play {
   constructor(world: World, profile: unknown) {
     this.world = world
     this.profile = freeze(profile)
-    this.state = this.guard('init', () => freeze(world.init(profile)))
+    this.state = freeze(this.guard('init', () => world.init(profile)))
   }
 
   get termination(): string | null {
-    return this.guard('terminated', () => this.world.terminated(this.state)) || null
+    const reason = this.guard('terminated', () => this.world.terminated(this.state)) || null
+    if (reason !== null && typeof reason !== 'string') throw this.malformed('terminated', 'the reason as text, or null')
+    return reason
   }
 
   get instruction(): string {
     const { instruction } = this.world
-    return typeof instruction === 'string' ? instruction : this.guard('instruction', () => instruction(this.state))
+    const text =
+      typeof instruction === 'string' ? instruction : this.guard('instruction', () => instruction(this.state))
+    if (typeof text !== 'string') throw this.malformed('instruction', 'text')
+    return text
   }
 
   observe(): JsonObject {
     const view = this.guard('observe', () => this.world.observe(this.state))
-    if (!isObject(view)) throw new WorldFault(`${this.world.name}: "observe" must return an object`, true)
+    if (!isObject(view)) throw this.malformed('observe', 'an object')
     return view
   }
 
@@ -110,15 +115,23 @@ export class Play {
     return { control, continues }
   }
 
-  /** Runs a world's own code, and names it if it throws. */
+  /** Runs a world's own code, and names it if it throws or is asynchronous. */
   guard<Value>(name: string, run: () => Value): Value {
+    let value: Value
     try {
-      return run()
+      value = run()
     } catch (error) {
       const message = messageOf(error)
       const hint = /read only|not extensible/.test(message) ? '. States are frozen: return a changed copy.' : ''
       throw new WorldFault(`${this.world.name}: "${name}" threw: ${message}${hint}`)
     }
+    if (!(value instanceof Promise)) return value
+    value.catch(() => {})
+    throw this.malformed(name, 'its result, and not a promise')
+  }
+
+  malformed(name: string, expected: string): WorldFault {
+    return new WorldFault(`${this.world.name}: "${name}" must return ${expected}`, true)
   }
 
   private lookUp(call: Call): { name: string; table: Record<string, WorldAction<unknown>> } {
@@ -138,10 +151,7 @@ export class Play {
       const { rejected: code, message = code, result } = outcome as { rejected: string } & Partial<Answer>
       return { accepted: false, code, message, result }
     }
-    if (outcome?.state === undefined) {
-      const message = `${this.world.name}: "${name}" must return { state } or { rejected, message }, and not a promise`
-      throw new WorldFault(message, true)
-    }
+    if (outcome?.state === undefined) throw this.malformed(name, '{ state } or { rejected, message }')
     return { accepted: true, code: 'action-applied', message: outcome.message ?? 'Applied.', result: outcome.result }
   }
 }

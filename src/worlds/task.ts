@@ -5,6 +5,7 @@ import type { Harness } from '../contracts/harness.ts'
 import type { Limits } from '../contracts/plan.ts'
 import type { Episode, Frozen, Score, Task } from '../contracts/task.ts'
 import { CHART_LOG } from '../contracts/world.ts'
+import { chartOf } from './chart.ts'
 import { type Played, WorldEpisode } from './episode.ts'
 import { judge } from './judge.ts'
 import type { Start } from './load-profile.ts'
@@ -15,6 +16,8 @@ import { stepsFileOf } from './replay.ts'
 
 /** Each reply is kept for an exact retry, so an agent in an endless loop would otherwise fill the runner's memory. */
 const DEFAULT_ACTIONS = 10_000
+/** A world may offer another session for as long as the agent leaves it unfinished. */
+const DEFAULT_SESSIONS = 100
 
 /** A world with one profile. It is small, and draws no profile until it is opened, since a suite may hold very many. */
 export class WorldTask implements Task<Played> {
@@ -35,7 +38,7 @@ export class WorldTask implements Task<Played> {
     this.digest = hash('sha256', `${loaded.digest}:${start.identity}`)
     this.verifierDigest = loaded.digest
     this.files = start.file ? [...files, start.file] : files
-    this.limits = { actions: DEFAULT_ACTIONS, ...world.limits }
+    this.limits = { actions: DEFAULT_ACTIONS, sessions: DEFAULT_SESSIONS, ...world.limits }
     this.reference = world.policy && policyHarness
     this.loaded = loaded
     this.start = start
@@ -46,7 +49,7 @@ export class WorldTask implements Task<Played> {
   }
 
   async verify({ state: { play, fault } }: Frozen<Played>, { evidence }: Context): Promise<Score> {
-    const { world, source } = this.loaded
+    const { source } = this.loaded
     const keep = (name: string, value: unknown): void => {
       if (value !== undefined) evidence.log(name).write(`${JSON.stringify(value)}\n`)
     }
@@ -56,7 +59,7 @@ export class WorldTask implements Task<Played> {
     const { reward, details = null, parts } = judge(play)
     keep('world/score.json', parts)
     try {
-      keep(CHART_LOG, world.chart?.(play.state))
+      keep(CHART_LOG, chartOf(play))
     } catch (error) {
       evidence.cut(`logs/${CHART_LOG}`, `could not be drawn: ${messageOf(error)}`)
     }

@@ -36,7 +36,7 @@ test('the result does not depend on where writes end, and other bytes are untouc
       fc.integer({ min: 1, max: 300 }),
       (value, gaps, size) => {
         const joined = (between: string) => Buffer.concat(gaps.flatMap((gap) => [gap, Buffer.from(`<${between}>`)]))
-        const redactor = new Redactor([value])
+        const redactor = new Redactor(['a-later-token'], new Redactor([value]))
         const input = joined(value)
         const written: Buffer[] = []
         let tail: Buffer = Buffer.alloc(0)
@@ -50,6 +50,12 @@ test('the result does not depend on where writes end, and other bytes are untouc
     ),
     { seed: 1 },
   )
+})
+
+test('a redactor that is added to removes both secrets, in either order', () => {
+  const redactor = new Redactor(['second-secret'], new Redactor(['first-secret']))
+  const [text, clean] = ['second-secret first-secret second-secret', '[REDACTED] [REDACTED] [REDACTED]']
+  expect([redactor.text(text), String(redactor.split(Buffer.from(text), true)[0])]).toEqual([clean, clean])
 })
 
 test('JSON stays JSON, and each line of a secret is a secret', () => {

@@ -94,7 +94,7 @@ function trialOf(task: string, treatment: string, repetition: number, reward: nu
     outcome: {
       task_termination: null,
       host_truncation: null,
-      model_completion: null,
+      model_completion: 'end_turn',
       provider_error: null,
       exit_code: 0,
     },

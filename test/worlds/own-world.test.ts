@@ -99,6 +99,29 @@ test('every world has a limit on actions, so that an endless loop cannot fill th
   expect([await limitOf('dam-seepage'), await limitOf('pump-station')]).toEqual([10_000, 60])
 })
 
+test('a journey that never ends stops at its limit of sessions, and a failed turn earns no other', async () => {
+  const days =
+    "controls: { next: { description: 'd', step: (state) => ({ state }) } }, dueControl: () => ({ control: 'next' }),"
+  const project = createProject({
+    'w.ts': examples['tank.ts'].replace('terminated:', `${days} terminated:`),
+    'failing.ts': `export default {
+      preflight: async () => ({ command: [], version: null, programs: [], files: [] }),
+      act: async () => ({ finalText: null, completion: null, providerError: null, exitCode: 0, sessions: [] }),
+    }`,
+    'suites/s.yaml': {
+      tasks: [{ world: '../w.ts' }],
+      isolation: SAME_USER,
+      agents: { failing: { harness: '../failing.ts' }, idle: { harness: 'noop' } },
+    },
+  })
+  const { exitCode, stdout } = await project.aec(['run'])
+  expect(project.records().map(({ outcome }) => outcome.host_truncation)).toEqual([null, 'sessions'])
+  expect([exitCode, stdout]).toEqual([
+    1,
+    expect.stringMatching(/every trial of failing\/open crashed.*ended: 1 crashed/s),
+  ])
+})
+
 describe('mistakes', () => {
   const tank = (from, to) => ({ 'w.ts': examples['tank.ts'].replace(from, to) })
   const profile = (change) => ({ 'p.json': JSON.stringify({ ...rising, ...change }, null, 1) })
@@ -120,6 +143,9 @@ describe('mistakes', () => {
     [own, {}, 'w.ts: no such file'],
     [own, { 'w.ts': 'export const world = {}' }, 'export default defineWorld'],
     [own, tank('terminated:', 'terminted:'), 'unknown key "terminted". Did you mean "terminated"?'],
+    [own, tank('terminated:', 'terminated: async'), '"terminated" must return its result, and not a promise'],
+    [own, tank('terminated:', 'terminated: () => true, policy:'), 'must return the reason as text'],
+    [own, tank('terminated:', "chart: () => ({ title: 't' }), terminated:"), 'in what "chart" returned'],
     [own, tank("type: 'integer'", "type: 'int'"), 'the schema of "pour" is not JSON Schema'],
     [own, tank('({ level, target, pours }),', 'level.a.b,'), /w\.ts: with the profile easy: tank: "observe" threw/],
     [{ ...own, seeds: 2 }, tank('random.integer(1, 9)', 'Math.random()'), 'two profiles for one seed'],
