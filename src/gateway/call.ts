@@ -8,11 +8,11 @@ import { backOff, timeToWait, waitForTurn } from './backoff.ts'
 import { type Blame, describeFailure, type Failure, failureInStream } from './blame.ts'
 import { objectsIn, readBody } from './bodies.ts'
 import { chargeCall } from './charge.ts'
+import { Reading } from './reading.ts'
 import { Refusal } from './refusal.ts'
 import { relay } from './relay.ts'
 import { replyHeaders, send } from './send.ts'
 import type { GatewaySettings } from './settings.ts'
-import { Reading } from './usage.ts'
 
 /** After this many 429s in a row, the agent gets to see them. */
 const HIDDEN_429S = 5
@@ -144,11 +144,9 @@ export class Call {
   }
 
   #failureInReply(): Failure | null {
-    const { error, finished, tokens } = this.#reading
+    const { error, finished } = this.#reading
     if (error) return failureInStream(error)
-    // Anthropic states its output as a stream opens. The others do so near its end.
-    const late = Boolean(tokens?.output) && this.#request.endpoint.format !== 'messages'
-    return finished || late
+    return finished || this.#request.endpoint.free
       ? null
       : { status: null, error: { message: "the provider's reply is cut short or unreadable" } }
   }
@@ -163,25 +161,25 @@ export class Call {
   #count(failure: Failure | null): void {
     if (this.#counted) return
     this.#note(failure)
-    this.#charge(this.#reading.finished || !failure)
+    this.#charge()
   }
 
   /** A call that was left may be billed. Before any event it says nothing about the provider, unless that has hung. */
   #abandon(waitedMs: number): void {
     if (this.#counted) return
-    const { error, finished } = this.#reading
+    const { error } = this.#reading
     this.facts.abandoned = true
     const hang = this.#traffic.blame.silence(this.#request, waitedMs)
     if (this.#events > 0) this.#note(error && failureInStream(error))
     else if (hang) this.#note(hang)
-    this.#charge(finished)
+    this.#charge()
   }
 
-  #charge(ended: boolean): void {
+  #charge(): void {
     this.#counted = true
     if (this.#request.endpoint.free) return
-    const { tokens } = this.#reading
-    const whole = ended && tokens !== null
+    const { tokens, finished, hasWholeUsage } = this.#reading
+    const whole = finished && hasWholeUsage
     const spend = chargeCall(this.#traffic.settings, this.#request, { tokens, whole, events: this.#events })
     Object.assign(this.facts, { usage: tokens && spend, complete: whole })
   }

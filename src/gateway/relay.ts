@@ -5,8 +5,8 @@ import { createParser } from 'eventsource-parser'
 import type { Dispatcher } from 'undici'
 import { asObjects, parseObject } from '../contracts/json.ts'
 import { decoderFor, MAX_BODY_BYTES, objectsIn } from './bodies.ts'
+import type { Reading } from './reading.ts'
 import { replyHeaders } from './send.ts'
-import type { Reading } from './usage.ts'
 
 export interface Relay {
   reading: Reading
@@ -38,7 +38,7 @@ export async function relay(
     onEvent({ event, data }) {
       const json = parseObject(data)
       if (json) reading.add(json)
-      else if (data === '[DONE]') reading.finished = reading.closed = true
+      else if (data === '[DONE]') reading.close()
       onEvent()
       if (!rewritten || (json?.usage && asObjects(json.choices).length === 0)) return
       text += `${event ? `event: ${event}\n` : ''}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`
@@ -52,10 +52,10 @@ export async function relay(
     else if (text.length < MAX_BODY_BYTES) text += piece
   })
   const readWhole = (): void => {
-    const parts = objectsIn(text)
-    for (const part of parts) reading.add(part)
-    reading.finished = parts.length > 0
-    reading.closed = true
+    for (const part of objectsIn(text)) reading.add(part)
+    // An array is Gemini's stream in another form, so it too must give a finish reason.
+    if (/^\s*\[/.test(text)) reading.closed = true
+    else reading.close()
   }
 
   response.writeHead(statusCode, replyHeaders(headers, key, rewritten))

@@ -1,4 +1,4 @@
-import { asAmount, asObject, asObjects, asText, isObject, type JsonObject } from '../contracts/json.ts'
+import { asAmount, asObject, asObjects, type JsonObject } from '../contracts/json.ts'
 
 export type Format = 'messages' | 'chat' | 'responses' | 'gemini'
 
@@ -27,45 +27,25 @@ export const NO_TOKENS: Tokens = {
   tier: null,
 }
 
-/** What a reply has said so far, from its events or from its whole body. */
-export class Reading {
-  /** True once the model has stopped writing. Its usage may still follow. */
-  finished = false
-  /** True once a stream has sent its last event. */
-  closed = false
-  error: JsonObject | null = null
-  readonly #format: Format
-  #usage: JsonObject | null = null
-  #tier: string | null = null
+/** Null if a reply's usage holds no count that we know. No call takes 0 tokens: servers that do not count say that. */
+export function tokensIn(format: Format, usage: JsonObject): Tokens | null {
+  const tokens = { ...NO_TOKENS, ...TOKENS[format](usage) }
+  return tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite > 0 || tokens.charged !== null
+    ? tokens
+    : null
+}
 
-  constructor(format: Format) {
-    this.#format = format
-  }
+/** True if a reply's usage gives both what went in and what came out. */
+export function isWhole(format: Format, usage: JsonObject): boolean {
+  return NEEDED[format].every((names) => names.some((name) => asAmount(usage[name]) !== null))
+}
 
-  /** Null until the provider has stated any. */
-  get tokens(): Tokens | null {
-    return this.#usage && { ...NO_TOKENS, ...TOKENS[this.#format](this.#usage), tier: this.#tier }
-  }
-
-  add(event: JsonObject): void {
-    const reply = asObject(event.message ?? event.response ?? event)
-    const usage = reply.usage ?? reply.usageMetadata
-    // Counts in a stream are running totals, and a later event may leave out or null what has not changed.
-    if (isObject(usage)) {
-      const stated = Object.entries(usage).filter(([, value]) => value !== null)
-      if (stated.length > 0) this.#usage = { ...this.#usage, ...Object.fromEntries(stated) }
-    }
-    this.#tier = asText(reply.service_tier) ?? this.#tier
-    const choices = asObjects(event.choices ?? event.candidates)
-    const error = reply.error ?? choices[0]?.error ?? (event.type === 'error' ? event : null)
-    if (error) this.error = isObject(error) ? error : { message: String(error) }
-    this.closed ||= /^(message_stop|response\.(completed|incomplete|failed))$/.test(String(event.type))
-    this.finished ||=
-      this.closed ||
-      event.type === 'message_delta' ||
-      choices.some((choice) => choice.finish_reason || choice.finishReason) ||
-      Boolean(asObject(event.promptFeedback).blockReason)
-  }
+/** One name of each list must be there. Gemini leaves out any count that is 0. */
+const NEEDED: Record<Format, string[][]> = {
+  messages: [['input_tokens'], ['output_tokens']],
+  chat: [['prompt_tokens'], ['completion_tokens', 'total_tokens']],
+  responses: [['input_tokens'], ['output_tokens', 'total_tokens']],
+  gemini: [['promptTokenCount']],
 }
 
 const TOKENS: Record<Format, (usage: JsonObject) => Partial<Tokens>> = {
@@ -95,15 +75,24 @@ const TOKENS: Record<Format, (usage: JsonObject) => Partial<Tokens>> = {
 }
 
 function openaiTokens(usage: JsonObject, input: string, output: string): Partial<Tokens> {
-  const cacheRead = count(usage, `${input}_details`, 'cached_tokens')
+  const cacheRead = count(usage, `${input}_details`, 'cached_tokens') || count(usage, 'prompt_cache_hit_tokens')
   const cacheWrite = count(usage, `${input}_details`, 'cache_write_tokens')
+  const prompt = count(usage, input)
   return {
-    input: Math.max(0, count(usage, input) - cacheRead - cacheWrite),
-    output: count(usage, output),
+    input: Math.max(0, prompt - cacheRead - cacheWrite),
+    // Some servers, such as xAI's, count reasoning in the total only.
+    output: Math.max(count(usage, output), prompt > 0 ? count(usage, 'total_tokens') - prompt : 0),
     cacheRead,
     cacheWrite,
-    charged: asAmount(usage.cost),
+    charged: chargeIn(usage),
   }
+}
+
+/** With the user's own provider key, OpenRouter's `cost` is only its fee. Otherwise it includes the upstream cost. */
+function chargeIn({ cost, is_byok, cost_details }: JsonObject): number | null {
+  if (is_byok !== true) return asAmount(cost)
+  const upstream = asAmount(asObject(cost_details).upstream_inference_cost)
+  return upstream === null ? null : upstream + (asAmount(cost) ?? 0)
 }
 
 function count(usage: JsonObject, ...path: string[]): number {
