@@ -1,14 +1,10 @@
-import { asObjects, asText, type JsonObject } from '../contracts/json.ts'
+import { asText, type JsonObject } from '../contracts/json.ts'
 import type { ProviderError } from '../contracts/record.ts'
 import type { ModelRequest } from './admission.ts'
+import { causeOf } from './causes.ts'
 import type { GatewaySettings } from './settings.ts'
 
 const MAX_MESSAGE_LENGTH = 2000
-/** Some providers give 429 or 500 for a prompt that no wait would let through, and 403 for one that they flag. */
-const PROVOKED =
-  /context[ _](length|window|size)|(prompt|input)( is)? too long|request too large|maximum number of tokens allowed|flagged/i
-/** Anthropic gives 400 for an account with no money. Anchored, since a message may quote the agent further on. */
-const NO_CREDIT = /^(Your credit balance is too low|You have reached your specified (workspace )?API usage limits)/
 /** The status that goes with each kind of error in a stream, whose own status is already 200. */
 const STATUS_OF_KIND: [RegExp, number][] = [
   [/rate_limit|quota/, 429],
@@ -45,16 +41,22 @@ export function describeFailure({ status, error }: Failure): string {
 
 /** Follows a trial's calls, to say whether the provider has failed it and not made up for that since. */
 export class Blame {
-  error: ProviderError | null = null
   /** A model that the agent has asked for, as long as it has never asked for one of its own. */
   substitute: string | null = null
   #askedForOwn = false
   readonly #settings: GatewaySettings
   #decidedBy = 0
+  #failure: Failure | null = null
   #answered = false
 
   constructor(settings: GatewaySettings) {
     this.#settings = settings
+  }
+
+  /** Judged when asked, since an earlier call may be answered after a later one was refused. */
+  get error(): ProviderError | null {
+    const failure = this.#failure
+    return failure && this.isProviders(failure) ? { status: failure.status, message: describeFailure(failure) } : null
   }
 
   noteModel(model: string): void {
@@ -68,8 +70,7 @@ export class Blame {
     this.#answered ||= !failure
     if (number < this.#decidedBy) return
     this.#decidedBy = number
-    const isProviders = failure && this.isProviders(failure, request)
-    this.error = isProviders ? { status: failure.status, message: describeFailure(failure) } : null
+    this.#failure = failure
   }
 
   /** The failure, if it is one, of a call that was left after the provider had sent nothing for so long. */
@@ -82,18 +83,11 @@ export class Blame {
   }
 
   /** False for an error that the request itself brought about. */
-  isProviders({ status, error }: Failure, { model, endpoint }: ModelRequest): boolean {
+  isProviders({ status, error }: Failure): boolean {
     if (status === null) return true
-    const message = asText(error.message) ?? ''
-    if (PROVOKED.test(`${error.code} ${message}`)) return false
-    if (status < 400 || status >= 500 || [401, 402, 407, 408, 429].includes(status)) return true
-    if (status === 400) {
-      const badKey = asObjects(error.details).some(({ reason }) => reason === 'API_KEY_INVALID')
-      return badKey || error.status === 'FAILED_PRECONDITION' || NO_CREDIT.test(message)
-    }
-    // Once the provider has answered, its address, the model and the key's rights are known to be good.
-    if (this.#answered || model !== this.#settings.upstream.id) return false
-    // Many servers have no responses endpoint, and choosing it is the agent's doing.
-    return status === 403 || (status === 404 && (endpoint.format !== 'responses' || message.includes(model)))
+    const cause = causeOf(status, error)
+    // Until the first answer, the model has written nothing that could spoil a request: the set-up is at fault.
+    // After it, the address, the model's name and the key's rights are known to be good.
+    return cause === 'request' ? !this.#answered : cause !== 'prompt'
   }
 }

@@ -107,12 +107,13 @@ test('only the wire says whether the provider ended a trial', async () => {
     {
       hidden: `${call()}; ${call('500')}; echo 42 > output.md`,
       recovered: `${call('503')}; ${call()}; echo 42 > output.md`,
-      provoked: `${call('400')}; exit 1`,
+      provoked: `${call()}; ${call('400')}; exit 1`,
+      unanswered: `${call('400')}; exit 0`,
       forged: 'echo "API Error: 529 overloaded" >&2; exit 1',
     },
     { agent: { model, base_url: `${upstream.url}/v1` }, env: { OPENAI_API_KEY: KEY } },
   )
-  expect(rewards).toEqual({ hidden: null, recovered: 1, provoked: 0, forged: 0 })
+  expect(rewards).toEqual({ hidden: null, recovered: 1, provoked: 0, unanswered: null, forged: 0 })
   expect(records.hidden.outcome).toMatchObject({ provider_error: { status: 500 }, exit_code: 0 })
   expect(records.recovered).toMatchObject({ usage: USAGE, outcome: { provider_error: null } })
   expect(records.forged.usage).toMatchObject({ model_calls: 0, cost_usd: 0, source: 'gateway', complete: true })

@@ -1,0 +1,63 @@
+// Whose fault a provider's refusal is, on a trial's first call and after an answer.
+import { expect, test } from 'vitest'
+import { openGateway } from './open.ts'
+import { fail, provider, reply } from './provider.ts'
+
+const ALWAYS = [true, true]
+const AT_FIRST = [true, false]
+const NEVER = [false, false]
+
+test.for([
+  [400, { message: 'm is not a valid model ID', code: 400 }, AT_FIRST],
+  [400, { message: 'words that nobody has seen before' }, AT_FIRST],
+  [400, { message: 'unknown field "Incorrect API key"' }, AT_FIRST],
+  [403, { message: 'Your account was flagged' }, AT_FIRST],
+  [404, { message: 'No endpoints found matching your data policy' }, AT_FIRST],
+  [422, { message: 'extra inputs are not permitted' }, AT_FIRST],
+  [400, { code: 'billing_hard_limit_reached', type: 'invalid_request_error' }, ALWAYS],
+  [400, 'Incorrect API key provided: xa***.', ALWAYS],
+  [400, { status: 'FAILED_PRECONDITION' }, ALWAYS],
+  [401, { message: 'Your request was flagged, and the account closed' }, ALWAYS],
+  [402, { message: 'More credits are needed for this context length' }, ALWAYS],
+  [403, { message: 'Key limit exceeded (total limit)' }, ALWAYS],
+  [503, { message: 'Too many tokens, and the wait was too long' }, ALWAYS],
+  [400, { message: 'prompt is too long: 213462 tokens > 200000 maximum' }, NEVER],
+  [400, "This model's maximum prompt length is 131072", NEVER],
+  [400, { message: 'Please reduce the length of the messages' }, NEVER],
+  [400, { message: 'Provider returned error', metadata: { raw: '{"code":"context_length_exceeded"}' } }, NEVER],
+  [400, { code: 'content_filter' }, NEVER],
+  [403, { message: 'This model requires moderation. Your input was flagged' }, NEVER],
+  [413, {}, NEVER],
+])('%i %j', async ([status, error, expected]) => {
+  const upstream = await provider((call, response) =>
+    call.body.good ? reply(call, response) : fail(response, status, error),
+  )
+  const isInvalid = async (bodies) => {
+    const gateway = await openGateway('openai', upstream)
+    for (const body of bodies) await (await gateway.post(body)).text()
+    return (await gateway.providerError()) !== null
+  }
+  expect([await isInvalid([{}]), await isInvalid([{ good: true }, {}])]).toEqual(expected)
+})
+
+test("a refusal is the agent's if a call that was open meanwhile is answered", async () => {
+  let release = null
+  const upstream = await provider((call, response) => {
+    if (call.index > 0) return fail(response, 400)
+    release = () => reply(call, response)
+  })
+  const gateway = await openGateway('openai', upstream)
+  const first = gateway.post()
+  await expect.poll(() => release, { timeout: 60_000 }).not.toBeNull()
+  await (await gateway.post()).text()
+  release()
+  await (await first).text()
+  expect(await gateway.providerError()).toBeNull()
+})
+
+test("a side model's answer does not vouch for the agent's model", async () => {
+  const upstream = await provider((call, response) => (call.index === 0 ? reply(call, response) : fail(response, 400)))
+  const gateway = await openGateway('openai', upstream, { sideModels: ['side'] })
+  for (const body of [{ model: 'side' }, {}]) await (await gateway.post(body)).text()
+  expect(await gateway.providerError()).toMatchObject({ status: 400 })
+})
