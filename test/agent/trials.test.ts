@@ -102,6 +102,8 @@ const places = [agent + '/environ', agent + '/cmdline', '/proc/self/environ'].fi
   const results = Object.fromEntries(
     lines.filter(({ role }) => role === 'tool_result').map((line) => [line.tool_call_id, line.content]),
   )
+  const root = lines.filter(({ session_id }) => session_id === 'session-1').map(({ role }) => role)
+  expect(root.slice(-2)).toEqual(['model_response', 'assistant'])
   expect(results).toMatchObject({ release: '[ [], false ]', write: "[ 'assistant' ]" })
   expect(lines.filter(({ role, stop_reason }) => role === 'error' || stop_reason === 'compaction')).toHaveLength(2)
 })

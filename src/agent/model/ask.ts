@@ -38,9 +38,10 @@ export async function ask(session: Session, request: Request, purpose?: 'compact
     }
     try {
       const reply = await callModel(endpoint, settings, { ...request, onAccepted }, signal)
+      // This line opens the turn that the words and the calls belong to.
+      count(spendOf(reply.usage), purpose ?? reply.finishReason)
       if (reply.reasoningText) session.record({ role: 'reasoning', content: reply.reasoningText })
       if (reply.text) session.record({ role: purpose ? 'reasoning' : 'assistant', content: reply.text })
-      count(spendOf(reply.usage), purpose ?? reply.finishReason)
       return reply
     } catch (error) {
       if (accepted) count(spendOf(), 'broken_off')
