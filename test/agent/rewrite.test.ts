@@ -10,6 +10,11 @@ const FORMS = [
   (name, value) => `function ${name}() {\nreturn ${value} }`,
   (name, value) => `class ${name} { static k = ${value} }`,
   (name) => `let ${name}`,
+  (name, value) => `for (var ${name} = ${value}; false; );`,
+  (name, value) => `for (var { k: ${name} } of [{ k: ${value} }]) {}`,
+  (name, value) => `if (true) var [${name}] = [${value}]; else { var ${name}\n[0].at(0) }`,
+  (name, value) => `try { throw 1 } catch { switch (1) { case 1: var { ${name} = ${value} } = {} } }`,
+  (name, value) => `{ var ${name} = ${value}; (() => { var ${name} = 0 })() }`,
 ]
 const statement = fc.tuple(fc.constantFrom(...FORMS), fc.integer(), fc.constantFrom(';', '\n', ' // note\n', '/**/;\n'))
 

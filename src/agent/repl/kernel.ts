@@ -21,6 +21,13 @@ const host = createBirpc<HostFunctions, KernelFunctions>(
 const out: Record<number, string> = {}
 const api = globalsOf(setup, host)
 Object.assign(globalThis, api.globals, { $out: out, _: undefined })
+// Some globals, such as `crypto`, have only a getter, and would ignore a cell's own variable of that name.
+for (const [name, { get, set, configurable }] of Object.entries(Object.getOwnPropertyDescriptors(globalThis))) {
+  if (get && !set && configurable)
+    Object.defineProperty(globalThis, name, {
+      set: (value) => Object.defineProperty(globalThis, name, { value, writable: true }),
+    })
+}
 const builtIn = new Set(Object.keys(globalThis))
 
 Object.assign(inspect.defaultOptions, { depth: 6, breakLength: 120, maxStringLength: null })

@@ -1,11 +1,13 @@
 import { createRequire } from 'node:module'
-import type { ImportDeclaration, Node, Statement } from '@babel/types'
+import type { ImportDeclaration, Node, Statement, VariableDeclaration } from '@babel/types'
 
 /** Importing this large CommonJS file would have Node scan it for its exports first. */
 const { parse }: typeof import('@babel/parser') = createRequire(import.meta.url)('@babel/parser')
 
 /** The key under which a cell gives its last value. It is wrapped, so that a promise is shown and not awaited. */
 export const LAST = '__last'
+/** The fields in which a statement holds others, in the order of the source. */
+const INNER = ['init', 'left', 'block', 'handler', 'finalizer', 'cases', 'consequent', 'alternate', 'body']
 
 /**
  * A cell as a script that gives a promise. Its body becomes an async function, for top-level await, and what it
@@ -23,6 +25,19 @@ export function rewrite(cell: string): string {
   const names: string[] = []
   const functions: string[] = []
   const last = body.findLast(({ type }) => type !== 'EmptyStatement' && type !== 'FunctionDeclaration')
+
+  /** A `var` in a loop or a block belongs to the top level too, so it becomes an assignment to the global. */
+  const hoist = (node: Statement): string => {
+    let text = ''
+    let from = node.start ?? 0
+    for (const { declaration, inHead } of varsIn(node)) {
+      names.push(...declaration.declarations.flatMap(({ id }) => namesIn(id)))
+      const assignments = source(declaration).slice('var'.length)
+      text += code.slice(from, declaration.start ?? 0) + (inHead ? assignments : `{0,${assignments}}`)
+      from = declaration.end ?? 0
+    }
+    return text + code.slice(from, node.end ?? 0)
+  }
 
   const replace = (node: Statement): string => {
     if (node.type === 'VariableDeclaration') {
@@ -46,7 +61,7 @@ export function rewrite(cell: string): string {
       return importOf(node, source)
     }
     const isValue = node === last && node.type === 'ExpressionStatement'
-    return isValue ? `;return { ${LAST}: (${source(node.expression)}) };` : source(node)
+    return isValue ? `;return { ${LAST}: (${source(node.expression)}) };` : hoist(node)
   }
 
   let rewritten = ''
@@ -70,6 +85,16 @@ function importOf(node: ImportDeclaration, source: (node: Node) => string): stri
     return `{ ${specifier.type === 'ImportSpecifier' ? source(specifier.imported) : 'default'}: ${name} } = ${module}`
   })
   return `;(${assignments.join(', ') || module});`
+}
+
+/** The `var` declarations that no function encloses, and whether each stands in the head of a loop. */
+function varsIn(node: Node, inHead = false): { declaration: VariableDeclaration; inHead: boolean }[] {
+  if (node.type === 'VariableDeclaration') return node.kind === 'var' ? [{ declaration: node, inHead }] : []
+  if (!/Statement$|^SwitchCase$|^CatchClause$/.test(node.type)) return []
+  return INNER.flatMap((key) => {
+    const inner: Node[] = [Reflect.get(node, key) ?? []].flat()
+    return inner.flatMap((one) => varsIn(one, key === 'init' || key === 'left'))
+  })
 }
 
 function namesIn(node: Node | null): string[] {
