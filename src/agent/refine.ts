@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { messageOf } from '../contracts/errors.ts'
 import { KINDS } from '../contracts/refinement.ts'
 import { ask } from './model/ask.ts'
+import { proposalsIn } from './proposals.ts'
 import type { Session } from './session.ts'
 
 const REFINE = `You refine an agent's lasting state from its trajectory. Propose the few changes that would help it on \
@@ -26,7 +27,13 @@ export async function refine(session: Session, callId: string | null, focus: str
   ].join('\n\n')
   const { text } = await ask(session, { system: REFINE, messages: [{ role: 'user', content }] }, 'refinement')
   const place = { session_id: session.id, tool_call_id: callId }
-  const outcomes = proposalsIn(text, session).map((item) => {
+  const proposals = proposalsIn(text)
+  if (!proposals) {
+    const content = 'the refinement changed nothing: its reply holds no JSON array'
+    session.record({ role: 'error', content })
+    throw new Error(content)
+  }
+  const outcomes = proposals.map((item) => {
     try {
       const { content, evidence, ...key } = proposal.parse(item)
       const cause = { evidence, ...place }
@@ -37,14 +44,4 @@ export async function refine(session: Session, callId: string | null, focus: str
   })
   memory.noteRefinement({ ...place, outcomes })
   return outcomes
-}
-
-function proposalsIn(text: string, session: Session): unknown[] {
-  try {
-    return JSON.parse(text.slice(text.indexOf('['), text.lastIndexOf(']') + 1))
-  } catch {
-    const content = 'the refinement changed nothing: its reply holds no JSON array'
-    session.record({ role: 'error', content })
-    throw new Error(content)
-  }
 }
