@@ -32,6 +32,8 @@ export class Steps {
   readonly #calls = new Map<string, Step>()
   /** The agent's step that more words and calls would join. */
   #turn: Step | null = null
+  /** Children by the call that started them, while that is not known: a child's line can come before it. */
+  readonly #unlinked = new Map<string | null, string[]>()
 
   add(line: Line): void {
     const { session_id: _, timestamp, ...fields } = line
@@ -64,6 +66,7 @@ export class Steps {
         turn.tool_calls ??= []
         turn.tool_calls.push({ tool_call_id, function_name: tool_name, arguments: args })
         this.#calls.set(tool_call_id, turn)
+        this.#link(tool_call_id)
         break
       }
       case 'tool_result': {
@@ -100,10 +103,23 @@ export class Steps {
   }
 
   /** Points the result of the call that started a child at it. Where that call is not known, none is guessed. */
-  delegate(call: string | null, trajectory_id: string): void {
-    const result = this.#resultOf(call, 'A subagent was started by a call that is not known.')
-    result.subagent_trajectory_ref ??= []
-    result.subagent_trajectory_ref.push({ trajectory_id })
+  delegate(call: string | null, child: string): void {
+    this.#unlinked.set(call, [...(this.#unlinked.get(call) ?? []), child])
+    if (call !== null && this.#calls.has(call)) this.#link(call)
+  }
+
+  /** Ends the list with the children whose calls never came. */
+  close(): void {
+    for (const call of this.#unlinked.keys()) this.#link(call)
+  }
+
+  #link(call: string | null): void {
+    for (const trajectory_id of this.#unlinked.get(call) ?? []) {
+      const result = this.#resultOf(call, 'A subagent was started by a call that is not known.')
+      result.subagent_trajectory_ref ??= []
+      result.subagent_trajectory_ref.push({ trajectory_id })
+    }
+    this.#unlinked.delete(call)
   }
 
   #push(step: Step): Step {

@@ -44,7 +44,6 @@ export function exportAtif(run: string, out: string): number {
 function sessionsOf(entries: Iterable<TrajectoryEntry>): Session[] {
   const sessions = new Map<string, Session>()
   const roots: Session[] = []
-  const links: (() => void)[] = []
   for (const entry of entries) {
     let session = sessions.get(entry.session_id)
     if (!session) {
@@ -54,12 +53,11 @@ function sessionsOf(entries: Iterable<TrajectoryEntry>): Session[] {
       sessions.set(session.id, session)
       const siblings = parent?.children ?? roots
       siblings.push(session)
-      // A child's line can come before the call that started it.
-      links.push(() => parent?.steps.delegate(line?.parent_tool_call_id ?? null, entry.session_id))
+      parent?.steps.delegate(line?.parent_tool_call_id ?? null, session.id)
     }
     if (entry.role !== 'session') session.steps.add(entry)
   }
-  for (const link of links) link()
+  for (const { steps } of sessions.values()) steps.close()
   return roots
 }
 
