@@ -17,7 +17,8 @@ export interface Context {
 
 /** Where a harness gets what a person sends to its agent. A message is refused while nobody listens. */
 export interface Inbox {
-  listen(listener: ((message: HumanMessage) => void) | null): void
+  /** `catchUp` is called before a message or a cancellation is recorded, to write what the agent said until then. */
+  listen(listener: ((message: HumanMessage) => void) | null, catchUp?: () => void): void
 }
 
 /** The one place that decides on limits. Everything else asks and reports. */
@@ -25,6 +26,8 @@ export interface Meter {
   /** Aborts when the agent has to stop: on a limit, a spent budget or cancellation. */
   readonly signal: AbortSignal
   readonly truncation: Truncation | null
+  /** True while the trial's clock stands still, as when a provider has asked for a wait. */
+  readonly paused: boolean
   /** Counts the next action or session, or checks the next model call. A refusal truncates the trial. */
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean
   /**
@@ -60,6 +63,8 @@ export interface Evidence {
   addSecret(value: string): void
   /** Redacts a secret that is spread over texts which will be written apart. Each continues the last, or repeats it with more. */
   redactPieces(texts: string[]): string[]
+  /** How much of an unfinished text can be written by itself, with no secret cut in two. */
+  settledLength(text: string): number
 }
 
 export interface Log {

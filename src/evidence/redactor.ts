@@ -1,6 +1,6 @@
 import { isObject } from '../contracts/json.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
-import { asBytes, formsOf } from './secret-forms.ts'
+import { asBytes, ENCODING_CHARS, formsOf } from './secret-forms.ts'
 
 const MARK = '[REDACTED]'
 
@@ -9,6 +9,8 @@ export class Redactor {
   readonly #patterns: RegExp[]
   /** No match is longer than this many bytes. */
   readonly #reach: number
+  /** The characters of all its secrets. */
+  readonly #chars: Set<string>
 
   /** It also removes what `base` does. A pattern is slow to compile, so those are shared and not made again. */
   constructor(values: string[], base?: Redactor) {
@@ -16,6 +18,7 @@ export class Redactor {
     const source = [...new Set(forms.map((form) => form.source))].join('|')
     this.#patterns = [...(base ? base.#patterns : []), ...(source ? [new RegExp(source, 'g')] : [])]
     this.#reach = Math.max(base ? base.#reach : 0, (forms[0]?.length ?? 0) * 9)
+    this.#chars = new Set([...(base ? base.#chars : []), ...values.join('').split('')])
   }
 
   text(text: string): string {
@@ -55,6 +58,14 @@ export class Redactor {
     if (this.#patterns.length === 0 || texts.filter(Boolean).length < 2) return texts
     // A text that starts with the one before it may be a snapshot or a delta, so both readings are searched.
     return redactAcross(redactAcross(texts, this.#patterns, true), this.#patterns, false)
+  }
+
+  /** The length of a text up to its last character that no secret can hold, so that none reaches across that place. */
+  settledLength(text: string): number {
+    const mayBeSecret = (char: string): boolean => this.#chars.has(char) || ENCODING_CHARS.test(char)
+    let end = text.length
+    while (this.#patterns.length > 0 && end > 0 && mayBeSecret(text.charAt(end - 1))) end--
+    return end
   }
 
   /** Splits bytes into a redacted part that is safe to write, and a tail that the next bytes may make a secret. */

@@ -5,6 +5,8 @@ const MIN_PIECE = 8
  * of each trial's token would then take tens of milliseconds to compile.
  */
 const WRAP = String.raw`(?:[\r\n]|\\[rn]){0,4}`
+/** The characters that the forms below may have besides the secret's own. */
+export const ENCODING_CHARS = /[\w%+/=\\\r\n-]/
 
 /** A pattern for each way in which a secret may be written, over text from `asBytes`, with the length of that form. */
 export function formsOf(value: string): { source: string; length: number }[] {

@@ -68,6 +68,10 @@ export class TrialEvidence implements Evidence {
     })
   }
 
+  settledLength(text: string): number {
+    return this.redactor.settledLength(text)
+  }
+
   trace(entry: TrajectoryEntry): void {
     if (entry.role === 'session' && entry.parent_session_id === null) this.rootSession = entry.session_id
     this.#observe(entry)

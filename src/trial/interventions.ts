@@ -10,6 +10,7 @@ export class Interventions implements Inbox {
   cancelled = false
   readonly #evidence: Evidence | null
   #listener: ((message: HumanMessage) => void) | null = null
+  #catchUp: (() => void) | undefined
   #closed = false
 
   /** An attempt that only verifies gives no evidence, since the trajectory is an earlier attempt's. */
@@ -21,12 +22,14 @@ export class Interventions implements Inbox {
     return this.#listener !== null
   }
 
-  listen(listener: ((message: HumanMessage) => void) | null): void {
+  listen(listener: ((message: HumanMessage) => void) | null, catchUp?: () => void): void {
     this.#listener = listener
+    this.#catchUp = catchUp
   }
 
   take(intervention: Intervention): boolean {
     if (this.#closed || (intervention.kind === 'message' && !this.#listener)) return false
+    this.#catchUp?.()
     this.happened = true
     this.cancelled ||= intervention.kind === 'cancel'
     const { kind, ...details } = intervention

@@ -47,6 +47,10 @@ export class TrialMeter implements Meter {
     return this.#truncation
   }
 
+  get paused(): boolean {
+    return this.#holds > 0
+  }
+
   /** The agent's time, without pauses. */
   get seconds(): number {
     return Math.round(this.#elapsedMs) / 1000

@@ -44,6 +44,33 @@ describe.concurrent('the ACP harness', () => {
     expect(read('logs/acp.jsonl')).toMatch(/"The key is \[REDACTED\]\.".*"chunks":2/)
   })
 
+  test('records calls that were only asked about or only ended, and output that comes late', async () => {
+    const { trajectory } = await fake(['untidy'])
+    expect(trajectory.slice(2)).toMatchObject([
+      { role: 'tool_call', tool_call_id: 'asked', tool_name: 'Write', arguments: { path: 'a' } },
+      { role: 'tool_result', tool_call_id: 'asked', content: 'written' },
+      { role: 'tool_call', tool_call_id: 'unannounced' },
+      { role: 'tool_result', tool_call_id: 'unannounced', content: '' },
+      { role: 'tool_result', tool_call_id: 'unannounced', content: 'late' },
+    ])
+  })
+
+  test('writes what was said before a person broke in, but for what may begin a secret', async () => {
+    const onUsage = (inbox) => inbox.happened || inbox.take({ kind: 'cancel' })
+    const { end, lines } = await fake(['talks', '0'], {}, { onUsage })
+    expect(lines('trajectory.jsonl').slice(2, 5)).toMatchObject([
+      { role: 'assistant', content: 'Shall I go on? The key is ' },
+      { role: 'host_control' },
+      { role: 'assistant', content: '[REDACTED].' },
+    ])
+    expect(end.finalText).toBe(`Shall I go on? The key is ${SECRET}.`)
+  })
+
+  test("does not count silence while the trial's clock stands still", async () => {
+    const result = await fake(['talks', '1000'], { options: { idle_timeout: 0.2 } }, { paused: true })
+    expect([result.end.completion, errors(result)]).toEqual(['end_turn', []])
+  })
+
   test('passes on the model, the skills and the MCP servers', async () => {
     const skills = [{ name: 'method', description: 'How to.', folder: '/skills/method' }]
     const mcpServers = [{ name: 'world', command: ['/bin/world', 'mcp'], env: { A: 'b' } }]

@@ -63,6 +63,23 @@ const turns = {
     update('tool_call', { toolCallId: 'blocks', status: 'completed', content: pieces.flatMap(text) })
     return done
   },
+  async untidy() {
+    const toolCall = { toolCallId: 'asked', title: 'Write', rawInput: { path: 'a' }, content: [{ type: 'diff' }] }
+    await ask('session/request_permission', { toolCall, options: [] })
+    const end = (toolCallId, rawOutput) => update('tool_call_update', { toolCallId, status: 'completed', rawOutput })
+    end('asked', 'written')
+    end('asked', 'written')
+    end('unannounced')
+    end('unannounced', 'late')
+    return done
+  },
+  async talks() {
+    say('Shall I go on? The key is made-up')
+    update('usage_update', { used: 9, size: 99, cost: { amount: 5, currency: 'USD' } })
+    await sleep(Number(detail))
+    say('-key-123.')
+    return done
+  },
   replies: () => JSON.parse(detail),
   noisy() {
     process.stdout.write('not JSON\n[1]\n{"level":"info"}\n')

@@ -4,6 +4,7 @@ import { Redactor } from '../../src/evidence/redactor.ts'
 import { addSpend } from '../../src/evidence/spend.ts'
 import { TrialEvidence } from '../../src/evidence/trial-evidence.ts'
 import { chooseIsolation, scratchRoot } from '../../src/isolation/index.ts'
+import { Interventions } from '../../src/trial/interventions.ts'
 
 export const SECRET = 'made-up-key-123'
 
@@ -35,7 +36,7 @@ export function agentSettings(settings) {
 export async function act(
   harness,
   settings,
-  { session = {}, scene = {}, files = {}, stopAt = (_usage) => false } = {},
+  { session = {}, scene = {}, files = {}, stopAt = (_usage) => false, paused = false, onUsage = (_inbox) => {} } = {},
 ) {
   const declared = agentSettings(settings)
   const agent = { ...declared, installation: await harness.preflight(declared), digest: '' }
@@ -43,12 +44,15 @@ export async function act(
   const trajectory = []
   const evidence = new TrialEvidence(folder, new Redactor([SECRET]), (entry) => trajectory.push(entry))
   const stop = new AbortController()
+  const inbox = new Interventions(evidence)
   const meter = {
+    paused,
     signal: stop.signal,
     usage: null,
     complete: true,
     report(_source, spend) {
       meter.usage = meter.usage ? addSpend(meter.usage, spend) : spend
+      onUsage(inbox)
       if (stopAt(meter.usage)) stop.abort()
     },
     markIncomplete() {
@@ -71,7 +75,7 @@ export async function act(
     scene: { ...nothing, workspace: { host: workspace }, interactive: false, env: {}, mcpServers: [], ...scene },
     ...session,
   }
-  const end = await harness.act(agent, whole, box, { scratch, signal: stop.signal, meter, evidence })
+  const end = await harness.act(agent, whole, box, { scratch, signal: stop.signal, meter, evidence, inbox })
   const { artefacts } = evidence.close()
   const read = (path) => readFileSync(join(folder, path), 'utf8')
   const lines = (path) =>

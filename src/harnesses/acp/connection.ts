@@ -33,7 +33,11 @@ export async function connect(
 
   const dispatch = (message: JsonObject): void => {
     record('agent', { message })
-    if (message.method === 'session/update') onUpdate(asObject(asObject(message.params).update))
+    const { update, toolCall } = asObject(message.params)
+    // Some agents announce a call only here. Its content is what a person would be asked to approve, and no result.
+    if (message.method === 'session/request_permission')
+      onUpdate({ ...asObject(toolCall), sessionUpdate: 'tool_call', content: null })
+    if (message.method === 'session/update') onUpdate(asObject(update))
     else if ('method' in message ? 'id' in message : pending.delete(message.id)) {
       toClient.write(message as AnyMessage).catch(() => {})
     }

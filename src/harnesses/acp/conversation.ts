@@ -102,10 +102,11 @@ class Conversation {
     const { sessionId } = this.opened
     const { inbox, meter } = this.#setup.context
     const messages: string[] = []
-    inbox?.listen(({ text, interrupt }: HumanMessage) => {
+    const hear = ({ text, interrupt }: HumanMessage): void => {
       messages.push(text)
       if (interrupt) this.#connection.agent.notify('session/cancel', { sessionId }).catch(() => {})
-    })
+    }
+    inbox?.listen(hear, () => this.#observer.catchUp?.())
     try {
       let wait = await this.#prompt(sessionId, promptOf(this.#setup, launch), idle)
       while (wait === 'done' && this.turn.response && !this.#gone && !meter.signal.aborted && messages.length > 0) {
@@ -178,7 +179,7 @@ class Conversation {
     while (!done()) {
       if (this.#setup.context.meter.signal.aborted) return 'interrupted'
       if (this.#gone && !work) return 'gone'
-      if (this.#observer.working()) worked = Date.now()
+      if (this.#observer.working() || this.#setup.context.meter.paused) worked = Date.now()
       if (Math.min(Date.now() - worked, this.#connection.silence()) > idleSeconds * 1000) {
         this.turn.trouble = `the agent said nothing for ${idleSeconds} s`
         return 'idle'

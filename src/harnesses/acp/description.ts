@@ -76,6 +76,8 @@ export interface Launch {
 export interface Observer {
   prompted(text: string): void
   update(update: JsonObject): void
+  /** Writes what it has held back, as far as it can, before a person's message or cancellation is recorded. */
+  catchUp?(): void
   /** True while a tool runs, so that silence does not count as idling. */
   working(): boolean
   /** Asked again and again after `end_turn`, with the milliseconds of silence so far, until the work is really over. */

@@ -1,63 +1,53 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
-import { asAmount, asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
+import { asAmount, asObject, asText, type JsonObject } from '../../contracts/json.ts'
 import type { ProviderError, Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry, WithoutSession } from '../../contracts/trajectory.ts'
 import { NO_SPEND, UNKNOWN_SPEND } from '../../evidence/spend.ts'
-import { MAX_LINE_BYTES } from '../json-lines.ts'
-import { providerErrorFrom } from '../provider-error.ts'
+import { blamesProvider, providerErrorFrom } from '../provider-error.ts'
 import type { Setup } from '../setup.ts'
 import type { Observer, Turn } from './description.ts'
+import { Speech } from './speech.ts'
+import { ToolCalls } from './tool-calls.ts'
 
 const AUTH_REQUIRED = -32000
-const REPLACED_CHARS = 8192
-const PROVIDER_WORDS = /rate.?limit|overloaded|quota|api.?key|api error|provider/i
-
-interface Speech {
-  role: 'assistant' | 'reasoning'
-  content: string
-}
-
-interface RunningCall {
-  /** All its updates, merged: an agent may give the input later than the call. */
-  fields: JsonObject
-  /** The end of the output that later updates replaced, where a secret may have begun. */
-  replaced: string
-  traced: boolean
-}
 
 /** The trajectory, usage and outcome of a session, from ACP's own messages alone. */
 export class Transcript implements Observer {
   readonly #setup: Setup
   readonly #write: (entry: TrajectoryEntry) => void
   readonly #started = Date.now()
-  readonly #calls = new Map<string, RunningCall>()
-  /** What was said since the last tool call. It is held until the next, so that redaction sees a secret whole. */
-  readonly #speech: Speech[] = []
-  #speechLength = 0
-  #finalText: string | null = null
+  readonly #calls: ToolCalls
+  readonly #speech: Speech
   #cost: number | null = null
 
   constructor(setup: Setup, write = (entry: TrajectoryEntry): void => setup.context.evidence.trace(entry)) {
     this.#setup = setup
     this.#write = write
+    this.#calls = new ToolCalls(setup.context.evidence, (line) => this.#trace(line))
+    this.#speech = new Speech(setup.context.evidence, (line) => this.#trace(line))
     this.#trace({ role: 'session', parent_session_id: null, parent_tool_call_id: null })
   }
 
   prompted(content: string): void {
-    this.#flush()
+    this.#endTurn()
     this.#trace({ role: 'user', content })
   }
 
   update(update: JsonObject): void {
     const kind = update.sessionUpdate
-    if (kind === 'agent_message_chunk') this.#say('assistant', update)
-    else if (kind === 'agent_thought_chunk') this.#say('reasoning', update)
+    const text = asText(asObject(update.content).text)
+    if (kind === 'agent_message_chunk') this.#speech.add('assistant', text)
+    else if (kind === 'agent_thought_chunk') this.#speech.add('reasoning', text)
     else if (kind === 'tool_call' || kind === 'tool_call_update') this.#call(update)
     else if (kind === 'usage_update') this.#charge(asObject(update.cost))
   }
 
+  catchUp(): void {
+    this.#speech.catchUp()
+  }
+
   working(): boolean {
-    return this.#calls.size > 0
+    return this.#calls.running
   }
 
   settled(): boolean {
@@ -66,8 +56,8 @@ export class Transcript implements Observer {
 
   async finish(turn: Turn): Promise<SessionEnd> {
     const { agent, session, context } = this.#setup
-    this.#flush()
-    for (const id of this.#calls.keys()) this.#traceCall(id)
+    this.#endTurn()
+    this.#calls.close()
     const tokens = tokensOf(turn.response)
     const usage = tokens || this.#cost !== null ? { ...(tokens ?? UNKNOWN_SPEND), cost_usd: this.#cost } : null
     // The meter has had the cost as it grew.
@@ -78,7 +68,7 @@ export class Transcript implements Observer {
     const root = { id: session.id, parent_session_id: null, parent_tool_call_id: null, usage }
     const end = turn.stopReason ?? (turn.trouble ? 'error' : null)
     return {
-      finalText: this.#finalText,
+      finalText: this.#speech.finalText,
       completion: turn.stopReason,
       providerError: providerErrorOf(turn),
       exitCode: turn.exitCode,
@@ -86,61 +76,16 @@ export class Transcript implements Observer {
     }
   }
 
-  #say(role: Speech['role'], update: JsonObject): void {
-    if (this.#speechLength > MAX_LINE_BYTES) this.#flush()
-    const content = asText(asObject(update.content).text)
-    if (!content) return
-    const last = this.#speech.at(-1)
-    if (last?.role === role) last.content += content
-    else this.#speech.push({ role, content })
-    this.#speechLength += content.length
-  }
-
-  #flush(): void {
-    const speech = this.#speech.splice(0)
-    this.#speechLength = 0
-    for (const role of ['assistant', 'reasoning']) {
-      const own = speech.filter((line) => line.role === role)
-      const contents = this.#setup.context.evidence.redactPieces(own.map(({ content }) => content))
-      for (const [index, line] of own.entries()) line.content = contents[index] ?? ''
-    }
-    for (const line of speech) this.#trace(line)
-    this.#finalText = speech.findLast(({ role }) => role === 'assistant')?.content ?? this.#finalText
+  #endTurn(): void {
+    this.#calls.endTurn()
+    this.#speech.end()
   }
 
   #call(update: JsonObject): void {
     const id = asText(update.toolCallId)
-    if (id === null || (update.sessionUpdate !== 'tool_call' && !this.#calls.has(id))) return
-    if (update.sessionUpdate === 'tool_call') this.#flush()
-    const call = this.#calls.get(id) ?? { fields: {}, replaced: '', traced: false }
-    this.#calls.set(id, call)
-    if (update.content ?? update.rawOutput)
-      call.replaced = (call.replaced + resultOf(call.fields).join('')).slice(-REPLACED_CHARS)
-    call.fields = {
-      ...call.fields,
-      ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== null)),
-    }
-    const { status, rawInput } = call.fields
-    const over = status === 'completed' || status === 'failed'
-    if (over || (status === 'in_progress' && Object.keys(asObject(rawInput)).length > 0)) this.#traceCall(id)
-    if (!over) return
-    this.#calls.delete(id)
-    const [, ...parts] = this.#setup.context.evidence.redactPieces([call.replaced, ...resultOf(call.fields)])
-    this.#trace({ role: 'tool_result', tool_call_id: id, content: parts.join('\n'), is_error: status === 'failed' })
-  }
-
-  #traceCall(id: string): void {
-    const call = this.#calls.get(id)
-    if (!call || call.traced) return
-    call.traced = true
-    const { name, title, kind, rawInput, locations } = call.fields
-    const tool_name = asText(name) ?? asText(title) ?? asText(kind) ?? 'tool'
-    this.#trace({
-      role: 'tool_call',
-      tool_call_id: id,
-      tool_name,
-      arguments: rawInput ?? (locations ? { locations } : null),
-    })
+    if (id === null) return
+    if (this.#calls.isNew(id, update)) this.#speech.end()
+    this.#calls.update(id, update)
   }
 
   /** The cost is the session's running total. */
@@ -161,7 +106,7 @@ export function providerErrorOf({ error, interrupted }: Turn): ProviderError | n
   if (!error || interrupted) return null
   const found = providerErrorFrom(error.message)
   if (error.code >= 400 && error.code < 600) return { ...found, status: error.code }
-  return found.status !== null || error.code === AUTH_REQUIRED || PROVIDER_WORDS.test(error.message) ? found : null
+  return error.code === AUTH_REQUIRED || blamesProvider(error.message) ? found : null
 }
 
 function tokensOf(response: JsonObject | null): Spend | null {
@@ -174,9 +119,4 @@ function tokensOf(response: JsonObject | null): Spend | null {
     cache_read_tokens: asAmount(usage.cachedReadTokens),
     cache_write_tokens: asAmount(usage.cachedWriteTokens),
   }
-}
-
-function resultOf({ content, rawOutput }: JsonObject): string[] {
-  const parts = asObjects(content).map((item) => asText(asObject(item.content).text) ?? JSON.stringify(item))
-  return parts.length > 0 ? parts : [asText(rawOutput) ?? JSON.stringify(rawOutput) ?? '']
 }
