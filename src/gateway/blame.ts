@@ -86,8 +86,7 @@ export class Blame {
   isProviders({ status, error }: Failure): boolean {
     if (status === null) return true
     const cause = causeOf(status, error)
-    // Until the first answer, the model has written nothing that could spoil a request: the set-up is at fault.
-    // After it, the address, the model's name and the key's rights are known to be good.
-    return cause === 'request' ? !this.#answered : cause !== 'prompt'
+    // After an answer, the address, the model's name and the key's rights are known to be good.
+    return cause === 'access' ? !this.#answered : cause === 'account' || cause === 'service'
   }
 }

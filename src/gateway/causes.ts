@@ -13,15 +13,17 @@ const OVERLONG =
 /** In a 429 or a 5xx, these words may as well tell of a rate limit or a timeout. */
 const OVERLONG_IF_REFUSED =
   /too[ _]long|too many (input )?tokens|token[ _]limit|(prompt|input) (length|token count)|reduce the length/i
+const NO_SUCH_MODEL =
+  /(not a valid|invalid|unknown|unsupported|no such) model|model.{0,80}(not[ _]found|not exist|not available)/i
 const FLAGGED_CODE = /content_filter|_policy|invalid_prompt/
 /** An account can be flagged too. */
 const FLAGGED_MESSAGE = /\b(prompt|input|content|message|request) (\w+ ){0,2}flagged/i
 
 /**
  * What a provider's error says that it is about: the user's `account`, a `prompt` that is too long or was flagged,
- * the `service`, or something else in the `request`.
+ * the `service`, `access` to the model or the endpoint, or something else in the `request`.
  */
-export function causeOf(status: number, error: JsonObject): 'account' | 'prompt' | 'service' | 'request' {
+export function causeOf(status: number, error: JsonObject): 'account' | 'prompt' | 'service' | 'access' | 'request' {
   const message = asText(error.message) ?? ''
   const reasons = asObjects(error.details).map(({ reason }) => reason)
   const codes = [error.code, error.type, error.status, ...reasons].map(asText).join(' ')
@@ -30,5 +32,6 @@ export function causeOf(status: number, error: JsonObject): 'account' | 'prompt'
   const words = `${codes} ${message} ${asText(asObject(error.metadata).raw) ?? ''}`
   if (status === 413 || OVERLONG.test(words) || FLAGGED_CODE.test(codes) || FLAGGED_MESSAGE.test(words)) return 'prompt'
   if (status < 400 || status >= 500 || status === 408 || status === 429) return 'service'
-  return OVERLONG_IF_REFUSED.test(words) ? 'prompt' : 'request'
+  if (OVERLONG_IF_REFUSED.test(words)) return 'prompt'
+  return [400, 422].includes(status) && !NO_SUCH_MODEL.test(words) ? 'request' : 'access'
 }

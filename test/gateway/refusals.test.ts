@@ -9,11 +9,11 @@ const NEVER = [false, false]
 
 test.for([
   [400, { message: 'm is not a valid model ID', code: 400 }, AT_FIRST],
-  [400, { message: 'words that nobody has seen before' }, AT_FIRST],
-  [400, { message: 'unknown field "Incorrect API key"' }, AT_FIRST],
+  [400, { message: 'words that nobody has seen before' }, NEVER],
+  [400, { message: 'unknown field "Incorrect API key"' }, NEVER],
   [403, { message: 'Your account was flagged' }, AT_FIRST],
   [404, { message: 'No endpoints found matching your data policy' }, AT_FIRST],
-  [422, { message: 'extra inputs are not permitted' }, AT_FIRST],
+  [422, { message: 'extra inputs are not permitted' }, NEVER],
   [400, { code: 'billing_hard_limit_reached', type: 'invalid_request_error' }, ALWAYS],
   [400, 'Incorrect API key provided: xa***.', ALWAYS],
   [400, { status: 'FAILED_PRECONDITION' }, ALWAYS],
@@ -43,7 +43,7 @@ test.for([
 test("a refusal is the agent's if a call that was open meanwhile is answered", async () => {
   let release = null
   const upstream = await provider((call, response) => {
-    if (call.index > 0) return fail(response, 400)
+    if (call.index > 0) return fail(response, 404)
     release = () => reply(call, response)
   })
   const gateway = await openGateway('openai', upstream)
@@ -56,8 +56,8 @@ test("a refusal is the agent's if a call that was open meanwhile is answered", a
 })
 
 test("a side model's answer does not vouch for the agent's model", async () => {
-  const upstream = await provider((call, response) => (call.index === 0 ? reply(call, response) : fail(response, 400)))
+  const upstream = await provider((call, response) => (call.index === 0 ? reply(call, response) : fail(response, 404)))
   const gateway = await openGateway('openai', upstream, { sideModels: ['side'] })
   for (const body of [{ model: 'side' }, {}]) await (await gateway.post(body)).text()
-  expect(await gateway.providerError()).toMatchObject({ status: 400 })
+  expect(await gateway.providerError()).toMatchObject({ status: 404 })
 })

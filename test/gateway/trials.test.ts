@@ -107,8 +107,8 @@ test('only the wire says whether the provider ended a trial', async () => {
     {
       hidden: `${call()}; ${call('500')}; echo 42 > output.md`,
       recovered: `${call('503')}; ${call()}; echo 42 > output.md`,
-      provoked: `${call()}; ${call('400')}; exit 1`,
-      unanswered: `${call('400')}; exit 0`,
+      provoked: `${call('400')}; exit 1`,
+      unanswered: `${call('404')}; exit 0`,
       forged: 'echo "API Error: 529 overloaded" >&2; exit 1',
     },
     { agent: { model, base_url: `${upstream.url}/v1` }, env: { OPENAI_API_KEY: KEY } },
