@@ -43,6 +43,8 @@ export interface SuiteManifest {
   /** The ids of the trials that an early stop made needless. */
   skipped: string[]
   gate: GatePlan | null
+  /** For the trial of a hand-written test that failed: what it failed with. */
+  test_failure?: string
 }
 
 export interface ArmManifest {

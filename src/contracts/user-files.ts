@@ -49,7 +49,7 @@ export async function importUserModule(file: string): Promise<{ value: unknown; 
       if (isStatic && /\.[cm]?js$/.test(imported) && !(imported in cache)) await evaluate(imported)
     }
     const module = await evaluate(file)
-    return { value: (module as { default?: unknown }).default ?? module, files: [...files], packages }
+    return { value: await ((module as { default?: unknown }).default ?? module), files: [...files], packages }
   } catch (error) {
     throw error instanceof ConfigError ? error : new ConfigError({ file, message: messageOf(error) })
   }

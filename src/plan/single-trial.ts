@@ -11,6 +11,8 @@ export async function planSingleTrial(
   { name, folder, file }: { name: string; folder: string; file?: string },
 ): Promise<Trial> {
   if (!options?.task || !options.agent) throw new ConfigError('a trial needs a "task" and an "agent"')
+  if (typeof options.agent.harness !== 'string')
+    throw new ConfigError('a trial\'s "agent" must be a mapping with a "harness", such as { harness: "oracle" }')
   const { task, agent: namedAgent, treatment: namedTreatment, ...settings } = options
   const { name: agentName = agentNameFor(namedAgent.harness), ...agent } = namedAgent
   const { name: treatmentName = namedTreatment ? 'treated' : 'open', ...treatment } = namedTreatment ?? {}

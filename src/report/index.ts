@@ -1,9 +1,11 @@
 import { join } from 'node:path'
+import { isHandWritten } from '../config/hand-written.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { Summary } from '../contracts/summary.ts'
 import { type PlannedTrial, readManifest, readTrials, writeWhole } from '../evidence/run-folder.ts'
 import { BufferedFile } from './buffered-file.ts'
 import { DeadArms, gateCaseName, gateVerdict, judgeTrial, STOPPED_EARLY } from './cases.ts'
+import { printable } from './format.ts'
 import { GateJudge } from './gate/judge.ts'
 import { PageTally } from './html.ts'
 import { type TestCase, testCase, writeJunit } from './junit.ts'
@@ -68,10 +70,13 @@ function survey(
       onTrial(suite, trial)
       tally.add(trial)
       judge?.add(trial)
-      dead.add(record)
+      // A hand-written test may well expect a crash.
+      if (!isHandWritten(suite.file ?? '')) dead.add(record)
       cases.push(testCase(id, skipped ? STOPPED_EARLY : judgeTrial(record, suite.config), record))
     }
     cases.push(...dead.verdicts().map(([name, verdict]) => testCase(name, verdict, null)))
+    if (suite.test_failure !== undefined)
+      cases.push(testCase(`${suite.name}: test`, { state: 'failed', message: printable(suite.test_failure) }, null))
     const gate = judge?.summary() ?? null
     if (gate) cases.push(testCase(gateCaseName(suite.name), gateVerdict(gate), null))
     return { name: suite.name, cases, summary: tally.summary(gate) }

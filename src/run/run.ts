@@ -9,6 +9,7 @@ import { judgeGate } from '../report/gate/judge.ts'
 import { termsOf } from '../report/gate/terms.ts'
 import { updateBaseline } from '../report/gate/update.ts'
 import { type Report, writeReports } from '../report/index.ts'
+import { redactorOf } from '../trial/attempt.ts'
 import { answerRequests } from './control.ts'
 import { earlyStopOf } from './early-stop.ts'
 import { lockRun } from './lock.ts'
@@ -111,6 +112,12 @@ export class Run {
       .then(() => updateBaseline(this.#root, this.folder, this.#manifest, entry))
     this.#submissions.push(submission)
     return submission
+  }
+
+  /** Keeps a hand-written test's failure with the suites of its trials, so that the run's files show it too. */
+  noteTestFailure(names: string[], message: string): void {
+    for (const [suite, entry] of this.#described)
+      if (names.includes(suite.name)) entry.test_failure = redactorOf(suite).text(message)
   }
 
   /** The verdict on a suite whose trials have settled, as the run's files will give it. */

@@ -21,7 +21,7 @@ export function followChanges(vitest: Vitest, project: TestProject, host: Host, 
     const { related } = vitest.config
     for (const specification of related ? all : []) {
       const { moduleId } = specification
-      if (specification.project !== project || kept.has(specification) || isHandWritten(moduleId)) continue
+      if (specification.project !== project || kept.has(specification)) continue
       const dependencies = await dependenciesOf(moduleId, project.config.root)
       host.dependOn(moduleId, dependencies ?? [])
       if (related?.some((file) => !dependencies || touches(file, dependencies))) kept.add(specification)
@@ -44,8 +44,9 @@ export function followChanges(vitest: Vitest, project: TestProject, host: Host, 
   })
 }
 
-/** Null for a file with faults: any change may be their cause, so it has to run and show them. */
+/** Null where any change may matter: a hand-written test names its trials only as it runs, and faults may have any cause. */
 async function dependenciesOf(file: string, root: string): Promise<string[] | null> {
+  if (isHandWritten(file)) return null
   try {
     const project = await loadProject(root)
     const suites = await planSuites(project, [{ file }], runSettings(project, {}))

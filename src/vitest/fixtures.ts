@@ -5,6 +5,7 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
 import type { OpenWorld, WorldStart } from '../worlds/open-world.ts'
+import type { TrialMeta } from './protocol.ts'
 import { unwrap, workerLink } from './worker-link.ts'
 
 export { describe, expect } from 'vitest'
@@ -36,6 +37,7 @@ export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
     const folders = new Map<string, string>()
     const read: HarnessFixture['read'] = (record, path) =>
       readFileSync(join(folders.get(record.trial_id) ?? '', path), 'utf8')
+    const meta = task.meta as TrialMeta
     let calls = 0
     await use({
       async run(trial) {
@@ -44,14 +46,15 @@ export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
         if (!record) return skip(verdict.message)
         if (verdict.state === 'failed') throw new Error(`${verdict.message}\nEvidence: ${folder}`)
         folders.set(record.trial_id, folder)
+        meta.aecSuites = [...(meta.aecSuites ?? []), record.suite]
         return record
       },
       read,
-      trajectory: (record) =>
-        read(record, 'trajectory.jsonl')
-          .trimEnd()
-          .split('\n')
-          .map((line) => JSON.parse(line)),
+      trajectory(record) {
+        const kept = record.artefacts.find(({ role }) => role === 'trajectory')
+        const lines = kept ? read(record, kept.path).trimEnd().split('\n') : []
+        return lines.map((line) => JSON.parse(line))
+      },
     })
   },
 })

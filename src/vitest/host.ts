@@ -1,5 +1,6 @@
-import type { Reporter, TestProject, TestSpecification, Vitest } from 'vitest/node'
+import type { Reporter, TestCase, TestProject, TestSpecification, Vitest } from 'vitest/node'
 import type { Report } from '../report/index.ts'
+import type { TrialMeta } from './protocol.ts'
 import { Session } from './session.ts'
 
 /** By root. An edit of its config restarts Vitest, and the new host must not pay for the same trials again. */
@@ -30,6 +31,12 @@ export class Host implements Reporter {
   onTestRunStart(specifications: readonly TestSpecification[]): void {
     this.#specifications = specifications.filter(({ project }) => project === this.project)
     this.#finished = Promise.resolve(null)
+  }
+
+  async onTestCaseResult(test: TestCase): Promise<void> {
+    const { aecSuites } = test.meta() as TrialMeta
+    const { state, errors } = test.result()
+    if (aecSuites && state === 'failed') await this.#session?.noteTestFailure(aecSuites, errors[0]?.message ?? 'failed')
   }
 
   async onTestRunEnd(): Promise<void> {

@@ -76,3 +76,8 @@ export function connect<Remote extends object, Local extends object>(
   }
   return { remote, close }
 }
+
+/** What a hand-written test leaves in its `meta`: the suite of each trial that it got. */
+export interface TrialMeta {
+  aecSuites?: string[]
+}

@@ -68,6 +68,11 @@ export class Session {
     }
   }
 
+  async noteTestFailure(suites: string[], message: string): Promise<void> {
+    const run = await this.#run
+    run?.noteTestFailure(suites, message)
+  }
+
   cancel(): void {
     this.#cancelled = true
     this.#run?.then(

@@ -130,6 +130,17 @@ test("--changed and related follow a suite's tasks and agents", async () => {
   expect(project.ids()).toHaveLength(6)
 })
 
+test('related runs a hand-written test, since any file may be its agent', async () => {
+  const project = benchmark({
+    'own.aec.ts': `import { expect, test } from 'vitest-aec/test'
+test('idles', async ({ harness }) =>
+  expect(harness.trajectory(await harness.run({ task: 'tasks/one', agent: { harness: 'noop' } }))).toEqual([]))`,
+    'other.sh': '',
+  })
+  expect((await project.vitest(['related', 'other.sh', '--run', '--project', 'aec'])).exitCode).toBe(0)
+  expect(project.ids()).toEqual([expect.stringMatching(/^own-idles/)])
+})
+
 test('shards split trials, not files', async () => {
   const project = benchmark()
   const results = await Promise.all(
@@ -181,6 +192,9 @@ test('wants more', async ({ harness }) => expect((await harness.run(trial)).eval
   expect(all).toMatch(/below min_reward 1[\s\S]*suites\/b.yml:1:9/)
   expect(all).toMatch(/Single trials[\s\S]*own-wants-more-\w+ +command\/open +0.50/)
   expect([exitCode, project.launches()]).toEqual([1, 3])
+  const junit = project.read('.aec/runs/latest/junit.xml')
+  expect(junit.match(/<failure/g)).toHaveLength(2)
+  expect(junit).toContain('expected 0.5 to be 1')
   expect(project.ids()).toEqual([
     'b/two/mine/open/1',
     expect.stringMatching(/^own-reads-its-evidence-\w+\/one\/command\/told\/1$/),
