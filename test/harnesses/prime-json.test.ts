@@ -105,6 +105,18 @@ describe.concurrent('reading what Prime left', () => {
     expect([whole.meter.complete, torn.meter.complete]).toEqual([true, false])
   })
 
+  test.for([true, false])('counts each call once after a torn event, with a session file: %s', async (saved) => {
+    const { meter } = await faking(`print({ type: 'session', version: 3, id: 'r' })
+      const calls = [1, 20, 300].map((input) => ({ ...said('a'), timestamp: input, usage: { ...usage, input } }))
+      const [first, ...rest] = calls.map((message) => JSON.stringify({ type: 'message_end', message }))
+      console.log([first.slice(0, -30), ...rest].join('\\n'))
+      if (${saved}) setTimeout(() => {
+        save('r', { type: 'session', id: 'r' })
+        for (const message of calls) save('r', { type: 'message', message })
+      }, 200)`)
+    expect([meter.usage.input_tokens, meter.complete]).toEqual([saved ? 321 : 320, saved])
+  })
+
   test('passes over a line that is nested too deeply to write', async () => {
     const after = `const call = '{"type":"toolCall","arguments":' + '['.repeat(1e5) + ']'.repeat(1e5) + '}'
       fs.appendFileSync(${ROOT_FILE}, '{"type":"message","message":{"role":"assistant","content":[' + call + ']}}\\n')`

@@ -16,11 +16,13 @@ export class Account {
   /** The folder below `logs/`. */
   readonly logs: string
   compacted = false
+  /** True if the event stream lost a line, which only the root's file can make up for. */
+  streamTorn = false
   #refined = false
   /** What Prime last said of each child, by its own id for it. */
   readonly #statuses = new Map<string, string>()
-  /** How many of each session's calls the meter has. The root's come from the stream too. */
-  readonly #metered = new Map<string | null, number>()
+  /** The calls that the meter has. The root's come from the stream too. */
+  readonly #metered = new Set<string>()
   readonly #setup: Setup
   readonly #stop = new AbortController()
   readonly #following: Promise<void>
@@ -30,9 +32,9 @@ export class Account {
     this.logs = logsOf('prime', setup.session)
     this.tree = new SessionTree(setup.session.state, {
       trace: (entry) => setup.context.evidence.trace(entry),
-      call: (session, spend, ordinal) => {
+      call: (session, spend, call) => {
         const { id = '', parentFile } = session.header ?? {}
-        this.meter(!parentFile && id === this.tree.root?.header?.id ? null : id, spend, ordinal)
+        this.meter(!parentFile && id === this.tree.root?.header?.id ? null : id, spend, call)
       },
     })
     this.#following = this.#follow()
@@ -52,9 +54,10 @@ export class Account {
   }
 
   /** Reports a session's call, unless the meter has it. A null session is the root. */
-  meter(session: string | null, spend: Spend, ordinal: number): void {
-    if (ordinal <= (this.#metered.get(session) ?? 0)) return
-    this.#metered.set(session, ordinal)
+  meter(session: string | null, spend: Spend, call: string): void {
+    const key = JSON.stringify([session, call])
+    if (this.#metered.has(key)) return
+    this.#metered.add(key)
     this.#setup.context.meter.report('agent', spend)
   }
 
@@ -98,6 +101,7 @@ export class Account {
       compaction: this.compacted || total('compactions') > 0,
       refinement: this.refined,
       unreadable_files: !whole || total('unreadableLines') > 0,
+      unreadable_stream: this.streamTorn && !this.tree.root,
       missing_child: this.#statuses.size > this.tree.children.length,
       unfinished_call: cutOff || sessions.some(({ progress }) => progress.undercounted),
     }).flatMap(([gap, present]) => (present ? gap : []))

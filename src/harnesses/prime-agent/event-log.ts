@@ -11,6 +11,8 @@ const MAX_PARTIAL_OUTPUT = 1024 * 1024
  * message or a tool call has the whole, so updates are kept, as one, only for what never ended.
  */
 export class EventLog {
+  /** True once something that may have been an event could not be read. */
+  torn = false
   readonly #log: Log
   #message: string | null = null
   readonly #tools = new Map<unknown, { event: JsonObject; text: string }>()
@@ -21,9 +23,11 @@ export class EventLog {
 
   /** Logs a line, and gives its event unless that is an update. A line that is no event costs only itself. */
   take(line: string | null): JsonObject | null {
+    this.torn ||= line === null
     if (line === null) return this.#write({ type: 'dropped', reason: `a line of more than ${MAX_LINE_BYTES} bytes` })
     if (line.startsWith(MESSAGE_UPDATE) && line.endsWith('}}')) return this.#hold(line)
     const { stray = '', value: event } = trailingObject(line) ?? {}
+    this.torn ||= (event ? stray : line).includes('{"')
     if (typeof event?.type !== 'string') return this.#write({ type: 'stray_output', text: line })
     if (stray.trim()) this.#write({ type: 'stray_output', text: stray })
     if (event.type === 'message_update') return this.#hold(line.slice(stray.length))

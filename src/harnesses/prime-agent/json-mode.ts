@@ -31,6 +31,7 @@ export async function runJsonMode(setup: Setup, { args, env }: PrimeLaunch, acco
   stopOnAbort(program, box, context.meter.signal)
   const [exit] = await Promise.all([program.exited.finally(() => box.close()), reading])
   log.end()
+  account.streamTorn = log.torn
   await account.close()
 
   const { root } = stream
@@ -75,7 +76,7 @@ class Stream {
   constructor(id: string, account: Account) {
     this.id = id
     this.#account = account
-    this.root = new Progress((spend, ordinal) => account.meter(null, spend, ordinal))
+    this.root = new Progress((spend, call) => account.meter(null, spend, call))
   }
 
   add(event: JsonObject): void {

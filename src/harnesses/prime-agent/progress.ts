@@ -3,7 +3,7 @@ import type { Spend } from '../../contracts/record.ts'
 import { addSpend } from '../../evidence/spend.ts'
 import { failed, isBetweenAgents, spendOf, textOf } from './messages.ts'
 
-/** Where one conversation stands, from its messages. It holds none of them, so its size does not grow. */
+/** Where one conversation stands, from its messages. It holds none of them. */
 export class Progress {
   /** Of the last assistant message. */
   stopReason: string | null = null
@@ -20,9 +20,11 @@ export class Progress {
   kernelFault: string | null = null
   #results = 0
   #openCalls = 0
-  readonly #onCall: (spend: Spend, ordinal: number) => void
+  /** How many calls bear each timestamp. With that, a call has one name in the stream and the file, whatever either lost. */
+  readonly #callsAt = new Map<number, number>()
+  readonly #onCall: (spend: Spend, call: string) => void
 
-  constructor(onCall: (spend: Spend, ordinal: number) => void) {
+  constructor(onCall: (spend: Spend, call: string) => void) {
     this.#onCall = onCall
   }
 
@@ -53,7 +55,10 @@ export class Progress {
       this.undercounted ||= this.stopReason === 'aborted' || blocks.some((block) => block.type !== 'text' || block.text)
     else {
       this.usage = this.usage ? addSpend(this.usage, spend) : spend
-      this.#onCall(spend, this.usage.model_calls ?? 0)
+      const time = typeof message.timestamp === 'number' ? message.timestamp : 0
+      const count = (this.#callsAt.get(time) ?? 0) + 1
+      this.#callsAt.set(time, count)
+      this.#onCall(spend, `${time}/${count}`)
     }
   }
 }

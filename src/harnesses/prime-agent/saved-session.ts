@@ -48,7 +48,7 @@ export class SavedSession {
   #queued: Omit<Call, 'from' | 'until'>[] = []
   #trace: ((entry: TrajectoryEntry) => void) | null = null
 
-  constructor(path: string, file: string, onCall: (spend: Spend, ordinal: number) => void) {
+  constructor(path: string, file: string, onCall: (spend: Spend, call: string) => void) {
     this.path = path
     this.#file = file
     this.progress = new Progress(onCall)

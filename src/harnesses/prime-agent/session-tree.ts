@@ -13,8 +13,8 @@ const MAX_BYTES = 1024 ** 3
 
 export interface TreeListener {
   trace(entry: TrajectoryEntry): void
-  /** The `ordinal`th answered model call of a session. */
-  call(session: SavedSession, spend: Spend, ordinal: number): void
+  /** An answered model call, with a name that is unique in its session. */
+  call(session: SavedSession, spend: Spend, call: string): void
 }
 
 /** The root and its descendants, read from Prime's state folder while Prime writes to it. */
@@ -102,8 +102,8 @@ export class SessionTree {
         this.whole = false
         return
       }
-      const session: SavedSession = new SavedSession(path, file, (spend, ordinal) =>
-        this.#listener.call(session, spend, ordinal),
+      const session: SavedSession = new SavedSession(path, file, (spend, call) =>
+        this.#listener.call(session, spend, call),
       )
       this.#known.set(path, session)
     }
