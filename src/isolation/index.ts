@@ -2,7 +2,7 @@ import { ConfigError, messageOf } from '../contracts/errors.ts'
 import type { Isolation, IsolationMode } from '../contracts/isolation.ts'
 
 export { installationOf } from './installation/index.ts'
-export { editableSourcesOf } from './installation/runtime.ts'
+export { editableSourcesOf, isRuntime } from './installation/runtime.ts'
 export { removeSoon } from './launcher/client.ts'
 export { removeTree } from './remove-tree.ts'
 export { scratchRoot } from './scratch.ts'

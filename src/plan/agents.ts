@@ -11,7 +11,7 @@ import { pin } from '../evidence/pins.ts'
 import { upstreamOf } from '../gateway/providers.ts'
 import { loadHarness } from '../harnesses/index.ts'
 import { editableSourcesOf, installationOf } from '../isolation/index.ts'
-import { digestContents, lockFilesAbove } from './contents.ts'
+import { digestContents, isBesideCode, lockFilesAbove } from './contents.ts'
 import { planGrants } from './grants.ts'
 import { checkModelAccess } from './model-access.ts'
 import { absolute, isPath } from './paths.ts'
@@ -86,7 +86,10 @@ export function digestAgent({ agent, harnessFiles }: Arm, planning: SuitePlannin
   const pins = [...new Set(own.filter(isFile))].map((file) => planning.shared.once(`pin ${file}`, () => pin(file)))
   for (const { file } of pins) planning.dependencies.add(file)
   const folders = [...own.filter((path) => !isFile(path)), ...installation.programs.flatMap(editableSourcesOf)]
-  const others = digestContents([...harnessFiles, ...folders, ...mounts], planning)
+  const others = [
+    ...digestContents([...harnessFiles, ...mounts], planning),
+    ...digestContents(folders, planning, isBesideCode),
+  ]
   // As declared, not as resolved, so that the digest survives moving the project.
   const stated = { ...planning.declaration.config.agents?.[name], env, options }
   return {

@@ -1,15 +1,18 @@
-import { existsSync } from 'node:fs'
+import { accessSync, constants, existsSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { digestPath } from '../evidence/digest.ts'
 import { holdsRun } from '../evidence/run-folder.ts'
 import type { Entry } from '../evidence/walk.ts'
+import { isRuntime } from '../isolation/index.ts'
 import { isPackage } from '../tasks/package.ts'
 import type { SuitePlanning } from './planning.ts'
 
 const LOCK_FILES = ['package-lock.json', 'pnpm-lock.yaml', 'yarn.lock', 'bun.lock']
+const BY_PRODUCT =
+  /^(logs?|coverage|\.coverage|\.\w*cache|\.turbo|\.idea|\.vscode|nohup\.out)$|\.(log(\.\d+)?|tsbuildinfo|sw[op])$|~$/
 
 /** The digests of what a program can read in these files and folders. A lock file stands for `node_modules`. */
-export function digestContents(paths: string[], planning: SuitePlanning): string[] {
+export function digestContents(paths: string[], planning: SuitePlanning, skip?: (entry: Entry) => boolean): string[] {
   const unseen = ({ file, dirent }: Entry): boolean =>
     dirent.name === 'node_modules' ||
     dirent.name.startsWith('.env') ||
@@ -17,8 +20,21 @@ export function digestContents(paths: string[], planning: SuitePlanning): string
     (dirent.isDirectory() && (isPackage(file) || holdsRun(file)))
   return [...new Set(paths)].map((path) => {
     planning.dependencies.add(path)
-    return planning.shared.once(`contents ${planning.declaration.name} ${path}`, () => digestPath(path, unseen))
+    return planning.shared.once(`contents ${skip?.name} ${planning.declaration.name} ${path}`, () =>
+      digestPath(path, (entry) => unseen(entry) || (skip?.(entry) ?? false)),
+    )
   })
+}
+
+/** True for what lies among an agent's code and is no part of it. In a mount, a log may well be data. */
+export function isBesideCode({ file, dirent }: Entry): boolean {
+  if (BY_PRODUCT.test(dirent.name) || (dirent.isDirectory() && isRuntime(file))) return true
+  try {
+    if (!dirent.isSymbolicLink()) accessSync(file, constants.R_OK)
+    return false
+  } catch {
+    return true
+  }
 }
 
 /** The lock file of the packages that a script can import. */

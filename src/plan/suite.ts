@@ -23,10 +23,6 @@ export async function planSuite(
 ): Promise<Omit<Suite, 'gate'> | null> {
   const planning = new SuitePlanning(shared, declaration)
   const { name, file, config, folderOf } = declaration
-  // Only a mount can show the rest of the project, and reading its other suites takes time.
-  const hasMounts = [config.verifier, ...Object.values(config.agents ?? {})].some((grants) => grants?.mounts?.length)
-  const others = hasMounts ? shared.once('private files', () => privateFilesOfProject(project)) : []
-  for (const path of [...privateFilesOf(declaration), ...others]) planning.hidden.add(path)
   const baseline = baselineFileOf(declaration)
   if (baseline) planning.dependencies.add(baseline)
   checkNames(planning)
@@ -37,6 +33,11 @@ export async function planSuite(
   for (const [agent, declared] of Object.entries(config.agents ?? {})) {
     arms.push(...(await planArms(agent, declared, planning)))
   }
+  // Only a mount or an agent's own folder can show the rest of the project, and reading its other suites takes time.
+  const showsMore =
+    verifier.mounts.length > 0 || arms.some(({ agent }) => agent.mounts.length + agent.installation.files.length > 0)
+  const others = showsMore ? shared.once('private files', () => privateFilesOfProject(project)) : []
+  for (const path of [...privateFilesOf(declaration), ...others]) planning.hidden.add(path)
   const repetitions = config.repetitions ?? 1
   const count = tasks.length * arms.length * repetitions
   if (count > MAX_TRIALS) planning.fault(['repetitions'], `the suite has ${count} trials; the limit is ${MAX_TRIALS}`)

@@ -109,7 +109,7 @@ describe('installations in the sandbox', () => {
   })
 })
 
-test("a script's own files are its imports and prompts, and not its dependencies or its logs", () => {
+test("a script's own files are its folder, its imports and what it names, and not its dependencies", () => {
   const root = tree({
     ...PRIVATE,
     'agent/main.mjs': 'import "dep"; await import("../lib/a.mjs"); read("prompt.md"); append("calls.log")',
@@ -119,7 +119,7 @@ test("a script's own files are its imports and prompts, and not its dependencies
     'node_modules/dep/index.js': '',
   })
   const { files } = installationOf(`${root}/agent/main.mjs`)
-  expect(files.map((file) => relative(root, file))).toEqual(['agent/main.mjs', 'agent/prompt.md', 'lib/a.mjs'])
+  expect(files.map((file) => relative(root, file))).toEqual(['agent', 'agent/main.mjs', 'agent/prompt.md', 'lib/a.mjs'])
   expect(installationOf(process.execPath).files).toEqual([])
 })
 

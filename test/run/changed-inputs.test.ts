@@ -52,6 +52,24 @@ test('resume sees an edit to a workspace package that a folder of JavaScript dep
   expect(outcomes(project)).toEqual([0.5])
 })
 
+test("resume sees an edit to anything in a script's folder, but for what only lies beside it", async () => {
+  const project = createProject({ ...answerTask(), 'agent/answer': '42', launches: '' })
+  const agent = { harness: 'command', command: ['bash', '../agent/run.sh'] }
+  project.write({
+    'agent/run.sh': `echo >> ${project.path('launches')}; cat $(dirname $0)/answer`,
+    'suites/s.yaml': suite(agent),
+    'suites/other.yaml': suite(agent, { gate: { baseline: '../agent/other.json' } }),
+  })
+  await project.aec(['run', 's'])
+  const beside = ['other.json', 'calls.log', 'logs/1.jsonl', '.env', '.run.sh.swp', 'venv/pyvenv.cfg', 'node_modules/a']
+  project.write(Object.fromEntries(beside.map((name) => [`agent/${name}`, 'new'])))
+  await project.aec(['run', '--resume'])
+  expect([outcomes(project), project.read('launches')]).toEqual([[1], '\n'])
+  project.write({ 'agent/answer': '41' })
+  await project.aec(['run', '--resume'])
+  expect(outcomes(project)).toEqual([0.5])
+})
+
 test('resume sees an edit to a Python package that is installed as editable', async () => {
   const project = createProject({ ...answerTask(), 'lib/answer': '42', 'venv/pyvenv.cfg': '' })
   project.write({

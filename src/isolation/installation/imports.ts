@@ -8,7 +8,7 @@ const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`](\.\.?(?:\/[^'"`\n
 const JS_PACKAGE = /\b(?:from|import|require)\s*(?:\(\s*)?['"`]((?:@[\w.-]+\/)?\w[\w.-]*)['"`/]/g
 const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +import +(?:\(([^)]{0,2000})\)|([\w, ]+))|import +([\w., ]+))/gm
 const SHELL_IMPORT = /^[ \t]*(?:source|\.) +[^\n]*?\/([\w.-]+\.(?:ba)?sh)\b/gm
-const PROMPT_NAME = /['"`/]([\w./-]{1,200}\.(?:md|ya?ml|toml|j2))['"`]/g
+const FILE_NAME = /['"`/]([\w./-]{1,200}\.(?:md|txt|ya?ml|toml|j2|[cm]?[jt]s|py|sh))['"`]/g
 
 export function isSource(file: string): boolean {
   return /\.([cm]?[jt]sx?|py|(ba)?sh|rb|pl)$/.test(file)
@@ -16,7 +16,7 @@ export function isSource(file: string): boolean {
 
 /**
  * A script and the local files that it imports, at any depth, found by pattern and not by running it.
- * Prompts and settings that it names count too, if they lie in the folder `home`.
+ * Prompts, settings and scripts that it names count too, if they lie in the folder `home`.
  */
 export function importedFiles(script: string, interpreter: string, home?: string): string[] {
   const files = new Set([script])
@@ -28,7 +28,7 @@ export function importedFiles(script: string, interpreter: string, home?: string
     const text = readFileSync(file, 'utf8')
     const folder = dirname(file)
     const language = isSource(file) ? file : interpreter
-    const named = home ? captures(text, PROMPT_NAME).map((name) => join(folder, name)) : []
+    const named = home ? captures(text, FILE_NAME).map((name) => join(folder, name)) : []
     const imported = /(\.py|python[\d.]*)$/.test(language)
       ? pythonImports(text, folder, dirname(script))
       : /sh$/.test(language)

@@ -18,7 +18,7 @@ const MAX_WRAPPER_BYTES = 64 * 1024
 export interface ProgramInstallation {
   /** The files and folders that the program needs to read. They may lead through links. */
   readable: string[]
-  /** The program's own files and workspace packages, whose contents make it what it is: no runtime, and no dependencies. */
+  /** The program's own files, folder and workspace packages, whose contents make it what it is: no runtime, and no dependencies. */
   files: string[]
 }
 
@@ -87,7 +87,7 @@ function ownFiles(file: string, interpreter: string, isScript: boolean): Program
   // A shell or Python script may well start Node, so these are not for JavaScript alone.
   return {
     readable: [home ?? file, ...files, ...settings, ...modulesAbove(...folders)],
-    files: [...files, ...workspacesUsedBy(files)],
+    files: [home ?? file, ...files, ...workspacesUsedBy(files)],
   }
 }
 
