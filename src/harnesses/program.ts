@@ -8,13 +8,14 @@ import { type JsonObject, parseObject } from '../contracts/json.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
 import { installationOf } from '../isolation/index.ts'
 import { ancestors, look } from '../isolation/paths.ts'
+import { withPackagePaths } from './node-packages.ts'
 
 /** Their builds differ from machine to machine, and are no part of the agent. */
 const INTERPRETER = /^(node|python[\d.]*|bash|sh|env|perl|ruby|npx|true|false|cat|echo|sleep)$/
 
 /** Finds an agent's `command`, or else the harness's usual one, and the files that it names. */
 export function findProgram(agent: AgentSettings, ...usual: string[]): Installation {
-  const [name, ...args] = agent.command ?? usual
+  const [name, ...args] = withPackagePaths(agent.command ?? usual, agent)
   if (name === undefined) throw new ConfigError(`the "${agent.harness}" harness needs a "command"`)
   const executable = isAbsolute(name) ? runnable(name) : which.sync(name, { nothrow: true })
   if (!executable) throw new ConfigError(`the executable "${name}" is not on PATH. ${hintFor(name)}`)
