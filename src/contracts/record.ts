@@ -50,8 +50,16 @@ export interface Outcome {
 
 export type Truncation = keyof Limits | 'budget' | 'cancelled'
 
-export type ModelCompletion =
-  'end_turn' | 'max_tokens' | 'max_turn_requests' | 'refusal' | 'cancelled' | 'children_aborted' | 'stopped_mid_task'
+export const MODEL_COMPLETIONS = [
+  'end_turn',
+  'max_tokens',
+  'max_turn_requests',
+  'refusal',
+  'cancelled',
+  'children_aborted',
+  'stopped_mid_task',
+] as const
+export type ModelCompletion = (typeof MODEL_COMPLETIONS)[number]
 
 export interface ProviderError {
   status: number | null

@@ -4,6 +4,7 @@ import { isObject } from '../contracts/json.ts'
 import { importUserModule } from '../contracts/user-files.ts'
 import { suggest, violations } from '../contracts/validate.ts'
 import { type AcpDescription, descriptionSchema } from './acp/description.ts'
+import { checkedHarness } from './checked.ts'
 
 const BUILT_IN: Record<string, () => Promise<Harness>> = {
   'prime-agent': async () => (await import('./prime-agent/index.ts')).primeAgent,
@@ -22,7 +23,7 @@ const BUILT_IN: Record<string, () => Promise<Harness>> = {
 export async function loadHarness(name: string): Promise<{ harness: Harness; files: string[] }> {
   if (name.startsWith('/')) {
     const { value, files } = await importUserModule(name)
-    return { harness: await ownHarness(value, name), files }
+    return { harness: checkedHarness(await ownHarness(value, name), name), files }
   }
   const load = Object.hasOwn(BUILT_IN, name) ? BUILT_IN[name] : undefined
   if (!load) throw new ConfigError(`unknown harness "${name}".${suggest(name, Object.keys(BUILT_IN))}`)

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { KEY, provider } from '../gateway/provider.ts'
@@ -49,10 +50,27 @@ test('an agent that puts another model in the place of its own gets no score', a
   expect(project.records()[0].evaluation.invalid_reason.message).toContain('"newer", and never for "older"')
 })
 
+test("the docs' whole harness runs, and its trial is invalid once it leaves a field out", async () => {
+  const example = readFileSync(join(repository, 'docs/agents.md'), 'utf8').split('```ts\n')[2].split('```')[0]
+  const project = projectWith('{}')
+  project.write({ 'mine.ts': example, 'agent.mjs': 'console.log(42)' })
+  await project.aec(['run'])
+  expect(project.records()[0].evaluation).toMatchObject({ valid: true, reward: 1 })
+  project.write({ 'mine.ts': example.replace(', sessions }', ' }') })
+  await project.aec(['run'])
+  expect(project.records()[0].evaluation.invalid_reason).toEqual({
+    code: 'harness_failed',
+    message: expect.stringContaining('mine.ts: "act" must return a SessionEnd: it needs the key "sessions"'),
+  })
+})
+
 test.for([
   ["{ command: ['sh'], skillFolder: 'x' }", {}, 'Did you mean "skillsFolder"'],
   ["{ command: ['sh'], skillsFolder: '../x' }", {}, 'a relative path'],
   ['{ act() {} }', {}, '"preflight" must be a function'],
+  ['{ act() {}, preflight() {} }', {}, 'mine.ts: "preflight" must return an Installation'],
+  ["{ act() {}, preflight() { throw new Error('no') } }", {}, 'mine.ts: "preflight" failed: no'],
+  ["{ command: ['sh'], preflight: () => ({ version: '1' }) }", {}, 'it needs the key "programs"'],
   ['{}', { harness: 'claude', model: 'acme/large' }, 'needs a "model" of anthropic, not "acme/large"'],
 ])('refuses %s with %j', async ([description, agent, words]) => {
   const { exitCode, stderr } = await projectWith(description, agent).aec(['run'])

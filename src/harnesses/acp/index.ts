@@ -28,7 +28,7 @@ export function acpHarness(description: AcpDescription): Harness {
       const found = findProgram(agent, ...(description.command ?? []))
       const own = description.package ? findPackage(found.programs, ({ name }) => name === description.package) : null
       found.version = asText(own?.manifest.version)
-      return description.preflight?.(agent, found) ?? found
+      return (await description.preflight?.(agent, found)) ?? found
     },
     async act(agent, session, box, context) {
       const setup = { agent, session, box, context }
