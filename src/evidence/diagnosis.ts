@@ -14,6 +14,7 @@ const SIGNS: [RegExp, string][] = [
     /(?:Could not resolve host:|Temporary failure resolving) '?([\w.-]{1,200})/g,
     'a route to $1 (see verifier.network)',
   ],
+  [/no secret (\w{1,80}) is granted/g, 'the secret $1 (see verifier.secrets)'],
   [/(Read-only file system)/g, 'the right to install software'],
 ]
 
@@ -24,7 +25,11 @@ export function diagnose(folder: string, unbuilt: string[] = []): string {
     return existsSync(file) ? readFileSync(file, 'utf8').trim() : ''
   }
   const errors = { solution: read('stderr.log'), verifier: read('verifier/stderr.log') }
-  const logs = [errors.solution, errors.verifier, read('stdout.log'), read('verifier/stdout.log')].join('\n')
+  const logs = [
+    errors.solution,
+    errors.verifier,
+    ...['stdout.log', 'verifier/stdout.log', 'unset-variables.log'].map(read),
+  ].join('\n')
   const lacks = new Set(
     SIGNS.flatMap(([sign, lack]) => [...logs.matchAll(sign)].map(([, name = '']) => lack.replace('$1', name))),
   )

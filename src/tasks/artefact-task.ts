@@ -1,4 +1,4 @@
-import { cpSync, existsSync, realpathSync } from 'node:fs'
+import { cpSync, existsSync, mkdirSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { Harness } from '../contracts/harness.ts'
@@ -7,6 +7,7 @@ import type { Episode, Task } from '../contracts/task.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { runAgentProgram } from '../isolation/agent-program.ts'
 import { isWithin } from '../isolation/paths.ts'
+import { declaredEnv } from './declared-env.ts'
 import { digestFileSet, type FileSet, writeFileSet } from './file-set.ts'
 import { type FrozenWorkspace, freezeWorkspace, thawWorkspace } from './freeze.ts'
 import { type Package, readPackage } from './package.ts'
@@ -25,9 +26,17 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
   return {
     id: pack.id,
     kind: 'artefact',
-    digest: digestOf([instruction, digestFileSet(pack.staged), workdir, env, canonicalRefs, agentSeconds]),
-    verifierDigest: digestOf([digestFileSet(pack.tests), verifierSeconds]),
-    solutionDigest: digestFileSet(pack.solution),
+    digest: digestOf([
+      instruction,
+      digestFileSet(pack.staged),
+      workdir,
+      env,
+      canonicalRefs,
+      agentSeconds,
+      ...ifAny(pack.emptyFolders),
+    ]),
+    verifierDigest: digestOf([digestFileSet(pack.tests), verifierSeconds, ...ifAny(pack.verifierEnv)]),
+    solutionDigest: [digestFileSet(pack.solution), ...ifAny(pack.solutionEnv).map(digestOf)].join(),
     unbuilt: pack.unbuilt,
     files: [folder, ...linkedFrom(pack.tests), ...linkedFrom(pack.solution)],
     linked: linkedFrom(pack.staged),
@@ -40,13 +49,22 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
   }
 }
 
+/** What a package does not use stays out of its digests, so that stored results and baselines keep theirs. */
+function ifAny(part: object): object[] {
+  return Object.keys(part).length > 0 ? [part] : []
+}
+
 function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> {
   const workspace = stageWorkspace(pack, context, 'workspace')
   const { bind, outside, instruction } = workspace
-  const solution = context.trial.cell.agent.harness === 'oracle' ? solutionBinds(pack, context) : []
+  // Not part of staging, which thawing shares: a folder that is still empty comes back with the output.
+  for (const path of pack.emptyFolders) mkdirSync(join(bind.host, path), { recursive: true })
+  const { agent } = context.trial.cell
+  const solution = agent.harness === 'oracle' ? solutionBinds(pack, context) : []
   const binds = [...outside, ...solution]
   const rewrite = pathRewriter(context.trial.suite.isolation, [bind, ...binds])
   if (solution.length > 0) writeFileSet(pack.solution, solutionFolder(context), rewrite)
+  const declared = solution.length > 0 ? declaredEnv(pack.solutionEnv, agent.secrets, rewrite, context.evidence) : {}
   const scene = {
     instruction,
     workspace: bind,
@@ -54,7 +72,7 @@ function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> 
     skills: [],
     binds,
     programs: [],
-    ...imageVariables(pack, rewrite),
+    ...imageVariables(pack, rewrite, declared),
     mcpServers: [],
   }
   return {

@@ -1,17 +1,15 @@
-import { existsSync, statSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import { escapePath, globSync } from 'tinyglobby'
-import { readUserText } from '../contracts/user-files.ts'
+import { globSync } from 'tinyglobby'
 import { isWithin } from '../isolation/paths.ts'
+import { readBuildContext, type Sources, UNSTAGED } from './build-context.ts'
 import { type Image, readDockerfile } from './dockerfile.ts'
-import { type FileSet, readFileSet } from './file-set.ts'
+import type { FileSet } from './file-set.ts'
 
 const WORKSPACE = '/workspace'
 const NESTED = 'workspace/'
 /** Folders outside the workdir are kept below this one in the workspace, so that one snapshot holds them all. */
 export const OUTSIDE = '.outside'
-/** What describes the image, or belongs to a treatment, and so is never staged. */
-const UNSTAGED = /^(Dockerfile|docker-compose\.ya?ml|\.dockerignore|skills)(\/|$)/
 /** The host's, or ours. */
 const RESERVED = /^\/(usr|etc|s?bin|lib\w*|proc|sys|dev|run|tests|logs|solution|state|aec)(\/|$)/
 /** The host has things of its own in these, so a mount goes one level down. */
@@ -28,6 +26,7 @@ export interface Layout {
   outside: string[]
   /** By their path in the workspace. */
   staged: FileSet
+  emptyFolders: string[]
   env: Record<string, string>
   /** Where the image would hold `environment/skills`. Only the solution finds them there. */
   skillPlaces: string[]
@@ -37,21 +36,28 @@ export interface Layout {
   unbuilt: string[]
 }
 
+interface Placed {
+  source: string
+  target: string
+  executable?: boolean
+}
+
 /** A package that works in /workspace gets all of its `environment/`; any other gets what its Dockerfile copies. */
 export function readLayout(environment: string, instruction: string): Layout {
-  const { workdirs, env, copies, unbuilt } = readDockerfile(join(environment, 'Dockerfile'))
+  const dockerfile = join(environment, 'Dockerfile')
+  const { workdirs, env, copies, unbuilt } = readDockerfile(dockerfile)
   const workdir = workdirs.findLast((folder) => rootOf(`${folder}/`)) ?? WORKSPACE
-  const sources = readFileSet(environment, (path) => UNSTAGED.test(path))
-  const staged: FileSet = workdir === WORKSPACE ? flatten(sources) : new Map()
-  const mentioned = workdir === WORKSPACE ? [] : (instruction.match(USUAL_FOLDER) ?? [])
+  const sources = readBuildContext(environment)
+  const staged: Sources = workdir === WORKSPACE ? flatten(sources) : new Map()
+  const mentioned = existsSync(dockerfile) ? (instruction.match(USUAL_FOLDER) ?? []) : []
   const outside = [...workdirs, ...mentioned].flatMap((folder) =>
     isWithin(folder, workdir) ? [] : (rootOf(`${folder}/`) ?? []),
   )
-  const { placed, missing } = resolveCopies(copies, environment, [...workdirs, workdir, '/app', '/root'])
-  for (const { source, target } of placed) {
-    const file = sources.get(source)
-    if (!file) continue
-    const root = rootOf(target)
+  const { placed, missing } = resolveCopies(copies, sources, environment, [...workdirs, workdir, '/app', '/root'])
+  for (const { source, target, executable } of placed) {
+    const found = sources.get(source)
+    const file = found ? { ...found, executable: executable ?? found.executable } : null
+    const root = rootOf(file ? target : `${target}/`)
     if (isWithin(target, workdir)) staged.set(posix.relative(workdir, target), file)
     else if (!root) unbuilt.push(`COPY ${source} ${target}`)
     else {
@@ -63,12 +69,21 @@ export function readLayout(environment: string, instruction: string): Layout {
     .filter((copy) => /^(\.\/)?skills\/?$/.test(copy.sources.join()) && rootOf(copy.target))
     .map(({ target }) => posix.resolve(target))
   const { HOME, ...variables } = env
-  return { workdir, outside: [...new Set(outside)].sort(), staged, env: variables, skillPlaces, missing, unbuilt }
+  return {
+    workdir,
+    outside: [...new Set(outside)].sort(),
+    staged: new Map([...staged].flatMap(([path, file]) => (file ? [[path, file]] : []))),
+    emptyFolders: [...staged.keys()].filter((path) => !staged.get(path)),
+    env: variables,
+    skillPlaces,
+    missing,
+    unbuilt,
+  }
 }
 
 /** The files of `workspace/` go beside the others, and win over them. */
-function flatten(sources: FileSet): FileSet {
-  const flat = new Map([...sources].filter(([path]) => !path.startsWith(NESTED)))
+function flatten(sources: Sources): Sources {
+  const flat = new Map([...sources].filter(([path]) => !`${path}/`.startsWith(NESTED)))
   for (const [path, file] of sources) if (path.startsWith(NESTED)) flat.set(path.slice(NESTED.length), file)
   return flat
 }
@@ -76,33 +91,31 @@ function flatten(sources: FileSet): FileSet {
 /** Each file that the copies put in the image, and the sources that match nothing. `folders` exist in the image. */
 function resolveCopies(
   copies: Image['copies'],
+  available: Sources,
   cwd: string,
   folders: string[],
-): { placed: { source: string; target: string }[]; missing: string[] } {
-  const ignoreFile = join(cwd, '.dockerignore')
-  const rules = copies.length > 0 && existsSync(ignoreFile) ? readUserText(ignoreFile).split('\n') : []
-  const ignore = rules.filter((rule) => /^[^#!]/.test(rule))
-  const placed: { source: string; target: string }[] = []
+): { placed: Placed[]; missing: string[] } {
+  const placed: Placed[] = []
   const missing: string[] = []
-  const place = (match: string, target: string): void => {
-    if (statSync(join(cwd, match)).isFile()) {
+  const place = (match: string, target: string): [string, string][] => {
+    if (available.get(match)) {
       const isFolder = target.endsWith('/') || folders.includes(target)
-      placed.push({ source: match, target: isFolder ? posix.join(target, posix.basename(match)) : target })
-      return
+      return [[match, isFolder ? posix.join(target, posix.basename(match)) : target]]
     }
-    for (const source of globSync(posix.join(escapePath(match), '**'), { cwd, dot: true, ignore })) {
-      placed.push({ source, target: posix.join(target, posix.relative(match, source)) })
-    }
+    return [...available.keys()]
+      .filter((source) => match === '.' || `${source}/`.startsWith(posix.join(match, '/')))
+      .map((source) => [source, posix.resolve(target, posix.relative(match, source))])
   }
-  for (const { sources, target, line } of copies) {
+  for (const { sources, target, executable, line } of copies) {
     for (const written of sources) {
-      const source = posix.resolve('/', written).slice(1) || '.'
+      const pattern = posix.resolve('/', written).slice(1) || '.'
       const options = { cwd, dot: true, onlyFiles: false, expandDirectories: false }
-      const matches = existsSync(join(cwd, source)) ? [source] : globSync(source, options)
-      if (matches.length === 0 && !UNSTAGED.test(source)) {
+      const matches = existsSync(join(cwd, pattern)) ? [pattern] : globSync(pattern, options)
+      if (matches.length === 0 && !UNSTAGED.test(pattern)) {
         missing.push(`${join(cwd, 'Dockerfile')}:${line}: "${written}" is not in the package`)
       }
-      for (const match of matches) place(match, target)
+      for (const [source, at] of matches.flatMap((match) => place(match, target)))
+        placed.push({ source, target: at, executable })
     }
   }
   return { placed, missing }

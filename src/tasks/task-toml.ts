@@ -13,12 +13,15 @@ const timed = {
   properties: { timeout_sec: { type: 'number', exclusiveMinimum: 0, expected: 'a number of seconds above 0' } },
 } as const
 
+const env = { type: 'object', additionalProperties: { type: 'string', expected: 'text, in quotes' } } as const
+
 /** Other keys are Harbor's or the author's own, and pass. */
 const schema = {
   type: 'object',
   properties: {
     agent: timed,
-    verifier: timed,
+    verifier: { ...timed, properties: { ...timed.properties, env } },
+    solution: { type: 'object', properties: { env } },
     canonical_refs: { type: 'object', additionalProperties: { type: 'string', minLength: 1, expected: 'text' } },
   },
 } as const
@@ -26,6 +29,8 @@ const schema = {
 export interface TaskToml {
   agentSeconds: number
   verifierSeconds: number
+  verifierEnv: Record<string, string>
+  solutionEnv: Record<string, string>
   canonicalRefs: string[]
 }
 
@@ -43,6 +48,8 @@ export function readTaskToml(file: string): TaskToml {
   return {
     agentSeconds: table.agent?.timeout_sec ?? DEFAULT_SECONDS,
     verifierSeconds: table.verifier?.timeout_sec ?? DEFAULT_SECONDS,
+    verifierEnv: table.verifier?.env ?? {},
+    solutionEnv: table.solution?.env ?? {},
     canonicalRefs: Object.values(table.canonical_refs ?? {}),
   }
 }

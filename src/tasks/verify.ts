@@ -8,6 +8,7 @@ import type { Score } from '../contracts/task.ts'
 import { walk } from '../evidence/walk.ts'
 import { hostSecrets } from '../isolation/host-secrets.ts'
 import { type ProgramEnd, runProgram } from '../isolation/run-program.ts'
+import { declaredEnv } from './declared-env.ts'
 import { writeFileSet } from './file-set.ts'
 import type { FrozenWorkspace } from './freeze.ts'
 import type { Package } from './package.ts'
@@ -24,6 +25,7 @@ export async function verifyWorkspace(
   context: Context,
 ): Promise<Score> {
   const { scratch, evidence } = context
+  const { isolation, verifier } = context.trial.suite
   const tests = join(scratch, 'tests')
   const results = join(scratch, 'logs', 'verifier')
   mkdirSync(results, { recursive: true })
@@ -32,9 +34,9 @@ export async function verifyWorkspace(
     { host: tests, at: '/tests', writable: true },
     { host: join(scratch, 'logs'), at: '/logs', writable: true },
   ]
-  const rewrite = pathRewriter(context.trial.suite.isolation, binds)
+  const rewrite = pathRewriter(isolation, binds)
   writeFileSet(pack.tests, tests, rewrite)
-  const variables = imageVariables(pack, rewrite)
+  const variables = imageVariables(pack, rewrite, declaredEnv(pack.verifierEnv, verifier.secrets, rewrite, evidence))
 
   const run = async (command: (box: Box) => string[]): Promise<ProgramEnd> => {
     const box = await openVerifierBox(binds, folder, variables, context)

@@ -46,13 +46,15 @@ export function workspaceBinds({ workdir, outside }: Package, host: string): [Bi
   return [{ host, at: workdir, writable: true }, ...others]
 }
 
-/** The Dockerfile's variables, with its PATH apart, since that goes in front of the host's. */
+/** The Dockerfile's variables and then `declared`, with PATH apart, since that goes in front of the host's. */
 export function imageVariables(
   { env }: Package,
   rewrite: (text: string) => string,
+  declared: Record<string, string>,
 ): { env: Record<string, string>; path: string[] } {
-  const { PATH = '', ...others } = Object.fromEntries(
-    Object.entries(env).map(([name, value]) => [name, rewrite(value)]),
-  )
+  const { PATH = '', ...others } = {
+    ...Object.fromEntries(Object.entries(env).map(([name, value]) => [name, rewrite(value)])),
+    ...declared,
+  }
   return { env: others, path: PATH.split(':').filter(Boolean) }
 }

@@ -1,5 +1,7 @@
+import { mkdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { hasPython, MODES, skipWithout } from '../isolation/boxes.ts'
+import { answerTask, createProject, SAME_USER } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
 const DOCKERFILE = `FROM alpine AS build
@@ -82,4 +84,51 @@ test('a file that the Dockerfile copies and the package lacks makes the trial in
     code: 'staging_failed',
     message: expect.stringContaining('Dockerfile:2: "big.bin"'),
   })
+})
+
+test.for(['/workspace', '/app'])('.dockerignore hides files in %s, and its last rule decides', async (workdir) => {
+  const { project, records } = await runScripts(
+    { a: 'find . -mindepth 1 | LC_ALL=C sort | xargs >&2' },
+    {
+      task: {
+        'environment/Dockerfile': `FROM x\nWORKDIR ${workdir}\nCOPY . .\n`,
+        'environment/.dockerignore': '# a\r\n/answer.txt\r\nkeys/\r\n!keys/public\r\n*.log\r\n',
+        ...Object.fromEntries(
+          ['answer.txt', 'keys/private', 'keys/public', 'a.log', 'd/b.log'].map((path) => [`environment/${path}`, 'x']),
+        ),
+      },
+    },
+  )
+  expect(project.trialFile(records.a, 'logs/stderr.log')).toBe('./d ./d/b.log ./keys ./keys/public\n')
+})
+
+test('an earlier stage, --chmod, empty folders, a usual folder and the env tables are honoured', async () => {
+  const project = createProject({
+    ...answerTask('tasks/sound', {
+      'task.toml': `[verifier.env]\nWANT = "42"\nOTHER = "\${AMBIENT:-none}"\n[solution.env]\nSAY = "42"\n`,
+      'instruction.md': 'Write /app/o.txt.',
+      'environment/Dockerfile': 'FROM x AS Base\nCOPY --chmod=755 d.sh /data/\nCOPY out /data/out\nFROM base\n',
+      'environment/d.sh': 'echo $SAY',
+      'solution/solve.sh': '/data/d.sh > /data/out/a && cp /data/out/a out/a && cp out/a /app/o.txt',
+      'tests/test.sh': 'r=0; [ "$(cat /app/o.txt) $OTHER" = "$WANT none" ] && r=1; echo $r > /logs/verifier/reward.txt',
+    }),
+    ...answerTask('tasks/keyed', {
+      'task.toml': `[verifier.env]\nKEY = "\${AMBIENT}"\n`,
+      'tests/test.sh': 'r=0; [ "$KEY" = k-123 ] && r=1; echo $r > /logs/verifier/reward.txt',
+    }),
+    'suites/s.yaml': {
+      tasks: ['../tasks/keyed'],
+      isolation: SAME_USER,
+      verifier: { secrets: ['AMBIENT'] },
+      agents: { oracle: { harness: 'oracle' } },
+    },
+  })
+  mkdirSync(project.path('tasks/sound/environment/out'))
+  const env = { AMBIENT: 'k-123' }
+  const check = (name) => project.aec(['check', `tasks/${name}`, '--isolation', SAME_USER], env)
+  const sound = await check('sound')
+  expect(sound.exitCode, sound.all).toBe(0)
+  expect((await check('keyed')).stdout).toContain('lacks: the secret AMBIENT')
+  await project.aec(['run'], env)
+  expect(project.records()).toMatchObject([{ evaluation: { reward: 1 } }])
 })

@@ -1,0 +1,39 @@
+import { existsSync, readdirSync } from 'node:fs'
+import { join, posix } from 'node:path'
+import { globSync } from 'tinyglobby'
+import { readUserText } from '../contracts/user-files.ts'
+import { isLitter } from '../evidence/digest.ts'
+import { walk } from '../evidence/walk.ts'
+import { type PackageFile, readFileSet } from './file-set.ts'
+
+/** What describes the image, or belongs to a treatment, and so is never staged. */
+export const UNSTAGED = /^(Dockerfile|docker-compose\.ya?ml|\.dockerignore|skills)(\/|$)/
+
+/** Files by their path. Null stands for an empty folder. */
+export type Sources = Map<string, PackageFile | null>
+
+/** What an `environment/` folder has to stage, less what its `.dockerignore` hides. */
+export function readBuildContext(environment: string): Sources {
+  const sources: Sources = readFileSet(environment, (path) => UNSTAGED.test(path))
+  if (!existsSync(environment)) return sources
+  for (const { path, file, dirent } of walk(environment, (entry) => isLitter(entry) || UNSTAGED.test(entry.path))) {
+    if (dirent.isDirectory() && readdirSync(file).length === 0) sources.set(path, null)
+  }
+  for (const [path, isIgnored] of ignoreVerdicts(environment)) if (isIgnored) sources.delete(path)
+  return sources
+}
+
+/** As in Docker, a rule starts at the top, covers all that is below a match, and the last one to match decides. */
+function ignoreVerdicts(cwd: string): Map<string, boolean> {
+  const file = join(cwd, '.dockerignore')
+  const verdicts = new Map<string, boolean>()
+  for (const line of existsSync(file) ? readUserText(file).split('\n') : []) {
+    const rule = line.trim()
+    const pattern = posix.resolve('/', rule.replace(/^!\s*/, '')).slice(1)
+    if (!pattern || rule.startsWith('#')) continue
+    const options = { cwd, dot: true, onlyFiles: false, expandDirectories: false }
+    for (const path of globSync([pattern, `${pattern}/**`], options))
+      verdicts.set(path.replace(/\/$/, ''), !rule.startsWith('!'))
+  }
+  return verdicts
+}
