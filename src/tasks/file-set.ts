@@ -6,6 +6,7 @@ import { copyFile } from '../evidence/chunks.ts'
 import { digestFile, digestOf, isExecutable, withMode } from '../evidence/digest.ts'
 import { filesThroughLinks } from '../evidence/linked-files.ts'
 import { pin, requireUnchanged } from '../evidence/pins.ts'
+import { undoUmask, usualMode } from './modes.ts'
 
 const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|md)$/
 const SHELL_SCRIPT = /\.(sh|bash)$/
@@ -45,7 +46,7 @@ export function writeFileSet(set: FileSet, folder: string, rewrite: (text: strin
   for (const [path, { file, size, executable, text }] of set) {
     const target = join(folder, path)
     if (path.includes('/')) mkdirSync(dirname(target), { recursive: true })
-    const mode = executable ? 0o755 : 0o644
+    const mode = usualMode(executable)
     if (text !== null) {
       const bytes = Buffer.from(rewrite(text), 'latin1')
       writeFileSync(target, bytes, { mode })
@@ -56,6 +57,7 @@ export function writeFileSet(set: FileSet, folder: string, rewrite: (text: strin
       copyFileSync(file, target, constants.COPYFILE_FICLONE)
       chmodSync(target, mode)
     }
+    undoUmask(target, mode)
   }
   return written
 }

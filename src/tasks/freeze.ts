@@ -1,14 +1,22 @@
-import { cpSync, existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
+import { isObject, parseJson } from '../contracts/json.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Frozen } from '../contracts/task.ts'
 import { shareThread } from '../contracts/turns.ts'
 import { digestOf } from '../evidence/digest.ts'
+import { isDiskFull, release, releaseAndBlame } from './disk-room.ts'
+import { unusualMode } from './modes.ts'
 import type { Package } from './package.ts'
 import { settleOutput } from './settle.ts'
-import { type Snapshot, takeSnapshot } from './snapshot.ts'
-import { stageWorkspace, type Workspace } from './workspace.ts'
+import { applyModes, type Snapshot, takeSnapshot } from './snapshot.ts'
+import { stageWorkspace, type Workspace, workspaceBinds } from './workspace.ts'
+
+/** Kept files have the usual modes, so that a run's folder is safe to share and to remove. This log has the others. */
+const MODES_LOG = 'modes.json'
+/** Past this, the agent's own folder is removed at once, so that it cannot crowd the verifier off the disk. */
+const CROWDING_BYTES = 256 * 1024
 
 export interface FrozenWorkspace {
   /** A clean copy, which the agent never touched. */
@@ -24,7 +32,18 @@ export async function freezeWorkspace(
   { scratch, evidence }: Context,
 ): Promise<Frozen<FrozenWorkspace>> {
   const folder = join(scratch, 'frozen')
-  const { entries, omitted } = await takeSnapshot(workspace.bind, folder)
+  const { bind, outside } = workspace
+  let overflow: string | undefined
+  const { entries, omitted, bytes } = await takeSnapshot([bind, ...outside], folder).catch(async (error: unknown) => {
+    if (!isDiskFull(error)) throw error
+    await release(folder)
+    if (!(await releaseAndBlame(bind.host))) throw error
+    overflow = 'the workspace filled the disk'
+    evidence.cut('output', `left out: ${overflow}`)
+    return takeSnapshot([bind], folder)
+  })
+  const stagedBytes = [...pack.staged.values()].reduce((sum, { size }) => sum + size, 0)
+  if (bytes - stagedBytes > CROWDING_BYTES) await release(bind.host)
   for (const [path, reason] of omitted) evidence.cut(`output/${path}`, `left out: ${reason}`)
   settleOutput(pack, folder, entries, finalText, evidence)
 
@@ -35,8 +54,16 @@ export async function freezeWorkspace(
     if (path !== pack.output) evidence.output(path, entry)
     await shareThread()
   }
+  const modes = [...changed].flatMap(([path, { mode }]) => (mode ? [[path, mode.toString(8)]] : []))
+  if (modes.length > 0) evidence.log(MODES_LOG).write(`${JSON.stringify(Object.fromEntries(modes))}\n`)
+  seal(pack, folder, changed)
   const fault = oversized ? 'too large to keep whole' : omitted.get(pack.output)
-  return { state: { folder, outputFault: fault && `${pack.output}: ${fault}` }, digest, deleted, termination: null }
+  return {
+    state: { folder, outputFault: overflow ?? (fault && `${pack.output}: ${fault}`) },
+    digest,
+    deleted,
+    termination: null,
+  }
 }
 
 /** Rebuilds a frozen workspace from a trial's folder. Redaction or a cut changes its digest, and then this gives null. */
@@ -66,8 +93,24 @@ export async function thawWorkspace(
   } catch {
     return null
   }
-  const { deleted, digest } = compare(workspace, (await takeSnapshot(workspace.bind, folder)).entries)
-  return digest === record.frozen?.digest ? { state: { folder }, digest, deleted, termination: null } : null
+  const { entries } = await takeSnapshot([workspace.bind, ...workspace.outside], folder)
+  const log = join(trialFolder, 'logs', MODES_LOG)
+  const modes = existsSync(log) ? parseJson(readFileSync(log, 'utf8')) : {}
+  if (!isObject(modes)) return null
+  for (const [path, entry] of entries) {
+    const mode = Object.hasOwn(modes, path) && Number.parseInt(String(modes[path]), 8)
+    entry.mode = mode ? unusualMode(mode, entry.kind === 'folder') : undefined
+  }
+  const { changed, deleted, digest } = compare(workspace, entries)
+  if (digest !== record.frozen?.digest) return null
+  seal(pack, folder, changed)
+  return { state: { folder }, digest, deleted, termination: null }
+}
+
+/** Gives the copy its modes, once it has the folders that the verifier mounts. */
+function seal(pack: Package, folder: string, changed: Snapshot): void {
+  if ([...changed.values()].some(({ mode }) => mode)) workspaceBinds(pack, folder)
+  applyModes(folder, changed)
 }
 
 function compare({ staged }: Workspace, entries: Snapshot): { changed: Snapshot; deleted: string[]; digest: string } {
@@ -75,8 +118,9 @@ function compare({ staged }: Workspace, entries: Snapshot): { changed: Snapshot;
   const changed: Snapshot = new Map()
   const listing: Record<string, unknown> = Object.create(null)
   for (const [path, entry] of entries) {
-    if (entry.kind === 'folder' ? parents.has(path) : entry.kind === 'file' && isAsStaged(entry, staged.get(path)))
-      continue
+    const isImplied =
+      entry.kind === 'folder' ? parents.has(path) : entry.kind === 'file' && isAsStaged(entry, staged.get(path))
+    if (isImplied && !entry.mode) continue
     changed.set(path, entry)
     listing[path] = { ...entry, file: undefined }
   }

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:f
 import { dirname, join } from 'node:path'
 import type { Evidence } from '../contracts/context.ts'
 import { normaliseRefs } from './canonical-refs.ts'
+import { undoUmask, usualMode } from './modes.ts'
 import type { Package } from './package.ts'
 import type { Snapshot } from './snapshot.ts'
 
@@ -37,7 +38,10 @@ export function settleOutput(
   const bytes = Buffer.from(text, 'latin1')
   if (stats) rmSync(file)
   else mkdirSync(dirname(file), { recursive: true })
-  writeFileSync(file, bytes)
-  for (const parent of parents) entries.set(parent, { kind: 'folder' })
-  entries.set(pack.output, { kind: 'file', file, executable: false, sha256: hash('sha256', bytes) })
+  const before = entries.get(pack.output)
+  const executable = before?.kind === 'file' && before.executable
+  writeFileSync(file, bytes, { mode: usualMode(executable) })
+  undoUmask(file, usualMode(executable))
+  for (const parent of parents) if (!entries.has(parent)) entries.set(parent, { kind: 'folder' })
+  entries.set(pack.output, { kind: 'file', file, executable, mode: before?.mode, sha256: hash('sha256', bytes) })
 }

@@ -1,35 +1,39 @@
 import { createHash } from 'node:crypto'
-import { chmodSync, lstatSync, mkdirSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs'
-import { dirname, join, relative, resolve } from 'node:path'
+import { chmodSync, lstatSync, mkdirSync, readlinkSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
 import type { Output } from '../contracts/context.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import { shareThread } from '../contracts/turns.ts'
 import { copyChunks } from '../evidence/chunks.ts'
 import { type Entry, isGarbled, walk } from '../evidence/walk.ts'
+import { targetInside } from './links.ts'
+import { undoUmask, unusualMode, usualMode } from './modes.ts'
 
 const MAX_ENTRIES = 250_000
-const MAX_BYTES = 4 * 1024 ** 3
+export const MAX_BYTES = 4 * 1024 ** 3
 const MAX_PATH_BYTES = 768
 
-/** What a workspace held, by path. A file's `file` is its copy. */
-export type Snapshot = Map<string, Output & { sha256?: string }>
+/** What a workspace held, by path. A file's `file` is its copy. `mode` is set where it is not 644 or 755. */
+export type Snapshot = Map<string, Output & { sha256?: string; mode?: number }>
 
 /**
  * Copies a workspace that no process uses any more into a clean folder. Links that leave it, special files and
- * whatever passes the limits are left out, each with a reason.
+ * whatever passes the limits are left out, each with a reason. The copies have the usual modes until `applyModes`.
  */
 export async function takeSnapshot(
-  workspace: Bind,
+  binds: [Bind, ...Bind[]],
   copy: string,
-): Promise<{ entries: Snapshot; omitted: Map<string, string> }> {
+): Promise<{ entries: Snapshot; omitted: Map<string, string>; bytes: number }> {
+  const [workspace] = binds
   const entries: Snapshot = new Map()
   const omitted = new Map<string, string>()
   mkdirSync(copy)
-  if (!lstatSync(workspace.host, { throwIfNoEntry: false })?.isDirectory()) return { entries, omitted }
+  if (!lstatSync(workspace.host, { throwIfNoEntry: false })?.isDirectory()) return { entries, omitted, bytes: 0 }
   chmodSync(workspace.host, 0o755)
 
   let bytes = 0
-  const links: Entry[] = []
+  let leftOut = 0
+  const links = new Map<string, string>()
   const skip = (entry: Entry): boolean => {
     const reason = unusable(entry)
     if (reason) omitted.set(entry.path, reason)
@@ -37,35 +41,51 @@ export async function takeSnapshot(
   }
   for (const entry of walk(workspace.host, skip)) {
     const { path, file, dirent } = entry
-    if (entries.size + links.length + omitted.size >= MAX_ENTRIES) {
+    if (entries.size + links.size + omitted.size >= MAX_ENTRIES) {
       omitted.set(path, `the workspace has over ${MAX_ENTRIES} entries; this and all later ones are left out`)
       break
     }
-    if (dirent.isSymbolicLink()) links.push(entry)
+    if (dirent.isSymbolicLink()) links.set(path, readlinkSync(file))
     else if (dirent.isDirectory()) {
-      chmodSync(file, 0o755)
-      mkdirSync(join(copy, path))
-      entries.set(path, { kind: 'folder' })
+      const { mode } = lstatSync(file)
+      if (~mode & 0o500) chmodSync(file, 0o755)
+      mkdirSync(join(copy, path), 0o755)
+      undoUmask(join(copy, path), 0o755)
+      entries.set(path, { kind: 'folder', mode: unusualMode(mode, true) })
     } else {
       const { size, mode } = lstatSync(file)
-      if (bytes + size > MAX_BYTES) omitted.set(path, 'the workspace holds over 4 GiB')
-      else {
+      if (bytes + size > MAX_BYTES) {
+        omitted.set(path, 'the workspace holds over 4 GiB')
+        leftOut += size
+      } else {
         bytes += size
         if (!(mode & 0o400)) chmodSync(file, mode | 0o400)
-        entries.set(path, await copyFile(file, join(copy, path), (mode & 0o100) !== 0))
+        entries.set(path, {
+          ...(await copyFile(file, join(copy, path), (mode & 0o100) !== 0)),
+          mode: unusualMode(mode, false),
+        })
       }
     }
     await shareThread()
   }
-  for (const link of links) {
-    const target = targetInside(link, workspace, entries)
-    if (target === null) omitted.set(link.path, 'a link that leads nowhere, or out of the workspace')
+  const kept: Snapshot = new Map()
+  for (const path of links.keys()) {
+    const target = targetInside(path, { binds, entries, links })
+    if (target === null) omitted.set(path, 'a link that leads nowhere, or out of the workspace')
     else {
-      symlinkSync(target, join(copy, link.path))
-      entries.set(link.path, { kind: 'link', target })
+      symlinkSync(target, join(copy, path))
+      kept.set(path, { kind: 'link', target })
     }
+    await shareThread()
   }
-  return { entries, omitted }
+  // Only now, since `targetInside` takes an entry for the end of a chain.
+  for (const [path, link] of kept) entries.set(path, link)
+  return { entries, omitted, bytes: bytes + leftOut }
+}
+
+/** Comes last, since a folder may lose its write bit. */
+export function applyModes(copy: string, entries: Snapshot): void {
+  for (const [path, { mode }] of entries) if (mode) chmodSync(join(copy, path), mode)
 }
 
 function unusable(entry: Entry): string | null {
@@ -77,22 +97,10 @@ function unusable(entry: Entry): string | null {
 
 async function copyFile(source: string, file: string, executable: boolean): Promise<Output & { sha256: string }> {
   const sum = createHash('sha256')
-  for (const chunk of copyChunks(source, file, executable ? 0o755 : 0o644)) {
+  for (const chunk of copyChunks(source, file, usualMode(executable))) {
     sum.update(chunk)
     await shareThread()
   }
+  undoUmask(file, usualMode(executable))
   return { kind: 'file', file, executable, sha256: sum.digest('hex') }
-}
-
-/** The link's final target, relative to the link, if that lies in the workspace and was copied. */
-function targetInside({ file }: Entry, { host, at = host }: Bind, copied: Snapshot): string | null {
-  const written = readlinkSync(file)
-  const onHost = `${written}/`.startsWith(`${at}/`) ? host + written.slice(at.length) : resolve(dirname(file), written)
-  try {
-    const real = realpathSync(onHost)
-    const path = relative(realpathSync(host), real)
-    return path === '' || copied.has(path) ? relative(realpathSync(dirname(file)), real) || '.' : null
-  } catch {
-    return null
-  }
 }

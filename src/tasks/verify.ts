@@ -9,6 +9,7 @@ import { walk } from '../evidence/walk.ts'
 import { hostSecrets } from '../isolation/host-secrets.ts'
 import { type ProgramEnd, runProgram } from '../isolation/run-program.ts'
 import { declaredEnv } from './declared-env.ts'
+import { requireRoom } from './disk-room.ts'
 import { writeFileSet } from './file-set.ts'
 import type { FrozenWorkspace } from './freeze.ts'
 import type { Package } from './package.ts'
@@ -66,7 +67,9 @@ export async function verifyWorkspace(
     }
   }
   if (context.signal.aborted) throw new InvalidTrial('cancelled', 'the run was cancelled during verification')
-  return { ...(await score(results, end, pack, context)), outputFault }
+  const scored = await score(results, end, pack, context)
+  if (scored.verifierFault || (scored.reward === 0 && end.errorTail)) await requireRoom(scratch)
+  return { ...scored, outputFault }
 }
 
 function openVerifierBox(

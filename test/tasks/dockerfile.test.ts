@@ -92,6 +92,8 @@ test.for(['/workspace', '/app'])('.dockerignore hides files in %s, and its last 
     {
       task: {
         'environment/Dockerfile': `FROM x\nWORKDIR ${workdir}\nCOPY . .\n`,
+        'solution/solve.sh': 'true',
+        'tests/test.sh': 'echo 1 > /logs/verifier/reward.txt',
         'environment/.dockerignore': '# a\r\n/answer.txt\r\nkeys/\r\n!keys/public\r\n*.log\r\n',
         ...Object.fromEntries(
           ['answer.txt', 'keys/private', 'keys/public', 'a.log', 'd/b.log'].map((path) => [`environment/${path}`, 'x']),

@@ -21,6 +21,8 @@ const report = batched<Report>((batch) => process.connected && process.send?.(ba
 let leaving = false
 
 process.title = 'aec-launcher'
+// As in a container, so that the modes that a verifier sees do not depend on the host.
+process.umask(0o022)
 closeInherited()
 process.on('message', (batch: Request[]) => batch.forEach(serve))
 for (const event of ['disconnect', 'SIGTERM', 'SIGINT', 'SIGHUP']) process.on(event, leave)
