@@ -1,7 +1,8 @@
+import { execFile } from 'node:child_process'
 import { mkdtempSync } from 'node:fs'
 import { join } from 'node:path'
 import { searchPath } from '../../isolation/environment.ts'
-import { removeTree, scratchRoot } from '../../isolation/index.ts'
+import { removeSoon, scratchRoot } from '../../isolation/index.ts'
 
 const TIMEOUT_MS = 30_000
 
@@ -24,20 +25,21 @@ export function probe(command: string[], env: Record<string, string>): Promise<A
   })
 }
 
-async function ask([file = '', ...args]: string[], env: Record<string, string>): Promise<Answer> {
-  const { execa } = await import('execa')
+/** Not through execa, whose loading would add a fifth to the time of a small run. */
+function ask([file = '', ...args]: string[], env: Record<string, string>): Promise<Answer> {
   const home = mkdtempSync(join(scratchRoot(), 'probe-'))
-  const result = await execa(file, args, {
+  const options = {
     cwd: home,
     env: { PATH: searchPath(), ...env, HOME: home, TMPDIR: home, PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1' },
-    extendEnv: false,
-    stdin: 'ignore',
-    all: true,
-    reject: false,
     timeout: TIMEOUT_MS,
     killSignal: 'SIGKILL',
     maxBuffer: 64 * 1024,
+  } as const
+  return new Promise((resolve) => {
+    const child = execFile(file, args, options, (error, stdout, stderr) => {
+      removeSoon(home)
+      resolve({ ok: !error, output: (stdout + stderr).trim() || (error?.message.split('\n')[0] ?? '') })
+    })
+    child.stdin?.end()
   })
-  removeTree(home)
-  return { ok: !result.failed, output: result.all?.trim() || (result.shortMessage?.split('\n')[0] ?? '') }
 }
