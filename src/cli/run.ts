@@ -24,9 +24,8 @@ export function addRun(program: Command): void {
       const { loadProject } = await import('../config/project.ts')
       const project = await loadProject(process.cwd())
       if (detach) return (await import('./detach.ts')).detach(project.root, json)
-      // This starts the launcher, which then boots while the rest loads.
-      const { scratchRoot } = await import('../isolation/scratch.ts')
-      scratchRoot()
+      const { warmUp } = await import('./warm-up.ts')
+      warmUp()
       const { chooseWork } = await import('../run/resumed.ts')
       const { runSettings } = await import('../run/settings.ts')
       const { printReport } = await import('./print-report.ts')

@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { constants, existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import which from 'which'
@@ -7,7 +7,7 @@ import type { Installation } from '../contracts/harness.ts'
 import { type JsonObject, parseObject } from '../contracts/json.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
 import { installationOf } from '../isolation/index.ts'
-import { ancestors, look } from '../isolation/paths.ts'
+import { allows, ancestors, look } from '../isolation/paths.ts'
 import { withPackagePaths } from './node-packages.ts'
 
 /** Their builds differ from machine to machine, and are no part of the agent. */
@@ -62,9 +62,7 @@ function hintFor(missing: string): string {
 function runnable(file: string): string {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     throw new ConfigError(`the executable ${file} does not exist`)
-  try {
-    accessSync(file, constants.X_OK)
-  } catch {
+  if (!allows(file, constants.X_OK)) {
     throw new ConfigError(`${file} is not executable. Run "chmod +x" on it, or put its interpreter first in "command".`)
   }
   return file

@@ -4,7 +4,7 @@ import { environmentOf } from './environment.ts'
 import { behindShim } from './installation/shim.ts'
 import { openGroup, removeSoon } from './launcher/client.ts'
 import type { Launch } from './launcher/messages.ts'
-import { scratchRoot, shortRoot } from './scratch.ts'
+import { shortRoot, spoolRoot } from './scratch.ts'
 
 /** Programs put Unix sockets below TMPDIR, and the whole path of a socket has room for about 100 bytes. */
 const MAX_TMPDIR_BYTES = 45
@@ -38,7 +38,7 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
         env: { ...environmentOf(policy, home, temporary), ...env },
         input,
         last,
-        spool: scratchRoot(),
+        spool: spoolRoot(),
       }
       return group.spawn(confine?.(launch, [home, temporary]) ?? launch)
     },

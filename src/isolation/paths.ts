@@ -1,4 +1,4 @@
-import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs'
+import { accessSync, type Dirent, lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 
 const MAX_LINKS = 40
@@ -45,6 +45,16 @@ export function look(path: string, stat: typeof statSync = statSync): Stats | un
     return stat(path, { throwIfNoEntry: false })
   } catch {
     return undefined
+  }
+}
+
+/** Whether we may use a path in this way, such as `constants.W_OK`. */
+export function allows(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode)
+    return true
+  } catch {
+    return false
   }
 }
 

@@ -28,8 +28,10 @@ export const SYSTEM_FOLDERS: string[] = process.platform === 'darwin' ? MACOS : 
 
 export const SYSTEM_PATH: string[] = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin']
 
+export const SHARED_MEMORY = '/dev/shm'
+
 export function temporaryFolders(): string[] {
-  return [tmpdir(), '/tmp'].map((folder) => trace(folder).real)
+  return [tmpdir(), '/tmp', SHARED_MEMORY].map((folder) => trace(folder).real)
 }
 
 /** The user's home, the folder that we run in, and its repository. */

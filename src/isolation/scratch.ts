@@ -1,8 +1,10 @@
-import { mkdtempSync, realpathSync } from 'node:fs'
+import { constants, mkdtempSync, realpathSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { removeAtEnd } from './launcher/client.ts'
+import { allows } from './paths.ts'
+import { SHARED_MEMORY } from './places.ts'
 import { removeTree } from './remove-tree.ts'
 
 const roots = new Map<string, string>()
@@ -16,6 +18,11 @@ export function scratchRoot(): string {
 /** As `scratchRoot`, but with a short path wherever TMPDIR points. */
 export function shortRoot(): string {
   return rootIn('/tmp')
+}
+
+/** For the launchers' pipes and inputs, which last a moment and are many. In memory, they cost no work on a disk. */
+export function spoolRoot(): string {
+  return roots.get(SHARED_MEMORY) ?? (allows(SHARED_MEMORY, constants.W_OK) ? rootIn(SHARED_MEMORY) : scratchRoot())
 }
 
 function rootIn(parent: string): string {
@@ -32,12 +39,14 @@ function makeRoot(parent: string): string {
     throw new ConfigError(`cannot make a folder in ${parent}: ${messageOf(error)}. Set TMPDIR to a writable folder.`)
   }
   removeAtEnd(root)
-  process.on('exit', () => {
-    try {
-      removeTree(root)
-    } catch {
-      // Agents are still writing. The launcher ends them, and then removes the rest.
-    }
-  })
+  if (roots.size === 0) process.on('exit', removeRoots)
   return root
+}
+
+function removeRoots(): void {
+  try {
+    removeTree(...roots.values())
+  } catch {
+    // Agents are still writing. The launcher ends them, and then removes the rest.
+  }
 }

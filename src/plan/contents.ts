@@ -1,9 +1,10 @@
-import { accessSync, constants, existsSync } from 'node:fs'
+import { constants, existsSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { digestPath } from '../evidence/digest.ts'
 import { holdsRun } from '../evidence/run-folder.ts'
 import type { Entry } from '../evidence/walk.ts'
 import { isRuntime } from '../isolation/index.ts'
+import { allows } from '../isolation/paths.ts'
 import { isPackage } from '../tasks/package.ts'
 import type { SuitePlanning } from './planning.ts'
 
@@ -29,12 +30,7 @@ export function digestContents(paths: string[], planning: SuitePlanning, skip?: 
 /** True for what lies among an agent's code and is no part of it. In a mount, a log may well be data. */
 export function isBesideCode({ file, dirent }: Entry): boolean {
   if (BY_PRODUCT.test(dirent.name) || (dirent.isDirectory() && isRuntime(file))) return true
-  try {
-    if (!dirent.isSymbolicLink()) accessSync(file, constants.R_OK)
-    return false
-  } catch {
-    return true
-  }
+  return !dirent.isSymbolicLink() && !allows(file, constants.R_OK)
 }
 
 /** The lock file of the packages that a script can import. */

@@ -9,8 +9,8 @@ import { MARKER, sweep } from './sweep.ts'
 
 const MAX_LAUNCHERS = Math.min(4, availableParallelism())
 const LAUNCHES_BEFORE_ANOTHER = 64
-/** Less memory and fewer threads make each fork cheaper. */
-const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=1', '--v8-pool-size=1']
+/** Less memory and fewer threads make each fork cheaper, and nobody reads a launcher's stack traces. */
+const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=1', '--v8-pool-size=1', '--stack-trace-limit=0']
 
 /** The programs of one box. */
 export interface Group {

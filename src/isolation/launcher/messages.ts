@@ -48,7 +48,7 @@ export type Report =
   | { type: 'refused'; box: string; address: string }
   | { type: 'closed'; box: string }
 
-/** Each write wakes the other process, so the messages of one turn go together, and those that can wait go with the next. */
+/** Each write wakes the other process, so the messages of one event go together, and those that can wait go with the next. */
 export function batched<Message extends Request | Report>(
   send: (batch: Message[]) => void,
 ): (message: Message) => void {
@@ -63,7 +63,7 @@ export function batched<Message extends Request | Report>(
     if (batch.push(message) === 1) deadline.refresh()
     if (due || canWait(message)) return
     due = true
-    setImmediate(flush)
+    process.nextTick(flush)
   }
 }
 

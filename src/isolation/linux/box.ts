@@ -7,7 +7,7 @@ import type { Sandbox } from '../launcher/messages.ts'
 import { bare, FIRST_FREE_PORT, loopbackPorts, proxyVariables } from '../network/hosts.ts'
 import { isWithin, list, look } from '../paths.ts'
 import { removeTree } from '../remove-tree.ts'
-import { scratchRoot } from '../scratch.ts'
+import { spoolRoot } from '../scratch.ts'
 import { viewOf } from '../view/index.ts'
 import { type Layout, layOut } from './arguments.ts'
 
@@ -54,7 +54,7 @@ export function openLinuxBox(bwrap: string, policy: Policy): Box {
         env: { ...env, ...(proxy && proxyVariables(network, proxy.inside.port, '/aec/lib/tunnel.cjs', env)) },
         input: options.input,
         last: options.last,
-        spool: scratchRoot(),
+        spool: spoolRoot(),
         sandbox: { bwrap, args: [...args, '--chdir', path(policy.cwd)], network, ports },
       })
     },

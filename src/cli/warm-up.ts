@@ -1,0 +1,10 @@
+import { setFlagsFromString } from 'node:v8'
+import { scratchRoot } from '../isolation/scratch.ts'
+
+/** Readies this process for many trials, before the rest of the code loads. */
+export function warmUp(): void {
+  // Node 20 spends a tenth of a quick trial on optimising code that is only lukewarm. Later versions have no such flag.
+  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=1000000')
+  // This starts the launcher, which then boots on another core.
+  scratchRoot()
+}
