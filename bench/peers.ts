@@ -3,19 +3,14 @@
 import { readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { AEC, ONE_LINE_TASK, oneLineSuite, printRace, race, scratchProject } from './support.ts'
+import { AEC, ONE_LINE_TASK, offline, oneLineSuite, printRace, race, scratchProject } from './support.ts'
 
 const path = { type: 'string' } as const
 const { values } = parseArgs({ options: { 'aec-bench': path, python: path, promptfoo: path, node: path } })
-const offline = (command: string[]) => [
-  'unshare',
-  '--net',
-  ...(process.getuid?.() ? ['--map-current-user'] : []),
-  ...command,
-]
 const SAME_USER = { isolation: 'development_same_user' }
 const TRIALS = 200
 const COMMANDS = 5
+const ROUNDS = 5
 
 const reply = {
   role: 'assistant',
@@ -87,7 +82,7 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
     commands: ['sh', '-ec', `for n in $(seq ${COMMANDS}); do ${command}; done`],
   }
   const entries = Object.entries(commands).map(([name, command]) => [name, offline(command)])
-  const { commands: few = 0, ...seconds } = await race(Object.fromEntries(entries), root, 3, env)
+  const { commands: few = 0, ...seconds } = await race(Object.fromEntries(entries), root, ROUNDS, env)
   const scaled = { [`aec-bench command, ${COMMANDS} scaled up`]: (few * TRIALS) / COMMANDS }
   printRace(
     `${TRIALS} trials of electrical/voltage-drop, with a stand-in for Prime`,
@@ -113,7 +108,7 @@ async function againstPromptfoo(executable: string, node: string, count: number)
   }
   printRace(
     `${count} one-line trials`,
-    await race(commands, root, 3, { HOME: root, PATH: '/usr/bin:/bin', ...quiet }),
+    await race(commands, root, ROUNDS, { HOME: root, PATH: '/usr/bin:/bin', ...quiet }),
     'aec run, same-user',
   )
 }

@@ -47,6 +47,11 @@ export function scratchProject(files: Record<string, string | object>): string {
   return root
 }
 
+/** The command with no network. */
+export function offline(command: string[]): string[] {
+  return ['unshare', '--net', ...(process.getuid?.() ? ['--map-current-user'] : []), ...command]
+}
+
 /** Runs the commands in turns, so that a busy moment hits them alike, and gives each one's median in seconds. */
 export async function race<Name extends string>(
   commands: Record<Name, string[]>,

@@ -1,13 +1,10 @@
-// What an action and a whole trial cost. Every figure comes from real trials, with their evidence, and no model.
+// What an action costs. Every figure comes from real trials, with their evidence, and no model.
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { trialFolder } from '../dist/src/evidence/trial-id.js'
 import { runExperiment } from '../dist/src/index.js'
-
-const TRIALS = 30
-const isolation = ['sandbox', 'development_same_user'] as ('sandbox' | 'development_same_user')[]
 
 /** Times each round trip up to the end of the reply's line. The bare socket comes first, and warms the client up. */
 const CLIENT = `
@@ -72,22 +69,6 @@ async function timeActions(world: string, action: string, args: object): Promise
   console.log(`  aec-world observe: ${ms(started)}, ${ratio(started, node)} an empty Node program's ${ms(node)}`)
 }
 
-async function timeTrials(world: string, peerMs: number): Promise<void> {
-  const suite = {
-    name: 'trials',
-    tasks: [{ world }],
-    agents: { oracle: { harness: 'oracle' } },
-    repetitions: TRIALS,
-    isolation,
-  }
-  const started = performance.now()
-  const { records } = await runExperiment(suite, { cwd, concurrency: 1 })
-  const each = (performance.now() - started) / TRIALS
-  if (!records.every(({ evaluation }) => (evaluation.reward ?? 0) > 0.9)) throw new Error(`oracle failed on ${world}`)
-  console.log(`${world}, an oracle trial with its share of the run: ${ms(each)}`)
-  console.log(`  aec-bench took ${ms(peerMs)} in a separate run, which is ${ratio(peerMs, each)} as long`)
-}
-
 const bare = createServer((socket) => socket.once('data', () => socket.end('{}\n'))).listen(join(cwd, 'bare.sock'))
 try {
   writeFileSync(join(cwd, 'client.mjs'), CLIENT)
@@ -96,9 +77,6 @@ try {
   await timeActions('pump-station', 'request_duty_assignment', { reason: 'r', ordered_pump_ids: ['pump-c', 'pump-a'] })
   const operation = { operation_id: 'hydrology.design-10yr', visible_source_id: 'source:baseline', reason: 'r' }
   await timeActions('hydraulic-review', 'execute_operation', operation)
-  await timeTrials('dam-seepage', 610)
-  await timeTrials('pump-station', 24_100)
-  await timeTrials('hydraulic-review', 2800)
 } finally {
   bare.close()
   rmSync(cwd, { recursive: true })

@@ -24,7 +24,7 @@ export function addRun(program: Command): void {
       const { loadProject } = await import('../config/project.ts')
       const project = await loadProject(process.cwd())
       if (detach) return (await import('./detach.ts')).detach(project.root, json)
-      const { warmUp } = await import('./warm-up.ts')
+      const { warmUp } = await import('../run/warm-up.ts')
       warmUp()
       const { chooseWork } = await import('../run/resumed.ts')
       const { runSettings } = await import('../run/settings.ts')

@@ -8,6 +8,7 @@ import { HAND_WRITTEN_GLOB } from '../config/hand-written.ts'
 import { loadProject, type Project } from '../config/project.ts'
 import { isMaterial, NEVER_SUITES, suiteGlobs } from '../config/suite-files.ts'
 import { ownPath } from '../contracts/own-package.ts'
+import { warmUp } from '../run/warm-up.ts'
 import { followChanges } from './changes.ts'
 import { Host } from './host.ts'
 import { aecPool } from './pool.ts'
@@ -51,6 +52,7 @@ function projectPlugin(found: Project): Plugin {
     // Vitest looks through test files for imports, and a suite has none.
     load: (id) => (/\.ya?ml$|\/aec\.config\.json$/.test(id) ? 'export {}' : undefined),
     configureVitest({ vitest, project }) {
+      warmUp()
       const host = new Host(vitest, project)
       // Set here, after the command line has been merged, so that flags meant for unit tests do not undo it.
       const pool = aecPool(host)

@@ -8,7 +8,8 @@ import { type RemoteProgram, remoteProgram } from './remote-program.ts'
 import { MARKER, sweep } from './sweep.ts'
 
 const MAX_LAUNCHERS = Math.min(4, availableParallelism())
-const LAUNCHES_BEFORE_ANOTHER = 64
+/** So many starts in so short a time keep the launchers busy. */
+const BURST = { launches: 64, ms: 500 }
 /** Less memory and fewer threads make each fork cheaper, and nobody reads a launcher's stack traces. */
 const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=1', '--v8-pool-size=1', '--stack-trace-limit=0']
 
@@ -35,6 +36,7 @@ interface Launcher {
 const folders: string[] = []
 const launchers: Launcher[] = []
 let launches = 0
+let burstBegan = 0
 let serial = 0
 
 export function openGroup(refuse: Member['refuse']): Group {
@@ -67,10 +69,12 @@ export function removeSoon(folder: string): void {
   launchers[0]?.send({ type: 'remove', folder })
 }
 
-/** A launcher waits while each program starts, so a long run gets one for each core, up to a few. */
+/** A launcher waits while each program starts, so a run that keeps them busy gets one for each core, up to a few. */
 function nextLauncher(): Launcher {
-  const wanted = Math.min(MAX_LAUNCHERS, Math.ceil(++launches / LAUNCHES_BEFORE_ANOTHER))
-  if (launchers.length < wanted) launchers.push(startLauncher())
+  const step = launches++ % BURST.launches
+  if (step === 0) burstBegan = performance.now()
+  const isBusy = step === BURST.launches - 1 && performance.now() - burstBegan < BURST.ms
+  if (launchers.length < (isBusy ? MAX_LAUNCHERS : 1)) launchers.push(startLauncher())
   return launchers[launches % launchers.length] as Launcher
 }
 

@@ -23,7 +23,7 @@ const MAX_COMPLAINT_BYTES = 4096
  * program's death out of that program's stderr.
  */
 const INIT = `
-if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=5 "$1" --no-warnings /aec/lib/listen.cjs "$2" </dev/null || exit; fi
+if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=5 "$1" --no-warnings --v8-pool-size=1 /aec/lib/listen.cjs "$2" </dev/null || exit; fi
 shift 2
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 case $1 in */*) [ -f "$1" ] && [ -x "$1" ] ;; *) command -v "$1" >/dev/null ;; esac ||

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8'
 import { scratchRoot } from '../isolation/scratch.ts'
 
-/** Readies this process for many trials, before the rest of the code loads. */
+/** Readies a process that is ours to tune for many trials. The sooner it is called, the more it saves. */
 export function warmUp(): void {
   // Node 20 spends a tenth of a quick trial on optimising code that is only lukewarm. Later versions have no such flag.
   if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=1000000')
