@@ -31,7 +31,7 @@ export async function releaseAndBlame(folder: string): Promise<boolean> {
  * an agent can word that. The scratch folder may be gone afterwards.
  */
 export async function requireRoom(scratch: string): Promise<void> {
-  const probe = join(scratch, 'probe')
+  const probe = join(scratch, 'room')
   try {
     // Random, since some file systems compress.
     writeFileSync(probe, randomBytes(PROBE_BYTES), { flag: 'wx' })
