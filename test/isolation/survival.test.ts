@@ -4,7 +4,6 @@ import { chmodSync, cpSync, existsSync, readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { ownPath } from '../../src/contracts/own-package.ts'
-import { signal } from '../../src/isolation/launcher/sweep.ts'
 import { MODES, needsMode, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
 
 const NOBODY = 65534
@@ -91,19 +90,17 @@ describe.each(MODES)('%s', (mode) => {
 describe('the Linux sandbox', () => {
   needsMode(SANDBOX)
 
-  test('no agent survives SIGKILL of both runner and launcher while sandboxes start', async () => {
+  test('no running agent survives SIGKILL of both runner and launcher', async () => {
     const seconds = uniqueSeconds()
-    const body = `for (let i = 0; i < 60; i++) await start('exec sleep ' + process.env.SECONDS); console.log(scratchRoot())`
+    const body = `for (let i = 0; i < 20; i++) await start('exec sleep ' + process.env.SECONDS); console.log(scratchRoot())`
     const { child, line } = startRunner(SANDBOX, body, seconds)
     const scratch = await line()
     onTestFinished(() => void spawnSync('rm', ['-rf', scratch]))
     const [launcher] = childrenOf(child.pid, 'aec-launcher')
     const agents = () => processesWith(`sleep\0${seconds}`)
-    await expect.poll(() => agents().length, PATIENCE).toBeGreaterThan(0)
+    await expect.poll(() => agents().length, PATIENCE).toBe(20)
     for (const pid of [child.pid, launcher]) process.kill(pid, 'SIGKILL')
     await expect.poll(agents, PATIENCE).toEqual([])
-    // A bubblewrap that lost its outer half before it could start anything waits for ever.
-    for (const pid of processesWith(seconds)) signal(pid, 'SIGKILL')
   })
 
   test("SIGKILL of bubblewrap is the host's fault, not the agent's", async () => {

@@ -19,7 +19,7 @@ const MAX_COMPLAINT_BYTES = 4096
 /**
  * The sandbox's process 1. With bubblewrap's own in its place, bwrap would exit while other processes still ran.
  * The line on descriptor 4 tells bubblewrap's failures from the program's. It cannot be written once the launcher is
- * dead, which covers the moments before --die-with-parent takes hold. The subshell keeps the shell's notes on a
+ * dead, which covers nearly all of the time before --die-with-parent takes hold. The subshell keeps the shell's notes on a
  * program's death out of that program's stderr.
  */
 const INIT = `
