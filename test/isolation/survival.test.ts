@@ -1,9 +1,11 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { chmodSync, cpSync, existsSync, readFileSync } from 'node:fs'
+import { chmodSync, cpSync, existsSync, readFileSync, realpathSync } from 'node:fs'
+import { dirname, join, relative } from 'node:path'
 import { createInterface } from 'node:readline'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { ownPath } from '../../src/contracts/own-package.ts'
+import { signal } from '../../src/isolation/launcher/sweep.ts'
 import { MODES, needsMode, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
 
 const NOBODY = 65534
@@ -33,6 +35,18 @@ function startRunner(mode, body, seconds) {
   onTestFinished(() => void child.kill('SIGKILL'))
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]()
   return { child, line: async () => (await lines.next()).value }
+}
+
+/** Node may lie in root's home. Some builds, such as conda's, keep their libraries beside it. */
+function copyOfNode(to) {
+  const prefix = dirname(dirname(process.execPath))
+  const libraries =
+    spawnSync('ldd', [process.execPath], { encoding: 'utf8' }).stdout.match(/(?<==> )\/.*(?= \()/g) ?? []
+  const copy = (file) => join(to, relative(prefix, file))
+  for (const file of [process.execPath, ...libraries].filter((file) => file.startsWith(prefix))) {
+    cpSync(realpathSync(file), copy(file))
+  }
+  return copy(process.execPath)
 }
 
 function childrenOf(parent, word) {
@@ -90,17 +104,19 @@ describe.each(MODES)('%s', (mode) => {
 describe('the Linux sandbox', () => {
   needsMode(SANDBOX)
 
-  test('no running agent survives SIGKILL of both runner and launcher', async () => {
+  test('no agent survives SIGKILL of both runner and launcher while sandboxes start', async () => {
     const seconds = uniqueSeconds()
-    const body = `for (let i = 0; i < 20; i++) await start('exec sleep ' + process.env.SECONDS); console.log(scratchRoot())`
+    const body = `for (let i = 0; i < 60; i++) await start('exec sleep ' + process.env.SECONDS); console.log(scratchRoot())`
     const { child, line } = startRunner(SANDBOX, body, seconds)
     const scratch = await line()
     onTestFinished(() => void spawnSync('rm', ['-rf', scratch]))
     const [launcher] = childrenOf(child.pid, 'aec-launcher')
     const agents = () => processesWith(`sleep\0${seconds}`)
-    await expect.poll(() => agents().length, PATIENCE).toBe(20)
+    await expect.poll(() => agents().length, PATIENCE).toBeGreaterThan(0)
     for (const pid of [child.pid, launcher]) process.kill(pid, 'SIGKILL')
     await expect.poll(agents, PATIENCE).toEqual([])
+    // A bubblewrap that lost its outer half before it could start anything waits for ever.
+    for (const pid of processesWith(seconds)) signal(pid, 'SIGKILL')
   })
 
   test("SIGKILL of bubblewrap is the host's fault, not the agent's", async () => {
@@ -125,11 +141,7 @@ describe('the Linux sandbox', () => {
     ]
     for (const part of parts) cpSync(ownPath(part), `${root}/${part}`, { recursive: true })
     const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {}
-    let node = process.execPath
-    if (spawnSync(node, ['-v'], user).status !== 0) {
-      node = `${root}/node`
-      cpSync(process.execPath, node)
-    }
+    const node = spawnSync(process.execPath, ['-v'], user).status === 0 ? process.execPath : copyOfNode(`${root}/node`)
     const body = `
       const server = (await import('node:http')).createServer((_, r) => r.end('hello')).listen(0, '127.0.0.1').unref()
       await new Promise((done) => server.on('listening', done))

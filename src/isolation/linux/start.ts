@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { closeSync, openSync } from 'node:fs'
 import type { Server } from 'node:net'
 import { constants } from 'node:os'
 import type { Readable } from 'node:stream'
@@ -18,18 +19,21 @@ const MAX_COMPLAINT_BYTES = 4096
 
 /**
  * The sandbox's process 1. With bubblewrap's own in its place, bwrap would exit while other processes still ran.
- * The line on descriptor 4 tells bubblewrap's failures from the program's. It cannot be written once the launcher is
- * dead, which covers nearly all of the time before --die-with-parent takes hold. The subshell keeps the shell's notes on a
+ * The line on descriptor 4 tells bubblewrap's failures from the program's. The subshell keeps the shell's notes on a
  * program's death out of that program's stderr.
+ *
+ * --die-with-parent misses a launcher that died before this script began, so descriptor 5 is the launcher's command line.
+ * The kernel empties that before it signals a dying process's children. A pipe would not do: it can stay open for longer.
  */
 const INIT = `
-if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=5 "$1" --no-warnings --v8-pool-size=1 /aec/lib/listen.cjs "$2" </dev/null || exit; fi
+read -r AEC_LAUNCHER <&5; [ -n "$AEC_LAUNCHER" ] || exit
+if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=6 "$1" --no-warnings --v8-pool-size=1 /aec/lib/listen.cjs "$2" </dev/null || exit; fi
 shift 2
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 case $1 in */*) [ -f "$1" ] && [ -x "$1" ] ;; *) command -v "$1" >/dev/null ;; esac ||
   { echo "the sandbox holds no such executable file" >&2; exit 1; }
-echo started >&4 || exit
-exec 4>&2 2>/dev/null 5>&-
+echo started >&4
+exec 4>&2 2>/dev/null 5<&- 6>&-
 (exec "$@" 2>&4 4>&-)
 exit`
 
@@ -38,12 +42,15 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
   const { network, ports } = sandbox
   const status = new SandboxStatus(launch.spool)
   const channel: 'ipc'[] = ports.length > 0 ? ['ipc'] : []
+  const lifeline = openSync('/proc/self/cmdline', 'r')
   let piped: Piped
   try {
-    piped = spawnPiped(underBubblewrap(launch, sandbox), [status.descriptor, status.descriptor, ...channel])
+    piped = spawnPiped(underBubblewrap(launch, sandbox), [status.descriptor, status.descriptor, lifeline, ...channel])
   } catch (error) {
     status.close()
     throw error
+  } finally {
+    closeSync(lifeline)
   }
   const { child, stderr } = piped
   const proxy = ports.length > 0 ? openProxy(network, refuse) : undefined
