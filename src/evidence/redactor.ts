@@ -1,6 +1,6 @@
 import { isObject } from '../contracts/json.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
-import { asBytes, ENCODING_CHARS, formsOf } from './secret-forms.ts'
+import { asBytes, formsOf } from './secret-forms.ts'
 
 const MARK = '[REDACTED]'
 
@@ -9,16 +9,17 @@ export class Redactor {
   readonly #patterns: RegExp[]
   /** No match is longer than this many bytes. */
   readonly #reach: number
-  /** The characters of all its secrets. */
-  readonly #chars: Set<string>
+  /** The usual spellings of all its secrets. */
+  readonly #spellings: string[]
 
   /** It also removes what `base` does. A pattern is slow to compile, so those are shared and not made again. */
   constructor(values: string[], base?: Redactor) {
-    const forms = [...new Set(values.filter(Boolean))].flatMap(formsOf).sort((a, b) => b.length - a.length)
+    const forms = [...new Set(values.filter(Boolean))].flatMap(formsOf).sort((a, b) => b.text.length - a.text.length)
     const source = [...new Set(forms.map((form) => form.source))].join('|')
     this.#patterns = [...(base ? base.#patterns : []), ...(source ? [new RegExp(source, 'g')] : [])]
-    this.#reach = Math.max(base ? base.#reach : 0, (forms[0]?.length ?? 0) * 9)
-    this.#chars = new Set([...(base ? base.#chars : []), ...values.join('').split('')])
+    this.#reach = Math.max(base ? base.#reach : 0, (forms[0]?.text.length ?? 0) * 9)
+    const spellings = forms.map(({ text }) => Buffer.from(text, 'latin1').toString())
+    this.#spellings = [...new Set([...(base ? base.#spellings : []), ...spellings])]
   }
 
   text(text: string): string {
@@ -60,12 +61,14 @@ export class Redactor {
     return redactAcross(redactAcross(texts, this.#patterns, true), this.#patterns, false)
   }
 
-  /** The length of a text up to its last character that no secret can hold, so that none reaches across that place. */
+  /** The length of a text, without an ending with which some secret begins. */
   settledLength(text: string): number {
-    const mayBeSecret = (char: string): boolean => this.#chars.has(char) || ENCODING_CHARS.test(char)
-    let end = text.length
-    while (this.#patterns.length > 0 && end > 0 && mayBeSecret(text.charAt(end - 1))) end--
-    return end
+    const starts = this.#spellings.map((spelling) => {
+      let start = Math.max(0, text.length - spelling.length)
+      while (!spelling.startsWith(text.slice(start))) start++
+      return start
+    })
+    return Math.min(text.length, ...starts)
   }
 
   /** Splits bytes into a redacted part that is safe to write, and a tail that the next bytes may make a secret. */

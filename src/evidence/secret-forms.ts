@@ -5,11 +5,16 @@ const MIN_PIECE = 8
  * of each trial's token would then take tens of milliseconds to compile.
  */
 const WRAP = String.raw`(?:[\r\n]|\\[rn]){0,4}`
-/** The characters that the forms below may have besides the secret's own. */
-export const ENCODING_CHARS = /[\w%+/=\\\r\n-]/
 
-/** A pattern for each way in which a secret may be written, over text from `asBytes`, with the length of that form. */
-export function formsOf(value: string): { source: string; length: number }[] {
+/** One way in which a secret may be written, over text from `asBytes`. */
+export interface Form {
+  /** Its usual spelling. */
+  text: string
+  /** A pattern for all its spellings. */
+  source: string
+}
+
+export function formsOf(value: string): Form[] {
   const lines = value.split(/\r?\n/).filter((line) => line.length >= MIN_PIECE)
   const plain = [value, ...lines].flatMap((text) => {
     const json = JSON.stringify(text).slice(1, -1)
@@ -18,9 +23,9 @@ export function formsOf(value: string): { source: string; length: number }[] {
   })
   const hex = Buffer.from(value).toString('hex')
   return [
-    ...[...plain, hex].map((form) => ({ source: escapePattern(form), length: form.length })),
-    { source: [...asBytes(value)].map(urlEncodedPattern).join(''), length: asBytes(value).length },
-    ...base64Forms(value).map((form) => ({ source: [...form].map(base64Pattern).join(WRAP), length: form.length })),
+    ...[...plain, hex].map((text) => ({ text, source: escapePattern(text) })),
+    { text: encodeURIComponent(value), source: [...asBytes(value)].map(urlEncodedPattern).join('') },
+    ...base64Forms(value).map((text) => ({ text, source: [...text].map(base64Pattern).join(WRAP) })),
   ]
 }
 

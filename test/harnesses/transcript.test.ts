@@ -4,18 +4,19 @@ import { Redactor } from '../../src/evidence/redactor.ts'
 import { Speech } from '../../src/harnesses/acp/speech.ts'
 import { blamesProvider } from '../../src/harnesses/provider-error.ts'
 
-test('no piece of a secret is written, wherever a person breaks in', () => {
+const evidenceOf = (redactor) => ({
+  redactPieces: (texts) => redactor.pieces(texts),
+  settledLength: (text) => redactor.settledLength(text),
+})
+
+test('no secret is written past its third character, wherever a person or a tool call breaks in', () => {
   const secrets = fc.constantFrom('made-up-key-123', 'two words. And é!')
   const forms = fc.constantFrom(String, encodeURIComponent, (text) => Buffer.from(text).toString('hex'))
-  const chunks = fc.array(fc.tuple(fc.integer({ min: 1, max: 9 }), fc.boolean(), fc.boolean()))
+  const chunks = fc.array(fc.tuple(fc.integer({ min: 1, max: 9 }), fc.boolean(), fc.constantFrom(null, 'catchUp', 'end')))
   const property = fc.property(secrets, forms, chunks, (secret, form, chunks) => {
     const redactor = new Redactor([secret])
-    const evidence = {
-      redactPieces: (texts) => redactor.pieces(texts),
-      settledLength: (text) => redactor.settledLength(text),
-    }
     let said = ''
-    const speech = new Speech(evidence, ({ role, content }) => {
+    const speech = new Speech(evidenceOf(redactor), ({ role, content }) => {
       if (role === 'assistant') said += redactor.text(content)
     })
     let rest = `Key: ${form(secret)}; over`
@@ -23,13 +24,25 @@ test('no piece of a secret is written, wherever a person breaks in', () => {
       speech.add('assistant', rest.slice(0, size))
       rest = rest.slice(size)
       if (thinks) speech.add('reasoning', 'Hm?')
-      if (breaksIn) speech.catchUp()
+      if (breaksIn) speech[breaksIn]()
     }
     speech.add('assistant', rest)
-    speech.end()
-    expect(said).toMatch(/^Key: (\[REDACTED\])+; over$/)
+    speech.end(true)
+    expect(said).toMatch(/^Key: .{0,3}(\[REDACTED\])+; over$/)
   })
   fc.assert(property, { seed: 7 })
+})
+
+test('words that only look like the start of a secret are all written, and stay out of the next text', () => {
+  const redactor = new Redactor(['password-123'])
+  const said = []
+  const speech = new Speech(evidenceOf(redactor), ({ content }) => said.push(content))
+  for (const text of ['One step', 'Another pass', '42']) {
+    speech.add('assistant', text)
+    speech.end()
+    expect(speech.finalText).toBe(text)
+  }
+  expect(said).toEqual(['One step', 'Another ', 'pass', '42'])
 })
 
 test.for([

@@ -2,8 +2,17 @@ import type { Evidence } from '../../contracts/context.ts'
 import { MAX_LINE_BYTES } from '../json-lines.ts'
 
 const ROLES = ['assistant', 'reasoning'] as const
+/** Many a word ends with a letter or two that begin some secret, and is not worth breaking for that. */
+const HARMLESS_CHARS = 3
+
 type Role = (typeof ROLES)[number]
 type Write = (line: { role: Role; content: string }) => void
+
+interface Text {
+  role: Role
+  written: string
+  held: string
+}
 
 /** Joins what an agent says and thinks in chunks. It is held until it ends, so that redaction sees a secret whole. */
 export class Speech {
@@ -11,8 +20,12 @@ export class Speech {
   finalText: string | null = null
   readonly #evidence: Evidence
   readonly #write: Write
-  #texts: { role: Role; written: string; held: string }[] = []
+  #texts: Text[] = []
+  /** The text that the next chunk of its role continues. */
+  #open: Text | null = null
   #length = 0
+  /** What has been written of a secret that may be under way. */
+  readonly #begun: Record<Role, string> = { assistant: '', reasoning: '' }
 
   constructor(evidence: Evidence, write: Write) {
     this.#evidence = evidence
@@ -22,37 +35,42 @@ export class Speech {
   add(role: Role, chunk: string | null): void {
     if (this.#length > MAX_LINE_BYTES) this.end()
     if (!chunk) return
-    const last = this.#texts.at(-1)
-    if (last?.role === role) last.held += chunk
-    else this.#texts.push({ role, written: '', held: chunk })
+    if (this.#open?.role !== role) {
+      this.#open = { role, written: '', held: '' }
+      this.#texts.push(this.#open)
+    }
+    this.#open.held += chunk
     this.#length += chunk.length
   }
 
-  /** Writes all but the last characters, which the next chunk may make a secret. */
-  catchUp(): void {
-    this.#release((held) => this.#evidence.settledLength(held))
-  }
-
-  end(): void {
-    this.#release((held) => held.length)
-    this.finalText = this.#texts.findLast(({ role }) => role === 'assistant')?.written ?? this.finalText
-    this.#texts = []
+  /** Ends a text. Only at the end of a `turn` can no later one complete a secret. */
+  end(turn = false): void {
+    this.catchUp(turn)
+    const last = this.#texts.findLast(({ role }) => role === 'assistant')
+    if (last) this.finalText = last.written + last.held
+    this.#texts = this.#texts.filter(({ held }) => held)
+    this.#open = null
     this.#length = 0
   }
 
-  /** Each role is one stream, however often the other breaks into it. */
-  #release(lengthOf: (held: string) => number): void {
-    const released = new Map<object, string | undefined>()
+  /** Writes all but the start of a secret, unless `whole`. Each role is one stream, whatever breaks into it. */
+  catchUp(whole = false): void {
+    const released = new Map<Text, string | undefined>()
     for (const role of ROLES) {
       const own = this.#texts.filter((text) => text.role === role)
-      let room = lengthOf(own.map(({ held }) => held).join(''))
+      const begun = this.#begun[role]
+      const stream = begun + own.map(({ held }) => held).join('')
+      const settled = this.#evidence.settledLength(stream)
+      const end = whole || stream.length - settled <= HARMLESS_CHARS ? stream.length : Math.max(settled, begun.length)
+      this.#begun[role] = stream.slice(settled, end)
+      let room = end - begun.length
       const pieces = own.map((text) => {
         const piece = text.held.slice(0, room)
         text.held = text.held.slice(piece.length)
         room -= piece.length
         return piece
       })
-      const redacted = this.#evidence.redactPieces(pieces)
+      const [, ...redacted] = this.#evidence.redactPieces([begun, ...pieces])
       for (const [index, text] of own.entries()) released.set(text, redacted[index])
     }
     for (const text of this.#texts) {

@@ -78,7 +78,7 @@ export class Transcript implements Observer {
 
   #endTurn(): void {
     this.#calls.endTurn()
-    this.#speech.end()
+    this.#speech.end(true)
   }
 
   #call(update: JsonObject): void {
