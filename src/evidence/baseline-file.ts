@@ -3,10 +3,10 @@ import { dirname } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { BASELINE_SCHEMA, type Baseline } from '../contracts/gate.ts'
 import { ISOLATION_MODES } from '../contracts/isolation.ts'
+import { mappingOf } from '../contracts/schema-parts.ts'
 import { readUserText } from '../contracts/user-files.ts'
 import { violations } from '../contracts/validate.ts'
 import { writeWhole } from './run-folder.ts'
-import { mappingOf } from './stored-shapes.ts'
 import { armName } from './trial-id.ts'
 
 const MAX_BYTES = 128 * 1024 * 1024

@@ -1,4 +1,5 @@
 import { ISOLATION_MODES } from '../contracts/isolation.ts'
+import { mappingOf } from '../contracts/schema-parts.ts'
 
 // What readers of a run take for granted. Other fields are only passed on, and a later release may add some.
 
@@ -36,11 +37,6 @@ export const RECORD_SHAPE: object = mappingOf({
   timing: mapping,
   artefacts: listOf({ path: text }),
 })
-
-/** The JSON Schema of a mapping that has at least these keys. */
-export function mappingOf(properties: object): object {
-  return { type: 'object', properties, required: Object.keys(properties) }
-}
 
 function listOf(properties: object): object {
   return { type: 'array', items: mappingOf(properties) }

@@ -1,8 +1,8 @@
 import { ConfigError, InvalidTrial, messageOf } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
 import { MODEL_COMPLETIONS } from '../contracts/record.ts'
+import { mappingOf } from '../contracts/schema-parts.ts'
 import { violations } from '../contracts/validate.ts'
-import { mappingOf } from '../evidence/stored-shapes.ts'
 
 const text = { type: 'string' }
 const optionalText = { type: ['string', 'null'] }

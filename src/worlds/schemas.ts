@@ -1,3 +1,5 @@
+import { mappingOf } from '../contracts/schema-parts.ts'
+
 export const text = { type: 'string', pattern: '\\S', expected: 'text that is not blank' } as const
 export const number = { type: 'number', expected: 'a number' } as const
 export const atLeastZero = { type: 'number', minimum: 0, expected: 'a number, 0 or more' } as const
@@ -6,13 +8,7 @@ export const whole = { type: 'integer', minimum: 0, expected: 'a whole number, 0
 
 /** An object with exactly these keys. */
 export function shape(required: Record<string, object>, optional: Record<string, object> = {}): object {
-  const keys = Object.keys(required)
-  return {
-    type: 'object',
-    properties: { ...required, ...optional },
-    ...(keys.length > 0 && { required: keys }),
-    additionalProperties: false,
-  }
+  return { ...mappingOf(required, optional), additionalProperties: false }
 }
 
 /** These keys, each of them text, for a `shape`. */

@@ -12,7 +12,9 @@ const evidenceOf = (redactor) => ({
 test('no secret is written past its third character, wherever a person or a tool call breaks in', () => {
   const secrets = fc.constantFrom('made-up-key-123', 'two words. And é!')
   const forms = fc.constantFrom(String, encodeURIComponent, (text) => Buffer.from(text).toString('hex'))
-  const chunks = fc.array(fc.tuple(fc.integer({ min: 1, max: 9 }), fc.boolean(), fc.constantFrom(null, 'catchUp', 'end')))
+  const chunks = fc.array(
+    fc.tuple(fc.integer({ min: 1, max: 9 }), fc.boolean(), fc.constantFrom(null, 'catchUp', 'end')),
+  )
   const property = fc.property(secrets, forms, chunks, (secret, form, chunks) => {
     const redactor = new Redactor([secret])
     let said = ''
