@@ -2,6 +2,8 @@
 import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 import { Redactor } from '../dist/src/evidence/redactor.js'
 import { TrialEvidence } from '../dist/src/evidence/trial-evidence.js'
 import { SessionTree } from '../dist/src/harnesses/prime-agent/session-tree.js'
@@ -21,16 +23,25 @@ for (const megabytes of [20, 200]) {
   const evidence = new TrialEvidence(join(folder, 'trial'), new Redactor(['made-up-key-0123456789']), () => {
     if (lines++ % 1000 === 0) peak = Math.max(peak, process.memoryUsage.rss())
   })
+  const tree = new SessionTree(folder, { trace: (entry) => evidence.trace(entry), call: () => {} })
+  const before = liveHeap()
   const seconds = await timed(async () => {
-    await new SessionTree(folder, { trace: (entry) => evidence.trace(entry), call: () => {} }).read(true)
+    await tree.read(true)
     evidence.close()
   })
+  const held = `${((liveHeap() - before) / 1e6).toFixed(1)} MB held for ${tree.sessions.length} sessions`
   const parsing = await timed(async () => {
     for (const file of files) for (const line of readFileSync(file, 'utf8').trim().split('\n')) JSON.parse(line)
   })
   const rate = `${(size / seconds).toFixed(0)} MB/s, ${(seconds / parsing).toFixed(1)} times a bare JSON.parse`
-  console.log(`${size.toFixed(0)} MB, ${lines} lines: ${rate}, peak RSS ${(peak / 1e6).toFixed(0)} MB`)
+  console.log(`${size.toFixed(0)} MB, ${lines} lines: ${rate}, peak RSS ${(peak / 1e6).toFixed(0)} MB, ${held}`)
   rmSync(folder, { recursive: true })
+}
+
+function liveHeap(): number {
+  setFlagsFromString('--expose-gc')
+  runInNewContext('gc')()
+  return process.memoryUsage().heapUsed
 }
 
 async function timed(work: () => Promise<void>): Promise<number> {

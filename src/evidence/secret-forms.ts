@@ -23,8 +23,8 @@ export function formsOf(value: string): Form[] {
   })
   const hex = Buffer.from(value).toString('hex')
   return [
-    ...[...plain, hex].map((text) => ({ text, source: escapePattern(text) })),
-    { text: encodeURIComponent(value), source: [...asBytes(value)].map(urlEncodedPattern).join('') },
+    ...[...plain, hex, encodeURIComponent(value)].map((text) => ({ text, source: escapePattern(text) })),
+    { text: asBytes(value), source: [...asBytes(value)].map(urlEncodedPattern).join('') },
     ...base64Forms(value).map((text) => ({ text, source: [...text].map(base64Pattern).join(WRAP) })),
   ]
 }

@@ -21,20 +21,23 @@ export class Account {
   #refined = false
   /** What Prime last said of each child, by its own id for it. */
   readonly #statuses = new Map<string, string>()
-  /** The calls that the meter has. The root's come from the stream too. */
-  readonly #metered = new Set<string>()
+  /** By timestamp, how many more of the root's calls the stream has given than its file. */
+  readonly #ahead = new Map<number, number>()
+  readonly #mode: 'json' | 'acp'
   readonly #setup: Setup
   readonly #stop = new AbortController()
   readonly #following: Promise<void>
 
-  constructor(setup: Setup) {
+  constructor(setup: Setup, mode: 'json' | 'acp') {
+    this.#mode = mode
     this.#setup = setup
     this.logs = logsOf('prime', setup.session)
     this.tree = new SessionTree(setup.session.state, {
       trace: (entry) => setup.context.evidence.trace(entry),
-      call: (session, spend, call) => {
-        const { id = '', parentFile } = session.header ?? {}
-        this.meter(!parentFile && id === this.tree.root?.header?.id ? null : id, spend, call)
+      call: (session, spend, time) => {
+        const streamed = mode === 'json' && !session.header?.parentFile && session === this.tree.root
+        if (streamed) this.meterRoot('file', spend, time)
+        else setup.context.meter.report('agent', spend)
       },
     })
     this.#following = this.#follow()
@@ -53,12 +56,13 @@ export class Account {
     this.#statuses.set(asText(id) ?? '', asText(status) ?? '')
   }
 
-  /** Reports a session's call, unless the meter has it. A null session is the root. */
-  meter(session: string | null, spend: Spend, call: string): void {
-    const key = JSON.stringify([session, call])
-    if (this.#metered.has(key)) return
-    this.#metered.add(key)
-    this.#setup.context.meter.report('agent', spend)
+  /** In JSON mode the root's calls come twice, though either source may lose one. The first to give a call reports it. */
+  meterRoot(source: 'stream' | 'file', spend: Spend, time: number): void {
+    const before = this.#ahead.get(time) ?? 0
+    const after = before + (source === 'stream' ? 1 : -1)
+    if (after === 0) this.#ahead.delete(time)
+    else this.#ahead.set(time, after)
+    if (Math.abs(after) > Math.abs(before)) this.#setup.context.meter.report('agent', spend)
   }
 
   /** Each child that its parent did not cancel: whether Prime calls it active, and what its file shows, if it has one. */
@@ -88,7 +92,7 @@ export class Account {
   }
 
   /** Keeps the session files and a summary, and tells the meter if calls are missing. */
-  async keep(end: SessionEnd, mode: string): Promise<void> {
+  async keep(end: SessionEnd): Promise<void> {
     const { agent, context } = this.#setup
     const { sessions, files, whole } = this.tree
     for (const { path, file } of files) {
@@ -108,7 +112,7 @@ export class Account {
     if (gaps.length > 0) context.meter.markIncomplete('agent')
     const summary = {
       version: agent.installation.version ?? end.version ?? null,
-      mode,
+      mode: this.#mode,
       model: agent.model,
       exit_code: end.exitCode,
       model_completion: end.completion,

@@ -19,10 +19,10 @@ export const primeAgent: Harness = {
     const launch = prepareLaunch(setup)
     const endRefinement = beginRefinement(setup, CONFIG_FOLDER)
     const restoreWorkspace = hideWorkspaceSettings(setup, ['.prime'])
-    const account = new Account(setup)
+    const account = new Account(setup, mode)
     try {
       const end = await (mode === 'acp' ? runAcpMode : runJsonMode)(setup, launch, account)
-      await account.keep(end, mode)
+      await account.keep(end)
       const drift = await endRefinement(account.refined)
       return { ...end, invalid: end.invalid ?? kernelFaultOf(account, agent) ?? drift }
     } finally {

@@ -76,7 +76,7 @@ class Stream {
   constructor(id: string, account: Account) {
     this.id = id
     this.#account = account
-    this.root = new Progress((spend, call) => account.meter(null, spend, call))
+    this.root = new Progress((spend, time) => account.meterRoot('stream', spend, time))
   }
 
   add(event: JsonObject): void {

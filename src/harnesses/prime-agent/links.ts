@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path'
 import { asText, parseObject } from '../../contracts/json.ts'
 import type { Entry } from '../../evidence/walk.ts'
 import { readAgentFiles } from '../agent-files.ts'
-import { type Call, digestCode, type SavedSession } from './saved-session.ts'
+import { type Call, digestCode, type SavedSession, wasRunning } from './saved-session.ts'
 
 /** The parent that a child's task names. Failing that, its header has the parent's path, of which only the name keeps. */
 export function parentOf(child: SavedSession, sessions: SavedSession[]): SavedSession | undefined {
@@ -18,7 +18,7 @@ export function parentOf(child: SavedSession, sessions: SavedSession[]): SavedSe
  * or if Prime's registry has another cell's code.
  */
 export function spawningCall(calls: Call[], created: number, codeDigest: string | undefined): string | null {
-  const running = calls.filter(({ from, until }) => from <= created && (until === null || created <= until))
+  const running = calls.filter((call) => wasRunning(call, created))
   const agreeing = running.filter((call) => codeDigest === undefined || call.codeDigest === codeDigest)
   return agreeing.length === 1 ? (agreeing[0]?.id ?? null) : null
 }

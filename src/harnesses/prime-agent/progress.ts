@@ -1,7 +1,10 @@
-import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
+import { asAmount, asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import { addSpend } from '../../evidence/spend.ts'
 import { failed, isBetweenAgents, spendOf, textOf } from './messages.ts'
+
+/** Takes an answered model call, and the timestamp that it has in both the stream and the file. */
+export type OnCall = (spend: Spend, time: number) => void
 
 /** Where one conversation stands, from its messages. It holds none of them. */
 export class Progress {
@@ -20,11 +23,9 @@ export class Progress {
   kernelFault: string | null = null
   #results = 0
   #openCalls = 0
-  /** How many calls bear each timestamp. With that, a call has one name in the stream and the file, whatever either lost. */
-  readonly #callsAt = new Map<number, number>()
-  readonly #onCall: (spend: Spend, call: string) => void
+  readonly #onCall: OnCall
 
-  constructor(onCall: (spend: Spend, call: string) => void) {
+  constructor(onCall: OnCall) {
     this.#onCall = onCall
   }
 
@@ -55,10 +56,7 @@ export class Progress {
       this.undercounted ||= this.stopReason === 'aborted' || blocks.some((block) => block.type !== 'text' || block.text)
     else {
       this.usage = this.usage ? addSpend(this.usage, spend) : spend
-      const time = typeof message.timestamp === 'number' ? message.timestamp : 0
-      const count = (this.#callsAt.get(time) ?? 0) + 1
-      this.#callsAt.set(time, count)
-      this.#onCall(spend, `${time}/${count}`)
+      this.#onCall(spend, asAmount(message.timestamp) ?? 0)
     }
   }
 }

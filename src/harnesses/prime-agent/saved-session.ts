@@ -1,14 +1,15 @@
 import { hash } from 'node:crypto'
 import { asAmount, asObject, asObjects, asText, type JsonObject, parseObject } from '../../contracts/json.ts'
-import type { Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
 import { shareThread } from '../../contracts/turns.ts'
 import { readAgentFile } from '../agent-files.ts'
 import { LineSplitter } from '../json-lines.ts'
 import { messageIn, trajectoryOf } from './messages.ts'
-import { Progress } from './progress.ts'
+import { type OnCall, Progress } from './progress.ts'
 
 const CHUNK_BYTES = 256 * 1024
+/** A child's file may appear some time after the call that started it. */
+const RECENT_CALLS = 500
 
 /** A tool call, and when it ran, in epoch milliseconds. */
 export interface Call {
@@ -17,6 +18,10 @@ export interface Call {
   from: number
   /** Null while it has no result. */
   until: number | null
+}
+
+export function wasRunning({ from, until }: Call, time: number): boolean {
+  return from <= time && (until === null || time <= until)
 }
 
 export function digestCode(code: unknown): string {
@@ -28,7 +33,8 @@ export class SavedSession {
   /** Relative to the state folder. */
   readonly path: string
   readonly progress: Progress
-  readonly calls: Call[] = []
+  /** The newest tool calls, and those that `forgetCalls` has spared. */
+  calls: Call[] = []
   /** Null until the first line has been read, and for good if the file is no session. */
   header: { id: string; started: number; parentFile: string | null } | null = null
   name: string | undefined
@@ -48,7 +54,7 @@ export class SavedSession {
   #queued: Omit<Call, 'from' | 'until'>[] = []
   #trace: ((entry: TrajectoryEntry) => void) | null = null
 
-  constructor(path: string, file: string, onCall: (spend: Spend, call: string) => void) {
+  constructor(path: string, file: string, onCall: OnCall) {
     this.path = path
     this.#file = file
     this.progress = new Progress(onCall)
@@ -62,6 +68,12 @@ export class SavedSession {
     for (const line of this.#lines.push(chunk)) this.#take(line)
     if (!this.header && this.#offset >= CHUNK_BYTES) this.#foreign = true
     return chunk.length
+  }
+
+  /** Forgets the older calls, but for those that were running at one of these times. */
+  forgetCalls(times: number[]): void {
+    const recent = this.calls.splice(-RECENT_CALLS)
+    this.calls = [...this.calls.filter((call) => times.some((time) => wasRunning(call, time))), ...recent]
   }
 
   /** Takes a last line that has no line end. */

@@ -13,8 +13,8 @@ const MAX_BYTES = 1024 ** 3
 
 export interface TreeListener {
   trace(entry: TrajectoryEntry): void
-  /** An answered model call, with a name that is unique in its session. */
-  call(session: SavedSession, spend: Spend, call: string): void
+  /** An answered model call. */
+  call(session: SavedSession, spend: Spend, time: number): void
 }
 
 /** The root and its descendants, read from Prime's state folder while Prime writes to it. */
@@ -29,6 +29,7 @@ export class SessionTree {
   readonly #state: string
   readonly #listener: TreeListener
   readonly #known = new Map<string, SavedSession>()
+  readonly #originals = new Map<string, SavedSession>()
 
   constructor(state: string, listener: TreeListener) {
     this.#state = realpathSync(state)
@@ -37,11 +38,7 @@ export class SessionTree {
 
   /** Parents come before their children. A copy of a session does not count again. */
   get sessions(): SavedSession[] {
-    const byId = new Map<string, SavedSession>()
-    for (const session of this.#known.values()) {
-      if (session.header && !byId.has(session.header.id)) byId.set(session.header.id, session)
-    }
-    return [...byId.values()].sort(rootsThenOldest)
+    return [...this.#known.values()].filter((session) => this.#isOriginal(session)).sort(rootsThenOldest)
   }
 
   get root(): SavedSession | undefined {
@@ -56,15 +53,16 @@ export class SessionTree {
   /** Reads what is new. Until the `last` reading, a child is left out of the trajectory while its link is in doubt. */
   async read(last: boolean): Promise<void> {
     this.#discover()
-    for (const session of this.#known.values()) await this.#readOn(session, () => session.messages > 0)
+    for (const session of this.#known.values()) await this.#readOn(session)
     const sessions = this.sessions
+    const unlinked = sessions.flatMap(({ link, header }) => (link || !header ? [] : header.started))
     let codes: Map<string, string> | undefined
     for (const session of sessions) {
       if (!session.link && (last || session.messages > 0)) {
         if (!isRoot(session)) codes ??= readSpawnCodes(this.files)
         await this.#link(session, sessions, codes?.get(childIdOf(session)), last)
       }
-      await this.#readOn(session, () => false)
+      await this.#readOn(session, unlinked)
       if (last) session.end()
     }
   }
@@ -80,12 +78,21 @@ export class SessionTree {
     }))
   }
 
-  async #readOn(session: SavedSession, enough: () => boolean): Promise<void> {
-    while (!enough() && this.#bytes < MAX_BYTES) {
+  /** The first file to be read with its id. */
+  #isOriginal(session: SavedSession): boolean {
+    if (!session.header) return false
+    if (!this.#originals.has(session.header.id)) this.#originals.set(session.header.id, session)
+    return this.#originals.get(session.header.id) === session
+  }
+
+  /** Reads as far as a first message or, given the starts of the sessions that are yet to be linked, to the end. */
+  async #readOn(session: SavedSession, unlinked?: number[]): Promise<void> {
+    while ((unlinked || session.messages === 0) && this.#bytes < MAX_BYTES) {
       const { messages } = session
       const bytes = session.readChunk()
       if (bytes === 0) return
       this.#bytes += bytes
+      if (unlinked) session.forgetCalls(unlinked)
       if (session.messages > messages) this.lastMessageSeenAt = Date.now()
       if (this.#bytes >= MAX_BYTES) this.whole = false
       await shareThread()
@@ -102,9 +109,9 @@ export class SessionTree {
         this.whole = false
         return
       }
-      const session: SavedSession = new SavedSession(path, file, (spend, call) =>
-        this.#listener.call(session, spend, call),
-      )
+      const session: SavedSession = new SavedSession(path, file, (spend, time) => {
+        if (this.#isOriginal(session)) this.#listener.call(session, spend, time)
+      })
       this.#known.set(path, session)
     }
   }
