@@ -16,9 +16,11 @@ const STATUS_OF_KIND: [RegExp, number][] = [
  * How long a provider may send nothing before it has hung. Until its first answer, no code of the model's has run to
  * provoke that. Later, silence may be thought, except in a stream whose first event comes before any thinking.
  */
-const FIRST_ANSWER_MS = 60_000
-/** Below the 5 minutes after which Node's fetch and several agents leave a call. */
-const FIRST_EVENT_MS = 240_000
+const PATIENCE_MS = {
+  first: { opensAtOnce: 15_000, other: 60_000 },
+  // Below the 5 minutes after which Node's fetch and several agents leave a call.
+  later: { opensAtOnce: 240_000, other: Infinity },
+}
 
 /** A call that went wrong at the provider or on the way there. The status is null if no reply says so. */
 export interface Failure {
@@ -46,7 +48,7 @@ export class Blame {
   #askedForOwn = false
   readonly #settings: GatewaySettings
   #decidedBy = 0
-  #failure: Failure | null = null
+  #last: { failure: Failure; request: ModelRequest } | null = null
   #answered = false
 
   constructor(settings: GatewaySettings) {
@@ -55,8 +57,9 @@ export class Blame {
 
   /** Judged when asked, since an earlier call may be answered after a later one was refused. */
   get error(): ProviderError | null {
-    const failure = this.#failure
-    return failure && this.isProviders(failure) ? { status: failure.status, message: describeFailure(failure) } : null
+    if (!this.#last) return null
+    const { failure, request } = this.#last
+    return this.isProviders(failure, request) ? { status: failure.status, message: describeFailure(failure) } : null
   }
 
   noteModel(model: string): void {
@@ -70,22 +73,21 @@ export class Blame {
     this.#answered ||= !failure
     if (number < this.#decidedBy) return
     this.#decidedBy = number
-    this.#failure = failure
+    this.#last = failure && { failure, request }
   }
 
   /** The failure, if it is one, of a call that was left after the provider had sent nothing for so long. */
   silence({ streams, endpoint }: ModelRequest, ms: number): Failure | null {
     const opensAtOnce = streams && ['messages', 'responses'].includes(endpoint.format)
-    const hung = this.#answered ? opensAtOnce && ms >= FIRST_EVENT_MS : ms >= FIRST_ANSWER_MS
-    return hung
+    return ms >= PATIENCE_MS[this.#answered ? 'later' : 'first'][opensAtOnce ? 'opensAtOnce' : 'other']
       ? { status: null, error: { message: `the provider sent nothing for ${Math.round(ms / 1000)} s` } }
       : null
   }
 
   /** False for an error that the request itself brought about. */
-  isProviders({ status, error }: Failure): boolean {
+  isProviders({ status, error }: Failure, request: ModelRequest): boolean {
     if (status === null) return true
-    const cause = causeOf(status, error)
+    const cause = causeOf(status, error, request)
     // After an answer, the address, the model's name and the key's rights are known to be good.
     return cause === 'access' ? !this.#answered : cause === 'account' || cause === 'service'
   }

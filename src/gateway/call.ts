@@ -131,7 +131,8 @@ export class Call {
       this.#request.bodyWithUsage = null
       return 'again'
     }
-    const throttled = status === 429 && !this.#request.endpoint.free && traffic.blame.isProviders(failure)
+    const throttled =
+      status === 429 && !this.#request.endpoint.free && traffic.blame.isProviders(failure, this.#request)
     if (!throttled) traffic.throttled = 0
     else if (backOff(baseUrl, headers, error, throttledBefore)) {
       // Calls that were sent together are turned down together, and that is one 429.
@@ -186,7 +187,7 @@ export class Call {
   #note(failure: Failure | null): void {
     const { blame } = this.#traffic
     this.facts.error = failure ? describeFailure(failure) : undefined
-    this.facts.blame = failure ? (blame.isProviders(failure) ? 'provider' : 'agent') : undefined
+    this.facts.blame = failure ? (blame.isProviders(failure, this.#request) ? 'provider' : 'agent') : undefined
     blame.note(this.#number, this.#request, failure)
   }
 }

@@ -1,11 +1,16 @@
-import { asObject, asObjects, asText, type JsonObject } from '../contracts/json.ts'
+import { asObject, asObjects, asText, type JsonObject, parseJson } from '../contracts/json.ts'
+import type { ModelRequest } from './admission.ts'
 
 const ACCOUNT_STATUSES = [401, 402, 407]
 /** Google gives `FAILED_PRECONDITION` for a region that it does not serve. */
 const ACCOUNT_CODE = /billing|insufficient_quota|api_key|authentication|account_deactivated|FAILED_PRECONDITION/i
-/** Anthropic, xAI and OpenRouter give these no code of their own. Anchored, since a message may quote the agent further on. */
-const ACCOUNT_MESSAGE =
-  /^(Your credit balance is too low|You have reached your specified (workspace )?API usage limits|Incorrect API key|Key limit exceeded)/
+/** Many providers give these no code of their own. A phrase still counts where a request holds each of its words. */
+const ACCOUNT_WORDS = [
+  /credit balance is too low|(API usage|key|spend(ing)?) (limit|cap)|budget (has been )?exceeded|good standing/gi,
+  /(incorrect|invalid|expired) API key|API key (is |has )?(invalid|expired|not valid)/gi,
+  /\b(account|organi[sz]ation|workspace|project|key) (\w+ ){0,3}(disabled|suspended|deactivated|revoked|blocked)/gi,
+  /\b(billing|credits?|balance|funds|payment|subscription|quota|arrear(s|age)|overdue|top[ -]up|recharge)\b/gi,
+]
 
 /** Some providers give 429 or 500 for a prompt that no wait would let through. */
 const OVERLONG =
@@ -14,7 +19,7 @@ const OVERLONG =
 const OVERLONG_IF_REFUSED =
   /too[ _]long|too many (input )?tokens|token[ _]limit|(prompt|input) (length|token count)|reduce the length/i
 const NO_SUCH_MODEL =
-  /(not a valid|invalid|unknown|unsupported|no such) model|model.{0,80}(not[ _]found|not exist|not available)/i
+  /(not a valid|invalid|unknown|unsupported|no such) model|model.{0,80}(not[ _]found|not exist|not available)|must be verified/i
 const FLAGGED_CODE = /content_filter|_policy|invalid_prompt/
 /** An account can be flagged too. */
 const FLAGGED_MESSAGE = /\b(prompt|input|content|message|request) (\w+ ){0,2}flagged/i
@@ -23,15 +28,28 @@ const FLAGGED_MESSAGE = /\b(prompt|input|content|message|request) (\w+ ){0,2}fla
  * What a provider's error says that it is about: the user's `account`, a `prompt` that is too long or was flagged,
  * the `service`, `access` to the model or the endpoint, or something else in the `request`.
  */
-export function causeOf(status: number, error: JsonObject): 'account' | 'prompt' | 'service' | 'access' | 'request' {
+export function causeOf(
+  status: number,
+  error: JsonObject,
+  request: ModelRequest,
+): 'account' | 'prompt' | 'service' | 'access' | 'request' {
   const message = asText(error.message) ?? ''
   const reasons = asObjects(error.details).map(({ reason }) => reason)
   const codes = [error.code, error.type, error.status, ...reasons].map(asText).join(' ')
-  if (ACCOUNT_STATUSES.includes(status) || ACCOUNT_CODE.test(codes) || ACCOUNT_MESSAGE.test(message)) return 'account'
+  if (ACCOUNT_STATUSES.includes(status) || ACCOUNT_CODE.test(codes)) return 'account'
   // OpenRouter passes on the words of the provider behind it in `raw`.
   const words = `${codes} ${message} ${asText(asObject(error.metadata).raw) ?? ''}`
   if (status === 413 || OVERLONG.test(words) || FLAGGED_CODE.test(codes) || FLAGGED_MESSAGE.test(words)) return 'prompt'
   if (status < 400 || status >= 500 || status === 408 || status === 429) return 'service'
   if (OVERLONG_IF_REFUSED.test(words)) return 'prompt'
+  if (speaksOfAccount(words, request)) return 'account'
   return [400, 422].includes(status) && !NO_SUCH_MODEL.test(words) ? 'request' : 'access'
+}
+
+/** An error may quote the request, so only words that the agent did not send are the provider's own. */
+function speaksOfAccount(words: string, { body, headers, query }: ModelRequest): boolean {
+  const found = ACCOUNT_WORDS.flatMap((pattern) => words.match(pattern) ?? [])
+  if (found.length === 0) return false
+  const sent = JSON.stringify([parseJson(String(body)), headers, [...query]]).toLowerCase()
+  return found.some((phrase) => !sent.includes(phrase.toLowerCase()))
 }

@@ -10,7 +10,14 @@ const NEVER = [false, false]
 test.for([
   [400, { message: 'm is not a valid model ID', code: 400 }, AT_FIRST],
   [400, { message: 'words that nobody has seen before' }, NEVER],
-  [400, { message: 'unknown field "Incorrect API key"' }, NEVER],
+  [400, { message: 'unknown field "Incorrect API key"' }, NEVER, { 'Incorrect API key': 1 }],
+  [400, { message: 'Your credit balance is too low: not permitted' }, NEVER, { 'Your credit balance is too low': 1 }],
+  [400, { message: 'Your credit balance is too low' }, ALWAYS, { system: 'Give credit for the water balance.' }],
+  [400, { message: 'This organization has been disabled.' }, ALWAYS],
+  [400, { message: 'Please top up to go on' }, ALWAYS],
+  [400, { message: 'Your organization must be verified to stream this model' }, AT_FIRST],
+  [400, { message: 'max_tokens must be greater than thinking.budget_tokens' }, NEVER],
+  [429, { message: 'Request too large. Add a payment method to raise the limit' }, NEVER],
   [403, { message: 'Your account was flagged' }, AT_FIRST],
   [404, { message: 'No endpoints found matching your data policy' }, AT_FIRST],
   [422, { message: 'extra inputs are not permitted' }, NEVER],
@@ -28,7 +35,7 @@ test.for([
   [400, { code: 'content_filter' }, NEVER],
   [403, { message: 'This model requires moderation. Your input was flagged' }, NEVER],
   [413, {}, NEVER],
-])('%i %j', async ([status, error, expected]) => {
+])('%i %j', async ([status, error, expected, sent = {}]) => {
   const upstream = await provider((call, response) =>
     call.body.good ? reply(call, response) : fail(response, status, error),
   )
@@ -37,7 +44,7 @@ test.for([
     for (const body of bodies) await (await gateway.post(body)).text()
     return (await gateway.providerError()) !== null
   }
-  expect([await isInvalid([{}]), await isInvalid([{ good: true }, {}])]).toEqual(expected)
+  expect([await isInvalid([sent]), await isInvalid([{ good: true }, sent])]).toEqual(expected)
 })
 
 test("a refusal is the agent's if a call that was open meanwhile is answered", async () => {

@@ -193,7 +193,7 @@ describe('blame', () => {
   })
 
   test.for([
-    ['a bad request', error(400, { message: 'unknown field "Your credit balance is too low"' })],
+    ['a bad request', error(400, { message: 'unknown field "colour"' })],
     ['a large request', error(413)],
     ['an overlong prompt as 429', error(429, { message: 'Request too large for gpt-5.5 on tokens per min' })],
     ['an overlong prompt as 500', error(500, { message: 'the request exceeds the available context size' })],
@@ -218,6 +218,7 @@ describe('a call that is still open when the session ends', () => {
     ['a first call with no reply', 'openai', false, { stream: false }, nothing, 61, true],
     ['a first call with only a head', 'openai', false, { stream: true }, head, 61, true],
     ['a first call that has not waited long', 'openai', false, { stream: false }, nothing, 30, false],
+    ['a first stream that should open at once', 'anthropic', false, { stream: true }, nothing, 16, true],
     ['a first call that the model has begun', 'anthropic', false, { stream: true }, begun, 900, false],
     ['a later stream that should open at once', 'anthropic', true, { stream: true }, nothing, 241, true],
     ['the same, sooner', 'anthropic', true, { stream: true }, nothing, 200, false],
