@@ -21,10 +21,12 @@ const TRAJECTORY = 'trajectory.jsonl'
 const NAME_FAULTS = new Set(['EEXIST', 'EISDIR', 'ENOTDIR', 'ENAMETOOLONG'])
 const NO_SECRETS = new Redactor([])
 
-/** The files of one attempt. Writers are called from stream events, so a failed write is thrown by `close`. */
+/** The files of one attempt. Writers are called from stream events, so a failed write is noted and not thrown. */
 export class TrialEvidence implements Evidence {
   redactor: Redactor
   rootSession: string | null = null
+  /** Why the first write that failed did so. */
+  failure: string | null = null
   readonly #folder: string
   readonly #observe: (entry: TrajectoryEntry) => void
   readonly #open = new Map<string, RetainedFile>()
@@ -33,7 +35,6 @@ export class TrialEvidence implements Evidence {
   readonly #kept = { output: { files: 0, bytes: 0 }, log: { files: 0, bytes: 0 } }
   #unlisted = 0
   #flusher: NodeJS.Timeout | undefined
-  #failure: unknown
   #closed = false
 
   constructor(folder: string, redactor: Redactor, observe: (entry: TrajectoryEntry) => void) {
@@ -108,7 +109,6 @@ export class TrialEvidence implements Evidence {
       this.#guard(() => this.#finish(path === TRAJECTORY ? 'trajectory' : 'log', path, file))
     }
     this.#closed = true
-    if (this.#failure) throw this.#failure
     if (this.#unlisted > 0) this.#cuts.push({ path: '…', reason: `${this.#unlisted} more cuts are not listed` })
     return { artefacts: [...this.#artefacts.values()], cuts: this.#cuts }
   }
@@ -180,7 +180,7 @@ export class TrialEvidence implements Evidence {
     try {
       write()
     } catch (error) {
-      this.#failure ??= error
+      this.failure ??= messageOf(error)
     }
   }
 }

@@ -6,7 +6,7 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { Frozen } from '../contracts/task.ts'
 import { shareThread } from '../contracts/turns.ts'
 import { digestOf } from '../evidence/digest.ts'
-import { isDiskFull, release, releaseAndBlame } from './disk-room.ts'
+import { release } from './disk-room.ts'
 import { unusualMode } from './modes.ts'
 import type { Package } from './package.ts'
 import { settleOutput } from './settle.ts'
@@ -33,14 +33,10 @@ export async function freezeWorkspace(
 ): Promise<Frozen<FrozenWorkspace>> {
   const folder = join(scratch, 'frozen')
   const { bind, outside } = workspace
-  let overflow: string | undefined
   const { entries, omitted, bytes } = await takeSnapshot([bind, ...outside], folder).catch(async (error: unknown) => {
-    if (!isDiskFull(error)) throw error
+    // On a full disk, the copy must not count as the agent's.
     await release(folder)
-    if (!(await releaseAndBlame(bind.host))) throw error
-    overflow = 'the workspace filled the disk'
-    evidence.cut('output', `left out: ${overflow}`)
-    return takeSnapshot([bind], folder)
+    throw error
   })
   const stagedBytes = [...pack.staged.values()].reduce((sum, { size }) => sum + size, 0)
   if (bytes - stagedBytes > CROWDING_BYTES) await release(bind.host)
@@ -59,7 +55,7 @@ export async function freezeWorkspace(
   seal(pack, folder, changed)
   const fault = oversized ? 'too large to keep whole' : omitted.get(pack.output)
   return {
-    state: { folder, outputFault: overflow ?? (fault && `${pack.output}: ${fault}`) },
+    state: { folder, outputFault: fault && `${pack.output}: ${fault}` },
     digest,
     deleted,
     termination: null,

@@ -68,7 +68,7 @@ export async function verifyWorkspace(
   }
   if (context.signal.aborted) throw new InvalidTrial('cancelled', 'the run was cancelled during verification')
   const scored = await score(results, end, pack, context)
-  if (scored.verifierFault || (scored.reward === 0 && end.errorTail)) await requireRoom(scratch)
+  if (scored.verifierFault || (scored.reward === 0 && end.errorTail)) requireRoom(scratch)
   return { ...scored, outputFault }
 }
 

@@ -4,9 +4,13 @@ import type { Evaluation, TrialRecord } from '../contracts/record.ts'
 import type { Frozen, Score } from '../contracts/task.ts'
 import { shareThread } from '../contracts/turns.ts'
 import { openModelRoute } from '../gateway/index.ts'
+import { crowdsDisk, release } from '../tasks/disk-room.ts'
 import { Attempt } from './attempt.ts'
 import { invalid, recordOf } from './record.ts'
 import { runSession } from './session.ts'
+
+const HOST_FAULTS: InvalidCode[] = ['host_error', 'harness_failed', 'start_failed']
+const DISK_FULL = /ENOSPC|EDQUOT|No space left/
 
 /** Says whether a trial's verifier can be trusted, by throwing `InvalidTrial` if not. */
 export interface Health {
@@ -34,7 +38,7 @@ export async function runAttempt(job: Job, link: Link, health: Health): Promise<
     } catch (error) {
       evaluation = invalid(link.signal.aborted ? cancelled(attempt) : blame('host_error', error))
     }
-    return recordOf(attempt, evaluation)
+    return await conclude(attempt, evaluation)
   } finally {
     attempt.close()
   }
@@ -77,6 +81,21 @@ async function verify(attempt: Attempt, frozen: Frozen): Promise<Score> {
   } finally {
     attempt.verifierSeconds = Math.round(performance.now() - started) / 1000
   }
+}
+
+/** Closes the evidence. A failed write voids the trial, unless its own files filled the disk: that earns no second try. */
+async function conclude(attempt: Attempt, given: Evaluation): Promise<TrialRecord> {
+  const { evidence, scratch } = attempt
+  const kept = evidence.close()
+  const reason = given.invalid_reason
+  const fault = reason ? HOST_FAULTS.includes(reason.code) && reason.message : evidence.failure
+  const ownDoing = fault && DISK_FULL.test(fault) && (await crowdsDisk(scratch))
+  // The record itself needs room, and so do the other trials.
+  if (DISK_FULL.test(`${fault} ${evidence.failure}`)) await release(scratch)
+  const lost = evidence.failure && `the evidence could not be written: ${evidence.failure}`
+  const score = { reward: given.reward ?? 0, details: given.details, outputFault: 'its files filled the disk' }
+  const evaluation = ownDoing ? evaluate(score) : lost ? invalid(new InvalidTrial('host_error', lost)) : given
+  return recordOf(attempt, evaluation, lost ? { artefacts: [], cuts: [{ path: '.', reason: lost }] } : kept)
 }
 
 function evaluate({ reward, details, outputFault, verifierFault }: Score): Evaluation {

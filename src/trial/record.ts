@@ -1,4 +1,4 @@
-import { InvalidTrial, messageOf } from '../contracts/errors.ts'
+import type { InvalidTrial } from '../contracts/errors.ts'
 import type { Job } from '../contracts/executor.ts'
 import { type Evaluation, RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
 import type { Redactor } from '../evidence/redactor.ts'
@@ -11,17 +11,14 @@ export function invalid({ code, message }: InvalidTrial): Evaluation {
   return { valid: false, reward: null, invalid_reason: { code, message }, output_fault: null, details: null }
 }
 
-/** Closes an attempt's evidence and gives its record, redacted. */
-export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord {
+/** An attempt's record, redacted. */
+export function recordOf(
+  attempt: Attempt,
+  evaluation: Evaluation,
+  kept: Pick<TrialRecord, 'artefacts' | 'cuts'>,
+): TrialRecord {
   const { job, evidence } = attempt
-  let kept: Pick<TrialRecord, 'artefacts' | 'cuts'> = { artefacts: [], cuts: [] }
-  let { frozen } = attempt
-  try {
-    kept = evidence.close()
-  } catch (error) {
-    evaluation = invalid(new InvalidTrial('host_error', `the evidence could not be written: ${messageOf(error)}`))
-    frozen = null
-  }
+  const frozen = evidence.failure ? null : attempt.frozen
   const blank = blankRecord(job, evaluation)
   const acted = job.previous ?? { ...blank, ...agentFacts(attempt, blank), artefacts: [], cuts: [] }
   const isAgents = ({ path }: { path: string }): boolean => !path.startsWith('logs/verifier')

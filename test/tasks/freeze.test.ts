@@ -43,6 +43,7 @@ test('a full disk voids a trial only where its own files are not the cause', asy
   const then = (script) => shellAgent(`echo '${script}' > then.sh; echo 42`)
   const agents = {
     fills: shellAgent('cat /dev/zero > big'),
+    fillsHome: shellAgent('echo 41 > output.md; cat /dev/zero > ~/big'),
     crowds: shellAgent(`head -c 1900k /dev/zero > big; echo 'head -c 1m /dev/zero > own || exit' > then.sh; echo 42`),
     fillsLater: then('cat /dev/zero > big'),
     pretends: then('echo No space left on device >&2; exit 1'),
@@ -58,5 +59,5 @@ test('a full disk voids a trial only where its own files are not the cause', asy
     const [{ evaluation }] = project.records()
     results[name] = evaluation.invalid_reason?.code ?? evaluation.reward
   }
-  expect(results).toEqual({ fills: 0, crowds: 1, fillsLater: 0, pretends: 0, unlucky: 'host_error' })
+  expect(results).toEqual({ fills: 0, fillsHome: 0, crowds: 1, fillsLater: 0, pretends: 0, unlucky: 'host_error' })
 })
