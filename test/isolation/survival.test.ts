@@ -1,9 +1,9 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { chmodSync, cpSync, existsSync, readFileSync, realpathSync } from 'node:fs'
-import { dirname, join, relative } from 'node:path'
+import { chmodSync, cpSync, existsSync, readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import which from 'which'
 import { ownPath } from '../../src/contracts/own-package.ts'
 import { signal } from '../../src/isolation/launcher/sweep.ts'
 import { MODES, needsMode, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
@@ -37,16 +37,13 @@ function startRunner(mode, body, seconds) {
   return { child, line: async () => (await lines.next()).value }
 }
 
-/** Node may lie in root's home. Some builds, such as conda's, keep their libraries beside it. */
-function copyOfNode(to) {
-  const prefix = dirname(dirname(process.execPath))
-  const libraries =
-    spawnSync('ldd', [process.execPath], { encoding: 'utf8' }).stdout.match(/(?<==> )\/.*(?= \()/g) ?? []
-  const copy = (file) => join(to, relative(prefix, file))
-  for (const file of [process.execPath, ...libraries].filter((file) => file.startsWith(prefix))) {
-    cpSync(realpathSync(file), copy(file))
-  }
-  return copy(process.execPath)
+/** Our own Node may lie in root's home, and some builds, such as conda's, do not run once moved. */
+function nodeFor(user, folder) {
+  const runs = (node) => spawnSync(node, ['-e', ''], user).status === 0
+  const installed = [process.execPath, ...which.sync('node', { all: true })].find(runs)
+  if (installed) return installed
+  cpSync(process.execPath, `${folder}/node`)
+  return [`${folder}/node`].find(runs)
 }
 
 function childrenOf(parent, word) {
@@ -128,7 +125,7 @@ describe('the Linux sandbox', () => {
     expect(processesWith(seconds)).toEqual([])
   })
 
-  test('works for an ordinary user, and passes on no open descriptor', () => {
+  test('works for an ordinary user, and passes on no open descriptor', ({ skip }) => {
     const root = tree({ 'mount/plain': 'plain\n', 'mount/.env': 'secret\n' })
     chmodSync(root, 0o755)
     const parts = [
@@ -141,7 +138,8 @@ describe('the Linux sandbox', () => {
     ]
     for (const part of parts) cpSync(ownPath(part), `${root}/${part}`, { recursive: true })
     const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {}
-    const node = spawnSync(process.execPath, ['-v'], user).status === 0 ? process.execPath : copyOfNode(`${root}/node`)
+    const node = nodeFor(user, root)
+    skip(!node, 'needs a Node that an ordinary user can run')
     const body = `
       const server = (await import('node:http')).createServer((_, r) => r.end('hello')).listen(0, '127.0.0.1').unref()
       await new Promise((done) => server.on('listening', done))
