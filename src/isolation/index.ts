@@ -1,5 +1,5 @@
 import { ConfigError, messageOf } from '../contracts/errors.ts'
-import type { Isolation, IsolationMode } from '../contracts/isolation.ts'
+import { ISOLATION_MODES, type Isolation, type IsolationMode } from '../contracts/isolation.ts'
 
 export { installationOf } from './installation/index.ts'
 export { editableSourcesOf, isRuntime } from './installation/runtime.ts'
@@ -7,34 +7,28 @@ export { removeSoon } from './launcher/client.ts'
 export { removeTree } from './remove-tree.ts'
 export { scratchRoot } from './scratch.ts'
 
+/** What the `index.ts` in a mode's folder exports. */
 interface Mode {
-  name: IsolationMode
   /** The system whose own sandbox this is. */
   platform?: NodeJS.Platform
-  /** `start` rejects, saying what would fix it, where the mode cannot run. */
-  load(): Promise<{ start(): Promise<Isolation> }>
+  /** Rejects, saying what would fix it, where the mode cannot run. */
+  start(): Promise<Isolation>
 }
 
-const MODES: Mode[] = [
-  { name: 'linux_sandbox', platform: 'linux', load: () => import('./linux/index.ts') },
-  { name: 'macos_sandbox', platform: 'darwin', load: () => import('./macos/index.ts') },
-  { name: 'development_same_user', load: () => import('./same-user/index.ts') },
-]
-
-const started = new Map<Mode, Promise<Isolation>>()
+const started = new Map<IsolationMode, Promise<Isolation>>()
 
 /** The first of the wanted modes that this machine offers. A sandbox has then passed its self-test. */
 export async function chooseIsolation(wanted: ('sandbox' | IsolationMode)[]): Promise<Isolation> {
   const faults: string[] = []
-  for (const name of wanted) {
-    const mode = MODES.find((mode) => (name === 'sandbox' ? mode.platform === process.platform : mode.name === name))
+  for (const choice of wanted) {
+    const name = choice === 'sandbox' ? await ownSandbox() : choice
     try {
-      if (!mode || (mode.platform ?? process.platform) !== process.platform) {
-        throw new Error(`it does not exist on ${process.platform}.`)
-      }
-      return await startOnce(mode)
+      if (!name) throw absent()
+      const isolation = started.get(name) ?? startMode(name)
+      started.set(name, isolation)
+      return await isolation
     } catch (error) {
-      faults.push(`isolation "${mode?.name ?? name}" cannot start: ${messageOf(error)}`)
+      faults.push(`isolation "${name ?? choice}" cannot start: ${messageOf(error)}`)
     }
   }
   const fallback =
@@ -42,8 +36,21 @@ export async function chooseIsolation(wanted: ('sandbox' | IsolationMode)[]): Pr
   throw new ConfigError([...faults, fallback].join('\n'))
 }
 
-function startOnce(mode: Mode): Promise<Isolation> {
-  const isolation = started.get(mode) ?? mode.load().then(({ start }) => start())
-  started.set(mode, isolation)
-  return isolation
+async function ownSandbox(): Promise<IsolationMode | undefined> {
+  for (const name of ISOLATION_MODES) if ((await load(name)).platform === process.platform) return name
+  return undefined
+}
+
+async function startMode(name: IsolationMode): Promise<Isolation> {
+  const { platform = process.platform, start } = await load(name)
+  if (platform !== process.platform) throw absent()
+  return start()
+}
+
+function load(name: IsolationMode): Promise<Mode> {
+  return import(`./${name.replaceAll('_', '-')}/index.ts`)
+}
+
+function absent(): Error {
+  return new Error(`it does not exist on ${process.platform}.`)
 }

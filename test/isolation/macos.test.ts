@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
-import { openMacBox } from '../../src/isolation/macos/index.ts'
+import { openMacBox } from '../../src/isolation/macos-sandbox/index.ts'
 import { isWithin } from '../../src/isolation/paths.ts'
 import { policyOf, run, tree } from './boxes.ts'
 

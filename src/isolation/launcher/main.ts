@@ -1,5 +1,5 @@
 // The launcher: a small process that starts every program, and ends them all when its parent is gone.
-import { startSandboxed } from '../linux/start.ts'
+import { startSandboxed } from '../linux-sandbox/start.ts'
 import { removeTree } from '../remove-tree.ts'
 import { type Job, startJob } from './job.ts'
 import { batched, type Report, type Request } from './messages.ts'

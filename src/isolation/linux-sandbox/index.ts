@@ -12,6 +12,8 @@ const SETTINGS = [
   { key: 'user/max_user_namespaces', bad: '0', good: '15000' },
 ]
 
+export const platform: NodeJS.Platform = 'linux'
+
 export async function start(): Promise<Isolation> {
   const bwrap = await which('bwrap', { nothrow: true })
   if (!bwrap) throw new Error('bubblewrap is not installed. Install it: sudo apt-get install bubblewrap')

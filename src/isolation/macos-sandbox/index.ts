@@ -9,6 +9,8 @@ import { selfTest } from '../self-test.ts'
 import { viewOf } from '../view/index.ts'
 import { seatbeltProfile } from './profile.ts'
 
+export const platform: NodeJS.Platform = 'darwin'
+
 export async function start(): Promise<Isolation> {
   const open = (policy: Policy): Promise<Box> => openMacBox('/usr/bin/sandbox-exec', policy)
   const isolation: Isolation = { mode: 'macos_sandbox', sealed: true, mapsPaths: false, open }
