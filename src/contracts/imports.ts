@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from 'node:fs'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import type { Jiti } from 'jiti'
 
-/** A statement at the start of a line, or else a call. */
+/** A statement at the start of a line, or else anything that looks like an import: a call, or minified code. */
 const IMPORT =
-  /^[ \t]*(?:import|export)\b(?:[\w\s$*{},]*?\bfrom)?\s*['"](.+?)['"]|\b(?:import|require)\(\s*['"](.+?)['"]/gm
+  /^[ \t]*(?:import|export)\b(?:[\w\s$*{},]*?\bfrom)?\s*['"](.+?)['"]|\b(?:from|import|require)\s*(?:\(\s*)?['"`]([\w.@#/][^'"`\n]*)/gm
 const PACKAGE = /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+/
 
 /**
@@ -17,10 +17,7 @@ export function findImports(entry: string, jiti: Jiti): { local: Map<string, boo
   const packages = new Set<string>()
   const visit = (file: string, isStatic: boolean): void => {
     if (!/\.[cm]?[jt]sx?$/.test(file)) return
-    for (const [, stated, called] of readFileSync(file, 'utf8')
-      .replace(/^\uFEFF/, '')
-      .matchAll(IMPORT)) {
-      const specifier = (stated ?? called) as string
+    for (const { specifier, isStatement } of importsIn(readFileSync(file, 'utf8'))) {
       if (/^vitest-aec(\/|$)/.test(specifier)) continue
       const url = jiti.esmResolve(specifier, { parentURL: pathToFileURL(file), try: true })
       const found = url?.startsWith('file:') ? fileURLToPath(url) : null
@@ -33,11 +30,19 @@ export function findImports(entry: string, jiti: Jiti): { local: Map<string, boo
           : { name: specifier, version: '' }
         packages.add(`${name}@${version}`)
       } else {
-        visit(found, isStatic && stated !== undefined)
-        local.set(found, isStatic && stated !== undefined)
+        visit(found, isStatic && isStatement)
+        local.set(found, isStatic && isStatement)
       }
     }
   }
   if (existsSync(entry)) visit(entry, true)
   return { local, packages: [...packages].sort() }
+}
+
+/** The imports in JavaScript or TypeScript, found by pattern and not by running it. */
+export function importsIn(source: string): { specifier: string; isStatement: boolean }[] {
+  return [...source.replace(/^\uFEFF/, '').matchAll(IMPORT)].map(([, stated, other = '']) => ({
+    specifier: stated ?? other,
+    isStatement: stated !== undefined,
+  }))
 }

@@ -1,11 +1,12 @@
 import { readFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { importsIn } from '../../contracts/imports.ts'
 import { isWithin, look } from '../paths.ts'
 
 const MAX_SOURCE_BYTES = 4 * 1024 * 1024
 const JS_ENDINGS = ['', '.ts', '.tsx', '.mts', '.js', '.mjs', '.cjs', '.json', '/index.ts', '/index.js']
-const JS_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`](\.\.?(?:\/[^'"`\n]*)?)['"`]/g
-const JS_PACKAGE = /\b(?:from|import|require)\s*(?:\(\s*)?['"`]((?:@[\w.-]+\/)?\w[\w.-]*)['"`/]/g
+const RELATIVE = /^(\.\.?(?:\/.*)?)$/
+const PACKAGE_NAME = /^((?:@[\w.-]+\/)?\w[\w.-]*)(?:\/|$)/
 const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +import +(?:\(([^)]{0,2000})\)|([\w, ]+))|import +([\w., ]+))/gm
 const SHELL_IMPORT = /^[ \t]*(?:source|\.) +[^\n]*?\/([\w.-]+\.(?:ba)?sh)\b/gm
 const FILE_NAME = /['"`/]([\w./-]{1,200}\.(?:md|txt|ya?ml|toml|j2|[cm]?[jt]s|py|sh))['"`]/g
@@ -33,7 +34,7 @@ export function importedFiles(script: string, interpreter: string, home?: string
       ? pythonImports(text, folder, dirname(script))
       : /sh$/.test(language)
         ? captures(text, SHELL_IMPORT).map((name) => join(folder, name))
-        : captures(text, JS_IMPORT).flatMap((specifier) => resolveJs(resolve(folder, specifier)) ?? [])
+        : jsImports(text, RELATIVE).flatMap((specifier) => resolveJs(resolve(folder, specifier)) ?? [])
     for (const path of [...imported, ...named.filter((path) => home && isWithin(path, home))]) {
       if (isFile(path) && (isInstalled || !path.includes('/node_modules/'))) files.add(path)
     }
@@ -44,7 +45,11 @@ export function importedFiles(script: string, interpreter: string, home?: string
 /** The names of the packages that a JavaScript or TypeScript file imports. */
 export function importedPackages(file: string): string[] {
   const isRead = /\.[cm]?[jt]sx?$/.test(file) && (look(file)?.size ?? Infinity) <= MAX_SOURCE_BYTES
-  return isRead ? [...new Set(captures(readFileSync(file, 'utf8'), JS_PACKAGE))] : []
+  return isRead ? [...new Set(jsImports(readFileSync(file, 'utf8'), PACKAGE_NAME))] : []
+}
+
+function jsImports(text: string, part: RegExp): string[] {
+  return importsIn(text).flatMap(({ specifier }) => part.exec(specifier)?.[1] ?? [])
 }
 
 function resolveJs(path: string): string | undefined {
