@@ -1,9 +1,10 @@
-import { cpSync, existsSync, mkdirSync, realpathSync } from 'node:fs'
+import { existsSync, mkdirSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import type { Harness } from '../contracts/harness.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import type { Episode, Task } from '../contracts/task.ts'
+import { copySkills } from '../evidence/copy-skills.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { runAgentProgram } from '../isolation/agent-program.ts'
 import { isWithin } from '../isolation/paths.ts'
@@ -85,7 +86,7 @@ function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> 
 function solutionBinds({ folder, skillPlaces }: Package, context: Context): Bind[] {
   const [skills, host] = [join(folder, 'environment', 'skills'), join(context.scratch, 'solution-skills')]
   const places = existsSync(skills) ? skillPlaces : []
-  if (places.length > 0) cpSync(skills, host, { recursive: true, dereference: true })
+  if (places.length > 0) copySkills(skills, host)
   return [{ host: solutionFolder(context), at: '/solution' }, ...places.map((at) => ({ host, at }))]
 }
 

@@ -1,9 +1,10 @@
-import { cpSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import type { Skill } from '../contracts/plan.ts'
 import type { SkillRecord } from '../contracts/record.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
 import { readUserText } from '../contracts/user-files.ts'
+import { copySkills } from '../evidence/copy-skills.ts'
 import { requireUnchanged } from '../evidence/pins.ts'
 
 /** Installs a trial's skills, and finds out which of them the agent read. */
@@ -26,7 +27,7 @@ export class SkillWatch {
     return [...named.values()].map((skill) => {
       const copy = join(folder, skill.name)
       requireUnchanged(skill.pins)
-      cpSync(skill.folder, copy, { recursive: true, dereference: true, filter: (path) => basename(path) !== '.git' })
+      copySkills(skill.folder, copy)
       // Written anew, because agents pass over front matter that follows a byte-order mark.
       const file = join(copy, 'SKILL.md')
       rmSync(file)
