@@ -22,11 +22,11 @@ const MAX_COMPLAINT_BYTES = 4096
  * The line on descriptor 4 tells bubblewrap's failures from the program's. The subshell keeps the shell's notes on a
  * program's death out of that program's stderr.
  *
- * --die-with-parent misses a launcher that died before this script began, so descriptor 5 is the launcher's command line.
- * The kernel empties that before it signals a dying process's children. A pipe would not do: it can stay open for longer.
+ * --die-with-parent misses a launcher that died before this script began, so descriptor 5 gives the launcher's size.
+ * That is 0 before the kernel signals a dying process's children. A pipe would not do: it can stay open for longer.
  */
 const INIT = `
-read -r AEC_LAUNCHER <&5; [ -n "$AEC_LAUNCHER" ] || exit
+read -r AEC_SIZE AEC_REST <&5 && [ "$AEC_SIZE" != 0 ] || exit
 if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=6 "$1" --no-warnings --v8-pool-size=1 /aec/lib/listen.cjs "$2" </dev/null || exit; fi
 shift 2
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
@@ -42,7 +42,7 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
   const { network, ports } = sandbox
   const status = new SandboxStatus(launch.spool)
   const channel: 'ipc'[] = ports.length > 0 ? ['ipc'] : []
-  const lifeline = openSync('/proc/self/cmdline', 'r')
+  const lifeline = openSync('/proc/self/statm', 'r')
   let piped: Piped
   try {
     piped = spawnPiped(underBubblewrap(launch, sandbox), [status.descriptor, status.descriptor, lifeline, ...channel])
