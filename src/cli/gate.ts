@@ -10,11 +10,11 @@ export function addGate(program: Command): void {
     .option('--json', 'print the summary as JSON')
     .action(async (run: string | undefined, { json, updateBaseline }: { json?: boolean; updateBaseline?: boolean }) => {
       const { loadProject } = await import('../config/project.ts')
-      const { findRun } = await import('../evidence/run-folder.ts')
+      const { chosenRun } = await import('../run/chosen-run.ts')
       const { judgeAgain } = await import('../run/judge-again.ts')
       const { printReport } = await import('./print-report.ts')
       const project = await loadProject(process.cwd())
-      printReport(await judgeAgain(project, findRun(project.root, run, 'records'), updateBaseline), json)
+      printReport(await judgeAgain(project, await chosenRun(run, 'records'), updateBaseline), json)
     })
   withExamples(command, 'aec gate merged', 'aec gate --update-baseline')
 }

@@ -11,16 +11,12 @@ export function addMerge(program: Command): void {
     .option('--json', 'print the summary and the missing trials as JSON')
     .action(async (runs: string[], { out, json }: { out: string; json?: boolean }) => {
       const { loadProject } = await import('../config/project.ts')
-      const { findRun } = await import('../evidence/run-folder.ts')
+      const { chosenRun } = await import('../run/chosen-run.ts')
       const { renderReport, reportData } = await import('../report/console.ts')
       const { listSome, plural } = await import('../report/format.ts')
       const { mergeRuns } = await import('../run/merge.ts')
       const { root } = await loadProject(process.cwd())
-      const { report, missing } = mergeRuns(
-        root,
-        runs.map((run) => findRun(root, run)),
-        out,
-      )
+      const { report, missing } = mergeRuns(root, await Promise.all(runs.map((run) => chosenRun(run))), out)
       print(json, { ...reportData(report), missing }, renderReport(report))
       if (missing.length === 0) return
       console.error(

@@ -19,7 +19,7 @@ export function addStop(program: Command): void {
       const { askRun } = await import('../run/control.ts')
       const folder = run ? await chosenRun(run) : await onlyLiveRun()
       if (!(await askRun(folder, { kind: 'stop' })))
-        throw new ConfigError({ file: folder, message: 'is not running, so there is nothing to stop' })
+        throw new ConfigError({ file: run ?? folder, message: 'is not running, so there is nothing to stop' })
       while (await askRun(folder, { kind: 'status' })) await sleep(POLL_MS)
       const { run_id, status } = readManifest(folder)
       if (status === 'running') throw new Error(`the run in ${folder} ended without writing its files`)

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto'
 import * as fs from 'node:fs'
 import { createRequire } from 'node:module'
-import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import type { ReadEntry } from 'tar'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
@@ -21,10 +20,9 @@ export function placeOf(folder: string): string {
   return archives.get(folder) ?? folder
 }
 
-/** Checks all of a package, and unpacks the `wanted` paths into a folder that lasts as long as this process. */
-export function openPackage(file: string, wanted: RegExp): string {
-  const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'aec-package-')))
-  if (archives.size === 0) process.on('exit', removeAll)
+/** Checks all of a package, and unpacks the `wanted` paths into a new folder below `parent`. */
+export function openPackage(file: string, wanted: RegExp, parent: string): string {
+  const folder = fs.mkdtempSync(join(parent, 'package-'))
   archives.set(folder, file)
   try {
     new Unpacker(folder, wanted).unpack(fs.realpathSync(file))
@@ -32,10 +30,6 @@ export function openPackage(file: string, wanted: RegExp): string {
     throw new ConfigError({ file, message: `is damaged, or is no run package: ${messageOf(error)}` })
   }
   return folder
-}
-
-function removeAll(): void {
-  for (const folder of archives.keys()) fs.rmSync(folder, { recursive: true, force: true })
 }
 
 class Unpacker {

@@ -1,10 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
 import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
 import { violations } from '../contracts/validate.ts'
-import { openPackage } from './open-package.ts'
 import { MANIFEST_SHAPE, RECORD_SHAPE } from './stored-shapes.ts'
 import { trialFolder, trialId } from './trial-id.ts'
 
@@ -22,11 +21,6 @@ export const RUN_FILES = [
   'trials',
 ]
 
-/** How much of a run its reader needs. The rest of a package is checked, but not unpacked. */
-export type RunPart = 'all' | 'records'
-
-const PARTS: Record<RunPart, RegExp> = { all: /^/, records: /^(manifest|trials(\/[^/]+){5}\/record)\.json$/ }
-
 export function runsFolder(root: string): string {
   return join(root, '.aec', 'runs')
 }
@@ -35,12 +29,11 @@ export function holdsRun(folder: string): boolean {
   return existsSync(join(folder, 'manifest.json')) && existsSync(join(folder, 'trials'))
 }
 
-/** The real path of a run, given its folder, its id or its package. By default, the project's latest. */
-export function findRun(root: string, run?: string, part: RunPart = 'all'): string {
-  const given = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
-  const folder = existsSync(given) && statSync(given).isFile() ? openPackage(given, PARTS[part]) : given
+/** The real path of a run, given its folder or its id. By default, the project's latest. */
+export function findRun(root: string, run?: string): string {
+  const folder = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
   if (!holdsRun(folder))
-    throw new ConfigError({ file: given, message: 'holds no run: it has no manifest.json and trials/' })
+    throw new ConfigError({ file: folder, message: 'holds no run: it has no manifest.json and trials/' })
   return realpathSync(folder)
 }
 

@@ -11,8 +11,8 @@ import {
 } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
-import { placeOf } from '../evidence/open-package.ts'
 import { findRun, holdsRun, RUN_FILES, runsFolder } from '../evidence/run-folder.ts'
+import { look } from '../isolation/paths.ts'
 
 export function newRunId(): string {
   return `${new Date()
@@ -23,14 +23,13 @@ export function newRunId(): string {
 
 /** The folder for a run. Resuming into an `out` that holds no run yet starts one, so that one command serves a retried job. */
 export function chooseFolder(root: string, runId: string, out: string | undefined, resume: boolean | string): string {
-  if (typeof resume === 'string') {
-    const folder = findRun(root, resume)
-    if (placeOf(folder) === folder) return folder
+  const named = typeof resume === 'string' ? resume : out
+  if (resume && named && look(named)?.isFile())
     throw new ConfigError({
-      file: resume,
-      message: 'is a package. Unpack it with "aec merge", and resume that folder.',
+      file: named,
+      message: 'is a file. Unpack a package with "aec merge", and resume that folder.',
     })
-  }
+  if (typeof resume === 'string') return findRun(root, resume)
   if (resume && !out) {
     if (holdsRun(join(runsFolder(root), 'latest'))) return findRun(root)
     throw new ConfigError(`there is no run to resume in ${runsFolder(root)}. Give its folder with --out or AEC_OUT.`)

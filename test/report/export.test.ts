@@ -1,12 +1,13 @@
 import { hash } from 'node:crypto'
+import { once } from 'node:events'
 import { cpSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync } from 'node:fs'
 import { gunzipSync, gzipSync } from 'node:zlib'
 import { parse } from 'csv-parse/sync'
 import { execa } from 'execa'
 import { Header } from 'tar'
 import { expect, test } from 'vitest'
-import { findRun } from '../../src/evidence/run-folder.ts'
 import { trialPath } from '../../src/evidence/trial-id.ts'
+import { chosenRun } from '../../src/run/chosen-run.ts'
 import { view } from '../support/browser.ts'
 import { HOSTILE, TASK, useMixedRun } from '../support/mixed-run.ts'
 import { filesBelow } from '../support/project.ts'
@@ -87,6 +88,17 @@ test('a package is reproducible, and stands for its folder in gate, compare, mer
   expect(run.run_id).toBe(project().json('run/manifest.json').run_id)
 })
 
+test('an unpacked package is removed even if its reader is killed', async () => {
+  const { aec, path, write } = project()
+  write({ 'killed/keep': '-' })
+  await exported('package', 'killed.tgz')
+  const viewer = aec(['view', 'killed.tgz'], { TMPDIR: path('killed') })
+  await once(viewer.stdout, 'data')
+  expect(readdirSync(path('killed'))).toHaveLength(2)
+  viewer.kill('SIGKILL')
+  await expect.poll(() => readdirSync(path('killed')), { timeout: 30_000 }).toEqual(['keep'])
+})
+
 test('long names, links, empty folders and modes survive a package, for us and for tar', async () => {
   const { aec, path, write, root } = project()
   const output = `odd/${HOSTILE_FOLDER}/output`
@@ -115,7 +127,7 @@ test('a damaged package is refused by name, and changed evidence is not packaged
     exitCode: 2,
     stderr: `changed.tgz: is damaged, or is no run package: "${HOSTILE_FOLDER}/record.json" differs from its digest`,
   })
-  for (const name of ['cut.tgz', 'text.tgz']) expect(() => findRun('.', path(name))).toThrow(`${name}: is damaged`)
+  for (const name of ['cut.tgz', 'text.tgz']) await expect(chosenRun(path(name))).rejects.toThrow(`${name}: is damaged`)
 
   expect((await aec(['export', 'csv', 'whole.tgz', '--out', 'whole.tgz'])).stderr).toContain('is being exported')
 
@@ -157,7 +169,7 @@ test.for([
   ['"b" is missing', [file('a'), file('b')], [file('a')]],
   ['"a" differs', [file('a')], [link('a')]],
   ['"a" differs', [file('a', 0)]],
-])('an archive is refused: %s', ([reason, entries, held = entries]) => {
+])('an archive is refused: %s', async ([reason, entries, held = entries]) => {
   const member = (path: string, body: string, more = {}) => {
     const block = Buffer.alloc(512 + Math.ceil(body.length / 512) * 512)
     new Header({ path, size: body.length, type: 'File', mode: 0o644, ...more }).encode(block)
@@ -169,7 +181,7 @@ test.for([
   )
   const index = member('digests.json', JSON.stringify({ schema: 'aec.run-package/1', entries }))
   project().write({ 'made.tgz': gzipSync(Buffer.concat([index, ...members, Buffer.alloc(1024)])) })
-  expect(() => findRun('.', project().path('made.tgz'))).toThrow(reason)
+  await expect(chosenRun(project().path('made.tgz'))).rejects.toThrow(reason)
 })
 
 test.for([
