@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import type { Server } from 'node:net'
-import { messageOf } from '../contracts/errors.ts'
+import { ConfigError, messageOf } from '../contracts/errors.ts'
 import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { GateSummary } from '../contracts/summary.ts'
@@ -64,9 +64,15 @@ export class Run {
     const lock = await lockRun(folder)
     try {
       if (!resume || !holdsRun(folder)) refuseToOverwrite(folder)
-      const { run_id, started_at, suites } = holdsRun(folder) ? readManifest(folder) : fresh
+      const { run_id, started_at, suites, shard: own } = holdsRun(folder) ? readManifest(folder) : fresh
+      // Its trials would mix with another shard's, and a whole run would lose its gate.
+      if (flagOf(own) !== flagOf(shard))
+        throw new ConfigError({
+          file: folder,
+          message: `was started ${flagOf(own)}, and cannot be resumed ${flagOf(shard)}`,
+        })
       const queue = options.queue
-        ? await (await import('./queue/executor.ts')).QueueExecutor.connect(options.queue, root)
+        ? await (await import('./queue/executor.ts')).QueueExecutor.connect(options.queue, root, options.warn)
         : null
       return new Run(folder, { ...fresh, run_id, started_at, suites }, lock, queue, options)
     } catch (error) {
@@ -196,4 +202,8 @@ export class Run {
     }
     return entry
   }
+}
+
+function flagOf(shard: Shard | null): string {
+  return shard ? `with --shard ${shard.index}/${shard.count}` : 'without --shard'
 }

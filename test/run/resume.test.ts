@@ -144,12 +144,16 @@ test('resume verifies again where only the verifier failed or changed, and runs 
   expect(await resume()).toEqual({ launches: [2, 2], rewards: [1, 0.125] })
 })
 
-test("a bare resume keeps to the run's own suites and shard", async () => {
+test("a bare resume keeps to the run's own suites and shard, and another shard is refused", async () => {
   const suite = { tasks: ['../tasks'], isolation: SAME_USER, repetitions: 4, agents: { a: { harness: 'oracle' } } }
   const project = createProject({ ...answerTask(), 'suites/cheap.yaml': suite, 'suites/costly.yaml': suite })
   await project.aec(['run', 'cheap', '--shard', '1/2'])
   const before = project.records()
   expect((await project.aec(['run', '--resume'])).exitCode).toBe(0)
+  expect(await project.aec(['run', '--resume', '--shard', '2/2'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('was started with --shard 1/2, and cannot be resumed with --shard 2/2'),
+  })
   expect([before.length, project.records()]).toEqual([2, before])
 })
 
