@@ -105,6 +105,7 @@ describe('workers', () => {
     expect(refused).toMatchObject({
       exitCode: 1,
       stdout: expect.stringMatching(/every worker refused the trial: .*another digest/),
+      stderr: expect.stringMatching(/a worker refused s\/.*another digest/),
     })
     const worker = await startWorker(redis.url, files)
     expect(

@@ -7,6 +7,7 @@ import { InvalidTrial } from '../../contracts/errors.ts'
 import type { Executor, Job, Link } from '../../contracts/executor.ts'
 import type { Suite } from '../../contracts/plan.ts'
 import type { TrialRecord } from '../../contracts/record.ts'
+import { printable } from '../../report/format.ts'
 import { Queue, QueueEvents } from './bullmq.ts'
 import { connectRedis, pricingDigestOf, queueName, type Refusal, type Ticket } from './connection.ts'
 import { Delivery } from './delivery.ts'
@@ -14,6 +15,8 @@ import { BEAT_MS, type Ending, Mailbox, QUEUE_FOLDER } from './mailbox.ts'
 
 /** A trial that takes down this many workers is invalid. */
 const MAX_DELIVERIES = 3
+
+type Warn = (line: string) => void
 
 interface Pending {
   ticket: Ticket
@@ -29,6 +32,8 @@ export class QueueExecutor implements Executor {
   readonly #queue: Queue<Ticket>
   readonly #events: QueueEvents
   readonly #pending = new Map<string, Pending>()
+  /** The jobs that a worker has refused, and none has claimed yet. */
+  readonly #refused = new Set<string>()
   readonly #id = randomUUID()
   #folder = ''
   #onCapacity: (slots: number) => void = () => {}
@@ -37,11 +42,11 @@ export class QueueExecutor implements Executor {
   #workers = 0
   #asking = false
 
-  static async connect(url: string, root: string): Promise<QueueExecutor> {
-    return new QueueExecutor(await connectRedis(url), queueName(url), root)
+  static async connect(url: string, root: string, warn: Warn = () => {}): Promise<QueueExecutor> {
+    return new QueueExecutor(await connectRedis(url), queueName(url), root, warn)
   }
 
-  private constructor(redis: Redis, name: string, root: string) {
+  private constructor(redis: Redis, name: string, root: string, warn: Warn) {
     this.#root = root
     this.#redis = redis
     this.#queue = new Queue(name, {
@@ -53,9 +58,17 @@ export class QueueExecutor implements Executor {
     this.#queue.on('error', () => {})
     this.#events.on('error', () => {})
     this.#events.on('progress', ({ jobId }) => this.#poll(jobId))
+    const named = new Set<string>()
     this.#events.on('completed', ({ jobId, returnvalue }) => {
       const refusal = returnvalue as unknown as Refusal | null
-      if (refusal?.worker) this.#pending.get(jobId)?.delivery.refusals.set(refusal.worker, refusal.reason)
+      const pending = this.#pending.get(jobId)
+      if (pending && refusal?.worker) {
+        if (!named.has(refusal.worker))
+          warn(printable(`aec: a worker refused ${pending.ticket.trialId}: ${refusal.reason}`))
+        named.add(refusal.worker)
+        pending.delivery.refusals.set(refusal.worker, refusal.reason)
+        this.#refused.add(jobId)
+      }
       this.#poll(jobId)
       this.#offer(jobId)
     })
@@ -98,7 +111,10 @@ export class QueueExecutor implements Executor {
           : await new Promise<Ending>((resolve, reject) => {
               this.#pending.set(id, { ticket, delivery, resolve, reject })
               this.#offer(id)
-            }).finally(() => this.#pending.delete(id))
+            }).finally(() => {
+              this.#pending.delete(id)
+              this.#refused.delete(id)
+            })
       if ('record' in ending) return ending.record
     }
   }
@@ -138,8 +154,10 @@ export class QueueExecutor implements Executor {
 
   #offer(id: string): void {
     const pending = this.#pending.get(id)
-    if (pending?.delivery.mailbox.cost !== null || this.#redis.status !== 'ready') return
-    this.#queue.add('trial', pending.ticket, { jobId: id }).catch(() => {})
+    if (pending?.delivery.mailbox.cost !== null) this.#refused.delete(id)
+    // Later jobs would take every slot that comes free, and an early stop would wait for the refused ones to the end.
+    else if (this.#redis.status === 'ready' && (this.#refused.size === 0 || this.#refused.has(id)))
+      this.#queue.add('trial', pending.ticket, { jobId: id }).catch(() => {})
   }
 
   /** A worker's name ends with its number of slots. */
