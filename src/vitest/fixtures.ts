@@ -5,7 +5,7 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
 import type { OpenWorld, WorldStart } from '../worlds/open-world.ts'
-import type { TrialMeta } from './protocol.ts'
+import { CHANNEL_VARIABLE, type TrialMeta } from './protocol.ts'
 import { unwrap, workerLink } from './worker-link.ts'
 
 export { describe, expect } from 'vitest'
@@ -31,7 +31,15 @@ interface Fixtures {
 export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
   world: async ({ task }, use) => {
     const { openWorld } = await import('../worlds/open-world.ts')
-    await use({ open: (world, start = {}) => openWorld(world, start, dirname(task.file.filepath)) })
+    const { filepath } = task.file
+    await use({
+      async open(name, start = {}) {
+        const world = await openWorld(name, start, dirname(filepath))
+        // A world needs no scheduler, so it also opens in an ordinary test.
+        if (process.env[CHANNEL_VARIABLE]) await workerLink().host.dependOn(filepath, world.files)
+        return world
+      },
+    })
   },
   harness: async ({ task, skip }, use) => {
     const folders = new Map<string, string>()

@@ -63,6 +63,8 @@ function projectPlugin(found: Project): Plugin {
         maxWorkers: MAX_WORKERS,
         maxConcurrency: Number.MAX_SAFE_INTEGER,
       })
+      // Vitest keeps --exclude from its projects, and here that would spend money.
+      project.config.exclude.push(...(vitest.config.cliExclude ?? []))
       project.config.sequence = { ...project.config.sequence, groupOrder: GROUP_ORDER }
       trackRun(vitest, () => host.finish())
       vitest.config.reporters.push(host, new SummaryReporter())

@@ -48,6 +48,8 @@ export interface HostCalls {
   conclude(suite: string): Promise<string[]>
   /** The verdict of the suite's gate, once its trials have settled. */
   judge(suite: string): Promise<Verdict>
+  /** Has watch mode run a test file again when one of these changes. */
+  dependOn(file: string, paths: string[]): Promise<void>
   /** A hand-written test's trial. The key tells it from the file's other trials. */
   runTrial(file: string, key: string, options: TrialOptions): Promise<OrFaults<TrialResult>>
 }

@@ -58,6 +58,7 @@ export class Session {
       },
       conclude: async (suite) => (await feedOf(suite)).conclude(),
       judge: async (suite) => (await feedOf(suite)).judge(await this.#open()),
+      dependOn: async (file, paths) => this.#host.dependOn(file, paths),
       runTrial: (file, key, options) => {
         // A test that Vitest retries gets the same trial back: a valid one is never rolled again.
         const name = handWrittenName(relative(this.#host.project.config.root, file), key)
@@ -93,7 +94,7 @@ export class Session {
     const suites = await planSuites(
       project,
       files.map((file) => ({ file })),
-      runSettings(project, { updateBaseline: this.#host.vitest.config.snapshotOptions.updateSnapshot === 'all' }),
+      runSettings(project, { updateBaseline: this.#host.vitest.snapshot.options.updateSnapshot === 'all' }),
     ).catch((error: unknown) => {
       const atFault = error instanceof ConfigError ? error.faults.flatMap((fault) => fault.file ?? []) : []
       for (const file of files) {

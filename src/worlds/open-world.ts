@@ -15,6 +15,8 @@ export interface WorldStart {
 
 /** A world played from code or by hand: the same rules and sessions as in a trial, with no agent and no limits. */
 export interface OpenWorld {
+  /** Its code and its profile. */
+  readonly files: string[]
   readonly instruction: string
   readonly actions: ReturnType<typeof catalogueOf>
   /** The world's reason for ending, or null. */
@@ -43,6 +45,7 @@ export async function openWorld(name: string, { profile, seed }: WorldStart, fol
     get termination() {
       return play.termination
     },
+    files: start.file ? [...loaded.files, start.file] : loaded.files,
     actions: catalogueOf(loaded.world),
     observe: () => play.heldView ?? play.observe(),
     act: (action, args = {}) => (play.heldView ? held : play.step({ action, arguments: structuredClone(args) })),

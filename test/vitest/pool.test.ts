@@ -103,7 +103,7 @@ export default { plugins: [aec()], test: { reporters, projects: [{ extends: true
 test.for([
   [['-t', 'one/mine/open/2'], ['a/one/mine/open/2']],
   [['suites/a.yaml:3'], ['a/two/mine/open/1', 'a/two/mine/open/2']],
-  [['b.yml'], ['b/two/mine/open/1']],
+  [['suites', '--exclude', '**/a.yaml'], ['b/two/mine/open/1']],
   [['aec.config.ts:4'], ['inline/one/mine/open/1']],
 ])('the filter %j runs only its trials', async ([filter, ids]) => {
   const project = benchmark()
@@ -294,6 +294,20 @@ test('watch mode runs again when a missing file or a first config appears, and r
   project.write({ 'aec.config.yaml': { defaults: { repetitions: 2 } } })
   await rest()
   expect(project.records().map(({ evaluation }) => evaluation.reward)).toEqual([0.5, 1])
+})
+
+test('watch mode follows the profile of a world that a test plays', async () => {
+  const project = createProject({
+    'count.json': { count: 1 },
+    'count.ts': `export default { name: 'count', instruction: 'Wait.', init: (profile) => profile, observe: (state) => state,
+  actions: { wait: { description: 'Wait.', step: (state) => ({ state }) } }, terminated: () => null, evaluate: () => ({ reward: 0 }) }`,
+    'count.aec.ts': `import { expect, test } from 'vitest-aec/test'
+test('starts', async ({ world }) => expect((await world.open('./count.ts', { profile: './count.json' })).observe().count).toBe(1))`,
+  })
+  const rest = watch(project)
+  expect(await rest()).toMatch(/Tests +1 passed/)
+  project.write({ 'count.json': { count: 2 } })
+  expect(await rest()).toMatch(/Tests +1 failed/)
 })
 
 test("watch mode takes neither a package's YAML nor a config with no suites for a suite", async () => {
