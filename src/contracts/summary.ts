@@ -26,6 +26,8 @@ export interface SuiteSummary {
 export interface ArmSummary {
   agent: string
   treatment: string
+  harness: string
+  model: string | null
   /** The sum of `valid`, `invalid` and `skipped`. */
   planned: number
   valid: number
@@ -40,10 +42,12 @@ export interface ArmSummary {
   interval: Interval | null
   /** For k = 1, 2, 3, 5, 10 and the number of repetitions, where some task has k valid trials. */
   pass_k: PassK[]
-  /** Totals over the trials that ran. */
+  /** Totals over the last attempts of the trials that ran. */
   cost_usd: number | null
   tokens: number | null
   seconds: number
+  /** Means over the valid trials, since others may have been cut short. The cost's is over those where it is known. */
+  per_trial: { cost_usd: number | null; seconds: number | null }
   /** Why trials ended, most frequent first. */
   endings: { reason: string; trials: number }[]
   /** The first message under each code. */

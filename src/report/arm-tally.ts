@@ -17,6 +17,7 @@ export class ArmTally {
   #cost: number | null = 0
   #tokens: number | null = 0
   #seconds = 0
+  readonly #ofValid = { cost: 0, priced: 0, seconds: 0 }
 
   add(trial: PlannedTrial): void {
     const { record, skipped } = trial
@@ -31,6 +32,11 @@ export class ArmTally {
     this.#cost = addKnown(this.#cost, usage.cost_usd)
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
+    if (valid) {
+      this.#ofValid.seconds += secondsOf(record)
+      this.#ofValid.cost += usage.cost_usd ?? 0
+      if (usage.cost_usd !== null) this.#ofValid.priced++
+    }
     const reason = evaluation.invalid_reason
     if (reason && !this.#reasons.has(reason.code)) this.#reasons.set(reason.code, reason)
     if (isolation.benchmark_valid) this.#flags.benchmark_valid++
@@ -45,9 +51,11 @@ export class ArmTally {
     }
   }
 
-  summary(rewards: Rewards, repetitions: number): Omit<ArmSummary, 'agent' | 'treatment'> {
+  summary(rewards: Rewards, repetitions: number): Omit<ArmSummary, 'agent' | 'treatment' | 'harness' | 'model'> {
     const { mean, interval } = armMean(rewards)
     const sizes = [...USUAL_K.filter((k) => k < repetitions), repetitions]
+    const { cost, priced, seconds } = this.#ofValid
+    const { valid } = this.#counts
     const endings = [...this.#endings].map(([reason, trials]) => ({ reason, trials }))
     return {
       ...this.#counts,
@@ -57,6 +65,7 @@ export class ArmTally {
       cost_usd: this.#cost,
       tokens: this.#tokens,
       seconds: this.#seconds,
+      per_trial: { cost_usd: priced > 0 ? cost / priced : null, seconds: valid > 0 ? seconds / valid : null },
       endings: endings.sort((a, b) => b.trials - a.trials),
       invalid_reasons: [...this.#reasons.values()],
       skills: [...this.#skills.values()],

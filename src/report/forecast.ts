@@ -2,7 +2,6 @@ import { studyPower, WORST_VARIANCE } from '../analysis/power.ts'
 import type { GateSettings } from '../contracts/gate.ts'
 import type { IsolationMode } from '../contracts/isolation.ts'
 import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
-import { armName } from '../evidence/trial-id.ts'
 import { addKnown } from './add-known.ts'
 import { type GatePower, powerOf } from './gate/power.ts'
 import { termsOf } from './gate/terms.ts'
@@ -64,14 +63,21 @@ export function forecast(suite: SuiteManifest, history: EarlierArm[], concurrenc
   }
 }
 
-/** From the arm's newest run, or else that of its agent under another treatment. */
+/** From the arm's newest run, or else that of its agent under another treatment. Another model's says nothing. */
 function forecastArm(arm: ArmManifest, trials: number, earlier: EarlierArm[]): ArmForecast {
-  const { agent, treatment, harness } = arm
-  const past = earlier.find((old) => armName(old) === armName(arm)) ?? earlier.find((old) => old.agent === agent)
-  const scaled = (sum: number | null | undefined): number | null =>
-    past && sum != null ? (sum * trials) / past.valid : null
-  const cost_usd = FREE_HARNESSES.includes(harness) ? 0 : scaled(past?.cost_usd)
-  return { agent, treatment, trials, cost_usd, seconds: scaled(past?.seconds), earlier_trials: past?.valid ?? 0 }
+  const { agent, treatment, harness, model } = arm
+  const alike = earlier.filter((old) => old.agent === agent && old.harness === harness && old.model === model)
+  const past = alike.find((old) => old.treatment === treatment) ?? alike[0]
+  const scaled = (each: number | null = null): number | null => (each === null ? null : each * trials)
+  const cost_usd = FREE_HARNESSES.includes(harness) ? 0 : scaled(past?.per_trial.cost_usd)
+  return {
+    agent,
+    treatment,
+    trials,
+    cost_usd,
+    seconds: scaled(past?.per_trial.seconds),
+    earlier_trials: past?.valid ?? 0,
+  }
 }
 
 function forecastGate(suite: SuiteManifest): Forecast['gate'] {

@@ -29,9 +29,9 @@ export class SuiteTally {
     const { name, isolation, repetitions } = this.#suite
     const tasks = this.#suite.tasks.map(({ id }) => id)
     const rewardsOf = (arm: { agent: string; treatment: string }): Rewards => this.rewards.of(armName(arm), tasks)
-    const arms = this.#suite.arms.map(({ agent, treatment }) => {
+    const arms = this.#suite.arms.map(({ agent, treatment, harness, model }) => {
       const tally = this.#arms.get(armName({ agent, treatment })) as ArmTally
-      return { agent, treatment, ...tally.summary(rewardsOf({ agent, treatment }), repetitions) }
+      return { agent, treatment, harness, model, ...tally.summary(rewardsOf({ agent, treatment }), repetitions) }
     })
     const contrasts = arms.flatMap((arm): Contrast[] => {
       const { agent, treatment } = arm

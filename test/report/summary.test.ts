@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { asText } from '../../src/report/blocks.ts'
+import { forecast } from '../../src/report/forecast.ts'
 import { renderMarkdown } from '../../src/report/markdown.ts'
 import { SuiteTally } from '../../src/report/summary.ts'
 import { summaryBlocks } from '../../src/report/summary-blocks.ts'
@@ -72,6 +73,15 @@ test('unread skills, output faults, aborted children and an unknown cost all sho
   expect(asText(summaryBlocks({ suites: [summary] }))).toMatch(
     /method read in 0 of 2 trials.*unreadable.*children_aborted.*not benchmark-valid/s,
   )
+})
+
+test("a plan's estimate rests on the valid trials of the same model", () => {
+  const run = madeUpSuite({ open: [[1, 1, null, null]] })
+  for (const [index, cost] of [1, 3, 0.5, null].entries()) run.trials[index].record.usage.cost_usd = cost
+  const history = summarise(run).arms.map((arm) => ({ ...arm, suite: 's' }))
+  expect(forecast(run.suite, history, 1)).toMatchObject({ cost_usd: 8, seconds: 4 })
+  run.suite.arms[0].model = 'anthropic/larger'
+  expect(forecast(run.suite, history, 1)).toMatchObject({ cost_usd: null, seconds: null })
 })
 
 test('summary.md keeps text as text, and fits a comment with its failures first', () => {
