@@ -52,6 +52,8 @@ export function privateBelow(folder: string): string[] {
     const stats = look(path, lstatSync)
     // Each cover slows the start of every sandbox, and an empty file has no more to hide than one yet to be made.
     if (stats?.size === 0 && stats.isFile()) return []
+    // The host's variables, and so perhaps its keys, in a file that all may read.
+    if (entry.name === 'environment' && entry.isFile()) return path
     if (stats && (stats.mode & 0o004) === 0)
       return stats.uid === process.getuid?.() || groups.includes(stats.gid) ? path : []
     return entry.isDirectory() ? privateBelow(path) : []
