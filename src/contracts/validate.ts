@@ -1,5 +1,6 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv'
 import { closest, distance } from 'fastest-levenshtein'
+import { messageOf } from './errors.ts'
 
 export type KeyPath = (string | number)[]
 
@@ -16,6 +17,12 @@ const ajv = new Ajv({
   allErrors: true,
   verbose: true,
   strict: false,
+  // A misspelt keyword in a world's schema would otherwise let any argument through.
+  strictSchema: true,
+  keywords: ['expected'],
+  validateFormats: false,
+  // A world that is loaded again brings its schemas' ids again.
+  addUsedSchema: false,
   validateSchema: false,
   meta: false,
 })
@@ -28,6 +35,16 @@ export function violations(schema: object, value: unknown, most = Infinity): Vio
     : relevant(validate.errors ?? [])
         .slice(0, most)
         .map(describe)
+}
+
+/** What is wrong with a schema that a user wrote for `owner`: nothing, or one message. */
+export function schemaFaults(owner: string, schema: unknown): string[] {
+  try {
+    if (schema) ajv.compile(schema)
+    return []
+  } catch (error) {
+    return [`the schema of "${owner}" is not JSON Schema (draft-07): ${messageOf(error)}`]
+  }
 }
 
 /** ` Did you mean "x"?` when one of the choices is near the word, or else the list of choices. */

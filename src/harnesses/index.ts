@@ -2,7 +2,7 @@ import { ConfigError } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
 import { isObject } from '../contracts/json.ts'
 import { importUserModule } from '../contracts/user-files.ts'
-import { suggest, violations } from '../contracts/validate.ts'
+import { schemaFaults, suggest, violations } from '../contracts/validate.ts'
 import { type AcpDescription, descriptionSchema } from './acp/description.ts'
 import { checkedHarness } from './checked.ts'
 
@@ -39,6 +39,7 @@ async function ownHarness(value: unknown, file: string): Promise<Harness> {
   const faults = [
     ...functions.filter((key) => typeof value[key] !== 'function').map((key) => `"${key}" must be a function`),
     ...(whole ? [] : violations(descriptionSchema, value).map(({ message }) => message)),
+    ...schemaFaults('options', value.options),
   ]
   if (faults.length > 0) throw new ConfigError(faults.map((fault) => ({ file, message: `in the harness: ${fault}` })))
   return whole ? (value as unknown as Harness) : overAcp(value)

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { isObject } from '../contracts/json.ts'
 import { suiteSchema } from '../contracts/suite-schema.ts'
-import { violations } from '../contracts/validate.ts'
+import { schemaFaults, violations } from '../contracts/validate.ts'
 import type { World } from '../contracts/world.ts'
 import { chartOf } from './chart.ts'
 import { judge } from './judge.ts'
@@ -51,14 +51,10 @@ export function checkWorld(value: unknown, file: string): World {
   const faults = violations(worldSchema, outline(value, 3)).map(({ message }) => ({ file, message }))
   if (faults.length > 0) throw new ConfigError(faults)
   const world = value as unknown as World
-  const steps = Object.entries({ ...world.controls, ...world.actions })
-  for (const [owner, { schema }] of [...steps, ['profileSchema', { schema: world.profileSchema }] as const]) {
-    try {
-      if (schema) violations(schema, {})
-    } catch (error) {
-      throw new ConfigError({ file, message: `the schema of "${owner}" is not JSON Schema: ${messageOf(error)}` })
-    }
-  }
+  const unsound = Object.entries({ ...world.controls, ...world.actions })
+    .flatMap(([owner, { schema }]) => schemaFaults(owner, schema))
+    .concat(schemaFaults('profileSchema', world.profileSchema))
+  if (unsound.length > 0) throw new ConfigError(unsound.map((message) => ({ file, message })))
   return world
 }
 

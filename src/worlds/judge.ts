@@ -18,8 +18,9 @@ export function judge(live: Play): WorldScore {
   }
   if (!isDeepStrictEqual(again.state, live.state)) throw differs('another final state')
   const score = again.guard('evaluate', () => world.evaluate(again.state))
-  if (!(typeof score?.reward === 'number' && score.reward >= 0 && score.reward <= 1)) {
-    throw new InvalidTrial('reward_out_of_range', `${world.name} gave the reward ${score?.reward}, outside [0, 1].`)
+  if (!isObject(score)) throw again.malformed('evaluate', '{ reward }')
+  if (!(typeof score.reward === 'number' && score.reward >= 0 && score.reward <= 1)) {
+    throw new InvalidTrial('reward_out_of_range', `${world.name} gave the reward ${score.reward}, outside [0, 1].`)
   }
   if (!isDeepStrictEqual(world.evaluate(live.state), score)) throw differs('another evaluation')
   if (score.details != null && !isObject(score.details)) throw again.malformed('evaluate', '"details" as an object')

@@ -37,6 +37,8 @@ async function follow(play: Play, actor: Actor, { meter }: Context): Promise<voi
       action_name: call.action,
       arguments: call.arguments ?? {},
     })
+    // The world's own code failed. Verification gives the cause, which no actor is told.
+    if ('error' in reply && reply.error.outcome === 'unknown') return
     if (actor.decisionId === decision_id && !meter.truncation) {
       const cause = 'error' in reply ? reply.error.detail : JSON.parse(reply.result).task_receipt.message
       throw new InvalidTrial(

@@ -147,6 +147,8 @@ describe('mistakes', () => {
     [own, tank('terminated:', 'terminated: () => true, policy:'), 'must return the reason as text'],
     [own, tank('terminated:', "chart: () => ({ title: 't' }), terminated:"), 'in what "chart" returned'],
     [own, tank("type: 'integer'", "type: 'int'"), 'the schema of "pour" is not JSON Schema'],
+    [own, tank('minimum', 'minimun'), 'unknown keyword: "minimun"'],
+    [own, tank(/evaluate: .*/, 'evaluate: () => 1,'), '"evaluate" must return { reward }'],
     [own, tank('({ level, target, pours }),', 'level.a.b,'), /w\.ts: with the profile easy: tank: "observe" threw/],
     [{ ...own, seeds: 2 }, tank('random.integer(1, 9)', 'Math.random()'), 'two profiles for one seed'],
     [{ ...own, seeds: 2 }, tank(/ {2}generate:.*\n/, ''), 'takes no seeds'],
@@ -154,6 +156,12 @@ describe('mistakes', () => {
     const loading = loadWorldTasks(entry, createProject(files).root)
     await expect(loading).rejects.toThrow(message)
     await expect(loading).rejects.toMatchObject({ code: 'AEC_CONFIG' })
+  })
+
+  test('a slip in a step is named by the check', async () => {
+    const project = createProject(tank('({ state: { ...state, sealed: true } })', '({ ...state, sealed: true })'))
+    const { exitCode, all } = await project.aec(['check', './w.ts', '--isolation', SAME_USER])
+    expect([exitCode, all]).toEqual([1, expect.stringContaining('"seal" must return { state }')])
   })
 
   test('a malformed list of steps exits 2, and names its line', async () => {
