@@ -96,6 +96,11 @@ describe.each(MODES)('%s', (mode) => {
 describe('the Linux sandbox', () => {
   needsMode(SANDBOX)
 
+  test("unpacks another user's archive, as root too", async () => {
+    const script = 'touch a && tar cf a.tar --owner=1234 a && tar xf a.tar'
+    expect(await run(await openBox(SANDBOX), script)).toMatchObject({ code: 0, stderr: '' })
+  })
+
   test('leaves no capability, so a cover stays on', async () => {
     const root = tree({ 'a/secret': '', 'b/plain': '', 'c/plain': '' })
     const box = await openBox(SANDBOX, { mounts: [root], hidden: [`${root}/a`] })

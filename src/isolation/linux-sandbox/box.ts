@@ -13,6 +13,8 @@ import { type Layout, layOut } from './arguments.ts'
 
 const HOME = '/aec/home'
 const FIRST_PROXY_PORT = 13128
+/** Root's tar restores owners, and fails where it has no capability to. An ordinary user's does not try. */
+const AS_ROOT = process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }
 
 let serial = 0
 
@@ -46,7 +48,7 @@ export function openLinuxBox(bwrap: string, policy: Policy): Box {
       makeHome()
       const { args, mountPoints } = layOut(viewOf(policy), binds, network.length > 0)
       made.push(...mountPoints.filter(makeMountPoint).map((point) => point.path))
-      const env = { ...environmentOf(policy, HOME, '/tmp'), ...options.env }
+      const env = { ...AS_ROOT, ...environmentOf(policy, HOME, '/tmp'), ...options.env }
       const [proxy] = ports
       return group.spawn({
         command: [behindShim(file), ...rest],
