@@ -78,8 +78,7 @@ export class Context {
     this.#system = system
     const onText = session.origin ? undefined : session.tree.say
     const reply = await ask(session, { system, messages: this.#messages, tools: toolsOf(session), onText })
-    // The SDK adds results of its own for calls that it could not read; `runTools` answers those too.
-    this.#messages.push(...reply.response.messages.filter(({ role }) => role === 'assistant'))
+    this.#messages.push(...reply.response.messages.flatMap(toSendBack))
     const { inputTokens, outputTokens = 0 } = reply.usage
     const tokens = inputTokens ? inputTokens + outputTokens : estimate([system, this.#messages])
     this.#counted = { tokens, messages: this.#messages.length }
@@ -108,6 +107,13 @@ history.search() finds anything said before.`
     this.clear()
     this.add([...this.#tasks, note].join('\n\n'))
   }
+}
+
+/** The SDK adds results of its own for calls that it could not read, which `runTools` answers. Anthropic refuses blank text. */
+function toSendBack(message: ModelMessage): ModelMessage[] {
+  if (message.role !== 'assistant' || typeof message.content === 'string') return []
+  const content = message.content.filter((part) => part.type !== 'text' || part.text.trim())
+  return content.length > 0 ? [{ ...message, content }] : []
 }
 
 function estimate(value: unknown): number {

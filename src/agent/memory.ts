@@ -60,7 +60,7 @@ export class Memory {
   }
 
   save({ kind, id, title = id, content }: Key & { title?: string; content: string }, cause: Cause): number {
-    if (kind === 'skill') checkSkill(content)
+    if (kind === 'skill') content = checkedSkill(content)
     const reference = kind === 'skill' ? { import: 'skills', callable: id } : undefined
     return this.#change({ kind, id }, { kind, id, title, content, reference }, cause)
   }
@@ -122,9 +122,11 @@ function versionsIn({ changes, entries }: State, { kind, id }: Key): Change[] {
   return logged.length === 0 && entry ? [{ kind, id, version: entry.version, entry }] : logged
 }
 
-function checkSkill(source: string): void {
+function checkedSkill(given: string): string {
+  const source = given.replace(/;\s*$/, '')
   try {
     new Script(`(${source}\n)`)
+    return source
   } catch (error) {
     throw new Error(`a skill must be the source of one JavaScript function: ${messageOf(error)}`)
   }

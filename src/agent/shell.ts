@@ -9,6 +9,10 @@ export const SHELL_SECONDS = 120
 export const MAX_OUTPUT = 16 * 1024 * 1024
 /** A job that the command left in the background may hold its pipes open. */
 const DRAIN_MS = 200
+/** Node fires a longer timer at once, and models often give a timeout in milliseconds. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1
+/** A command waits until its group is tracked, or it would outlive a REPL that is killed at that moment. */
+const ON_CUE = 'read -r && exec bash -c "$0" </dev/null'
 
 export interface ShellResult {
   /** Null if it was killed. */
@@ -22,7 +26,7 @@ interface ShellOptions {
   timeout?: number
   signal?: AbortSignal
   /** Told when the command's process group starts, and when it is gone. */
-  track?(group: number, alive: boolean): void
+  track?(group: number, alive: boolean): unknown
 }
 
 /** The process groups that end with this process. */
@@ -35,15 +39,20 @@ export async function runShell(
   { cwd, timeout = SHELL_SECONDS, signal, track }: ShellOptions,
 ): Promise<ShellResult> {
   signal?.throwIfAborted()
-  const child = adopt(spawn('bash', ['-c', command], { cwd, detached: true, stdio: ['ignore', 'pipe', 'pipe'] }), track)
+  const child = adopt(spawn('bash', ['-c', ON_CUE, command], { cwd, detached: true }), track)
+  const tracked = child.pid && track?.(child.pid, true)
+  Promise.resolve(tracked).then(() => child.stdin.on('error', () => {}).end('\n'))
   const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)]
   const closed = new Promise((resolve) => child.on('close', resolve))
   const kill = (): void => killGroup(child.pid)
   let note = ''
-  const timer = setTimeout(() => {
-    note = `\n[killed after ${timeout} s]`
-    kill()
-  }, timeout * 1000)
+  const timer = setTimeout(
+    () => {
+      note = `\n[killed after ${timeout} s]`
+      kill()
+    },
+    Math.min(timeout * 1000, LONGEST_TIMER_MS),
+  )
   signal?.addEventListener('abort', kill)
   try {
     const [code] = await once(child, 'exit')
@@ -65,7 +74,6 @@ export function adopt<Child extends ChildProcess>(child: Child, track?: ShellOpt
   const { pid } = child
   if (!pid) return child
   groups.add(pid)
-  track?.(pid, true)
   return child.on('exit', () => {
     if (signalGroup(pid, 0)) return
     groups.delete(pid)

@@ -54,6 +54,7 @@ async function runTool(session: Session, name: string, input: unknown): Promise<
     session.signal.throwIfAborted()
     if (!Object.hasOwn(tools, name))
       throw new Error(`there is no tool "${name}". You have: ${Object.keys(tools).join(', ')}.`)
+    if (typeof input === 'string') throw new Error('the arguments are not JSON. A reply that is too long is cut off.')
     const value = (await tools[name]?.run(input, session, session.callId)) ?? 'Done.'
     return { text: shown(typeof value === 'string' ? value : JSON.stringify(value)), failed: false }
   } catch (error) {

@@ -1,4 +1,5 @@
 import { asObject, asObjects, asText, type JsonObject, parseJson } from '../contracts/json.ts'
+import { isOverlong, isRefusal } from '../contracts/providers.ts'
 import type { ModelRequest } from './admission.ts'
 
 const ACCOUNT_STATUSES = [401, 402, 407]
@@ -12,12 +13,6 @@ const ACCOUNT_WORDS = [
   /\b(billing|credits?|balance|funds|payment|subscription|quota|arrear(s|age)|overdue|top[ -]up|recharge)\b/gi,
 ]
 
-/** Some providers give 429 or 500 for a prompt that no wait would let through. */
-const OVERLONG =
-  /context[ _](length|window|size)|(prompt|input)( is)? too long|request too large|maximum number of tokens allowed/i
-/** In a 429 or a 5xx, these words may as well tell of a rate limit or a timeout. */
-const OVERLONG_IF_REFUSED =
-  /too[ _]long|too many (input )?tokens|token[ _]limit|(prompt|input) (length|token count)|reduce the length/i
 const NO_SUCH_MODEL =
   /(not a valid|invalid|unknown|unsupported|no such) model|model.{0,80}(not[ _]found|not exist|not available)|must be verified/i
 const FLAGGED_CODE = /content_filter|_policy|invalid_prompt/
@@ -39,9 +34,8 @@ export function causeOf(
   if (ACCOUNT_STATUSES.includes(status) || ACCOUNT_CODE.test(codes)) return 'account'
   // OpenRouter passes on the words of the provider behind it in `raw`.
   const words = `${codes} ${message} ${asText(asObject(error.metadata).raw) ?? ''}`
-  if (status === 413 || OVERLONG.test(words) || FLAGGED_CODE.test(codes) || FLAGGED_MESSAGE.test(words)) return 'prompt'
-  if (status < 400 || status >= 500 || status === 408 || status === 429) return 'service'
-  if (OVERLONG_IF_REFUSED.test(words)) return 'prompt'
+  if (isOverlong(status, words) || FLAGGED_CODE.test(codes) || FLAGGED_MESSAGE.test(words)) return 'prompt'
+  if (!isRefusal(status)) return 'service'
   if (speaksOfAccount(words, request)) return 'account'
   return [400, 422].includes(status) && !NO_SUCH_MODEL.test(words) ? 'request' : 'access'
 }

@@ -40,7 +40,7 @@ test('cells share variables, show output and value, and survive loops and crashe
       starved: "console.log('before'); await 0; while (true) {}",
       fresh: 'const z = typeof a; z',
       crash: 'process.exit(9)',
-      after: '6 * 7',
+      after: "process.send?.(null); (await sh('sleep 0.05; echo 42', { timeout: 3_600_000 })).stdout",
     },
     { cell_timeout: 1 },
   )

@@ -77,7 +77,12 @@ export function repliesTo(url, { model, stream_options }) {
     }
   }
   if (url.includes('/chat/')) {
-    const usage = { prompt_tokens: 1000, completion_tokens: 50, prompt_tokens_details: { cached_tokens: 300 } }
+    const usage = {
+      prompt_tokens: 1000,
+      completion_tokens: 50,
+      total_tokens: 1050,
+      prompt_tokens_details: { cached_tokens: 300 },
+    }
     return {
       whole: { choices: [{ message: { role: 'assistant', content: 'Süß' }, finish_reason: 'stop' }], usage },
       events: [

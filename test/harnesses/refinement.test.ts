@@ -62,6 +62,7 @@ describe.concurrent('refinement modes', () => {
     [{ candidate: [UNITS] }, 'needs "refinement: candidate"'],
     [{ refinement: 'discover', candidate: [UNITS, UNITS] }, /c.yaml:\d+:5: .* is listed twice/],
     [{ refinement: 'candidate', candidate: [{ ...UNITS, content: 'See\n/tmp/x/answer.md' }] }, 'absolute path /tmp/x'],
+    [{ refinement: 'candidate', candidate: [{ ...UNITS, content: 'f(/a/g, /b/.test) /dev/null /a/b' }] }, 'path /a/b,'],
     [{ refinement: 'candidate', candidate: [{ ...UNITS, metadata: { key: '[REDACTED]' } }] }, 'redaction marker'],
     [{ refinement: 'candidate', candidate: [{ ...UNITS, kind: 'skill', reference: { import: 'm' } }] }, '"callable"'],
     [{ refinement: 'candidate', candidate: [{ ...UNITS, kind: 'memry' }] }, /c.yaml:5:11: .*Did you mean "memory"/],

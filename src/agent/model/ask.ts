@@ -1,25 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { APICallError, type LanguageModelUsage } from 'ai'
-import { withoutKey } from '../../contracts/providers.ts'
+import { isOverlong, withoutKey } from '../../contracts/providers.ts'
 import type { Spend } from '../../contracts/record.ts'
 import type { Session } from '../session.ts'
 import { callModel, type Reply, type Request } from './call.ts'
 
 const FIRST_WAIT_MS = 500
 const LONGEST_WAIT_MS = 60_000
-const OVERLONG = /context.(length|window|size)|prompt is too long|too many tokens|input token count|maximum context/i
 
 /** A call that failed for good. */
 export class ModelError extends Error {
-  readonly status: number | null
+  readonly overlong: boolean
 
-  constructor(status: number | null, message: string) {
-    super(status === null ? `provider error: ${message}` : `provider error: status ${status}: ${message}`)
-    this.status = status
-  }
-
-  get overlong(): boolean {
-    return this.status === 413 || (this.status === 400 && OVERLONG.test(this.message))
+  /** The reply's `body` may say more than the message does, as OpenRouter's does. */
+  constructor(status: number | undefined, message: string, body = '') {
+    super(status ? `provider error: status ${status}: ${message}` : `provider error: ${message}`)
+    this.overlong = isOverlong(status ?? 500, `${message} ${body}`)
   }
 }
 
@@ -42,15 +38,18 @@ export async function ask(session: Session, request: Request, purpose?: 'compact
       count(spendOf(reply.usage), purpose ?? reply.finishReason)
       if (reply.reasoningText) session.record({ role: 'reasoning', content: reply.reasoningText })
       if (reply.text) session.record({ role: purpose ? 'reasoning' : 'assistant', content: reply.text })
-      return reply
+      if (![reply.finishReason, reply.rawFinishReason].includes('error') || reply.toolCalls.length > 0) return reply
+      // Gemini ends so after a tool call that it could not read. That is no answer, though it has been counted.
+      accepted = false
+      throw new Error(`the reply ended with the finish reason "${reply.rawFinishReason}"`)
     } catch (error) {
       if (accepted) count(spendOf(), 'broken_off')
       signal.throwIfAborted()
       const http = APICallError.isInstance(error) && (error.statusCode ?? 0) >= 400 ? error : null
       const words = error instanceof Error ? error.message : JSON.stringify(error)
-      const failure = new ModelError(http?.statusCode ?? null, withoutKey(words, endpoint.key))
+      const failure = new ModelError(http?.statusCode, withoutKey(words, endpoint.key), http?.responseBody)
       session.record({ role: 'error', content: failure.message })
-      if (attempt >= settings.model_retries || http?.isRetryable === false) throw failure
+      if (attempt >= settings.model_retries || failure.overlong || http?.isRetryable === false) throw failure
       const asked = Number(http?.responseHeaders?.['retry-after']) * 1000
       await sleep(Math.min(asked || FIRST_WAIT_MS * 2 ** attempt, LONGEST_WAIT_MS), null, { signal })
     }
@@ -58,11 +57,11 @@ export async function ask(session: Session, request: Request, purpose?: 'compact
 }
 
 function spendOf({ inputTokens, inputTokenDetails, outputTokens }: Partial<LanguageModelUsage> = {}): Spend {
-  const { noCacheTokens, cacheReadTokens, cacheWriteTokens } = inputTokenDetails ?? {}
+  const { cacheReadTokens, cacheWriteTokens } = inputTokenDetails ?? {}
   const unstated = inputTokens === undefined ? null : 0
   return {
     model_calls: 1,
-    input_tokens: noCacheTokens ?? inputTokens ?? null,
+    input_tokens: inputTokens === undefined ? null : inputTokens - (cacheReadTokens ?? 0) - (cacheWriteTokens ?? 0),
     output_tokens: outputTokens ?? null,
     cache_read_tokens: cacheReadTokens ?? unstated,
     cache_write_tokens: cacheWriteTokens ?? unstated,

@@ -2,8 +2,6 @@ import type { LanguageModel } from 'ai'
 import type { Settings } from '../settings.ts'
 import type { Endpoint } from './endpoint.ts'
 
-const OPENROUTER = 'https://openrouter.ai/api/v1'
-
 /** Loads only the one provider that is used. */
 export async function languageModel(
   { provider, id, baseUrl, key: apiKey }: Endpoint,
@@ -25,12 +23,11 @@ export async function languageModel(
     const { createOpenAI } = await import('@ai-sdk/openai')
     return createOpenAI({ apiKey, fetch, baseURL: baseUrl })[openai_api ?? (baseUrl ? 'chat' : 'responses')](id)
   }
+  if (provider === 'openrouter') {
+    const { createOpenRouter } = await import('@openrouter/ai-sdk-provider')
+    return createOpenRouter({ apiKey, fetch, baseURL: baseUrl, compatibility: 'strict' }).chat(id)
+  }
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
-  return createOpenAICompatible({
-    name: 'compatible',
-    apiKey,
-    fetch,
-    baseURL: baseUrl ?? OPENROUTER,
-    includeUsage: true,
-  })(id)
+  // The SDK sends Gemini's thought signatures back only under this name, and Gemini 3 refuses a tool call without one.
+  return createOpenAICompatible({ name: 'google', apiKey, fetch, baseURL: baseUrl ?? '', includeUsage: true })(id)
 }

@@ -14,9 +14,12 @@ import { LAST, rewrite } from './rewrite.ts'
 
 const setup: KernelSetup = JSON.parse(process.argv[3] ?? '')
 const { cell_timeout, preview_chars } = setup.settings
+// Code that finds `process.send` takes it for a channel of its own.
+const post = process.send?.bind(process)
+process.send = undefined
 const host = createBirpc<HostFunctions, KernelFunctions>(
   { run, busy: () => process.getActiveResourcesInfo().some((kind) => kind === 'Timeout' || kind === 'ProcessWrap') },
-  { post: (message) => process.send?.(message), on: (take) => process.on('message', take), timeout: -1 },
+  { post: (message) => post?.(message), on: (take) => process.on('message', take), timeout: -1 },
 )
 const out: Record<number, string> = {}
 const api = globalsOf(setup, host)
@@ -85,7 +88,8 @@ function describe(error: unknown): string {
   if ('code' in error && error.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT')
     return `[This cell timed out, and was stopped after blocking for ${cell_timeout} s. Only the rest of the cell was lost: all variables are kept.]`
   const place = /cell-\d+:\d+(?=:)/.exec(error.stack ?? '')
-  return `${error.name}: ${error.message}${place ? `\n  at ${place}` : ''}`
+  const cause = types.isNativeError(error.cause) ? ` (${error.cause.message})` : ''
+  return `${error.name}: ${error.message}${cause}${place ? `\n  at ${place}` : ''}`
 }
 
 function print(line: string): void {

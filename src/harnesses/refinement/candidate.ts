@@ -8,7 +8,9 @@ import { type Entry, keyOf, SCOPES } from './entries.ts'
 
 const SCHEMA = 'aec.candidate/1'
 /** Two segments, or a well-known root, so that `kN / m` and a command like `/refine` pass. */
-const ABSOLUTE_PATH = /(?<=^|[\s"'`(=,[]|file:\/\/)(?:\/[\w.-]+\/[\w./-]+|\/(?:workspace|tmp|home)\b|[A-Za-z]:\\\S+)/
+const ABSOLUTE_PATH = /(?<=^|[\s"'`(=,[]|file:\/\/)(?:\/[\w.-]+\/[\w./-]+|\/(?:workspace|tmp|home)\b|[A-Za-z]:\\\S+)/g
+/** What every trial has, and a regular expression in a JavaScript skill. */
+const PORTABLE = /^\/(?:dev\/(?:null|std\w+)$|[^/]+\/(?:[gimsu]{1,3}$|[gimsu]*\.(?:test|exec)$))/
 const REDACTION_MARKER = /[[<]redacted\b/i
 
 const text = { type: 'string', expected: 'text' }
@@ -85,7 +87,7 @@ function unportable(entries: Entry[]): Violation[] {
     if (seen.has(keyOf(entry))) faults.push('is listed twice')
     seen.add(keyOf(entry))
     const texts = textsOf(entry)
-    const path = texts.map((text) => ABSOLUTE_PATH.exec(text)?.[0]).find(Boolean)
+    const path = texts.flatMap((text) => text.match(ABSOLUTE_PATH) ?? []).find((found) => !PORTABLE.test(found))
     if (path) faults.push(`holds the absolute path ${path}, which belongs to the trial that wrote it`)
     if (texts.some((text) => REDACTION_MARKER.test(text))) faults.push('holds a redaction marker where a secret was')
     const { import: module, python_import, callable, call_pattern } = entry.reference ?? {}
