@@ -47,6 +47,17 @@ test('words that only look like the start of a secret are all written, and stay 
   expect(said).toEqual(['One step', 'Another ', 'pass', '42'])
 })
 
+test('the final text is the last message that is not blank', () => {
+  const speech = new Speech(evidenceOf(new Redactor([])), () => {})
+  speech.add('assistant', 'Let me see.', 'first')
+  speech.add('assistant', '4', 'second')
+  speech.add('assistant', '2', 'second')
+  speech.end()
+  speech.add('assistant', '\n')
+  speech.end(true)
+  expect(speech.finalText).toBe('42')
+})
+
 test.for([
   ['Internal error: 429 Too Many Requests', true],
   ['Internal error: 402 Insufficient credits', true],

@@ -10,13 +10,14 @@ type Write = (line: { role: Role; content: string }) => void
 
 interface Text {
   role: Role
+  messageId: string | null
   written: string
   held: string
 }
 
 /** Joins what an agent says and thinks in chunks. It is held until it ends, so that redaction sees a secret whole. */
 export class Speech {
-  /** The last thing that the agent said. */
+  /** The last thing that the agent said, blanks apart. */
   finalText: string | null = null
   readonly #evidence: Evidence
   readonly #write: Write
@@ -32,11 +33,12 @@ export class Speech {
     this.#write = write
   }
 
-  add(role: Role, chunk: string | null): void {
+  /** A change of `messageId` starts a new text. */
+  add(role: Role, chunk: string | null, messageId: string | null = null): void {
     if (this.#length > MAX_LINE_BYTES) this.end()
     if (!chunk) return
-    if (this.#open?.role !== role) {
-      this.#open = { role, written: '', held: '' }
+    if (this.#open?.role !== role || (messageId && this.#open.messageId && messageId !== this.#open.messageId)) {
+      this.#open = { role, messageId, written: '', held: '' }
       this.#texts.push(this.#open)
     }
     this.#open.held += chunk
@@ -46,7 +48,7 @@ export class Speech {
   /** Ends a text. Only at the end of a `turn` can no later one complete a secret. */
   end(turn = false): void {
     this.catchUp(turn)
-    const last = this.#texts.findLast(({ role }) => role === 'assistant')
+    const last = this.#texts.findLast(({ role, written, held }) => role === 'assistant' && (written + held).trim())
     if (last) this.finalText = last.written + last.held
     this.#texts = this.#texts.filter(({ held }) => held)
     this.#open = null

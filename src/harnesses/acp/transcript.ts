@@ -2,7 +2,7 @@ import type { SessionEnd } from '../../contracts/harness.ts'
 import { asAmount, asObject, asText, type JsonObject } from '../../contracts/json.ts'
 import type { ProviderError, Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry, WithoutSession } from '../../contracts/trajectory.ts'
-import { NO_SPEND, UNKNOWN_SPEND } from '../../evidence/spend.ts'
+import { NO_SPEND, totalTokens, UNKNOWN_SPEND } from '../../evidence/spend.ts'
 import { blamesProvider, providerErrorFrom } from '../provider-error.ts'
 import type { Setup } from '../setup.ts'
 import type { Observer, Turn } from './description.ts'
@@ -36,8 +36,8 @@ export class Transcript implements Observer {
   update(update: JsonObject): void {
     const kind = update.sessionUpdate
     const text = asText(asObject(update.content).text)
-    if (kind === 'agent_message_chunk') this.#speech.add('assistant', text)
-    else if (kind === 'agent_thought_chunk') this.#speech.add('reasoning', text)
+    if (kind === 'agent_message_chunk') this.#speech.add('assistant', text, asText(update.messageId))
+    else if (kind === 'agent_thought_chunk') this.#speech.add('reasoning', text, asText(update.messageId))
     else if (kind === 'tool_call' || kind === 'tool_call_update') this.#call(update)
     else if (kind === 'usage_update') this.#charge(asObject(update.cost))
   }
@@ -112,11 +112,16 @@ export function providerErrorOf({ error, interrupted }: Turn): ProviderError | n
 function tokensOf(response: JsonObject | null): Spend | null {
   const usage = asObject(response?.usage)
   if (asAmount(usage.inputTokens) === null && asAmount(usage.outputTokens) === null) return null
-  return {
+  const spend = {
     ...UNKNOWN_SPEND,
     input_tokens: asAmount(usage.inputTokens),
     output_tokens: asAmount(usage.outputTokens),
     cache_read_tokens: asAmount(usage.cachedReadTokens),
     cache_write_tokens: asAmount(usage.cachedWriteTokens),
   }
+  // Only the total shows whether an agent has left its thoughts out of its output.
+  const thoughts = asAmount(usage.thoughtTokens) ?? 0
+  if (spend.output_tokens !== null && usage.totalTokens === totalTokens(spend) + thoughts)
+    spend.output_tokens += thoughts
+  return spend
 }

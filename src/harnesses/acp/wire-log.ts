@@ -60,7 +60,7 @@ function joinChunk(last: JsonObject | undefined, entry: JsonObject): boolean {
   if (!last || before.sessionUpdate !== update.sessionUpdate || !asText(update.sessionUpdate)?.endsWith('_chunk'))
     return false
   const [joined, { text }] = [asObject(before.content), asObject(update.content)]
-  if (typeof joined.text !== 'string' || typeof text !== 'string') return false
+  if (typeof joined.text !== 'string' || typeof text !== 'string' || before.messageId !== update.messageId) return false
   joined.text += text
   last.chunks = Number(last.chunks ?? 1) + 1
   return true

@@ -1,6 +1,6 @@
 import { REPORT_KEY, type Report } from '../../contracts/built-in-agent.ts'
 import type { SessionEnd } from '../../contracts/harness.ts'
-import { asAmount, asObject, type JsonObject } from '../../contracts/json.ts'
+import { asAmount, asObject, asText, type JsonObject } from '../../contracts/json.ts'
 import type { SessionRecord, Spend } from '../../contracts/record.ts'
 import { addSpend, NO_SPEND } from '../../evidence/spend.ts'
 import { pricerFor } from '../../gateway/prices.ts'
@@ -50,7 +50,8 @@ export class ReportObserver implements Observer {
     }
     if (report.role === 'tool_call') this.#runningCalls++
     if (report.role === 'tool_result') this.#runningCalls--
-    if (report.role === 'assistant' && report.session_id === session.id) this.#finalText = report.content
+    if (report.role === 'assistant' && report.session_id === session.id && asText(report.content)?.trim())
+      this.#finalText = report.content
     context.evidence.trace(report)
   }
 
