@@ -8,14 +8,16 @@ import { summaryBlocks } from './summary-blocks.ts'
 const MAX_FAILURES = 10
 
 /** What every run ends with. */
-export function renderReport({ summary, manifest, folder: read }: Report): string {
+export function renderReport({ summary, manifest, failures, folder: read }: Report): string {
   const folder = placeOf(read)
   const near = relative(process.cwd(), folder)
-  const stopped =
-    manifest.status === 'completed'
-      ? ''
-      : 'The run was cut short. Continue it with --resume, or AEC_RESUME=1 under Vitest.\n'
-  return `${asText(summaryBlocks(summary))}\n\n${stopped}Run: ${near.startsWith('..') ? folder : near}`
+  const advice =
+    manifest.status !== 'completed'
+      ? 'The run was cut short. Continue it with --resume, or AEC_RESUME=1 under Vitest.\n'
+      : failures.length > 0
+        ? 'To read the trials, open the run\'s report.html or run "aec view".\n'
+        : ''
+  return `${asText(summaryBlocks(summary))}\n\n${advice}Run: ${near.startsWith('..') ? folder : near}`
 }
 
 /** What --json prints of a run. */

@@ -115,7 +115,7 @@ export function armLines(arm: ArmSummary): string[] {
   )
   const facts = [
     endings.length > 0 && `ended: ${listSome(endings.map(({ reason, trials }) => `${trials} ${reason}`))}`,
-    ...invalid_reasons.map(({ code, message }) => `first ${code}: ${gistOf(message)}`),
+    ...invalid_reasons.map(({ code, message }) => `first invalid as ${code}: ${gistOf(message)}`),
     use.length > 0 && `skills: ${listSome(use)}`,
     output_faults > 0 && `had ${plural(output_faults, 'trial')} whose output was unreadable or broke the verifier`,
     children_aborted > 0 &&

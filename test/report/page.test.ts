@@ -7,6 +7,7 @@ import { writeReports } from '../../src/report/index.ts'
 import { writePack } from '../../src/report/pack.ts'
 import { useChromium, view } from '../support/browser.ts'
 import { HOSTILE, TASK, useMixedRun } from '../support/mixed-run.ts'
+import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 
 const project = useMixedRun()
 const open = useChromium()
@@ -60,6 +61,23 @@ test('the overview leads with the verdict and the effect, in the colours of the 
   await expect
     .poll(() => page.locator('.trials td:nth-child(3)').allTextContents())
     .toEqual(['oracle/open', 'hostile/open', 'prime/open', 'down/open'])
+})
+
+test("a failed gate leads to a trial that fell, and that shows the end of its agent's stderr", async (context) => {
+  const broken = createProject({
+    ...answerTask(),
+    'suites/s.yaml': {
+      tasks: ['../tasks'],
+      isolation: SAME_USER,
+      agents: { good: shellAgent('echo 42'), bad: shellAgent('seq 2000 >&2; echo the $((6 * 7))nd cause >&2; exit 1') },
+      gate: { control: 'good' },
+    },
+  })
+  expect((await broken.aec(['run', '--out', 'run'])).stdout).toContain('report.html')
+  const page = await open(pathToFileURL(broken.path('run/report.html')).href, context)
+  await page.getByRole('region', { name: 'Gate' }).getByRole('link', { name: 'answer 1.00 → 0.00' }).click()
+  await page.getByRole('row', { name: 'crashed' }).getByRole('link').click()
+  await page.getByText('2000 the 42nd cause').waitFor()
 })
 
 test.for(['from disk', 'under aec view'])('hostile text is shown as text, %s', async (how, context) => {

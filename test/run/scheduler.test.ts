@@ -128,7 +128,7 @@ test('when every trial fails alike the run stops early and says why, and resume 
   const { exitCode, stdout } = await project.aec(['run', '--concurrency', '1'], { BROKEN: '1' })
   expect([exitCode, project.read('launches').length]).toEqual([1, 7])
   expect(stdout).toContain('5 trials of "own" in a row failed alike: bad key')
-  expect(project.read('.aec/runs/latest/summary.md')).toMatch(/first provider.{1,2}error: bad key/)
+  expect(project.read('.aec/runs/latest/summary.md')).toMatch(/first invalid as provider.{1,2}error: bad key/)
   expect((await project.aec(['run', '--resume'])).exitCode).toBe(0)
   expect(project.read('launches')).toHaveLength(7 + 38)
 })

@@ -70,7 +70,7 @@ function Reward({ cell }: { cell: Cell | undefined }): VNode | null {
   return (
     <a
       href={href(trials.length === 1 ? { trial: first.id } : { view: 'trials', suite, task, arm })}
-      class={mean === null ? 'unscored' : mean > 0.6 ? 'high' : undefined}
+      class={mean === null ? 'unscored' : mean > 0.8 ? 'high' : undefined}
       style={{ '--reward': `${(mean ?? 0) * 100}%` }}
       title={`${task}, ${arm}: ${valid} of ${plural(trials.length, 'trial')} valid`}
     >
@@ -80,7 +80,7 @@ function Reward({ cell }: { cell: Cell | undefined }): VNode | null {
 }
 
 function isPartial({ trials, mean }: Cell): boolean {
-  return mean !== null && trials.some(({ reward }) => reward === null)
+  return mean !== null && trials.some(({ reward, ending }) => reward === null && !ending.startsWith('skipped'))
 }
 
 function rowsOf(all: Trial[]): { task: string; cells: Map<string, Cell> }[] {

@@ -19,6 +19,8 @@ export interface Focus {
   expanded: boolean
   /** The newest lines of a running trial are shown, rather than its first. */
   running?: boolean
+  /** The numbers of a world's steps, as its time line has them. */
+  steps?: Map<Line, number>
   linkTo(number: number): string
 }
 
@@ -76,7 +78,7 @@ function LineView({ line, focus }: { line: Line; focus: Focus }): VNode {
   return (
     <div class={isTarget ? 'line target' : 'line'} data-role={entry.role} ref={row} tabIndex={-1}>
       <a class="role" href={focus.linkTo(number)} title={`Link to line ${number}`} tabIndex={-1}>
-        {label}
+        {focus.steps?.get(line)} {label}
       </a>
       <div>{body}</div>
     </div>

@@ -3,8 +3,12 @@ import type { RunningTrial } from '../../contracts/control.ts'
 import type { TrialRecord, Usage } from '../../contracts/record.ts'
 import { formatCost, formatCount, formatSeconds, plural } from '../format.ts'
 import { Card, Facts, Note } from './parts.tsx'
+import { hrefWith } from './route.ts'
 import { Text, Value } from './text.tsx'
 import type { Pane } from './trial.tsx'
+import { useAsync } from './use-async.ts'
+
+const TAIL_BYTES = 1500
 
 /** The four facts of how a trial ended, and what it took. */
 export function Outcome({ record, running }: { record: TrialRecord | null; running?: RunningTrial }): VNode | null {
@@ -41,6 +45,24 @@ export function Outcome({ record, running }: { record: TrialRecord | null; runni
         </Note>
       )}
     </>
+  )
+}
+
+/** The end of what an agent that crashed wrote to stderr, where the cause usually is. */
+export function LastWords({ evidence, side }: Pick<Pane, 'evidence' | 'side'>): VNode | null {
+  const { outcome, artefacts = [] } = evidence.record ?? {}
+  const crashed = outcome?.model_completion === null && outcome.host_truncation === null
+  const log = artefacts.findLast(({ path }) => crashed && /^logs\/(?!verifier\/)(.+\/)?stderr\.log$/.test(path))
+  const { value: text } = useAsync(async () => {
+    const part = log && (await evidence.read(log.path, Math.max(0, log.bytes - TAIL_BYTES), TAIL_BYTES))
+    return new TextDecoder().decode(part?.bytes).trim()
+  }, [evidence])
+  if (!log) return null
+  return (
+    <div class="result">
+      <a href={hrefWith({ tab: 'files', [`file${side}`]: log.path })}>{log.path}</a>
+      {text && <Text text={log.bytes > TAIL_BYTES ? `…${text}` : text} code />}
+    </div>
   )
 }
 

@@ -1,16 +1,15 @@
 import type { VNode } from 'preact'
-import type { ArmSummary, GateSummary, GateVerdict } from '../../contracts/summary.ts'
+import type { ArmSummary } from '../../contracts/summary.ts'
 import { armName } from '../../evidence/trial-id.ts'
 import { formatCost, formatCount, formatInterval, formatReward, formatSeconds, plural } from '../format.ts'
 import { Endings, Movers, RewardAndCost } from './charts.tsx'
+import { Gate, toneOf } from './gate.tsx'
 import { Grid } from './grid.tsx'
 import { Intervals } from './intervals.tsx'
-import { Badge, Card, FiguresHead, Note, type Tone } from './parts.tsx'
+import { Badge, Card, FiguresHead, Note } from './parts.tsx'
 import { colourOf } from './plot.tsx'
 import { href, type Route } from './route.ts'
 import type { Scope, Suite } from './run.ts'
-
-const TONES: Record<GateVerdict, Tone> = { pass: 'good', regression: 'bad', inconclusive: 'warn' }
 
 export function Overview({ run: { suites }, live, route }: Scope & { route: Route }): VNode {
   const suite =
@@ -40,52 +39,17 @@ export function Overview({ run: { suites }, live, route }: Scope & { route: Rout
         {suite.stopped_early && <Badge tone="warn">stopped early: estimates tend to be too extreme</Badge>}
       </div>
       <div class="cards" key={suite.name}>
-        {suite.gate && <Gate gate={suite.gate} pending={live !== null} wide={suite.effects.length === 0} />}
+        {suite.gate && <Gate suite={suite} gate={suite.gate} pending={live !== null} />}
         {suite.effects.length > 0 && <Effects suite={suite} />}
         <Arms suite={suite} />
-        <Grid suite={suite} route={route} />
-        <div class="column">
+        <div class="columns">
+          <Grid suite={suite} route={route} />
           <RewardAndCost suite={suite} />
           <Endings suite={suite} />
           <Movers suite={suite} />
         </div>
       </div>
     </>
-  )
-}
-
-function toneOf({ state, verdict }: GateSummary): Tone {
-  return state === 'failed' ? 'bad' : state === 'passed' ? 'good' : TONES[verdict]
-}
-
-function Gate({ gate, pending, wide }: { gate: GateSummary; pending: boolean; wide: boolean }): VNode {
-  if (pending)
-    return (
-      <Card title="Gate" wide={wide}>
-        <p class="verdict">Pending</p>
-        <p>The gate gives its verdict when the run ends.</p>
-      </Card>
-    )
-  const [headline, ...grounds] = gate.message.split('\n')
-  const rows = gate.comparisons.map((comparison) => ({
-    name: `${armName(comparison)}\nvs ${comparison.against}`,
-    effect: comparison.effect,
-    interval: comparison.bounds,
-    colour: `var(--${TONES[comparison.verdict]})`,
-  }))
-  const more = [...grounds, ...gate.notes]
-  return (
-    <Card title="Gate" wide={wide}>
-      <p class={`verdict ${toneOf(gate)}`}>{gate.verdict}</p>
-      <p>{headline}</p>
-      {rows.length > 0 && <Intervals label="change (dashed: the margin)" rows={rows} margin={gate.margin} />}
-      {more.length > 0 && (
-        <details open={gate.verdict !== 'pass' || gate.notes.length > 0}>
-          <summary>Grounds</summary>
-          <p class="hint lines">{more.join('\n')}</p>
-        </details>
-      )}
-    </Card>
   )
 }
 
@@ -99,11 +63,11 @@ function Effects({ suite: { effects, arms, gate } }: { suite: Suite }): VNode {
   }))
   return (
     <Card title="Treatment effects" wide={!gate}>
+      <Intervals label="change in mean reward" rows={rows} />
+      <p class="hint">95% intervals. The line and the figures: on tasks like these. The band: on these very tasks.</p>
       {effects.map(({ sentence }) => (
         <p key={sentence}>{sentence}</p>
       ))}
-      <Intervals label="change in mean reward" rows={rows} />
-      <p class="hint">95% intervals. The line and the figures: on tasks like these. The band: on these very tasks.</p>
     </Card>
   )
 }

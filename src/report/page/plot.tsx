@@ -36,13 +36,12 @@ export function Plot({ label, options, inputs }: Props): VNode {
   return <figure class="plot" ref={holder} />
 }
 
-/** An axis of named rows, with the margin that their names need. A line that is too long keeps its end. */
+/** An axis of named rows, with the margin that their names need. */
 export function rowsAxis(names: string[], width: number, rowHeight: number): PlotOptions {
   const most = Math.floor((width * 0.38) / CHARACTER_WIDTH)
-  const shorten = (line: string): string => (line.length > most ? `…${line.slice(1 - most)}` : line)
-  const tickFormat = (name: string): string => name.split('\n').map(shorten).join('\n')
+  const tickFormat = (name: string): string => name.replace(/.+/g, (line) => shorten(line, most))
   const lines = names.flatMap((name) => name.split('\n'))
-  const longest = lines.reduce((length, line) => Math.max(length, shorten(line).length), 0)
+  const longest = lines.reduce((length, line) => Math.max(length, shorten(line, most).length), 0)
   return {
     marginLeft: longest * CHARACTER_WIDTH + 20,
     marginTop: 4,
@@ -51,6 +50,16 @@ export function rowsAxis(names: string[], width: number, rowHeight: number): Plo
     height: names.length * rowHeight + 46,
     y: { type: 'band', domain: names, label: null, tickSize: 0, tickPadding: 12, tickFormat },
   }
+}
+
+/** Cuts the middle out of the longest parts of a name, since arms differ in their agent or in their treatment. */
+function shorten(name: string, most: number): string {
+  let short = name
+  for (let kept = most; short.length > most && kept > 1; kept--)
+    short = name.replace(/[^/]+/g, (part) =>
+      part.length > kept + 1 ? `${part.slice(0, Math.ceil(kept / 2))}…${part.slice(-Math.floor(kept / 2))}` : part,
+    )
+  return short
 }
 
 /** For an axis whose label stands below its ticks. */

@@ -26,7 +26,7 @@ export function Trajectory(pane: Pane): VNode {
       {count > 0 && (
         <div class="toolbar">
           <Search name={`find${side}`} value={find} label="Find in the trajectory" />
-          <span class="hint grow">{found ? `${plural(found.length, 'line')} of ${count}` : plural(count, 'line')}</span>
+          <span class="hint grow">{found && `found in ${plural(found.length, 'line')}`}</span>
           <button type="button" onClick={() => setExpanded(!expanded)}>
             {expanded ? 'Collapse all' : 'Expand all'}
           </button>

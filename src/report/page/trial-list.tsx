@@ -78,9 +78,10 @@ export function TrialList({ run, live, route }: Scope & { route: Route }): VNode
 export function Ending({ trial, live }: { trial: Trial; live: Scope['live'] }): VNode {
   if (live?.running.some(({ id }) => id === trial.id)) return <Badge tone="live">running</Badge>
   if (trial.attempt === null) return <span class="dim">{live ? 'waiting' : trial.ending}</span>
+  const tone = trial.ending.startsWith('invalid') ? 'bad' : /^(crashed|limit)/.test(trial.ending) && 'warn'
   return (
     <span class="ending">
-      {trial.ending.startsWith('invalid') ? <Badge tone="bad">{trial.ending}</Badge> : trial.ending}
+      {tone ? <Badge tone={tone}>{trial.ending}</Badge> : trial.ending}
       {trial.intervened && <Badge tone="warn">intervened</Badge>}
     </span>
   )

@@ -4,7 +4,7 @@ import { formatReward } from '../format.ts'
 import { type Evidence, openEvidence, withFile } from './evidence.ts'
 import { Files } from './files.tsx'
 import { Controls } from './live.tsx'
-import { Outcome, RecordFacts, Verdict } from './outcome.tsx'
+import { LastWords, Outcome, RecordFacts, Verdict } from './outcome.tsx'
 import { Note, Tabs } from './parts.tsx'
 import { href, hrefWith, type Route } from './route.ts'
 import type { Scope, Trial } from './run.ts'
@@ -38,7 +38,7 @@ export function TrialView({ route, ...scope }: Scope & { route: Route }): VNode 
   return (
     <>
       <div class="toolbar">
-        <h1 class="grow">
+        <h1>
           <a href={href({ suite: trial.suite })}>{trial.suite}</a> <span class="dim">/</span>{' '}
           <a href={href({ view: 'trials', suite: trial.suite, task: trial.task })}>{trial.task}</a>
         </h1>
@@ -82,9 +82,7 @@ function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } &
           <h2>
             {trial.arm} <span class="dim">#{trial.repetition}</span>
           </h2>
-          <span class="grow">
-            <Ending trial={trial} live={live} />
-          </span>
+          <Ending trial={trial} live={live} />
           {!running && reward !== null && (
             <span class="reward">
               <small>reward</small> {formatReward(reward)}
@@ -92,24 +90,27 @@ function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } &
           )}
         </div>
         <Outcome record={record} running={flight} />
+        {evidence && <LastWords evidence={evidence} side={side} />}
       </section>
-      {flight && <Controls running={flight} />}
-      {fault && <Note>{fault}</Note>}
-      {evidence && (
-        <>
-          <Tabs
-            label="Parts of the trial"
-            tabs={names.map((name) => [name, hrefWith({ tab: name.toLowerCase() }), name === tab])}
-          />
-          <Tab
-            evidence={evidence}
-            running={running}
-            route={route}
-            side={side}
-            onPick={(path, file) => setPicked(withFile(evidence, path, file))}
-          />
-        </>
-      )}
+      <div>
+        {flight && <Controls running={flight} />}
+        {fault && <Note>{fault}</Note>}
+        {evidence && (
+          <>
+            <Tabs
+              label="Parts of the trial"
+              tabs={names.map((name) => [name, hrefWith({ tab: name.toLowerCase() }), name === tab])}
+            />
+            <Tab
+              evidence={evidence}
+              running={running}
+              route={route}
+              side={side}
+              onPick={(path, file) => setPicked(withFile(evidence, path, file))}
+            />
+          </>
+        )}
+      </div>
     </article>
   )
 }

@@ -36,6 +36,7 @@ export function World(pane: Pane): VNode {
     [tree, tree.lines.length],
   )
   const linkTo = (number: number): string => hrefWith({ tab: 'trajectory', [`line${side}`]: String(number) })
+  const numbers = useMemo(() => new Map(steps.map((step, index) => [step, index + 1])), [steps])
   const counts = groupBy(steps, kindOf)
   const count = (kind: keyof typeof KINDS): number => counts.get(kind)?.length ?? 0
   const hint = `${plural(steps.length - count('host control'), 'action')}, ${count('rejected')} rejected · ${plural(count('host control'), 'host control')}`
@@ -46,7 +47,7 @@ export function World(pane: Pane): VNode {
       <Card title="Time line" hint={ended ? hint : undefined}>
         {status}
         {steps.length > 0 && <TimeLine steps={steps} linkTo={linkTo} />}
-        <Lines lines={steps} focus={{ tree, target: 0, path: new Set(), expanded: false, linkTo }} />
+        <Lines lines={steps} focus={{ tree, target: 0, path: new Set(), expanded: false, steps: numbers, linkTo }} />
       </Card>
     </>
   )

@@ -1,0 +1,75 @@
+import type { VNode } from 'preact'
+import type { GateComparison, GateSummary, GateVerdict } from '../../contracts/summary.ts'
+import { armName } from '../../evidence/trial-id.ts'
+import { formatMoves, listSome } from '../format.ts'
+import { Intervals } from './intervals.tsx'
+import { Card, Note, type Tone } from './parts.tsx'
+import { href } from './route.ts'
+import type { Suite } from './run.ts'
+
+const TONES: Record<GateVerdict, Tone> = { pass: 'good', regression: 'bad', inconclusive: 'warn' }
+const MAX_LEADS = 3
+
+export function Gate({ suite, gate, pending }: { suite: Suite; gate: GateSummary; pending: boolean }): VNode {
+  const wide = suite.effects.length === 0
+  if (pending)
+    return (
+      <Card title="Gate" wide={wide}>
+        <p class="verdict">Pending</p>
+        <p>The gate gives its verdict when the run ends.</p>
+      </Card>
+    )
+  const [headline, ...grounds] = gate.message.split('\n')
+  const rows = gate.comparisons.map((comparison) => ({
+    name: `${armName(comparison)}\nvs ${comparison.against}`,
+    effect: comparison.effect,
+    interval: comparison.bounds,
+    colour: `var(--${TONES[comparison.verdict]})`,
+  }))
+  const leads = gate.comparisons
+    .filter(({ verdict, effect }) => verdict !== 'pass' && (effect ?? 0) < 0)
+    .sort((a, b) => (a.effect ?? 0) - (b.effect ?? 0))
+    .slice(0, MAX_LEADS)
+  return (
+    <Card title="Gate" wide={wide}>
+      <p class={`verdict ${toneOf(gate)}`}>{gate.verdict}</p>
+      <p>{headline}</p>
+      {rows.length > 0 && <Intervals label="change (dashed: the margin)" rows={rows} margin={gate.margin} />}
+      {leads.map((comparison) => (
+        <Lead key={armName(comparison)} suite={suite.name} comparison={comparison} />
+      ))}
+      {gate.notes.length > 0 && (
+        <Note>
+          <p class="text">{gate.notes.join('\n')}</p>
+        </Note>
+      )}
+      {grounds.length > 0 && (
+        <details>
+          <summary>Grounds</summary>
+          <p class="hint text">{grounds.join('\n')}</p>
+        </details>
+      )}
+    </Card>
+  )
+}
+
+export function toneOf({ state, verdict }: GateSummary): Tone {
+  return state === 'failed' ? 'bad' : state === 'passed' ? 'good' : TONES[verdict]
+}
+
+/** What changed in an arm that fell, and the way to its worst trials. */
+function Lead({ suite, comparison }: { suite: string; comparison: GateComparison }): VNode {
+  const arm = armName(comparison)
+  return (
+    <div class="lead">
+      <p>
+        <b>{arm}</b> <span class="dim">· changed: {listSome(comparison.changes) || 'nothing'}</span>
+      </p>
+      {comparison.fell.map((move) => (
+        <a key={move.task} href={href({ view: 'trials', suite, task: move.task, arm, sort: 'reward' })}>
+          {formatMoves([move])}
+        </a>
+      ))}
+    </div>
+  )
+}
