@@ -127,7 +127,7 @@ test('the built-in agent drops its work for a message, and its usage covers both
   })
   const run = project.aec(['run', '--out', 'run'], { OPENAI_API_KEY: 'made-up-key-0123' })
   const trial = 's/answer/rlm/open/1'
-  await vi.waitFor(() => expect(project.read(`run/trials/${trial}/trajectory.jsonl`)).toContain('tool_call'), 30_000)
+  await vi.waitFor(() => expect(project.read(`run/trials/${trial}/trajectory.jsonl`)).toContain('"tool_call"'), 30_000)
   await askRun(project.path('run'), { kind: 'message', trial, text: 'It is 42.', interrupt: true })
   await run
   expect(project.records('run')).toMatchObject([
