@@ -28,6 +28,11 @@ export interface Failure {
   error: JsonObject
 }
 
+interface FailedCall {
+  failure: Failure
+  request: ModelRequest
+}
+
 export function failureInStream(error: JsonObject): Failure {
   const kind = `${error.type} ${error.code}`
   const stated = typeof error.code === 'number' && error.code >= 400 ? error.code : null
@@ -45,21 +50,29 @@ export function describeFailure({ status, error }: Failure): string {
 export class Blame {
   /** A model that the agent has asked for, as long as it has never asked for one of its own. */
   substitute: string | null = null
+  /** How many requests have come. */
+  calls = 0
   #askedForOwn = false
   readonly #settings: GatewaySettings
   #decidedBy = 0
-  #last: { failure: Failure; request: ModelRequest } | null = null
+  #last: FailedCall | null = null
+  /** The provider's newest failure that no later call has followed, with the number of the last call begun before it. */
+  #unfollowed: (FailedCall & { after: number }) | null = null
   #answered = false
 
   constructor(settings: GatewaySettings) {
     this.#settings = settings
   }
 
-  /** Judged when asked, since an earlier call may be answered after a later one was refused. */
-  get error(): ProviderError | null {
-    if (!this.#last) return null
-    const { failure, request } = this.#last
-    return this.isProviders(failure, request) ? { status: failure.status, message: describeFailure(failure) } : null
+  /**
+   * Judged when asked, since an earlier call may be answered after a later one was refused. If the agent `crashed`, a
+   * call that was already under way, such as a child's, makes up for no failure.
+   */
+  error(crashed = false): ProviderError | null {
+    const found = [this.#last, crashed && this.#unfollowed].find(
+      (call) => call && this.isProviders(call.failure, call.request),
+    )
+    return found ? { status: found.failure.status, message: describeFailure(found.failure) } : null
   }
 
   noteModel(model: string): void {
@@ -71,6 +84,9 @@ export class Blame {
   note(number: number, request: ModelRequest, failure: Failure | null): void {
     if (request.endpoint.free || !this.#settings.models.includes(request.model)) return
     this.#answered ||= !failure
+    if (failure && this.isProviders(failure, request)) this.#unfollowed = { failure, request, after: this.calls }
+    // After a 429 the gateway itself sends the same request again.
+    else if (request === this.#unfollowed?.request || number > (this.#unfollowed?.after ?? 0)) this.#unfollowed = null
     if (number < this.#decidedBy) return
     this.#decidedBy = number
     this.#last = failure && { failure, request }

@@ -77,7 +77,7 @@ export class Call {
     await waitForTurn(settings.upstream.baseUrl, this.#gone.signal)
     resume?.()
     this.facts.waited_ms = Number(this.facts.waited_ms ?? 0) + Math.round(performance.now() - started)
-    if (this.#gone.signal.aborted && !blame.error)
+    if (this.#gone.signal.aborted && !blame.error())
       this.#note({ status: 429, error: { message: 'the agent gave up while the rate limit was waited out' } })
   }
 

@@ -51,7 +51,7 @@ export async function openModelRoute({ trial, meter, evidence }: Context): Promi
     ]),
     network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],
     async endSession(end) {
-      const { providerError, substitute, unused } = await gateway.endSession()
+      const { providerError, substitute, unused } = await gateway.endSession(!end.completion && !meter.truncation)
       // Its calls went elsewhere, so the wire shows nothing. And with no call here, no model of ours forged its account.
       if (unused) {
         // An agent that tells of a provider's error made some call, so the gateway cannot vouch for a usage of 0.

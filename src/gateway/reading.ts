@@ -33,7 +33,7 @@ export class Reading {
   }
 
   add(event: JsonObject): void {
-    const reply = asObject(event.message ?? event.response ?? event)
+    const reply = [event.message, event.response].find(isObject) ?? event
     const usage = reply.usage ?? reply.usageMetadata
     if (isObject(usage)) this.#usage = updated(this.#usage, usage)
     this.#tier = asText(reply.service_tier) ?? this.#tier

@@ -17,20 +17,22 @@ export interface Gateway {
   /** `host:port`. */
   host: string
   /** `substitute` is a model that the agent asked for, if it has never asked for its own. `unused` means no request came. */
-  endSession(): Promise<{ providerError: ProviderError | null; substitute: string | null; unused: boolean }>
+  endSession(
+    crashed?: boolean,
+  ): Promise<{ providerError: ProviderError | null; substitute: string | null; unused: boolean }>
   close(): Promise<void>
 }
 
 /** Serves one trial on a loopback port of its own. Its token is good nowhere else, and dies with it. */
 export async function startGateway(settings: GatewaySettings): Promise<Gateway> {
   const { meter } = settings
-  const traffic: Traffic = { settings, blame: new Blame(settings), throttled: 0 }
+  const blame = new Blame(settings)
+  const traffic: Traffic = { settings, blame, throttled: 0 }
   const open = new Set<Promise<void>>()
-  let calls = 0
   // An idle connection is never closed from here, as the agent might be sending on it at that moment.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
-    if (calls === 0) meter.report('gateway', NO_SPEND)
-    const serving: Promise<void> = serve(traffic, ++calls, incoming, response).finally(() => open.delete(serving))
+    if (blame.calls === 0) meter.report('gateway', NO_SPEND)
+    const serving: Promise<void> = serve(traffic, ++blame.calls, incoming, response).finally(() => open.delete(serving))
     open.add(serving)
   })
   server.maxConnections = MAX_CONNECTIONS
@@ -41,11 +43,11 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   }
   return {
     host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
-    async endSession() {
+    async endSession(crashed) {
       await drain()
       // Time can run out while an agent retries. Any other limit was reached by the agent's own work.
-      const providerError = meter.truncation === null || meter.truncation === 'time' ? traffic.blame.error : null
-      return { providerError, substitute: traffic.blame.substitute, unused: calls === 0 }
+      const providerError = meter.truncation === null || meter.truncation === 'time' ? blame.error(crashed) : null
+      return { providerError, substitute: blame.substitute, unused: blame.calls === 0 }
     },
     async close() {
       server.close()

@@ -35,7 +35,7 @@ export async function openGateway(name, { url }, { limits = {}, prices = {}, ...
     log,
     origin,
     baseUrl: origin + version,
-    providerError: async () => (await gateway.endSession()).providerError,
+    providerError: async (crashed = false) => (await gateway.endSession(crashed)).providerError,
     post: (body = {}, { path = usual ?? '/v1/chat/completions', headers = {}, ...init } = {}) =>
       fetch(origin + path, {
         method: 'POST',

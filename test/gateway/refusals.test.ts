@@ -62,6 +62,18 @@ test("a refusal is the agent's if a call that was open meanwhile is answered", a
   expect(await gateway.providerError()).toBeNull()
 })
 
+test('a call that was under way makes up for a failure, unless the agent then crashed', async () => {
+  const held = []
+  const upstream = await provider((call, response) => (call.body.slow ? held.push(response) : reply(call, response)))
+  const gateway = await openGateway('openai', upstream)
+  const slow = gateway.post({ slow: true })
+  await expect.poll(() => held).toHaveLength(1)
+  await (await gateway.post()).text()
+  fail(held[0], 504)
+  await (await slow).text()
+  expect([await gateway.providerError(), await gateway.providerError(true)]).toMatchObject([null, { status: 504 }])
+})
+
 test("a side model's answer does not vouch for the agent's model", async () => {
   const upstream = await provider((call, response) => (call.index === 0 ? reply(call, response) : fail(response, 404)))
   const gateway = await openGateway('openai', upstream, { sideModels: ['side'] })

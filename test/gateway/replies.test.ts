@@ -68,6 +68,10 @@ test.for([
   })
 })
 
+test('a reply that has a "message" in words keeps its usage', async () => {
+  expect((await after('openai', whole({ ...finish('stop'), message: 'Success', usage }))).usage.input_tokens).toBe(10)
+})
+
 test.for([
   ['0 leaves a count as it was', { input_tokens: 0, cache_read_input_tokens: 0 }, 100, 50],
   ['any other number corrects it', { input_tokens: 30, cache_read_input_tokens: 120 }, 30, 120],

@@ -189,7 +189,7 @@ describe('blame', () => {
     expect(await gateway.providerError()).toMatchObject({ status })
     await sleep(10)
     await statusOf(gateway.post())
-    expect(await gateway.providerError()).toBeNull()
+    expect(await gateway.providerError(true)).toBeNull()
   })
 
   test.for([
@@ -260,7 +260,7 @@ describe('a 429', () => {
       expect(meter).toMatchObject({ truncation: null, usage: USAGE })
       expect(meter.seconds * 1000 + (log[0].waited_ms ?? 0)).toBeLessThan(elapsed + 100)
     }
-    expect(await first.providerError()).toBeNull()
+    expect(await first.providerError(true)).toBeNull()
   })
 
   test('that lasts reaches the agent, whose retries then run out of time and leave no score', async () => {
