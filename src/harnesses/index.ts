@@ -1,3 +1,4 @@
+import { join } from 'node:path'
 import { ConfigError } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
 import { isObject } from '../contracts/json.ts'
@@ -39,10 +40,12 @@ async function ownHarness(value: unknown, file: string): Promise<Harness> {
   const faults = [
     ...functions.filter((key) => typeof value[key] !== 'function').map((key) => `"${key}" must be a function`),
     ...(whole ? [] : violations(descriptionSchema, value).map(({ message }) => message)),
-    ...schemaFaults('options', value.options),
+    ...schemaFaults('options', whole ? value.options : { properties: value.options }),
   ]
   if (faults.length > 0) throw new ConfigError(faults.map((fault) => ({ file, message: `in the harness: ${fault}` })))
-  return whole ? (value as unknown as Harness) : overAcp(value)
+  if (whole) return value as unknown as Harness
+  const { command } = value as AcpDescription
+  return overAcp({ ...value, command: command?.map((item) => (/^\.\.?\//.test(item) ? join(file, '..', item) : item)) })
 }
 
 async function overAcp(description: AcpDescription): Promise<Harness> {

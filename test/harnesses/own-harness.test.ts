@@ -10,6 +10,7 @@ function projectWith(description, agent = {}) {
   return createProject({
     ...answerTask('tasks/answer', { 'environment/MINE.md': 'ambient' }),
     'skills/method/SKILL.md': '---\nname: method\ndescription: How.\n---\nAnswer 42.\n',
+    'agent.mjs': `import ${JSON.stringify(fake[1])}`,
     'mine.ts': `import { defineHarness } from 'vitest-aec'\nexport default defineHarness(${description})`,
     'suites/s.yaml': {
       tasks: ['../tasks'],
@@ -25,8 +26,8 @@ test("a user's description makes a harness of an ACP agent", async () => {
   const script =
     'test ! -e MINE.md && test -f ~/.mine/skills/method/SKILL.md && echo $(cat ~/.mine/tens)$ONES > output.md'
   const project = projectWith(
-    `{ command: ${JSON.stringify(fake)}, skillsFolder: '.mine/skills', hides: ['MINE.md'], options: { tens: { type: 'integer' } },
-      launch: ({ agent }) => ({ args: ['crashes', '${script}'], env: { ONES: '1' }, meta: { quiet: true },
+    `{ command: ['node', './agent.mjs'], skillsFolder: '.mine/skills', hides: ['MINE.md'], options: { tens: { type: 'integer' } },
+      launch: async ({ agent }) => ({ args: ['crashes', '${script}'], env: { ONES: '1' }, meta: { quiet: true },
         files: { '.mine/tens': String(agent.options.tens) } }) }`,
     { options: { tens: 4 }, env: { ONES: 2 } },
   )

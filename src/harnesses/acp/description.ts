@@ -7,7 +7,7 @@ import type { Setup } from '../setup.ts'
 
 /** What sets one ACP agent apart from a plain one. */
 export interface AcpDescription {
-  /** What to run, from PATH, when the agent has no `command` of its own. */
+  /** What to run when the agent has no `command` of its own. */
   command?: string[]
   /** The JSON Schemas of its own `options`, by key. */
   options?: Record<string, object>
@@ -28,7 +28,7 @@ export interface AcpDescription {
   /** Checks and completes the installation that was found. */
   preflight?(agent: AgentSettings, found: Installation): Promise<Installation>
   /** Writes the agent's configuration for one session, and says how to start it. */
-  launch?(setup: Setup): Launch
+  launch?(setup: Setup): Launch | Promise<Launch>
 }
 
 const inner = {

@@ -32,7 +32,7 @@ export function acpHarness(description: AcpDescription): Harness {
     },
     async act(agent, session, box, context) {
       const setup = { agent, session, box, context }
-      const launch = description.launch?.(setup) ?? {}
+      const launch = (await description.launch?.(setup)) ?? {}
       furnishHome(setup, launch, skillsFolder)
       const provides = [...(launch.provides ?? []), ...(skillsFolder ? (['skills'] as const) : [])]
       const restoreWorkspace = hideWorkspaceSettings(setup, description.hides ?? [])
