@@ -4,7 +4,7 @@ import { ISOLATION_MODES, type Isolation, type IsolationMode } from '../contract
 export { installationOf } from './installation/index.ts'
 export { editableSourcesOf, isRuntime } from './installation/runtime.ts'
 export { removeSoon } from './launcher/client.ts'
-export { removeTree } from './remove-tree.ts'
+export { removeTree, removeTreeAsync } from './remove-tree.ts'
 export { scratchRoot } from './scratch.ts'
 
 /** What the `index.ts` in a mode's folder exports. */

@@ -4,22 +4,17 @@ import { rmSync, statfsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { SYSTEM_PATH } from '../isolation/places.ts'
-import { removalArguments } from '../isolation/remove-tree.ts'
 import { MAX_BYTES } from './snapshot.ts'
 
 const PROBE_BYTES = 64 * 1024
 /** An agent may have closed its folders. */
 const MEASURE = 'exec 2>/dev/null; chmod -R u+rwX -- "$1"; du -sk -- "$1" || true'
 
-/** Removes a folder now, without holding up other trials. */
-export async function release(folder: string): Promise<void> {
-  await shell(removalArguments([folder]))
-}
-
 /** True if a folder holds over half of its disk, or more than a workspace may. Below that, the host was short of room. */
 export async function crowdsDisk(folder: string): Promise<boolean> {
   const { blocks, bsize } = statfsSync(folder)
-  const { stdout } = await shell(['-c', MEASURE, 'measure', folder])
+  const env = { PATH: SYSTEM_PATH.join(':') }
+  const { stdout } = await promisify(execFile)('/bin/sh', ['-c', MEASURE, 'measure', folder], { env })
   return Number.parseInt(stdout, 10) * 1024 > Math.min((blocks * bsize) / 2, MAX_BYTES)
 }
 
@@ -29,8 +24,4 @@ export function requireRoom(scratch: string): void {
   // Random, since some file systems compress.
   writeFileSync(probe, randomBytes(PROBE_BYTES), { flag: 'wx' })
   rmSync(probe)
-}
-
-function shell(args: string[]): Promise<{ stdout: string }> {
-  return promisify(execFile)('/bin/sh', args, { env: { PATH: SYSTEM_PATH.join(':') } })
 }

@@ -6,7 +6,7 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { Frozen } from '../contracts/task.ts'
 import { shareThread } from '../contracts/turns.ts'
 import { digestOf } from '../evidence/digest.ts'
-import { release } from './disk-room.ts'
+import { removeTreeAsync } from '../isolation/index.ts'
 import { unusualMode } from './modes.ts'
 import type { Package } from './package.ts'
 import { settleOutput } from './settle.ts'
@@ -35,11 +35,11 @@ export async function freezeWorkspace(
   const { bind, outside } = workspace
   const { entries, omitted, bytes } = await takeSnapshot([bind, ...outside], folder).catch(async (error: unknown) => {
     // On a full disk, the copy must not count as the agent's.
-    await release(folder)
+    await removeTreeAsync(folder)
     throw error
   })
   const stagedBytes = [...pack.staged.values()].reduce((sum, { size }) => sum + size, 0)
-  if (bytes - stagedBytes > CROWDING_BYTES) await release(bind.host)
+  if (bytes - stagedBytes > CROWDING_BYTES) await removeTreeAsync(bind.host)
   for (const [path, reason] of omitted) evidence.cut(`output/${path}`, `left out: ${reason}`)
   settleOutput(pack, folder, entries, finalText, evidence)
 

@@ -4,7 +4,8 @@ import type { Evaluation, TrialRecord } from '../contracts/record.ts'
 import type { Frozen, Score } from '../contracts/task.ts'
 import { shareThread } from '../contracts/turns.ts'
 import { openModelRoute } from '../gateway/index.ts'
-import { crowdsDisk, release } from '../tasks/disk-room.ts'
+import { removeTreeAsync } from '../isolation/index.ts'
+import { crowdsDisk } from '../tasks/disk-room.ts'
 import { Attempt } from './attempt.ts'
 import { invalid, recordOf } from './record.ts'
 import { runSession } from './session.ts'
@@ -91,7 +92,7 @@ async function conclude(attempt: Attempt, given: Evaluation): Promise<TrialRecor
   const fault = reason ? HOST_FAULTS.includes(reason.code) && reason.message : evidence.failure
   const ownDoing = fault && DISK_FULL.test(fault) && (await crowdsDisk(scratch))
   // The record itself needs room, and so do the other trials.
-  if (DISK_FULL.test(`${fault} ${evidence.failure}`)) await release(scratch)
+  if (DISK_FULL.test(`${fault} ${evidence.failure}`)) await removeTreeAsync(scratch)
   const lost = evidence.failure && `the evidence could not be written: ${evidence.failure}`
   const score = { reward: given.reward ?? 0, details: given.details, outputFault: 'its files filled the disk' }
   const evaluation = ownDoing ? evaluate(score) : lost ? invalid(new InvalidTrial('host_error', lost)) : given
