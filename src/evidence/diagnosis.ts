@@ -7,6 +7,7 @@ const MAX_STEPS = 8
 
 const SIGNS: [RegExp, string][] = [
   [/([\w.+-]{1,80}): (?:command )?not found/g, 'the command $1'],
+  [/FileNotFoundError: \[Errno 2\] No such file or directory: '([\w+-]{1,80})'/g, 'the command or file $1'],
   [/No module named '?([\w.]{1,80})/g, 'the Python module $1'],
   [/No matching distribution found for ([\w.=-]{1,80})/g, 'the Python package $1'],
   [/Cannot find (?:module|package) '([^'/.][^']{0,80})'/g, 'the Node package $1'],
@@ -15,15 +16,12 @@ const SIGNS: [RegExp, string][] = [
     'a route to $1 (see verifier.network)',
   ],
   [/no secret (\w{1,80}) is granted/g, 'the secret $1 (see verifier.secrets)'],
-  [/(Read-only file system)/g, 'the right to install software'],
+  [/(Read-only file system|E: List directory \/var\/lib\/apt)/g, 'the right to install software'],
 ]
 
 /** Why a solution or its verifier may have failed, from the logs in a trial's folder. Each finding starts a line. */
 export function diagnose(folder: string, unbuilt: string[] = []): string {
-  const read = (name: string): string => {
-    const file = join(folder, 'logs', name)
-    return existsSync(file) ? readFileSync(file, 'utf8').trim() : ''
-  }
+  const read = (name: string): string => readLog(folder, name)
   const errors = { solution: read('stderr.log'), verifier: read('verifier/stderr.log') }
   const logs = [
     errors.solution,
@@ -43,4 +41,17 @@ export function diagnose(folder: string, unbuilt: string[] = []): string {
       : '',
     ...Object.entries(errors).map(([who, text]) => text && `\nThe ${who} said: ${text.slice(-TAIL_LENGTH)}`),
   ].join('')
+}
+
+/** True if a verifier could not find a command or a module, other than one that the instruction asks the agent for. */
+export function verifierLacksTool(folder: string, instruction: string): boolean {
+  const logs = `${readLog(folder, 'verifier/stderr.log')}\n${readLog(folder, 'verifier/stdout.log')}`
+  const sign =
+    /line \d+: ([\w.+-]{1,80}): command not found|No module named '?(\w{1,80})|Cannot find package '([^']{1,80})/g
+  return [...logs.matchAll(sign)].some(([, ...names]) => !instruction.includes(names.join('')))
+}
+
+function readLog(folder: string, name: string): string {
+  const file = join(folder, 'logs', name)
+  return existsSync(file) ? readFileSync(file, 'utf8').trim() : ''
 }

@@ -18,6 +18,7 @@ export interface Soundness {
 /** From a run of `oracle` and `noop` on each task. One that was cut short vouches for no task that it did not finish. */
 export function judgeSoundness(run: string, { suites }: RunManifest): Soundness[] {
   const findings = new Map<string, Soundness>()
+  const unsolved = new Set<string>()
   for (const { id, task, agent, record } of suites.flatMap((suite) => [...readTrials(run, suite)])) {
     const finding = findings.get(task) ?? { task, sound: true, oracle: null, noop: null, problems: [] }
     findings.set(task, finding)
@@ -25,6 +26,8 @@ export function judgeSoundness(run: string, { suites }: RunManifest): Soundness[
     const problem = record ? problemOf(record, trialFolder(run, id)) : 'it was not run'
     if (problem && !finding.problems.includes(problem)) finding.problems.push(problem)
     finding.sound &&= !problem
+    if (record?.evaluation.invalid_reason?.code === 'no_solution') unsolved.add(task)
+    else if (unsolved.has(task) && !problem) finding.problems[0] += diagnose(trialFolder(run, id))
   }
   return [...findings.values()]
 }

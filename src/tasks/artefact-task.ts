@@ -35,9 +35,11 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
       canonicalRefs,
       agentSeconds,
       ...ifAny(pack.emptyFolders),
+      ...ifAny(pack.agentEnv),
     ]),
     verifierDigest: digestOf([digestFileSet(pack.tests), verifierSeconds, ...ifAny(pack.verifierEnv)]),
     solutionDigest: [digestFileSet(pack.solution), ...ifAny(pack.solutionEnv).map(digestOf)].join(),
+    instruction,
     unbuilt: pack.unbuilt,
     files: [folder, ...linkedFrom(pack.tests), ...linkedFrom(pack.solution)],
     linked: linkedFrom(pack.staged),
@@ -65,7 +67,8 @@ function openEpisode(pack: Package, context: Context): Episode<FrozenWorkspace> 
   const binds = [...outside, ...solution]
   const rewrite = pathRewriter(context.trial.suite.isolation, [bind, ...binds])
   if (solution.length > 0) writeFileSet(pack.solution, solutionFolder(context), rewrite)
-  const declared = solution.length > 0 ? declaredEnv(pack.solutionEnv, agent.secrets, rewrite, context.evidence) : {}
+  const table = { ...pack.agentEnv, ...(solution.length > 0 && pack.solutionEnv) }
+  const declared = declaredEnv(table, agent.secrets, rewrite, context.evidence)
   const scene = {
     instruction,
     workspace: bind,

@@ -23,6 +23,12 @@ export function readBuildContext(environment: string): Sources {
   return sources
 }
 
+/** The files and folders that a Dockerfile's globs match. */
+export function globContext(patterns: string[], cwd: string): string[] {
+  const options = { cwd, dot: true, onlyFiles: false, expandDirectories: false }
+  return globSync(patterns, options).map((path) => path.replace(/\/$/, ''))
+}
+
 /** As in Docker, a rule starts at the top, covers all that is below a match, and the last one to match decides. */
 function ignoreVerdicts(cwd: string): Map<string, boolean> {
   const file = join(cwd, '.dockerignore')
@@ -31,9 +37,7 @@ function ignoreVerdicts(cwd: string): Map<string, boolean> {
     const rule = line.trim()
     const pattern = posix.resolve('/', rule.replace(/^!\s*/, '')).slice(1)
     if (!pattern || rule.startsWith('#')) continue
-    const options = { cwd, dot: true, onlyFiles: false, expandDirectories: false }
-    for (const path of globSync([pattern, `${pattern}/**`], options))
-      verdicts.set(path.replace(/\/$/, ''), !rule.startsWith('!'))
+    for (const path of globContext([pattern, `${pattern}/**`], cwd)) verdicts.set(path, !rule.startsWith('!'))
   }
   return verdicts
 }

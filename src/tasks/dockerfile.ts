@@ -1,80 +1,137 @@
-import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { posix } from 'node:path'
 import type { Copy, Env, From, Instruction } from 'dockerfile-ast'
 import { parseJson } from '../contracts/json.ts'
 import { readUserText } from '../contracts/user-files.ts'
+import { expandHeredoc, expandWord, type Lookup, splitWords } from './docker-words.ts'
+
+/** They choose or take files in ways that we do not follow. */
+const UNFOLLOWED_FLAGS = ['from', 'parents', 'exclude']
+/** Stands for what only the build's shell would know. No path holds it. */
+const UNKNOWN = '\0'
+
+export interface CopyStep {
+  action: 'copy'
+  /** Paths or globs in the package, and the files of heredocs. */
+  sources: (string | { name: string; text: string })[]
+  /** With a last `/` if it was written as a folder. */
+  target: string
+  executable?: boolean
+  line: number
+}
+
+/** What a step does to the image's files. Paths are absolute, and those of `rm` and `chmod` may hold `*`. */
+export type Step =
+  | CopyStep
+  | { action: 'mkdir' | 'rm'; path: string }
+  | { action: 'chmod'; path: string; executable?: boolean; recursive: boolean }
 
 /** What the last stage of a Dockerfile says about files and variables. We build no image, so the rest is only listed. */
 export interface Image {
   workdirs: string[]
   env: Record<string, string>
-  copies: { sources: string[]; target: string; executable?: boolean; line: number }[]
+  args: Record<string, string | undefined>
+  steps: Step[]
   /** The base image and each step that would have to be built. */
   unbuilt: string[]
 }
 
-export function readDockerfile(file: string): Image {
-  let image: Image = { workdirs: [], env: {}, copies: [], unbuilt: [] }
-  if (!existsSync(file)) return image
-  const { DockerfileParser }: typeof import('dockerfile-ast') = createRequire(import.meta.url)('dockerfile-ast')
-  const stages = new Map<string | undefined, Image>()
-  const variables: Record<string, string> = {}
-  const expand = (text: string): string =>
-    text.replace(
-      /\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})/g,
-      (_, bare, braced, fallback) => variables[bare ?? braced] || (fallback ?? ''),
-    )
+export function emptyImage(...unbuilt: string[]): Image {
+  return { workdirs: [], env: {}, args: {}, steps: [], unbuilt }
+}
 
-  for (const instruction of DockerfileParser.parse(readUserText(file)).getInstructions()) {
+export function readDockerfile(file: string): Image {
+  const { DockerfileParser }: typeof import('dockerfile-ast') = createRequire(import.meta.url)('dockerfile-ast')
+  const source = readUserText(file)
+  const stages = new Map<string | undefined, Image>()
+  const beforeStages = emptyImage()
+  let image = beforeStages
+  for (const instruction of DockerfileParser.parse(source).getInstructions()) {
     const keyword = instruction.getKeyword()
-    const text = `${keyword} ${instruction.getArgumentsContent()?.replace(/\s+/g, ' ')}`
+    const text = instruction.getTextContent().replace(/(\s|\\\n)+/g, ' ')
     const here = image.workdirs.at(-1) ?? '/'
+    const variables = { ...image.args, ...image.env }
+    const lookup: Lookup = (name) => variables[name]
+    const content = instruction.getArgumentsContent() ?? ''
     if (keyword === 'FROM') {
       const from = instruction as From
-      const base = stages.get(expand(from.getImage() ?? '').toLowerCase())
-      image = base ? structuredClone(base) : { workdirs: [], env: {}, copies: [], unbuilt: [text] }
+      const base = stages.get(expandWord(from.getImage() ?? '', (name) => beforeStages.args[name]).toLowerCase())
+      image = base ? structuredClone(base) : emptyImage(text)
       stages.set(from.getBuildStage()?.toLowerCase(), image)
-      Object.assign(variables, image.env)
-    } else if (keyword === 'RUN') image.unbuilt.push(text)
-    else if (keyword === 'WORKDIR') image.workdirs.push(posix.resolve(here, expand(wordsOf(instruction).join(' '))))
+    } else if (keyword === 'RUN') {
+      image.unbuilt.push(text)
+      if (!content.includes('<<')) image.steps.push(...shellSteps(content, here, lookup))
+    } else if (keyword === 'WORKDIR') image.workdirs.push(posix.resolve(here, expandWord(content, lookup)))
     else if (keyword === 'ENV' || keyword === 'ARG') {
       for (const property of (instruction as Env).getProperties()) {
-        const name = property.getName()
-        variables[name] = expand(property.getValue() ?? variables[name] ?? '')
-        if (keyword === 'ENV') image.env[name] = variables[name]
+        const [name, written] = [property.getName(), property.getUnescapedValue()]
+        if (keyword === 'ENV') image.env[name] = expandWord(written ?? '', lookup)
+        else image.args[name] = written === null ? beforeStages.args[name] : expandWord(written, lookup)
       }
     } else if (keyword === 'COPY' || keyword === 'ADD') {
-      const words = wordsOf(instruction).map(expand)
-      const target = words.pop() ?? ''
-      const flags = new Map((instruction as Copy).getFlags().map((flag) => [flag.getName(), flag.getValue()]))
-      const isBuilt =
-        flags.has('from') ||
-        words.some((word) => /^<<|:\/\//.test(word) || (keyword === 'ADD' && /\.(tar|tgz)\b/.test(word)))
-      const slash = /(^|\/)\.?$/.test(target) ? '/' : ''
-      if (isBuilt) image.unbuilt.push(text)
-      else
-        image.copies.push({
-          sources: words,
-          target: posix.resolve(here, target) + slash,
-          executable: makesExecutable(expand(flags.get('chmod') ?? '')),
-          line: instruction.getRange().start.line + 1,
-        })
+      const step = copyStep(instruction as Copy, source, here, lookup)
+      if (step) image.steps.push(step)
+      else image.unbuilt.push(text)
     }
   }
   return image
 }
 
-/** Undefined where a `--chmod` leaves the owner's executable bit as it is. */
-function makesExecutable(mode: string): boolean | undefined {
-  if (/^[0-7]+$/.test(mode)) return (Number.parseInt(mode, 8) & 0o100) !== 0
-  return /(^|,)([go]*[ua][ugo]*)?[+=][rw]*x/.test(mode) || undefined
+/** Null for a copy that only a build can make. */
+function copyStep(instruction: Copy, source: string, here: string, lookup: Lookup): CopyStep | null {
+  const flags = new Map(instruction.getFlags().map((flag) => [flag.getName(), flag.getValue()]))
+  const written = wordsOf(instruction)
+  const target = expandWord(written.pop() ?? '', lookup)
+  const paths = written.filter((word) => !word.startsWith('<<')).map((word) => expandWord(word, lookup))
+  const isFetchedOrUnpacked = (path: string): boolean => /:\/\/|^git@|\.(tar|tgz)\b/.test(path)
+  if (UNFOLLOWED_FLAGS.some((flag) => flags.has(flag))) return null
+  if (instruction.getKeyword() === 'ADD' && paths.some(isFetchedOrUnpacked)) return null
+  const heredocs = instruction.getHeredocs().map((heredoc, index) => {
+    const marker = written.filter((word) => word.startsWith('<<'))[index] ?? ''
+    const lines = source.split('\n').slice(heredoc.getContentRange()?.start.line, heredoc.getDelimiterRange()?.end.line)
+    const body = heredoc.getContentRange() ? lines.map((line) => `${line}\n`).join('') : ''
+    const text = marker.startsWith('<<-') ? body.replace(/^\t+/gm, '') : body
+    return { name: heredoc.getName(), text: /["']/.test(marker) ? text : expandHeredoc(text, lookup) }
+  })
+  return {
+    action: 'copy',
+    sources: [...paths, ...heredocs],
+    target: posix.resolve(here, target) + (/(^|\/)\.?$/.test(target) ? '/' : ''),
+    executable: makesExecutable(expandWord(flags.get('chmod') ?? '', lookup)),
+    line: instruction.getRange().start.line + 1,
+  }
 }
 
 /** Read from the text, because the parser drops the spaces inside the strings of the JSON form. */
 function wordsOf(instruction: Instruction): string[] {
-  const text = instruction.getArgumentsContent() ?? ''
-  const listed = parseJson(text)
-  if (Array.isArray(listed)) return listed.map(String)
-  return (text.match(/"[^"]*"|[^\s"]+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''))
+  const [line = ''] = (instruction.getArgumentsContent() ?? '').split('\n')
+  const listed = parseJson(line)
+  return Array.isArray(listed) ? listed.map(String) : splitWords(line)
+}
+
+/** The plain `mkdir`, `rm` and `chmod` commands of a `RUN`. A file that the image removes may well be the answer's source. */
+function shellSteps(line: string, start: string, lookup: Lookup): Step[] {
+  const commands: string[][] = [[]]
+  for (const word of splitWords(line)) {
+    if (/^[;&|]/.test(word)) commands.push([])
+    else commands.at(-1)?.push(/[<>`(~]|(?<!\$)\{/.test(word) ? UNKNOWN : word)
+  }
+  let here = start
+  return commands.flatMap(([action, ...written]): Step[] => {
+    const words = written.map((word) => expandWord(word, (name) => lookup(name) ?? UNKNOWN))
+    const operands = words.filter((word, index) => !word.startsWith('-') && words[index - 1] !== '-m')
+    const mode = action === 'chmod' ? operands.shift() : undefined
+    const paths = operands.map((word) => posix.resolve(here, word)).filter((path) => !path.includes(UNKNOWN))
+    if (action === 'cd') here = paths[0] ?? `/${UNKNOWN}`
+    if (action === 'mkdir' || action === 'rm') return paths.map((path) => ({ action, path }))
+    if (!mode) return []
+    const change = { executable: makesExecutable(mode), recursive: words.includes('-R') }
+    return paths.map((path) => ({ action: 'chmod', path, ...change }))
+  })
+}
+
+/** Undefined where a mode leaves the owner's executable bit as it is. */
+function makesExecutable(mode: string): boolean | undefined {
+  if (/^[0-7]+$/.test(mode)) return (Number.parseInt(mode, 8) & 0o100) !== 0
+  return /(^|,)([go]*[ua][ugo]*)?[+=][rw]*x/.test(mode) || undefined
 }

@@ -62,6 +62,11 @@ export function writeFileSet(set: FileSet, folder: string, rewrite: (text: strin
   return written
 }
 
+/** One that is held in memory. `file` is where its bytes come from. */
+export function textFile(file: string, bytes: Buffer, executable: boolean): PackageFile {
+  return { file, size: bytes.length, executable, text: bytes.toString('latin1'), sha256: hash('sha256', bytes) }
+}
+
 function readPackageFile(path: string, file: string): PackageFile {
   const { size } = statSync(file)
   const executable = isExecutable(file)
@@ -73,5 +78,5 @@ function readPackageFile(path: string, file: string): PackageFile {
   // A shell takes a byte-order mark or a carriage return as part of a command, and so does the kernel in a `#!` line.
   if (SHELL_SCRIPT.test(path) || /^(\xEF\xBB\xBF)?#!/.test(text))
     text = text.replace(/^\xEF\xBB\xBF/, '').replaceAll('\r\n', '\n')
-  return { file, size, executable, text, sha256: hash('sha256', Buffer.from(text, 'latin1')) }
+  return textFile(file, Buffer.from(text, 'latin1'), executable)
 }

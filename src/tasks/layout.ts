@@ -1,19 +1,20 @@
 import { existsSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import { globSync } from 'tinyglobby'
 import { isWithin } from '../isolation/paths.ts'
-import { readBuildContext, type Sources, UNSTAGED } from './build-context.ts'
-import { type Image, readDockerfile } from './dockerfile.ts'
+import { readBuildContext, type Sources } from './build-context.ts'
+import { emptyImage, type Image, readDockerfile } from './dockerfile.ts'
 import type { FileSet } from './file-set.ts'
+import { applySteps } from './image-files.ts'
+import type { TaskToml } from './task-toml.ts'
 
 const WORKSPACE = '/workspace'
 const NESTED = 'workspace/'
 /** Folders outside the workdir are kept below this one in the workspace, so that one snapshot holds them all. */
 export const OUTSIDE = '.outside'
 /** The host's, or ours. */
-const RESERVED = /^\/(usr|etc|s?bin|lib\w*|proc|sys|dev|run|tests|logs|solution|state|aec)(\/|$)/
+const RESERVED = /^\/(usr(?!\/src\/)|etc|s?bin|lib\w*|proc|sys|dev|run|tests|logs|solution|state|aec)(\/|$)/
 /** The host has things of its own in these, so a mount goes one level down. */
-const SHARED_FOLDER_CHILD = /^(\/(?:home|opt|var|tmp|mnt|srv)\/[^/]+)\//
+const SHARED_FOLDER_CHILD = /^(\/(?:home|opt|var|tmp|mnt|srv)\/[^/]+|\/usr\/src)\//
 const TOP_FOLDER = /^(?!\/(?:home|opt|var|tmp)\/)(\/[^/]+)\//
 /** Places where Harbor's tasks commonly ask for output. */
 const USUAL_FOLDER = /(?<![\w./])\/(app|root|outputs?|data|results)(?=\/)/g
@@ -30,95 +31,71 @@ export interface Layout {
   env: Record<string, string>
   /** Where the image would hold `environment/skills`. Only the solution finds them there. */
   skillPlaces: string[]
-  /** Files that the Dockerfile copies and the package lacks. */
+  /** Files that an agent would have in the image, and cannot have here. */
   missing: string[]
   /** What only a built image would have. */
   unbuilt: string[]
 }
 
-interface Placed {
-  source: string
-  target: string
-  executable?: boolean
-}
-
 /** A package that works in /workspace gets all of its `environment/`; any other gets what its Dockerfile copies. */
-export function readLayout(environment: string, instruction: string): Layout {
-  const dockerfile = join(environment, 'Dockerfile')
-  const { workdirs, env, copies, unbuilt } = readDockerfile(dockerfile)
+export function readLayout(environment: string, instruction: string, toml: TaskToml): Layout {
+  const image = readImage(environment, toml)
+  const { workdirs, env, steps, unbuilt } = image
+  const copies = steps.filter((step) => step.action === 'copy')
   const workdir = workdirs.findLast((folder) => rootOf(`${folder}/`)) ?? WORKSPACE
   const sources = readBuildContext(environment)
-  const staged: Sources = workdir === WORKSPACE ? flatten(sources) : new Map()
-  const mentioned = existsSync(dockerfile) ? (instruction.match(USUAL_FOLDER) ?? []) : []
-  const outside = [...workdirs, ...mentioned].flatMap((folder) =>
-    isWithin(folder, workdir) ? [] : (rootOf(`${folder}/`) ?? []),
-  )
-  const { placed, missing } = resolveCopies(copies, sources, environment, [...workdirs, workdir, '/app', '/root'])
-  for (const { source, target, executable } of placed) {
-    const found = sources.get(source)
-    const file = found ? { ...found, executable: executable ?? found.executable } : null
-    const root = rootOf(file ? target : `${target}/`)
-    if (isWithin(target, workdir)) staged.set(posix.relative(workdir, target), file)
-    else if (!root) unbuilt.push(`COPY ${source} ${target}`)
+  const isNamed = (folder: string | null): boolean => folder !== null && instruction.includes(folder)
+  const worksElsewhere = !isNamed(WORKSPACE) && copies.some(({ target }) => isNamed(rootOf(`${target}/`)))
+  const isWhole = workdir === WORKSPACE && (workdirs.includes(WORKSPACE) || !worksElsewhere)
+  const files: Sources = isWhole ? flatten(sources) : new Map()
+  const missing = applySteps(image, files, { folder: environment, sources })
+
+  const mentioned = unbuilt.length > 0 ? (instruction.match(USUAL_FOLDER) ?? []) : []
+  const roots = new Set([...workdirs, ...mentioned].map((folder) => rootOf(`${folder}/`)))
+  const [staged, folders]: [FileSet, string[]] = [new Map(), []]
+  const placeOf = (path: string): string => (isWithin(path, workdir) ? path.slice(workdir.length + 1) : OUTSIDE + path)
+  for (const [path, file] of files) {
+    const root = rootOf(file ? path : `${path}/`)
+    if (file || isNamed(root)) roots.add(root)
+    if (!file) folders.push(path)
+    else if (root) staged.set(placeOf(path), file)
     else {
-      outside.push(root)
-      staged.set(OUTSIDE + target, file)
+      unbuilt.push(`COPY ${posix.basename(file.file)} ${path}`)
+      // A solution that knows the answer would pass the health check without it.
+      if (isNamed(path) && !existsSync(path))
+        missing.push(`${join(environment, 'Dockerfile')}: the instruction names ${path}, where no file can be staged`)
     }
   }
-  const skillPlaces = copies
-    .filter((copy) => /^(\.\/)?skills\/?$/.test(copy.sources.join()) && rootOf(copy.target))
-    .map(({ target }) => posix.resolve(target))
+  // A folder alone gets no mount: the build may have meant it for an installation that the host has in its place.
+  const isMounted = (path: string): boolean => roots.has(rootOf(`${path}/`) ?? '') || isWithin(path, workdir)
   const { HOME, ...variables } = env
   return {
     workdir,
-    outside: [...new Set(outside)].sort(),
-    staged: new Map([...staged].flatMap(([path, file]) => (file ? [[path, file]] : []))),
-    emptyFolders: [...staged.keys()].filter((path) => !staged.get(path)),
+    outside: [...roots].filter((root): root is string => root !== null && root !== workdir).sort(),
+    staged,
+    emptyFolders: folders.filter(isMounted).map(placeOf).filter(Boolean),
     env: variables,
-    skillPlaces,
+    skillPlaces: copies
+      .filter(({ sources, target }) => /^(\.\/)?skills\/?$/.test(sources.join()) && rootOf(target))
+      .map(({ target }) => posix.resolve(target)),
     missing,
     unbuilt,
   }
 }
 
-/** The files of `workspace/` go beside the others, and win over them. */
-function flatten(sources: Sources): Sources {
-  const flat = new Map([...sources].filter(([path]) => !`${path}/`.startsWith(NESTED)))
-  for (const [path, file] of sources) if (path.startsWith(NESTED)) flat.set(path.slice(NESTED.length), file)
-  return flat
+function readImage(environment: string, { image: name, workdir }: TaskToml): Image {
+  const dockerfile = join(environment, 'Dockerfile')
+  const image = existsSync(dockerfile) ? readDockerfile(dockerfile) : emptyImage(...(name ? [`FROM ${name}`] : []))
+  if (workdir) image.workdirs.push(posix.resolve('/', workdir))
+  return image
 }
 
-/** Each file that the copies put in the image, and the sources that match nothing. `folders` exist in the image. */
-function resolveCopies(
-  copies: Image['copies'],
-  available: Sources,
-  cwd: string,
-  folders: string[],
-): { placed: Placed[]; missing: string[] } {
-  const placed: Placed[] = []
-  const missing: string[] = []
-  const place = (match: string, target: string): [string, string][] => {
-    if (available.get(match)) {
-      const isFolder = target.endsWith('/') || folders.includes(target)
-      return [[match, isFolder ? posix.join(target, posix.basename(match)) : target]]
-    }
-    return [...available.keys()]
-      .filter((source) => match === '.' || `${source}/`.startsWith(posix.join(match, '/')))
-      .map((source) => [source, posix.resolve(target, posix.relative(match, source))])
-  }
-  for (const { sources, target, executable, line } of copies) {
-    for (const written of sources) {
-      const pattern = posix.resolve('/', written).slice(1) || '.'
-      const options = { cwd, dot: true, onlyFiles: false, expandDirectories: false }
-      const matches = existsSync(join(cwd, pattern)) ? [pattern] : globSync(pattern, options)
-      if (matches.length === 0 && !UNSTAGED.test(pattern)) {
-        missing.push(`${join(cwd, 'Dockerfile')}:${line}: "${written}" is not in the package`)
-      }
-      for (const [source, at] of matches.flatMap((match) => place(match, target)))
-        placed.push({ source, target: at, executable })
-    }
-  }
-  return { placed, missing }
+/** The files of `workspace/` go beside the others, and win over them. */
+function flatten(sources: Sources): Sources {
+  const flat: Sources = new Map()
+  for (const [path, file] of sources) if (!`${path}/`.startsWith(NESTED)) flat.set(`${WORKSPACE}/${path}`, file)
+  for (const [path, file] of sources) if (path.startsWith(NESTED)) flat.set(`/${path}`, file)
+  return flat
 }
 
 /** The folder that has to be mounted for a file to exist, or null if it cannot be. */

@@ -11,7 +11,7 @@ const VERIFIERS = ['test.sh', 'verify.py']
 const SOLUTIONS = ['solve.sh', 'solve.py', 'solve.mjs']
 
 /** A Harbor-style task package, read into memory as far as a trial needs it. */
-export interface Package extends TaskToml, Layout {
+export interface Package extends Omit<TaskToml, 'workdir'>, Layout {
   id: string
   folder: string
   instruction: string
@@ -38,7 +38,7 @@ export function readPackage(folder: string): Package {
     throw new ConfigError({ file: folder, message: 'has no verifier: add tests/test.sh or tests/verify.py' })
 
   const environment = join(folder, 'environment')
-  const layout = readLayout(environment, instruction)
+  const layout = readLayout(environment, instruction, toml)
   const secrets = ['tests', 'solution'].map((name) => join(realpathSync(folder), name, sep))
   for (const [path, { file }] of layout.staged) {
     if (secrets.some((secret) => file.startsWith(secret))) {

@@ -1,6 +1,7 @@
 import { parse, TomlError } from 'smol-toml'
 import type { Static } from 'typebox'
 import { ConfigError, type Place } from '../contracts/errors.ts'
+import { text } from '../contracts/schema-parts.ts'
 import { readUserText } from '../contracts/user-files.ts'
 import { type KeyPath, violations } from '../contracts/validate.ts'
 
@@ -21,6 +22,7 @@ const schema = {
   properties: {
     agent: timed,
     verifier: { ...timed, properties: { ...timed.properties, env } },
+    environment: { type: 'object', properties: { env, workdir: text, docker_image: text } },
     solution: { type: 'object', properties: { env } },
     canonical_refs: { type: 'object', additionalProperties: { type: 'string', minLength: 1, expected: 'text' } },
   },
@@ -29,34 +31,41 @@ const schema = {
 export interface TaskToml {
   agentSeconds: number
   verifierSeconds: number
+  /** A ready image, for a package with no Dockerfile. */
+  image?: string
+  workdir?: string
+  agentEnv: Record<string, string>
   verifierEnv: Record<string, string>
   solutionEnv: Record<string, string>
   canonicalRefs: string[]
 }
 
 export function readTaskToml(file: string): TaskToml {
-  const text = readUserText(file)
+  const source = readUserText(file)
   let table: Static<typeof schema>
   try {
-    table = parse(text)
+    table = parse(source)
   } catch (error) {
     if (!(error instanceof TomlError)) throw error
     throw new ConfigError({ file, line: error.line, column: error.column, message: error.message.split('\n')[0] ?? '' })
   }
-  const faults = violations(schema, table).map(({ path, message }) => ({ file, ...placeOf(text, path), message }))
+  const faults = violations(schema, table).map(({ path, message }) => ({ file, ...placeOf(source, path), message }))
   if (faults.length > 0) throw new ConfigError(faults)
   return {
     agentSeconds: table.agent?.timeout_sec ?? DEFAULT_SECONDS,
     verifierSeconds: table.verifier?.timeout_sec ?? DEFAULT_SECONDS,
-    verifierEnv: table.verifier?.env ?? {},
+    image: table.environment?.docker_image,
+    workdir: table.environment?.workdir,
+    agentEnv: table.environment?.env ?? {},
+    verifierEnv: { ...table.environment?.env, ...table.verifier?.env },
     solutionEnv: table.solution?.env ?? {},
     canonicalRefs: Object.values(table.canonical_refs ?? {}),
   }
 }
 
 /** The parser keeps no positions, so this takes the first line with the key after its table's header. */
-function placeOf(text: string, [table, key]: KeyPath): Place {
-  const lines = text.split('\n').map((line) => line.trim())
+function placeOf(source: string, [table, key]: KeyPath): Place {
+  const lines = source.split('\n').map((line) => line.trim())
   const header = lines.findIndex((line) => line.startsWith(`[${table}]`))
   const line = lines.findIndex((line, index) => index > header && line.startsWith(String(key ?? table)))
   return line === -1 ? {} : { line: line + 1, column: 1 }

@@ -3,7 +3,7 @@ import { InvalidTrial } from '../contracts/errors.ts'
 import type { Cell, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Score } from '../contracts/task.ts'
-import { diagnose } from '../evidence/diagnosis.ts'
+import { diagnose, verifierLacksTool } from '../evidence/diagnosis.ts'
 import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
 import { removeSoon, scratchRoot } from '../isolation/index.ts'
 import type { Attempt } from './attempt.ts'
@@ -13,6 +13,7 @@ import { type Health, runAttempt } from './pipeline.ts'
 const FRESH_MS = 60_000
 const TRUSTING: Health = { beforeAgent: async () => {}, afterVerifier: async () => {} }
 const NO_BUDGET = { exhausted: false, spend: () => {} }
+const LACKS_TOOL = 'the verifier lacks a tool. If it can do without, give the task a solution or "check: false".'
 let serial = 0
 
 /** Checks each package's verifier once for a run, by digest: with its solution, or else on the untouched workspace. */
@@ -56,7 +57,8 @@ export class HealthChecks implements Health {
 }
 
 async function findFault(trial: Trial, signal: AbortSignal): Promise<string | null> {
-  const solved = trial.cell.check && trial.cell.task.reference !== undefined
+  const { task, check } = trial.cell
+  const solved = check && task.reference !== undefined
   const folder = join(scratchRoot(), `health${serial++}`)
   try {
     const job = {
@@ -72,9 +74,10 @@ async function findFault(trial: Trial, signal: AbortSignal): Promise<string | nu
     if (invalid_reason && invalid_reason.code !== 'reward_out_of_range')
       throw new InvalidTrial(invalid_reason.code, invalid_reason.message)
     const subject = solved ? 'with its own solution' : 'on the untouched workspace'
-    const fault = invalid_reason?.message ?? output_fault
+    const lacksTool = check && !solved && reward === 0 && verifierLacksTool(folder, task.instruction ?? '')
+    const fault = invalid_reason?.message ?? output_fault ?? (lacksTool ? LACKS_TOOL : null)
     if (!fault && !(solved && reward === 0)) return null
-    return `${fault ? `${subject}, ${fault}` : 'its own solution scores 0'}${diagnose(folder, trial.cell.task.unbuilt)}`
+    return `${fault ? `${subject}, ${fault}` : 'its own solution scores 0'}${diagnose(folder, task.unbuilt)}`
   } finally {
     removeSoon(folder)
   }

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { hasPython, MODES, skipWithout } from '../isolation/boxes.ts'
-import { answerTask, createProject, SAME_USER } from '../support/project.ts'
+import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
 const DOCKERFILE = `FROM alpine AS build
@@ -73,6 +73,24 @@ test('a package that needs its image is not scored 0, even for the oracle, and t
   expect(stdout).toMatch(
     /lacks: the command rare-runner, the Python module rare_solver.[\s\S]*RUN pip install rare-solver/,
   )
+})
+
+test('with no solution, a verifier that lacks a tool scores nobody, unless the agent was asked for that tool', async () => {
+  const files = (name, instruction) => ({
+    [`tasks/${name}/task.toml`]: '',
+    [`tasks/${name}/instruction.md`]: instruction,
+    [`tasks/${name}/tests/test.sh`]: 'rare-runner; echo 0 > /logs/verifier/reward.txt',
+  })
+  const project = createProject({
+    ...files('asked', 'Write rare-runner.'),
+    ...files('lacking', 'Answer.'),
+    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, agents: { a: shellAgent('true') } },
+  })
+  await project.aec(['run'])
+  const outcomes = project.records().map(({ task, evaluation }) => [task.id, evaluation.invalid_reason?.code ?? 0])
+  expect(Object.fromEntries(outcomes)).toEqual({ asked: 0, lacking: 'verifier_unhealthy' })
+  const { stdout } = await project.aec(['check', 'tasks/lacking', '--isolation', SAME_USER])
+  expect(stdout).toContain('lacks: the command rare-runner')
 })
 
 test('a file that the Dockerfile copies and the package lacks makes the trial invalid', async () => {
