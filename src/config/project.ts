@@ -9,7 +9,7 @@ import { readModuleSource } from './module-source.ts'
 import { type Locate, type Source, soundPart } from './source.ts'
 import { readYamlSource } from './yaml-source.ts'
 
-const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs', '.yaml', '.yml', '.json']
+const EXTENSIONS = ['.ts', '.mts', '.cts', '.js', '.mjs', '.cjs', '.yaml', '.yml', '.json']
 export const CONFIG_NAMES: string[] = EXTENSIONS.map((extension) => `aec.config${extension}`)
 
 /** The variables that each `.env` has set. */
@@ -32,7 +32,7 @@ export async function loadProject(cwd: string): Promise<Project> {
   const faults: Fault[] = []
   const load: Loader = (file) => {
     loadEnvFile(dirname(file))
-    return /\.m?[jt]s$/.test(file) ? readModuleSource(file, faults) : readYamlSource(file, faults)
+    return /\.[cm]?[jt]s$/.test(file) ? readModuleSource(file, faults) : readYamlSource(file, faults)
   }
   const found = await cosmiconfig('aec', {
     searchPlaces: CONFIG_NAMES,

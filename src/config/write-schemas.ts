@@ -4,7 +4,11 @@ import { configSchema, suiteSchema } from '../contracts/suite-schema.ts'
 
 // Run by the build: the schemas that check suites and configs, for editors.
 for (const [name, schema] of Object.entries({ suite: suiteSchema, config: configSchema })) {
-  const whole = { $schema: 'http://json-schema.org/draft-07/schema#', ...schema, patternProperties: { '^x-': {} } }
+  const whole = {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    ...schema,
+    patternProperties: { '^(x-|\\$schema$)': {} },
+  }
   const text = JSON.stringify(whole, (key, value: unknown) => (key === 'expected' ? undefined : value), 2)
   writeFileSync(ownPath('dist', `${name}.schema.json`), `${text}\n`)
 }

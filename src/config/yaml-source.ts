@@ -6,67 +6,107 @@ import {
   isScalar,
   isSeq,
   LineCounter,
+  type Node,
   parseDocument,
-  type YAMLError,
+  visit,
 } from 'yaml'
 import { ConfigError, type Fault, messageOf, type Place } from '../contracts/errors.ts'
-import { isObject, type JsonObject } from '../contracts/json.ts'
+import { isObject } from '../contracts/json.ts'
 import { readUserText } from '../contracts/user-files.ts'
 import type { KeyPath } from '../contracts/validate.ts'
 import type { Source } from './source.ts'
 
 const MAX_CONFIG_BYTES = 1024 * 1024
-const MAX_ALIASES = 10_000
+const MAX_VALUES = 1_000_000
+const MAX_DEPTH = 64
+const TOO_DEEP = `nested over ${MAX_DEPTH} levels deep`
+const WORDING: Record<string, string> = {
+  MULTIPLE_DOCS: 'a file holds one YAML document',
+  NON_STRING_KEY: 'a key must be text. Put a value that starts with "{" or "[" in quotes.',
+  RESOURCE_EXHAUSTION: TOO_DEEP,
+}
 /** Values that are text whatever they look like: `007`, `1.10` and `no` arrive as typed. */
 const AS_TYPED = new Set(['env', 'command', 'name', 'profile', 'instruction'])
 
 /** Reads YAML or JSON. A repeated key is added to `faults`; text that does not parse is thrown. */
 export function readYamlSource(file: string, faults: Fault[]): Source {
-  const text = readUserText(file, MAX_CONFIG_BYTES)
   const lineCounter = new LineCounter()
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false })
-  const placeAt = (offset: number): Place => {
+  // The parser's own search for repeated keys takes the square of their number.
+  const options = { lineCounter, merge: true, prettyErrors: false, stringKeys: true, uniqueKeys: false }
+  const document = parseDocument(readUserText(file, MAX_CONFIG_BYTES), options)
+  const placeAt = (offset = 0): Place => {
     const { line, col } = lineCounter.linePos(offset)
     return { file, line, column: col }
   }
-  const describe = ({ code, pos, message }: YAMLError): Fault => {
-    const key = /^["']?(.*?)["']?\s*:/.exec(text.slice(pos[0], pos[0] + 200))?.[1]
-    if (code === 'DUPLICATE_KEY') return { ...placeAt(pos[0]), message: `the key "${key}" is repeated` }
-    return { ...placeAt(pos[0]), message: code === 'MULTIPLE_DOCS' ? 'a file holds one YAML document' : message }
-  }
-  const problems = [...document.errors, ...document.warnings]
-  if (problems.some(({ code }) => code !== 'DUPLICATE_KEY')) throw new ConfigError(problems.slice(0, 10).map(describe))
-  faults.push(...problems.map(describe))
+  const problems = [...document.errors, ...document.warnings].slice(0, 10)
+  if (problems.length > 0)
+    throw new ConfigError(
+      problems.map(({ code, pos, message }) => ({ ...placeAt(pos[0]), message: WORDING[code] ?? message })),
+    )
+  const faultAt = (node: Node, message: string): Fault => ({ ...placeAt(node.range?.[0]), message })
+  for (const key of repeatedKeys(document)) faults.push(faultAt(key, `the key "${key}" is repeated`))
+  expandAliases(document, faultAt)
   try {
-    const options = { maxAliasCount: MAX_ALIASES }
-    const typed = parseDocument(text, { schema: 'failsafe', merge: true, logLevel: 'silent' }).toJS(options)
-    const value = keepTypedText(document.toJS(options), typed)
+    const plain = document.toJS()
+    visit(document, { Scalar: (_, scalar) => void Object.assign(scalar, { value: scalar.source }) })
+    const value = keepTypedText(plain, document.toJS())
     return { value, locate: (path, atKey) => placeAt(offsetOf(document, path, atKey ?? false)) }
   } catch (error) {
     throw new ConfigError({ file, message: messageOf(error) })
   }
 }
 
+function repeatedKeys(document: Document): Node[] {
+  const repeated: Node[] = []
+  visit(document, {
+    Map: (_, { items }) => {
+      const seen = new Set<unknown>()
+      for (const { key } of items) {
+        if (!isScalar(key) || key.source === '<<') continue
+        if (seen.has(key.source)) repeated.push(key)
+        seen.add(key.source)
+      }
+    },
+  })
+  return repeated
+}
+
+/** Puts what each alias stands for in its place, so that the limits hold for the value and not just for its text. */
+function expandAliases(document: Document, faultAt: (node: Node, message: string) => Fault): void {
+  const anchors = new Map<string, Node>()
+  const seen = new Set<Node>()
+  let values = 0
+  visit(document, {
+    Node: (_, node, path) => {
+      const refuse = (message: string): never => {
+        throw new ConfigError(faultAt(node, message))
+      }
+      if (++values > MAX_VALUES) refuse(`with its aliases, the file has over ${MAX_VALUES} values`)
+      if (path.length > MAX_DEPTH && path.filter(isNode).length > MAX_DEPTH) refuse(TOO_DEEP)
+      if (isAlias(node)) {
+        const target = anchors.get(node.source) ?? refuse(`no anchor &${node.source} comes before this alias`)
+        if (path.includes(target)) refuse(`*${node.source} is part of the value that it stands for`)
+        return Object.assign(Object.create(target), { range: node.range, anchor: undefined })
+      }
+      if (node.anchor && !seen.has(node)) anchors.set(node.anchor, node)
+      if (node.anchor) seen.add(node)
+      return undefined
+    },
+  })
+}
+
 /** Walks a value beside the same document read as nothing but text, and takes that text where it is wanted. */
 function keepTypedText(value: unknown, typed: unknown, parent = ''): unknown {
   if (Array.isArray(value) && Array.isArray(typed)) return value.map((item, i) => keepTypedText(item, typed[i]))
   if (!isObject(value) || !isObject(typed)) return value
-  const entries = Object.entries(value).flatMap(([key, item], index): [string, unknown][] => {
-    const name = typedKey(key, index, typed)
-    if (parent === 'agents' || parent === 'treatments') return [[name, keepTypedText(item ?? {}, typed[name])]]
-    // Keys that start with `x-` hold anchors.
-    if (key.startsWith('x-')) return []
+  const entries = Object.entries(value).flatMap(([key, item]): [string, unknown][] => {
+    if (parent === 'agents' || parent === 'treatments') return [[key, keepTypedText(item ?? {}, typed[key])]]
+    // Keys that start with `x-` hold anchors, and `$schema` is for editors.
+    if (key.startsWith('x-') || key === '$schema') return []
     if (key === 'options') return [[key, item]]
-    return [[key, AS_TYPED.has(key) && item !== null ? typed[name] : keepTypedText(item, typed[name], key)]]
+    return [[key, AS_TYPED.has(key) && item !== null ? typed[key] : keepTypedText(item, typed[key], key)]]
   })
   return Object.fromEntries(entries)
-}
-
-/** To YAML a name such as `1.10` or `True` is a number or a flag, so it stands under another key in the text. */
-function typedKey(key: string, index: number, typed: JsonObject): string {
-  if (key in typed) return key
-  const keys = Object.keys(typed)
-  return keys.find((candidate) => Number(candidate) === Number(key)) ?? keys[index] ?? key
 }
 
 /** The offset of the deepest node on the path. */
@@ -74,7 +114,6 @@ function offsetOf(document: Document, path: KeyPath, atKey: boolean): number {
   let node: unknown = document.contents
   let offset = 0
   for (const [depth, step] of path.entries()) {
-    if (isAlias(node)) node = node.resolve(document)
     const pair = isMap(node)
       ? node.items.findLast(({ key }) => isScalar(key) && key.source === String(step))
       : undefined

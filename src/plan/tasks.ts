@@ -9,7 +9,6 @@ import { isPackage } from '../tasks/package.ts'
 import { absolute, baseOf, matchPaths, shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 
-const MAX_DEPTH = 12
 /** A task's id is one folder name in a run. */
 const MAX_ID_BYTES = 200
 
@@ -74,7 +73,7 @@ async function loadEntry(entry: TaskEntry, index: number, planning: SuitePlannin
 }
 
 function findPackages(folder: string, above: string[]): string[] {
-  if (above.length > MAX_DEPTH || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return []
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return []
   // One that lacks only its task.toml is taken too, so that it is reported and not passed over.
   if (isPackage(folder) || ['instruction.md', 'tests'].every((name) => existsSync(join(folder, name)))) return [folder]
   // A link back up would give every package again, under a longer id.

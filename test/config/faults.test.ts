@@ -204,3 +204,26 @@ test('the JSON Schema for editors agrees with the runner', () => {
   expect(validate(suite)).toBe(true)
   expect(validate({ ...suite, repititions: 2 })).toBe(false)
 })
+
+const BOMB = Array.from({ length: 9 }, (_, n) => `x-${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`).join('\n')
+
+test.for([
+  ['a bomb of aliases', `x-0: &a0 1\n${BOMB}`, /^suites\/s.yaml:\d+:\d+: .* over 1000000 values$/],
+  ['an alias of itself', 'tasks: &t [*t]', /^suites\/s.yaml:1:12: \*t is part of the value/],
+  ['an alias of nothing', 'tasks: [*t]', /^suites\/s.yaml:1:9: no anchor &t/],
+  ['deep nesting', `tasks: ${'['.repeat(70)}${']'.repeat(70)}`, /^suites\/s.yaml:1:\d+: nested over 64 levels/],
+  ['a {task} with no quotes', 'skills: [{ {task}: plan }]', /^suites\/s.yaml:1:12: a key must be text/],
+] as const)('%s is refused at its place', async ([, text, message]) => {
+  expect(await faultsOf({ 'suites/s.yaml': text })).toEqual([expect.stringMatching(message)])
+})
+
+test('a package is found at any depth, with a config in CommonJS or one that names its schema', async () => {
+  const suite = { tasks: ['../tasks'], isolation: SAME_USER, agents: { a: { harness: 'noop' } } }
+  const files = { ...answerTask(), ...answerTask(`tasks/${'d/'.repeat(20)}t`), 'suites/s.yaml': suite }
+  for (const config of [
+    { 'aec.config.cjs': 'module.exports = { defaults: { repetitions: 2 } }' },
+    { 'aec.config.json': { $schema: './config.schema.json', defaults: { repetitions: 2 } } },
+  ]) {
+    expect(await planTrials(undefined, { cwd: createProject({ ...files, ...config }).root })).toHaveLength(4)
+  }
+})
