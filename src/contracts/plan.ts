@@ -43,7 +43,7 @@ export interface AgentSettings extends Grants {
 export interface Agent extends AgentSettings {
   installation: Installation
   digest: string
-  /** Its command's files, with what they import. */
+  /** Its command's files, with what they import, and those of its folders and mounts. */
   pins: Pin[]
 }
 

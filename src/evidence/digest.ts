@@ -31,10 +31,18 @@ export function withMode(sha256: string, executable: boolean): string {
   return executable ? `${sha256}+x` : sha256
 }
 
-/** The digest of a file's or a folder's contents, wherever it lies. */
-export function digestPath(path: string, skip?: (entry: Entry) => boolean): string {
+/** The digest of a file's or a folder's contents, wherever it lies. `onFile` is told each file's own. */
+export function digestPath(
+  path: string,
+  skip?: (entry: Entry) => boolean,
+  onFile?: (file: string, digest: string) => void,
+): string {
   const real = realpathSync(path)
-  const digest = (file: string): string => withMode(digestFile(file), isExecutable(file))
+  const digest = (file: string): string => {
+    const own = withMode(digestFile(file), isExecutable(file))
+    onFile?.(file, own)
+    return own
+  }
   if (!statSync(real).isDirectory()) return digest(real)
   const sum = createHash('sha256')
   for (const { path, file, dirent } of walk(real, (entry) => isLitter(entry) || (skip?.(entry) ?? false))) {

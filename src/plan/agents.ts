@@ -1,8 +1,9 @@
 import { existsSync, statSync } from 'node:fs'
 import { ConfigError } from '../contracts/errors.ts'
 import type { Harness, Installation } from '../contracts/harness.ts'
+import type { IsolationMode } from '../contracts/isolation.ts'
 import { canonicalJson } from '../contracts/json.ts'
-import type { Agent, AgentSettings } from '../contracts/plan.ts'
+import type { Agent, AgentSettings, Pin } from '../contracts/plan.ts'
 import { isSecret } from '../contracts/providers.ts'
 import type { AgentConfig } from '../contracts/suite-schema.ts'
 import { type KeyPath, violations } from '../contracts/validate.ts'
@@ -17,6 +18,7 @@ import { checkModelAccess } from './model-access.ts'
 import { absolute, isPath } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 
+const SOURCE = /\.([cm]?[jt]sx?|py|sh|md)$/
 const NO_OPTIONS = { type: 'object', additionalProperties: false, properties: {} }
 
 /** An agent as one treatment sets it up. */
@@ -75,7 +77,11 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
 }
 
 /** Covers an agent's settings, its version, and the contents of its files and mounts. */
-export function digestAgent({ agent, harnessFiles }: Arm, planning: SuitePlanning): Pick<Agent, 'digest' | 'pins'> {
+export function digestAgent(
+  { agent, harnessFiles }: Arm,
+  mode: IsolationMode | undefined,
+  planning: SuitePlanning,
+): Pick<Agent, 'digest' | 'pins'> {
   const { installation, name, env, options, mounts } = agent
   const own = installation.files.flatMap((file) => {
     if (!installation.programs.includes(file)) return [file]
@@ -86,15 +92,16 @@ export function digestAgent({ agent, harnessFiles }: Arm, planning: SuitePlannin
   const pins = [...new Set(own.filter(isFile))].map((file) => planning.shared.once(`pin ${file}`, () => pin(file)))
   for (const { file } of pins) planning.dependencies.add(file)
   const folders = [...own.filter((path) => !isFile(path)), ...installation.programs.flatMap(editableSourcesOf)]
-  const others = [
-    ...digestContents([...harnessFiles, ...mounts], planning),
-    ...digestContents(folders, planning, isBesideCode),
-  ]
+  const read = [...digestContents(mounts, planning), ...digestContents(folders, planning, isBesideCode)]
+  // A harness is in memory by now, so an edit cannot reach a trial.
+  const loaded = digestContents(harnessFiles, planning)
+  // With no sandbox, an agent may keep its state beside its code.
+  const isFixed = ({ file }: Pin): boolean => mode !== 'development_same_user' || SOURCE.test(file)
   // As declared, not as resolved, so that the digest survives moving the project.
   const stated = { ...planning.declaration.config.agents?.[name], env, options }
   return {
-    digest: digestOf([stated, installation.version, [...pins.map(({ digest }) => digest), ...others].sort()]),
-    pins,
+    digest: digestOf([stated, installation.version, [...pins, ...read, ...loaded].map(({ digest }) => digest).sort()]),
+    pins: [...pins, ...read.flatMap(({ pins }) => pins.filter(isFixed))],
   }
 }
 

@@ -23,12 +23,12 @@ export async function planCells(
   for (const arm of arms) treatments.set(arm, await planTreatments(arm, tasks, planning))
   const agents = new Map<Arm, Agent>()
   for (const arm of arms) {
-    const digested = await planning.check(['agents', arm.agent.name], () => digestAgent(arm, planning))
+    const digested = await planning.check(['agents', arm.agent.name], () => digestAgent(arm, mode, planning))
     if (digested) agents.set(arm, { ...arm.agent, ...digested })
   }
   const mounts = await planning.check(['verifier'], () => digestContents(verifier.mounts, planning))
   const granted = Object.entries(planning.declaration.config.verifier ?? {}).filter(([, list]) => list.length > 0)
-  const grants = digestOf([Object.fromEntries(granted), mounts])
+  const grants = digestOf([Object.fromEntries(granted), mounts?.map(({ digest }) => digest)])
 
   return tasks.flatMap(({ task, check, place }, index) => {
     const { limits, limitsDigest } = limitsOf(task, planning)

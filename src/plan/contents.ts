@@ -1,10 +1,13 @@
-import { constants, existsSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { constants, existsSync, realpathSync, statSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import type { Pin } from '../contracts/plan.ts'
 import { digestPath } from '../evidence/digest.ts'
+import { pin } from '../evidence/pins.ts'
 import { holdsRun } from '../evidence/run-folder.ts'
 import type { Entry } from '../evidence/walk.ts'
 import { isRuntime } from '../isolation/index.ts'
 import { allows } from '../isolation/paths.ts'
+import { isBroad } from '../isolation/places.ts'
 import { isPackage } from '../tasks/package.ts'
 import type { SuitePlanning } from './planning.ts'
 
@@ -12,8 +15,16 @@ const LOCK_FILES = ['package-lock.json', 'pnpm-lock.yaml', 'yarn.lock', 'bun.loc
 const BY_PRODUCT =
   /^(logs?|coverage|\.coverage|\.\w*cache|\.turbo|\.idea|\.vscode|nohup\.out)$|\.(log(\.\d+)?|tsbuildinfo|sw[op])$|~$/
 
-/** The digests of what a program can read in these files and folders. A lock file stands for `node_modules`. */
-export function digestContents(paths: string[], planning: SuitePlanning, skip?: (entry: Entry) => boolean): string[] {
+/** Each is looked at before and after every session. */
+const MAX_PINS = 5000
+
+export interface Contents {
+  digest: string
+  pins: Pin[]
+}
+
+/** What a program can read in each of these files and folders. A lock file stands for `node_modules`. */
+export function digestContents(paths: string[], planning: SuitePlanning, skip?: (entry: Entry) => boolean): Contents[] {
   const unseen = ({ file, dirent }: Entry): boolean =>
     dirent.name === 'node_modules' ||
     dirent.name.startsWith('.env') ||
@@ -21,9 +32,19 @@ export function digestContents(paths: string[], planning: SuitePlanning, skip?: 
     (dirent.isDirectory() && (isPackage(file) || holdsRun(file)))
   return [...new Set(paths)].map((path) => {
     planning.dependencies.add(path)
-    return planning.shared.once(`contents ${skip?.name} ${planning.declaration.name} ${path}`, () =>
-      digestPath(path, (entry) => unseen(entry) || (skip?.(entry) ?? false)),
-    )
+    return planning.shared.once(`contents ${skip?.name} ${planning.declaration.name} ${path}`, () => {
+      const pins: Pin[] = []
+      // People go on working in their project during a run, and may well send its output there.
+      const isPinned = !statSync(path).isDirectory() || !isBroad(realpathSync(path))
+      const digest = digestPath(
+        path,
+        (entry) => unseen(entry) || (skip?.(entry) ?? false),
+        (file, digest) => {
+          if (isPinned && pins.length < MAX_PINS && !BY_PRODUCT.test(basename(file))) pins.push(pin(file, digest))
+        },
+      )
+      return { digest, pins }
+    })
   })
 }
 

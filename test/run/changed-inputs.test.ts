@@ -11,14 +11,16 @@ const SKILL = '---\nname: s\ndescription: d\n---\n'
 
 test.for([
   ['agent.sh', ['input_changed', 'input_changed']],
+  ['lib/tool.py', ['input_changed', 'input_changed']],
   ['skills/s/SKILL.md', [1, 'input_changed']],
   ['tasks/answer/environment/data.csv', [1, 'input_changed']],
 ])('an edit of %s during a run gives no score, and a mere touch costs none', async ([file, expected]) => {
   const project = createProject({
     ...answerTask('tasks/answer', { 'environment/data.csv': '1' }),
     'skills/s/SKILL.md': SKILL,
+    'lib/tool.py': '',
   })
-  const agent = { harness: 'command', command: ['bash', '../agent.sh'] }
+  const agent = { harness: 'command', command: ['bash', '../agent.sh'], mounts: ['../lib'] }
   project.write({
     'agent.sh': `. ${project.path('meddle')}; echo 42; exit\n`,
     meddle: `touch ${project.path(file)}`,
@@ -29,6 +31,14 @@ test.for([
   project.write({ meddle: `echo >> ${project.path(file)}` })
   await project.aec(['run', '--concurrency', '1'])
   expect(outcomes(project)).toEqual(expected)
+})
+
+test('a same-user agent may keep state in its mount, and people may work in a mounted project', async () => {
+  const project = createProject({ ...answerTask(), 'lib/state.json': '1', 'notes.md': '1' })
+  const agent = shellAgent(`echo | tee -a ${project.path('lib/state.json')} ${project.path('notes.md')} >&2; echo 42`)
+  project.write({ 'suites/s.yaml': suite({ ...agent, mounts: ['../lib', '..'] }) })
+  await project.aec(['run'])
+  expect(outcomes(project)).toEqual([1])
 })
 
 test('resume sees an edit to a workspace package that a folder of JavaScript depends on', async () => {
