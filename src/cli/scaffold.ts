@@ -1,13 +1,18 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { dirname, join } from 'node:path'
 import { CONFIG_NAMES } from '../config/project.ts'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { ownPath } from '../contracts/own-package.ts'
 import { walk } from '../evidence/walk.ts'
-import { look } from '../isolation/paths.ts'
+import { ancestors, look } from '../isolation/paths.ts'
 import { findVitestConfig, PLUGIN_ADVICE, usesPlugin } from './vitest-config.ts'
 
 const VITEST_CONFIG = "import { aec } from 'vitest-aec/plugin'\n\nexport default { plugins: [aec()] }\n"
+const WORKFLOW = '.github/workflows/aec.yml'
+const INSTALLS = {
+  'pnpm-lock.yaml': 'npm install --global pnpm && pnpm install --frozen-lockfile',
+  'yarn.lock': 'corepack enable && yarn install --frozen-lockfile',
+}
 
 export interface Scaffold {
   written: string[]
@@ -19,12 +24,24 @@ export interface Scaffold {
 export function scaffoldProject(): Scaffold {
   const { 'aec.config.ts': config = '', ...project } = template('project', '')
   const vitestConfig = findVitestConfig('.')
+  const above = ancestors(process.cwd())
+  const inRepository = above.slice(
+    0,
+    Math.max(
+      0,
+      above.findIndex((folder) => existsSync(join(folder, '.git'))),
+    ) + 1,
+  )
+  // A task of that name may be the user's own, and must not get our solution or data.
+  const task = Object.entries(template('task', 'tasks/example/')).filter(
+    ([file]) => existsSync(file) || !existsSync('tasks/example'),
+  )
   const files = write({
     [CONFIG_NAMES.find(existsSync) ?? 'aec.config.ts']: config,
     [vitestConfig ?? (isModulePackage() ? 'vitest.config.ts' : 'vitest.config.mts')]: VITEST_CONFIG,
     ...project,
-    ...template('task', 'tasks/example/'),
-    '.github/workflows/aec.yml': workflow(),
+    ...Object.fromEntries(task),
+    [WORKFLOW]: workflow(inRepository),
   })
   const next =
     vitestConfig && !usesPlugin(vitestConfig)
@@ -33,10 +50,11 @@ export function scaffoldProject(): Scaffold {
           'Run it: npx vitest --project aec, or with no plugin: npx aec run',
         ]
       : ['Run it: npx vitest --project aec']
-  return {
-    ...files,
-    next: [...next, 'Read the results: npx aec view', 'Commit the files, and pull requests are gated.'],
-  }
+  const gating =
+    inRepository.length > 1
+      ? `To gate pull requests, move ${WORKFLOW} to ${inRepository.at(-1)}, where GitHub looks, and give its steps a "working-directory".`
+      : 'Commit the files, and pull requests are gated.'
+  return { ...files, next: [...next, 'Read the results: npx aec view', gating] }
 }
 
 export function scaffoldTask(name: string): Scaffold {
@@ -77,12 +95,12 @@ function isModulePackage(): boolean {
   return existsSync('package.json') && /"type"\s*:\s*"module"/.test(readFileSync('package.json', 'utf8'))
 }
 
-function workflow(): string {
+/** It installs with the package manager whose lock file is in one of these folders. */
+function workflow(folders: string[]): string {
   const text = readFileSync(ownPath('assets/github/aec.yml'), 'utf8')
-  if (!existsSync('pnpm-lock.yaml')) return text
-  return text
-    .replace(/ +cache: npm\n/, '')
-    .replace('npm ci', 'npm install --global pnpm && pnpm install --frozen-lockfile')
+  const [, install] =
+    Object.entries(INSTALLS).find(([lock]) => folders.some((folder) => existsSync(join(folder, lock)))) ?? []
+  return install ? text.replace(/ +cache: npm\n/, '').replace('npm ci', install) : text
 }
 
 function write(files: Record<string, string>): Pick<Scaffold, 'written' | 'kept'> {

@@ -1,6 +1,15 @@
+import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { hasBubblewrap } from '../isolation/boxes.ts'
-import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
+import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
+
+test("aec init adds nothing to a task of the user's, and knows of a repository and a lock file above", async () => {
+  const project = createProject({ '.git/HEAD': '', 'yarn.lock': '', 'evals/tasks/example/task.toml': '' })
+  const { stdout } = await execa('node', [`${repository}/dist/src/cli/main.js`, 'init'], { cwd: project.path('evals') })
+  expect(stdout).not.toContain('wrote tasks/')
+  expect(stdout).toContain(`move .github/workflows/aec.yml to ${project.root}`)
+  expect(project.read('evals/.github/workflows/aec.yml')).toContain('yarn install')
+})
 
 test('aec init overwrites nothing, and says how to add the plugin to a config that exists', async () => {
   const own = {
