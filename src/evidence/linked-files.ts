@@ -22,7 +22,10 @@ export function filesThroughLinks(
     const stats = statSync(real)
     if (stats.isFile()) files.set(path, real)
     else if (!stats.isDirectory()) throw new ConfigError({ file, message: 'is not a regular file' })
-    else for (const [inner, place] of filesThroughLinks(file, undefined, chain)) files.set(`${path}/${inner}`, place)
+    else {
+      const below = filesThroughLinks(file, (inner) => skip?.(`${path}/${inner}`) ?? false, chain)
+      for (const [inner, place] of below) files.set(`${path}/${inner}`, place)
+    }
   }
   return files
 }

@@ -4,6 +4,7 @@ import { globSync } from 'tinyglobby'
 import { readUserText } from '../contracts/user-files.ts'
 import { isLitter } from '../evidence/digest.ts'
 import { walk } from '../evidence/walk.ts'
+import { ancestors } from '../isolation/paths.ts'
 import { type PackageFile, readFileSet } from './file-set.ts'
 
 /** What describes the image, or belongs to a treatment, and so is never staged. */
@@ -14,12 +15,15 @@ export type Sources = Map<string, PackageFile | null>
 
 /** What an `environment/` folder has to stage, less what its `.dockerignore` hides. */
 export function readBuildContext(environment: string): Sources {
-  const sources: Sources = readFileSet(environment, (path) => UNSTAGED.test(path))
-  if (!existsSync(environment)) return sources
-  for (const { path, file, dirent } of walk(environment, (entry) => isLitter(entry) || UNSTAGED.test(entry.path))) {
+  if (!existsSync(environment)) return new Map()
+  const verdicts = ignoreVerdicts(environment)
+  const wanted = new Set([...verdicts].flatMap(([path, isIgnored]) => (isIgnored ? [] : ancestors(path))))
+  // Hidden files are not even read: a virtual environment among them is large, and its links may be broken.
+  const skip = (path: string): boolean => UNSTAGED.test(path) || (verdicts.has(path) && !wanted.has(path))
+  const sources: Sources = readFileSet(environment, skip)
+  for (const { path, file, dirent } of walk(environment, (entry) => isLitter(entry) || skip(entry.path))) {
     if (dirent.isDirectory() && readdirSync(file).length === 0) sources.set(path, null)
   }
-  for (const [path, isIgnored] of ignoreVerdicts(environment)) if (isIgnored) sources.delete(path)
   return sources
 }
 

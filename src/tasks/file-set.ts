@@ -1,15 +1,18 @@
 import { hash } from 'node:crypto'
 import { chmodSync, constants, copyFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { ConfigError } from '../contracts/errors.ts'
 import type { Pin } from '../contracts/plan.ts'
 import { copyFile } from '../evidence/chunks.ts'
 import { digestFile, digestOf, isExecutable, withMode } from '../evidence/digest.ts'
 import { filesThroughLinks } from '../evidence/linked-files.ts'
 import { pin, requireUnchanged } from '../evidence/pins.ts'
 import { undoUmask, usualMode } from './modes.ts'
+import { MAX_BYTES } from './snapshot.ts'
 
 const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|md)$/
 const SHELL_SCRIPT = /\.(sh|bash)$/
+const MAX_FILES = 200_000
 const MAX_SCRIPT_BYTES = 1024 * 1024
 
 export interface PackageFile {
@@ -30,7 +33,14 @@ export type FileSet = Map<string, PackageFile>
 /** The files below a folder of a package, if it exists. */
 export function readFileSet(folder: string, skip?: (path: string) => boolean): FileSet {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return new Map()
-  return new Map([...filesThroughLinks(folder, skip)].map(([path, file]) => [path, readPackageFile(path, file)]))
+  const files = [...filesThroughLinks(folder, skip)].map(([path, file]) => ({ path, file, size: statSync(file).size }))
+  // Before any is read. A larger workspace could not be frozen whole, and its verifier would miss files.
+  if (files.length > MAX_FILES || files.reduce((sum, { size }) => sum + size, 0) > MAX_BYTES)
+    throw new ConfigError({
+      file: folder,
+      message: `holds over ${MAX_FILES} files or 4 GiB. Give large data as a mount.`,
+    })
+  return new Map(files.map(({ path, file, size }) => [path, readPackageFile(path, file, size)]))
 }
 
 export function digestFileSet(set: FileSet): string {
@@ -67,8 +77,7 @@ export function textFile(file: string, bytes: Buffer, executable: boolean): Pack
   return { file, size: bytes.length, executable, text: bytes.toString('latin1'), sha256: hash('sha256', bytes) }
 }
 
-function readPackageFile(path: string, file: string): PackageFile {
-  const { size } = statSync(file)
+function readPackageFile(path: string, file: string, size: number): PackageFile {
   const executable = isExecutable(file)
   if (!SCRIPT.test(path) || size > MAX_SCRIPT_BYTES) {
     const sha256 = digestFile(file)

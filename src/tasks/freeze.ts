@@ -7,6 +7,7 @@ import type { Frozen } from '../contracts/task.ts'
 import { shareThread } from '../contracts/turns.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { removeTreeAsync } from '../isolation/index.ts'
+import { ancestors } from '../isolation/paths.ts'
 import { unusualMode } from './modes.ts'
 import type { Package } from './package.ts'
 import { settleOutput } from './settle.ts'
@@ -75,12 +76,10 @@ export async function thawWorkspace(
     if (!workspace.staged.has(path)) continue
     rmSync(join(host, path))
     // A folder that the agent left empty comes back with the output.
-    for (
-      let folder = dirname(join(host, path));
-      folder !== host && readdirSync(folder).length === 0;
-      folder = dirname(folder)
-    )
-      rmdirSync(folder)
+    for (const folder of ancestors(dirname(path))) {
+      if (folder === '.' || readdirSync(join(host, folder)).length > 0) break
+      rmdirSync(join(host, folder))
+    }
   }
   const output = join(trialFolder, 'output')
   const folder = join(context.scratch, 'rebuilt')

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto'
 import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Evidence } from '../contracts/context.ts'
+import { ancestors } from '../isolation/paths.ts'
 import { normaliseRefs } from './canonical-refs.ts'
 import { undoUmask, usualMode } from './modes.ts'
 import type { Package } from './package.ts'
@@ -18,10 +19,7 @@ export function settleOutput(
   evidence: Evidence,
 ): void {
   const file = join(copy, pack.output)
-  const parents = pack.output
-    .split('/')
-    .map((_, index, parts) => parts.slice(0, index).join('/'))
-    .slice(1)
+  const parents = ancestors(pack.output).slice(1, -1).reverse()
   if (parents.some((parent) => (entries.get(parent)?.kind ?? 'folder') !== 'folder')) return
   const stats = statSync(file, { throwIfNoEntry: false })
   if (stats && (!stats.isFile() || stats.size > MAX_SETTLED_BYTES)) return

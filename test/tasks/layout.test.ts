@@ -1,4 +1,5 @@
 // Each expectation follows Docker's reference for the instruction.
+import { symlinkSync, truncateSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { expandWord, splitWords } from '../../src/tasks/docker-words.ts'
@@ -95,4 +96,13 @@ test('task.toml may give the image, the workdir and variables', () => {
     agentEnv: { A: '1' },
     verifierEnv: { A: '1' },
   })
+})
+
+test('an environment past the limit is refused unread, and what .dockerignore hides is never looked at', () => {
+  const project = createProject(answerTask('t', { 'environment/.venv/big': 'x' }))
+  truncateSync(project.path('t/environment/.venv/big'), 5 * 1024 ** 3)
+  expect(() => readPackage(project.path('t'))).toThrow('environment: holds over 200000 files or 4 GiB')
+  symlinkSync('nowhere', project.path('t/environment/.venv/python'))
+  project.write({ 't/environment/.dockerignore': '.venv' })
+  expect([...readPackage(project.path('t')).staged.keys()].join()).not.toContain('.venv')
 })
