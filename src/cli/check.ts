@@ -28,16 +28,19 @@ export function addCheck(program: Command): void {
 async function check(tasks: string[], { profile, seeds, isolation, concurrency, json }: Flags): Promise<void> {
   const { loadProject } = await import('../config/project.ts')
   const { judgeSoundness, renderSoundness } = await import('../report/soundness.ts')
+  const { absolute } = await import('../plan/paths.ts')
   const { newRunId } = await import('../run/place.ts')
   const { taskEntryOf } = await import('./task-argument.ts')
   const { runInTerminal } = await import('./terminal.ts')
   const project = await loadProject(process.cwd())
   // Only where and with what grants trials run carries over from the project's defaults.
   const { verifier, isolation: usual } = project.config.defaults ?? {}
+  // The solution has the verifier's grants, as in a run's health check.
+  const mounts = verifier?.mounts?.map((mount) => absolute(project.root, mount))
   const suite = {
     name: 'check',
     tasks: await Promise.all(tasks.map((task) => taskEntryOf(task, { profile, seeds }))),
-    agents: { oracle: { harness: 'oracle', network: verifier?.network }, noop: { harness: 'noop' } },
+    agents: { oracle: { harness: 'oracle', ...verifier, mounts }, noop: { harness: 'noop' } },
     isolation: isolation ?? usual,
     retries: 0,
   }

@@ -63,8 +63,11 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
   }
   const records: TrialRecord[] = []
   const request = { value: suite, folder: process.cwd() }
+  const project = await loadProject(process.cwd())
+  // A gate is for the project's own suites, whose tasks and arms it knows.
+  const { gate, ...defaults } = project.config.defaults ?? {}
   const report = await runInTerminal(
-    await loadProject(process.cwd()),
+    { ...project, config: { ...project.config, defaults } },
     [request],
     { out },
     (_, record) => record && records.push(record),

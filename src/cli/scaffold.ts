@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { CONFIG_NAMES } from '../config/project.ts'
+import { isMaterial } from '../config/suite-files.ts'
 import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { ownPath } from '../contracts/own-package.ts'
 import { walk } from '../evidence/walk.ts'
@@ -64,6 +65,8 @@ export function scaffoldTask(name: string): Scaffold {
     folder,
     'letters, digits and "_.-", with "/" between folders',
   )
+  if (isMaterial(resolve(folder), process.cwd()))
+    throw new ConfigError(`${folder} would lie inside another task, where no suite finds it. Choose another name.`)
   return {
     ...write(template('task', `${folder}/`)),
     next: [`Make it yours, then check it: npx aec check ${JSON.stringify(folder)}`],

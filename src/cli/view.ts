@@ -6,8 +6,8 @@ export function addView(program: Command): void {
     .command('view')
     .description('serve the report of a past or live run, on loopback and behind a token')
     .argument('[run]', "a run's folder, id or package; default: the latest")
-    .option('--port <n>', 'default: any free one', parsePort, 0)
-    .action(async (run: string | undefined, { port }: { port: number }) => {
+    .option('--port <n>', 'default: any free one', parsePort)
+    .action(async (run: string | undefined, { port = 0 }: { port?: number }) => {
       const { chosenRun } = await import('../run/chosen-run.ts')
       const { serveRun } = await import('../viewer/server.ts')
       const { url, server } = await serveRun(await chosenRun(run), port)

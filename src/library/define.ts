@@ -6,7 +6,10 @@ export function defineConfig(config: ProjectConfig): ProjectConfig {
   return config
 }
 
-export function defineSuite<Suite extends SuiteConfig>(suite: Suite & SuiteConfig): Suite {
+/** One with a name also fits among a config's `suites`. */
+export function defineSuite(suite: SuiteConfig & { name: string }): SuiteConfig & { name: string }
+export function defineSuite(suite: SuiteConfig): SuiteConfig
+export function defineSuite(suite: SuiteConfig): SuiteConfig {
   return suite
 }
 

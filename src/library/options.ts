@@ -29,6 +29,8 @@ const optionsSchema = {
 export function settingsOf(project: Project, options: ExperimentOptions): RunOptions {
   const faults = violations(optionsSchema, options).map(({ message }) => message)
   const { cwd = '.', out, resume, concurrency, queue, shard, updateBaseline } = options
+  if (options.signal && !(options.signal instanceof AbortSignal)) faults.push('"signal" must be an AbortSignal')
+  if (options.onRecord && typeof options.onRecord !== 'function') faults.push('"onRecord" must be a function')
   if (shard && shard.index > shard.count)
     faults.push(`"shard.index" must be at most "shard.count"; found ${shard.index}`)
   if (faults.length > 0) throw new ConfigError(faults.map((fault) => ({ message: `options: ${fault}` })))

@@ -129,7 +129,11 @@ function preflight(settings: AgentSettings, harness: Harness, planning: SuitePla
 }
 
 function resolveItem(item: string, folder: string, path: KeyPath, planning: SuitePlanning): string {
-  if (!/^\.\.?\//.test(item)) return item
+  if (!/^\.\.?\//.test(item)) {
+    if (path.at(-1) === 1 && /^\w\S*\.([cm]?[jt]s|py|sh)$/.test(item) && existsSync(absolute(folder, item)))
+      planning.fault(path, `"${item}" would be looked for in the workspace. For your own file, write "./${item}".`)
+    return item
+  }
   const resolved = absolute(folder, item)
   if (path.at(-1) !== 0 && !existsSync(resolved))
     planning.fault(path, `"${item}" does not exist (looked at ${resolved})`)

@@ -227,3 +227,14 @@ test('a package is found at any depth, with a config in CommonJS or one that nam
     expect(await planTrials(undefined, { cwd: createProject({ ...files, ...config }).root })).toHaveLength(4)
   }
 })
+
+test('a script beside the suite that lacks its "./" is refused', async () => {
+  const suite = {
+    tasks: ['../tasks'],
+    isolation: SAME_USER,
+    agents: { a: { harness: 'command', command: ['node', 'a.mjs'] } },
+  }
+  expect(await faultsOf({ 'suites/s.yaml': suite, 'suites/a.mjs': '' })).toEqual([
+    expect.stringContaining('write "./a.mjs"'),
+  ])
+})

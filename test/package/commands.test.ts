@@ -94,3 +94,19 @@ test('every command has help with an example', async () => {
   for (const path of paths)
     expect((await project.aec([...path, '--help'])).stdout).toMatch(new RegExp(`Examples?:\\n +aec ${path.join(' ')}`))
 })
+
+test("aec check gives the solution the verifier's grants, and run-local is not judged by the default gate", async () => {
+  const project = createProject({
+    ...answerTask('tasks/answer', { 'solution/solve.sh': '[ "$LICENCE" ] && echo 42 > output.md' }),
+    'aec.config.json': {
+      defaults: { isolation: SAME_USER, verifier: { secrets: ['LICENCE'] }, gate: { control: 'other' } },
+    },
+  })
+  for (const args of [
+    ['check', 'tasks'],
+    ['run-local', 'tasks', '--harness', 'noop'],
+  ]) {
+    const { exitCode, all } = await project.aec(args, { LICENCE: 'l-12345' })
+    expect(exitCode, all).toBe(0)
+  }
+})
