@@ -19,12 +19,14 @@ export function App({ inline }: { inline: PageData | null }): VNode {
   const place = route.trial ?? route.view ?? ''
   useEffect(() => {
     addEventListener('keydown', focusSearch)
+    // The browser's own way back comes too early, before the view has its height again.
+    addEventListener('click', () => history.replaceState({ scrollY }, ''), { capture: true })
   }, [])
   useEffect(() => {
     document.title = [route.trial ?? run?.manifest.run_id, 'aec report'].filter(Boolean).join(' · ')
   }, [place, run])
   useEffect(() => {
-    scrollTo(0, 0)
+    scrollTo(0, history.state?.scrollY ?? 0)
     // The link that led here is gone, and the keyboard should go on from the new view.
     if (document.activeElement === document.body) document.querySelector('main')?.focus({ preventScroll: true })
   }, [place])

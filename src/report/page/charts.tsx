@@ -5,7 +5,7 @@ import { formatChange, formatCost, formatReward, formatSeconds } from '../format
 import { Card, Legend } from './parts.tsx'
 import { colourOf, LOWER_LABEL, Plot, rowsAxis } from './plot.tsx'
 import { href } from './route.ts'
-import { groupBy, meanOf, type Suite } from './run.ts'
+import { meanOf, type Suite } from './run.ts'
 
 /** More dots than this hide each other, and slow the page. */
 const MAX_DOTS = 1200
@@ -24,7 +24,7 @@ export function RewardAndCost({ suite }: { suite: Suite }): VNode | null {
   const [key, format] = priced ? (['cost', formatCost] as const) : (['seconds', formatSeconds] as const)
   const trials = scored.filter((trial) => trial[key] !== null)
   const names = suite.arms.map(armName)
-  const byArm = groupBy(trials, ({ arm }) => arm)
+  const byArm = Map.groupBy(trials, ({ arm }) => arm)
   const means = suite.arms.flatMap((arm) => {
     const x = meanOf(byArm.get(armName(arm))?.map((trial) => trial[key]) ?? [])
     return x === null ? [] : [{ ...arm, arm: armName(arm), x }]
@@ -89,15 +89,12 @@ export function RewardAndCost({ suite }: { suite: Suite }): VNode | null {
 
 export function Endings({ suite }: { suite: Suite }): VNode {
   const bars = suite.arms.flatMap((arm) => arm.endings.map((ending) => ({ ...ending, arm: armName(arm) })))
-  const kinds = groupBy([...new Set(bars.map(({ reason }) => reason))].sort(), (reason) =>
-    String(ENDING_COLOURS.findIndex(([pattern]) => pattern.test(reason))),
+  const kinds = Map.groupBy([...new Set(bars.map(({ reason }) => reason))].sort(), (reason) =>
+    ENDING_COLOURS.findIndex(([pattern]) => pattern.test(reason)),
   )
   const colours = [2, 3, 1, 0].flatMap((kind) => {
     const [, shades = []] = ENDING_COLOURS[kind] ?? []
-    return (kinds.get(String(kind)) ?? []).map((reason, at): [string, string] => [
-      reason,
-      shades[at % shades.length] ?? '',
-    ])
+    return (kinds.get(kind) ?? []).map((reason, at): [string, string] => [reason, shades[at % shades.length] ?? ''])
   })
   const reasons = colours.map(([reason]) => reason)
   return (

@@ -4,7 +4,7 @@ import { armName } from '../../evidence/trial-id.ts'
 import { formatReward, plural } from '../format.ts'
 import { Card, paged, Search, SortHead } from './parts.tsx'
 import { href, type Route } from './route.ts'
-import { groupBy, meanOf, type Suite, sorted, type Trial } from './run.ts'
+import { meanOf, type Suite, sorted, type Trial } from './run.ts'
 
 const PAGE_SIZE = 25
 /** More arms than this need the whole width. */
@@ -84,9 +84,9 @@ function isPartial({ trials, mean }: Cell): boolean {
 }
 
 function rowsOf(all: Trial[]): { task: string; cells: Map<string, Cell> }[] {
-  return [...groupBy(all, ({ task }) => task)].map(([task, ofTask]) => {
+  return [...Map.groupBy(all, ({ task }) => task)].map(([task, ofTask]) => {
     const cells = new Map<string, Cell>()
-    for (const [arm, trials] of groupBy(ofTask, ({ arm }) => arm))
+    for (const [arm, trials] of Map.groupBy(ofTask, ({ arm }) => arm))
       cells.set(arm, { trials, mean: meanOf(trials.map(({ reward }) => reward)) })
     return { task, cells }
   })

@@ -63,8 +63,14 @@ function Effects({ suite: { effects, arms, gate } }: { suite: Suite }): VNode {
   }))
   return (
     <Card title="Treatment effects" wide={!gate}>
-      <Intervals label="change in mean reward" rows={rows} />
-      <p class="hint">95% intervals. The line and the figures: on tasks like these. The band: on these very tasks.</p>
+      {effects.some(({ effect }) => effect !== null) && (
+        <>
+          <Intervals label="change in mean reward" rows={rows} />
+          <p class="hint">
+            95% intervals. The line and the figures: on tasks like these. The band: on these very tasks.
+          </p>
+        </>
+      )}
       {effects.map(({ sentence }) => (
         <p key={sentence}>{sentence}</p>
       ))}

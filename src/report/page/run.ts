@@ -50,17 +50,6 @@ export function runOf({ run, suites: given, packs }: PageData, served: boolean):
   return { manifest: run, suites, trials: suites.flatMap(({ trials }) => trials), packs, served }
 }
 
-export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    const group = groups.get(key)
-    if (group) group.push(item)
-    else groups.set(key, [item])
-  }
-  return groups
-}
-
 /** Of the values that are known. */
 export function meanOf(values: (number | null)[]): number | null {
   const known = values.filter((value) => value !== null)

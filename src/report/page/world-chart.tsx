@@ -3,15 +3,14 @@ import type { VNode } from 'preact'
 import type { WorldChart } from '../../contracts/world.ts'
 import { Card, Legend } from './parts.tsx'
 import { colourOf, LOWER_LABEL, Plot, rowsAxis } from './plot.tsx'
-import { groupBy } from './run.ts'
 
 const MAX_CAPTIONS = 24
 
 /** The picture that a world describes: its series, and below them its periods on the same axis. */
 export function Chart({ chart }: { chart: WorldChart }): VNode {
   const { title, x_label, y_label, series, spans = [], marks = [] } = chart
-  const events = [...groupBy(marks, ({ x }) => String(x))].map(([x, same]) => ({
-    x: Number(x),
+  const events = [...Map.groupBy(marks, ({ x }) => x)].map(([x, same]) => ({
+    x,
     label: same.map(({ label }) => label).join(', '),
   }))
   const xs = [...series.flatMap(({ points }) => points.map(([x]) => x)), ...spans.flatMap(({ from, to }) => [from, to])]

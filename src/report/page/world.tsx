@@ -8,7 +8,6 @@ import { Lines } from './lines.tsx'
 import { Card, Legend, Note } from './parts.tsx'
 import { LOWER_LABEL, Plot, rowsAxis } from './plot.tsx'
 import { hrefWith } from './route.ts'
-import { groupBy } from './run.ts'
 import type { Line } from './session-tree.ts'
 import { gist } from './text.tsx'
 import type { Pane } from './trial.tsx'
@@ -37,7 +36,7 @@ export function World(pane: Pane): VNode {
   )
   const linkTo = (number: number): string => hrefWith({ tab: 'trajectory', [`line${side}`]: String(number) })
   const numbers = useMemo(() => new Map(steps.map((step, index) => [step, index + 1])), [steps])
-  const counts = groupBy(steps, kindOf)
+  const counts = Map.groupBy(steps, kindOf)
   const count = (kind: keyof typeof KINDS): number => counts.get(kind)?.length ?? 0
   const hint = `${plural(steps.length - count('host control'), 'action')}, ${count('rejected')} rejected · ${plural(count('host control'), 'host control')}`
   return (
