@@ -19,11 +19,13 @@ export class SummaryReporter implements Reporter {
     if (!report || printed.has(report)) return
     printed.add(report)
     const { config, logger } = this.#vitest
-    // These write to stdout for a program to read.
+    const fileOf = (name: string): unknown =>
+      typeof config.outputFile === 'object' ? config.outputFile[name] : config.outputFile
+    // With no file, these write to stdout for a program to read.
     const isTaken = config.reporters.some(
-      (reporter) => Array.isArray(reporter) && /^(json|junit|tap|tap-flat)$/.test(reporter[0]),
+      (reporter) => Array.isArray(reporter) && /^(json|junit|tap|tap-flat)$/.test(reporter[0]) && !fileOf(reporter[0]),
     )
-    logger[isTaken && !config.outputFile ? 'error' : 'log'](`${renderReport(report)}\n`)
+    logger[isTaken ? 'error' : 'log'](`${renderReport(report)}\n`)
     addStepSummary(report)
   }
 }
