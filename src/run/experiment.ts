@@ -1,7 +1,6 @@
 import type { Suite } from '../contracts/plan.ts'
-import { trialsOf } from '../plan/index.ts'
 import type { Report } from '../report/index.ts'
-import { inShard } from './order.ts'
+import { dealTrials } from './order.ts'
 import { Run, type RunOptions } from './run.ts'
 import type { OnTrial } from './scheduler.ts'
 
@@ -23,18 +22,8 @@ export async function runSuites(
   if (signal?.aborted) cancel()
   signal?.addEventListener('abort', cancel)
   onStart?.(run)
-  const all = suites.flatMap(trialsOf)
-  const trials = options.shard ? inShard(all, options.shard) : all
   try {
-    await Promise.all(
-      suites.map((suite) =>
-        run.submit(
-          suite,
-          trials.filter((trial) => trial.suite === suite),
-          onTrial,
-        ),
-      ),
-    )
+    await Promise.all(dealTrials(suites, options.shard).map(([suite, trials]) => run.submit(suite, trials, onTrial)))
   } catch (error) {
     cancel()
     await run.close()

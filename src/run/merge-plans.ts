@@ -1,3 +1,4 @@
+import { isHandWritten } from '../config/hand-written.ts'
 import { ConfigError } from '../contracts/errors.ts'
 import { canonicalJson } from '../contracts/json.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
@@ -40,7 +41,7 @@ type Parts = Map<string, unknown>
 
 function runParts({ shard, seed, suites }: RunManifest): Parts {
   // Vitest deals out hand-written tests by file, so only one shard has each.
-  const declared = suites.filter(({ file }) => !/\.aec\.\w+$/.test(file ?? ''))
+  const declared = suites.filter(({ file }) => !isHandWritten(file ?? ''))
   return new Map<string, unknown>([
     ['the number of shards', shard?.count],
     ['the seed', seed],

@@ -1,6 +1,7 @@
 import { draw } from '../analysis/draw.ts'
 import type { Shard } from '../contracts/manifest.ts'
-import type { Trial } from '../contracts/plan.ts'
+import type { Suite, Trial } from '../contracts/plan.ts'
+import { trialsOf } from '../plan/index.ts'
 
 /**
  * One suite's trials in rounds. Each round has one repetition of every task in a seeded order, and the arms of a task
@@ -17,12 +18,14 @@ export function inRunOrder(trials: Trial[]): Trial[] {
 }
 
 /**
- * Deals out the trials of all suites evenly, keeping the arms of one task and repetition together.
- * Every shard must be given the same trials.
+ * Each suite with the trials that this run does. Shards split those of all suites evenly, keeping the arms of one task
+ * and repetition together, so every shard must be given the same suites.
  */
-export function inShard(trials: Trial[], { index, count }: Shard): Trial[] {
+export function dealTrials(suites: Suite[], shard?: Shard): [Suite, Trial[]][] {
+  const all = suites.map((suite): [Suite, Trial[]] => [suite, trialsOf(suite)])
+  if (!shard) return all
   const blockOf = ({ suite, cell, repetition }: Trial): string => `${suite.name}/${repetition}/${cell.task.id}`
-  const blocks = [...new Set(trials.map(blockOf))].sort()
-  const own = new Set(blocks.filter((_, place) => place % count === index - 1))
-  return trials.filter((trial) => own.has(blockOf(trial)))
+  const blocks = [...new Set(all.flatMap(([, trials]) => trials.map(blockOf)))].sort()
+  const own = new Set(blocks.filter((_, place) => place % shard.count === shard.index - 1))
+  return all.map(([suite, trials]) => [suite, trials.filter((trial) => own.has(blockOf(trial)))])
 }

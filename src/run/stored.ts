@@ -12,7 +12,7 @@ export function hasUsableOutput(record: TrialRecord | null, { cell }: Trial): re
 }
 
 /** True if the record answers this very trial. */
-export function isFinal(record: TrialRecord | null, trial: Trial): boolean {
+export function isFinal(record: TrialRecord, trial: Trial): boolean {
   return (
     hasUsableOutput(record, trial) &&
     record.evaluation.valid &&

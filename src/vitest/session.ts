@@ -7,11 +7,11 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
 import { digestOf } from '../evidence/digest.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
-import { planSuites, trialsOf } from '../plan/index.ts'
+import { planSuites } from '../plan/index.ts'
 import { planSingleTrial } from '../plan/single-trial.ts'
 import { judgeTrial } from '../report/cases.ts'
 import type { Report } from '../report/index.ts'
-import { inShard } from '../run/order.ts'
+import { dealTrials } from '../run/order.ts'
 import { Run } from '../run/run.ts'
 import { runSettings } from '../run/settings.ts'
 import type { Host } from './host.ts'
@@ -105,16 +105,7 @@ export class Session {
     })
     for (const file of files) this.#host.faulty.delete(file)
     for (const suite of suites) this.#host.dependOn(suite.file as string, suite.dependencies)
-    const { shard } = this.#host.vitest.config
-    const all = suites.flatMap(trialsOf)
-    const trials = shard ? inShard(all, shard) : all
-    return suites.map(
-      (suite) =>
-        new SuiteFeed(
-          suite,
-          trials.filter((trial) => trial.suite === suite),
-        ),
-    )
+    return dealTrials(suites, this.#host.vitest.config.shard).map(([suite, trials]) => new SuiteFeed(suite, trials))
   }
 
   /** A file with no filter on it need not wait for its worker to start and to select everything. */
