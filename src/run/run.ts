@@ -107,7 +107,6 @@ export class Run {
     const entry = this.#describe(suite)
     const share = trials.length / (suite.cells.length * suite.repetitions)
     const whole = share === 1
-    if (entry.gate && this.#manifest.shard) entry.gate.sequential = false
     if (entry.selection) {
       entry.selection = whole ? null : [...new Set([...entry.selection, ...trials.map(({ id }) => id)])]
     }
@@ -188,13 +187,14 @@ export class Run {
     )
   }
 
-  /** On resume a suite replaces its earlier self, and keeps what that had selected. */
+  /** On resume a suite replaces its earlier self, and keeps what that had selected and a gate's single look. */
   #describe(suite: Suite): SuiteManifest {
     let entry = this.#described.get(suite)
     if (!entry) {
       const { suites } = this.#manifest
       const earlier = suites.find(({ name }) => name === suite.name)
       entry = { ...describeSuite(suite, this.#root), selection: earlier ? earlier.selection : [] }
+      if (entry.gate && (this.#manifest.shard || earlier?.gate?.sequential === false)) entry.gate.sequential = false
       this.#manifest.suites = [...suites.filter((other) => other !== earlier), entry].sort((a, b) =>
         a.name < b.name ? -1 : 1,
       )

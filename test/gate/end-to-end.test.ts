@@ -99,6 +99,8 @@ test('shards merge into a run that the gate judges; missing, repeated and foreig
   expect(project.trialFile(project.records('both')[0], 'output/output.md', 'both')).toBe('42\n')
   expect(gateOf(project, 'both')).toMatchObject({ verdict: 'pass', looks: 1 })
   expect((await project.aec(['gate', 'both'])).exitCode).toBe(0)
+  await project.aec(['run', '--resume', '--out', 'both'])
+  expect(gateOf(project, 'both')).toMatchObject({ verdict: 'pass', looks: 1 })
 
   const absent = project.records('two')[0].trial_id
   expect(await project.aec(['merge', 'one', '--out', 'half'])).toMatchObject({
