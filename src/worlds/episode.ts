@@ -78,7 +78,12 @@ export class WorldEpisode implements Episode<Played> {
 
   private trace(call: Call, { accepted, code, message, result }: Answer): void {
     const { evidence } = this.context
-    const line = { session_id: this.sessionId(), arguments: call.arguments ?? {}, result: { message, ...result } }
+    const line = {
+      session_id: this.sessionId(),
+      timestamp: new Date().toISOString(),
+      arguments: call.arguments ?? {},
+      result: { message, ...result },
+    }
     if ('action' in call) evidence.trace({ ...line, role: 'world_action', action: call.action, accepted, code })
     else evidence.trace({ ...line, role: 'host_control', control: call.control })
   }
