@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
 import { InvalidTrial } from '../contracts/errors.ts'
 import type { Bind } from '../contracts/isolation.ts'
+import { isWithin } from '../isolation/paths.ts'
 import { writeFileSet } from './file-set.ts'
 import { OUTSIDE } from './layout.ts'
 import type { Package } from './package.ts'
@@ -33,7 +34,7 @@ export function stageWorkspace(pack: Package, { scratch, trial }: Context, name:
 
 /** The workdir, then the folders outside it. Those are made again if the agent removed or replaced them. */
 export function workspaceBinds({ workdir, outside }: Package, host: string): [Bind, ...Bind[]] {
-  const others = outside.map((at) => {
+  const makeFolder = (at: string): string => {
     let folder = host
     for (const name of (OUTSIDE + at).split('/')) {
       folder = join(folder, name)
@@ -41,8 +42,11 @@ export function workspaceBinds({ workdir, outside }: Package, host: string): [Bi
       rmSync(folder, { force: true })
       mkdirSync(folder, { recursive: true })
     }
-    return { host: folder, at, writable: true }
-  })
+    return folder
+  }
+  // The workdir is then mounted on this, and a file in its place would keep the verifier from starting.
+  if (outside.some((at) => isWithin(workdir, at))) makeFolder(workdir)
+  const others = outside.map((at) => ({ host: makeFolder(at), at, writable: true }))
   return [{ host, at: workdir, writable: true }, ...others]
 }
 

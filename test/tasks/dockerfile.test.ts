@@ -58,6 +58,22 @@ test.for(MODES)("%s honours a Dockerfile's WORKDIR, COPY and ENV", async (isolat
   expect(project.trialFile(records.works, 'output/.outside/data/in/copy.txt')).toBe('42')
 })
 
+test('an agent cannot void its trial with a file where the workdir is mounted', async ({ skip }) => {
+  skipWithout('linux_sandbox', skip)
+  const { rewards } = await runScripts(
+    { wrecks: 'mv .outside moved; mkdir -p .outside/app; touch .outside/app/job' },
+    {
+      suite: { isolation: 'linux_sandbox' },
+      task: {
+        'environment/Dockerfile': 'FROM x\nWORKDIR /app/job\n',
+        'solution/solve.sh': 'touch done /app/above',
+        'tests/test.sh': 'r=0; [ -f done -a -f /app/above ] && r=1; echo $r > /logs/verifier/reward.txt',
+      },
+    },
+  )
+  expect(rewards).toEqual({ wrecks: 0 })
+})
+
 test('a package that needs its image is not scored 0, even for the oracle, and the reason names what is lacking', async ({
   skip,
 }) => {
