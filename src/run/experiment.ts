@@ -17,13 +17,14 @@ export async function runSuites(
   options: RunOptions,
   { signal, onStart, onTrial }: Hooks,
 ): Promise<Report> {
+  const dealt = dealTrials(suites, options.shard)
   const run = await Run.open(options)
   const cancel = (): void => run.scheduler.cancel()
   if (signal?.aborted) cancel()
   signal?.addEventListener('abort', cancel)
   onStart?.(run)
   try {
-    await Promise.all(dealTrials(suites, options.shard).map(([suite, trials]) => run.submit(suite, trials, onTrial)))
+    await Promise.all(dealt.map(([suite, trials]) => run.submit(suite, trials, onTrial)))
   } catch (error) {
     cancel()
     await run.close()

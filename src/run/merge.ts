@@ -8,7 +8,7 @@ import { isWithin } from '../isolation/paths.ts'
 import { listSome, plural } from '../report/format.ts'
 import { type Report, writeReports } from '../report/index.ts'
 import { joinPlans, type ShardRun } from './merge-plans.ts'
-import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.ts'
+import { chooseFolder, keepOutOfGit, markLatest, newRunId, refuseToOverwrite } from './place.ts'
 
 /** Copies shards into one run. Nothing is written unless they share a plan and no trial. */
 export function mergeRuns(root: string, folders: string[], out: string): { report: Report; missing: string[] } {
@@ -48,6 +48,7 @@ export function mergeRuns(root: string, folders: string[], out: string): { repor
       .sort()
       .at(-1) ?? null
   writeManifest(merged, { ...manifest, status: whole ? 'completed' : 'cancelled', ended_at })
+  keepOutOfGit(root)
   markLatest(root, merged, run_id)
   return { report: writeReports(merged), missing }
 }

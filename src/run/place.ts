@@ -56,15 +56,22 @@ export function refuseToOverwrite(folder: string): void {
   if (taken) throw new ConfigError({ file: folder, message: `already holds a ${taken}, which the run would overwrite` })
 }
 
-/** Keeps `.aec` out of git, and points `.aec/runs/latest` at a run unless told not to. */
-export function markLatest(root: string, folder: string, runId: string, latest = true): void {
-  const runs = runsFolder(root)
-  try {
-    mkdirSync(runs, { recursive: true })
-    writeFileSync(join(dirname(runs), '.gitignore'), '*\n')
-    if (!latest) return
+export function keepOutOfGit(root: string): void {
+  inRunsFolder(root, (runs) => writeFileSync(join(dirname(runs), '.gitignore'), '*\n'))
+}
+
+/** Points `.aec/runs/latest` at a run. */
+export function markLatest(root: string, folder: string, runId: string): void {
+  inRunsFolder(root, (runs) => {
     symlinkSync(relative(realpathSync(runs), realpathSync(folder)), join(runs, `.latest-${runId}`))
     renameSync(join(runs, `.latest-${runId}`), join(runs, 'latest'))
+  })
+}
+
+function inRunsFolder(root: string, write: (runs: string) => void): void {
+  try {
+    mkdirSync(runsFolder(root), { recursive: true })
+    write(runsFolder(root))
   } catch {
     // A read-only project can still run into a folder elsewhere.
   }

@@ -14,7 +14,7 @@ import { answerRequests } from './control.ts'
 import { earlyStopOf } from './early-stop.ts'
 import { lockRun } from './lock.ts'
 import { describeSuite, gitState, newManifest } from './manifest.ts'
-import { chooseFolder, markLatest, newRunId, refuseToOverwrite } from './place.ts'
+import { chooseFolder, keepOutOfGit, markLatest, newRunId, refuseToOverwrite } from './place.ts'
 import type { QueueExecutor } from './queue/executor.ts'
 import { type OnTrial, Scheduler } from './scheduler.ts'
 
@@ -54,6 +54,7 @@ export class Run {
   readonly #git: Promise<RunManifest['git']>
   readonly #described = new Map<Suite, SuiteManifest>()
   readonly #submissions: Promise<void>[] = []
+  #isToBeLatest: boolean
   #saving: NodeJS.Timeout | undefined
   #savedAt = -Infinity
 
@@ -96,7 +97,8 @@ export class Run {
     this.#queue = queue
     this.#warn = options.warn
     writeManifest(folder, manifest)
-    markLatest(root, folder, manifest.run_id, options.latest)
+    this.#isToBeLatest = options.latest ?? true
+    keepOutOfGit(root)
     this.#git = gitState(root, folder)
     this.scheduler = new Scheduler({ folder, runId: manifest.run_id, concurrency, queue, earlier })
     answerRequests(lock, this.scheduler)
@@ -109,6 +111,11 @@ export class Run {
     const whole = share === 1
     if (entry.selection) {
       entry.selection = whole ? null : [...new Set([...entry.selection, ...trials.map(({ id }) => id)])]
+    }
+    // A filter that matches nothing must not hide an interrupted run from --resume.
+    if (this.#isToBeLatest && (trials.length > 0 || this.#manifest.shard)) {
+      this.#isToBeLatest = false
+      markLatest(this.#root, this.folder, this.#manifest.run_id)
     }
     this.#saveSoon()
     this.#warnOfGate(entry)

@@ -111,6 +111,12 @@ test.for([
   expect([project.ids(), project.launches()]).toEqual([ids, ids.length])
 })
 
+test('a filter that matches nothing leaves no run for --resume to take', async () => {
+  const project = benchmark()
+  await project.vitest([...AEC, '-t', 'mistyped'])
+  expect([project.exists('.aec/.gitignore'), project.exists('.aec/runs/latest')]).toEqual([true, false])
+})
+
 test("--changed and related follow a suite's tasks and agents", async () => {
   const project = benchmark({ '.gitignore': 'node_modules\nlaunches' })
   for (const args of [
