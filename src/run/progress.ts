@@ -18,6 +18,7 @@ export class Progress {
   #reused = 0
   #valid = 0
   #rewards = 0
+  #isPriced = true
 
   constructor(ledger: { total: number }) {
     this.#ledger = ledger
@@ -26,6 +27,7 @@ export class Progress {
   count(record: TrialRecord, reused: boolean): TrialRecord {
     this.done++
     if (reused) this.#reused++
+    this.#isPriced &&= record.usage.cost_usd !== null
     if (record.evaluation.reward !== null) {
       this.#valid++
       this.#rewards += record.evaluation.reward
@@ -40,13 +42,14 @@ export class Progress {
   get line(): string {
     const ran = this.done - this.#reused
     const left = ((this.planned - this.done) * (performance.now() - this.#started)) / ran / 1000
+    const cost = formatCost(this.spent)
     const parts = [
       `${this.done}/${this.planned} done`,
       this.#reused > 0 && `${this.#reused} reused`,
       this.done > this.#valid && `${this.done - this.#valid} invalid`,
       this.workerSlots === 0 ? 'waiting for a worker' : `${this.running.size} running`,
       `mean ${this.#valid > 0 ? (this.#rewards / this.#valid).toFixed(2) : '-'}`,
-      `${formatCost(this.spent)} spent`,
+      this.#isPriced ? `${cost} spent` : this.spent > 0 ? `at least ${cost} spent` : 'cost unknown',
       ran > 0 && this.done < this.planned && `about ${formatSeconds(left)} left`,
     ]
     return `aec: ${parts.filter(Boolean).join(', ')}`

@@ -40,7 +40,7 @@ test('12, 13: each repetition is launched, in a fresh workspace, and recorded wi
     git: null,
   })
   expect(project.read('.aec/runs/latest/junit.xml').match(/<testcase /g)).toHaveLength(5)
-  expect(result.stderr).toMatch(/5\/5 done, 0 running, mean 1.00, \$0.00 spent/)
+  expect(result.stderr).toMatch(/5\/5 done, 0 running, mean 1.00, cost unknown/)
 })
 
 test('an agent that passes once and hangs twice scores a third, and nothing is retried', async () => {
