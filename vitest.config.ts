@@ -1,21 +1,14 @@
 import { defineConfig } from 'vitest/config'
 import { aec } from 'vitest-aec/plugin'
 
+const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 30_000 } }, maxWorkers: 3 }
+
 export default defineConfig({
   plugins: [aec()],
   test: {
     projects: [
-      {
-        test: {
-          name: 'unit',
-          include: ['test/**/*.test.ts'],
-          testTimeout: 120_000,
-          expect: { poll: { timeout: 30_000 } },
-          hookTimeout: 120_000,
-          maxWorkers: 3,
-        },
-      },
-      { test: { name: 'opt-in', include: ['test/opt-in/*.optin.ts'], testTimeout: 600_000, hookTimeout: 120_000 } },
+      { test: { name: 'unit', include: ['test/**/*.test.ts'], ...patience } },
+      { test: { name: 'opt-in', include: ['test/opt-in/*.optin.ts'], ...patience, testTimeout: 600_000 } },
     ],
   },
 })
