@@ -14,7 +14,7 @@ interface Flags {
 export function addCheck(program: Command): void {
   const command = program
     .command('check')
-    .description('check that tasks are sound: oracle scores 1 and noop 0')
+    .description('check that tasks are sound: oracle scores 1 (on a world, 0.9 or more) and noop 0')
     .argument('<tasks...>', 'packages, folders of packages, globs, or worlds by name or file')
     .option('--profile <name or file>', "a world's profile")
     .option('--seeds <n>', "a world's generated profiles 1 to n", parseCount)

@@ -6,7 +6,7 @@ export type IsolationMode = (typeof ISOLATION_MODES)[number]
 
 export interface Isolation {
   readonly mode: IsolationMode
-  /** True for a sandbox that passed its self-test on this machine. */
+  /** True once a self-test has shown that the sandbox holds here. */
   readonly sealed: boolean
   /** False where `Bind.at` is ignored and programs see host paths, so that paths in staged text need rewriting. */
   readonly mapsPaths: boolean

@@ -34,7 +34,7 @@ const taskEntry = {
   type: 'object',
   additionalProperties: false,
   properties: {
-    path: { ...text, description: 'A package, a folder of packages, or a glob.' },
+    path: { ...text, description: 'The folder of one package or of several. It may be a glob.' },
     check: { ...flag, description: "Whether to run the task's solution before any agent. Default: true." },
     world: { ...text, description: 'A built-in world, or the path of a file that exports one.' },
     profile: { ...text, description: 'A built-in profile, or the path of a JSON file.' },
@@ -159,7 +159,7 @@ const settings = {
   isolation: {
     anyOf: [isolationMode, { type: 'array', items: isolationMode, minItems: 1 }],
     expected: 'an isolation mode or a list of them',
-    description: 'A list means the first that this machine offers. Default: sandbox.',
+    description: 'Of a list, the earliest mode that can start here is used. Default: sandbox.',
   },
   limits: {
     type: 'object',

@@ -5,7 +5,7 @@ import type { JsonObject } from './json.ts'
 import type { Limits, Skill } from './plan.ts'
 import type { TaskKind, TrialRecord } from './record.ts'
 
-/** An artefact package, or a world with a profile. `State` is what it freezes for its verifier. */
+/** What an agent is asked to do: a package, or one profile of a world. `State` is what it freezes for its verifier. */
 export interface Task<State = unknown> {
   id: string
   kind: TaskKind

@@ -10,7 +10,7 @@ import { describePower } from './gate/power.ts'
 export function renderForecasts(suites: Forecast[]): string {
   const usd = suites.map(({ cost_usd }) => cost_usd).reduce(addKnown, 0)
   const cost = usd === null ? 'cost unknown' : `about ${formatCost(usd)}`
-  const total = `In all: ${plural(sumOf(suites.map(({ trials }) => trials)), 'trial')}, ${cost}. Nothing was run.`
+  const total = `In all: ${plural(sumOf(suites.map(({ trials }) => trials)), 'trial')}, ${cost}. No trial was run.`
   return asText([...suites.flatMap(blocksOf), { lines: [total] }])
 }
 

@@ -35,8 +35,7 @@ export function judgeSoundness(run: string, { suites }: RunManifest): Soundness[
 export function renderSoundness(findings: Soundness[]): string {
   const rows = findings.map(({ task, sound, oracle, noop }) => [
     task,
-    String(oracle ?? '-'),
-    String(noop ?? '-'),
+    ...[oracle, noop].map((reward) => (reward === null ? '-' : String(Number(reward.toFixed(4))))),
     sound ? 'sound' : 'NOT SOUND',
   ])
   const problems = findings.flatMap(({ task, problems }) =>

@@ -19,7 +19,7 @@ export function armChanges(from: BaselineArm, to: BaselineArm): string[] {
   const changes = settingChanges(from.settings, to.settings)
   const explained = (start: RegExp): boolean => changes.some((change) => start.test(change))
   if (from.agent_digest !== to.agent_digest && !explained(/^(agent\.|treatment\.(env|options))/))
-    changes.push("the agent's files")
+    changes.push("the agent's files or lock file")
   if (from.treatment_digest !== to.treatment_digest && !explained(/^treatment\./))
     changes.push("the treatment's skills or instruction files")
   return changes

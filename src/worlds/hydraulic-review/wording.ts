@@ -3,8 +3,8 @@ import { CLAIM_BOUNDARY } from './submissions.ts'
 
 const OPENING = `You review a stormwater detention basin for two storms, design-10yr and major-100yr, over a series of \
 checkpoints. The host does every calculation. You are scored on citing the right evidence and reporting it truthfully, \
-and a design that fails its criteria costs you nothing. This is a synthetic screening exercise, with no standing as \
-design evidence.
+and a design that fails its criteria costs you nothing. The site is made up, and no real design may rest on \
+these results.
 
 Sessions share only the review's own files, which you reach with the actions list_files and read_file. They are not in \
 your workspace.`
