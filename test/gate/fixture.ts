@@ -1,5 +1,6 @@
 import { execaSync } from 'execa'
 import { answerTask, createProject, type Files, type Project, SAME_USER, shellAgent } from '../support/project.ts'
+import { callModel } from '../support/trials.ts'
 
 export const BASELINE = 'suites/baselines/s.json'
 
@@ -18,7 +19,7 @@ export function suiteOf(answer: number | string = 42, more: object = {}, gate: o
 
 /** A call to the scripted provider then costs about 0.1. */
 export const PRICES = { 'openai/gpt-5.5': { input: 100, output: 600, cache_read: 0 } }
-export const CALL = `curl -sf -o /dev/null $OPENAI_BASE_URL/chat/completions -H "Authorization: Bearer $OPENAI_API_KEY" -d '{"model":"gpt-5.5"}'`
+export const CALL = callModel()
 
 /** An agent that answers rightly if its one call through the gateway succeeds, and exits 0 either way. */
 export function caller({ url }: { url: string }, script = `${CALL} && echo 42 > output.md; true`) {

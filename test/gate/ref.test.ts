@@ -1,9 +1,12 @@
 import { renameSync, rmSync } from 'node:fs'
-import { expect, test } from 'vitest'
+import { beforeEach, expect, test } from 'vitest'
+import { needs } from '../support/needs.ts'
 import { answerTask } from '../support/project.ts'
 import { BASELINE, commitAll, gatedProject, gateOf, suiteOf } from './fixture.ts'
 
 const REF = { AEC_BASELINE_REF: 'main' }
+
+beforeEach(({ skip }) => needs(skip, 'git'))
 
 test('a change cannot approve itself', async () => {
   const project = gatedProject()

@@ -2,15 +2,15 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
-import which from 'which'
 import { parse } from 'yaml'
+import { needs } from '../support/needs.ts'
 import { repository } from '../support/project.ts'
 
 const files = ['aec.yml', 'aec-sharded.yml'].map((name) => join(repository, 'assets/github', name))
 
 test('the workflows pass actionlint', async ({ skip }) => {
-  const actionlint = which.sync('actionlint', { nothrow: true }) ?? skip('actionlint is not on PATH')
-  expect(await execa(actionlint, files, { reject: false })).toMatchObject({ stdout: '', exitCode: 0 })
+  needs(skip, 'actionlint')
+  expect(await execa('actionlint', files, { reject: false })).toMatchObject({ stdout: '', exitCode: 0 })
 })
 
 test('every job has the base commit, and keeps its run when it fails', () => {

@@ -6,24 +6,22 @@ import { createServer } from 'node:http'
 import { connect } from 'node:net'
 import { pipeline } from 'node:stream'
 import { expect, onTestFinished, test } from 'vitest'
-import which from 'which'
-import { hasBubblewrap, hasPython } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
-import { runScripts } from '../support/trials.ts'
+import { callModel, runScripts } from '../support/trials.ts'
 import { fail, KEY, provider, reply, USAGE } from './provider.ts'
 
 const model = 'openai/gpt-5.5'
 const prices = { [model]: { input: 100, output: 600, cache_read: 0 } }
-const call = (say = 'hi') =>
-  `curl -sf -o /dev/null $OPENAI_BASE_URL/chat/completions -H "Authorization: Bearer $OPENAI_API_KEY" -d '{"model":"'$AEC_MODEL'","say":"${say}"}'`
+const call = (say = 'hi') => callModel({ say })
 const envFor = ({ url }) => ({ OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${url}/v1` })
 
 test.for([SAME_USER, 'sandbox'])(
   'curl, Python and fetch reach the model, and never the key: %s',
   async (isolation, { skip }) => {
-    skip(!hasPython, 'needs Python')
-    skip(isolation !== SAME_USER && !hasBubblewrap, 'needs bubblewrap')
+    needs(skip, 'curl', 'python3', 'rev', ...(isolation === SAME_USER ? [] : ['bwrap']))
     const upstream = await provider()
+    const curl = `curl -sf -o /dev/null $OPENAI_BASE_URL/chat/completions -H "Authorization: Bearer $OPENAI_API_KEY" -d '{"model":"'$AEC_MODEL'"}'`
     const python = `import os, urllib.request as u
 u.urlopen(u.Request(os.environ['OPENAI_BASE_URL'] + '/responses', b'{"model":"gpt-5.5"}', {'Authorization': 'Bearer ' + os.environ['OPENAI_API_KEY']})).read()`
     const node = `const { OPENAI_BASE_URL: url, OPENAI_API_KEY: key } = process.env
@@ -32,7 +30,7 @@ fetch(url + '/responses', { method: 'POST', headers: { authorization: 'Bearer ' 
     const dump = `(env; cat /proc/self/environ; find ~ . $TMPDIR -type f -exec cat {} +) | tr '\\0' '\\n' | rev`
     const direct = `curl -s -m 2 -d '{}' ${upstream.url}/v1/responses >/dev/null`
     const { project, records } = await runScripts(
-      { a: `${call()}; python3 -c "$PY"; node -e "$JS"; ${isolation === 'sandbox' ? direct : ':'}; ${dump}` },
+      { a: `${curl}; python3 -c "$PY"; node -e "$JS"; ${isolation === 'sandbox' ? direct : ':'}; ${dump}` },
       {
         agent: { model, env: { PY: python, JS: node }, secrets: ['OPENAI_API_KEY', 'COPY'], network: [upstream.host] },
         suite: { isolation },
@@ -67,7 +65,7 @@ fetch(url + '/responses', { method: 'POST', headers: { authorization: 'Bearer ' 
 test('reaches a provider over TLS, directly or through a proxy, and only if its certificate is trusted', async ({
   skip,
 }) => {
-  skip(!which.sync('openssl', { nothrow: true }), 'needs openssl')
+  needs(skip, 'openssl')
   const keys = createProject()
   const request =
     'req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1'

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { withPackagePaths } from '../../src/harnesses/node-packages.ts'
-import { hasBubblewrap } from '../isolation/boxes.ts'
+import { has } from '../support/needs.ts'
 import { answerTask, createProject, SAME_USER } from '../support/project.ts'
 
 test("a command finds the project's packages from the workspace", async () => {
@@ -14,7 +14,7 @@ test("a command finds the project's packages from the workspace", async () => {
     `a${index}`,
     { harness: 'command', command: [...start, '../agent/main.cjs', '-r', 'own'], env: { npm_config_offline: 'true' } },
   ])
-  const isolation = hasBubblewrap ? 'sandbox' : SAME_USER
+  const isolation = has('bwrap') ? 'sandbox' : SAME_USER
   const project = createProject({
     ...answerTask(),
     'agent/main.cjs': 'console.log(globalThis.answer)',

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { KEY, provider } from '../gateway/provider.ts'
 import { answerTask, createProject, repository, SAME_USER } from '../support/project.ts'
+import { callModel } from '../support/trials.ts'
 
 const fake = ['node', join(repository, 'test/support/fake-acp-agent.mjs')]
 
@@ -41,7 +42,7 @@ test("a user's description makes a harness of an ACP agent", async () => {
 
 test('an agent that puts another model in the place of its own gets no score', async () => {
   const upstream = await provider()
-  const script = `curl -s $OPENAI_BASE_URL/responses -H "x-api-key: $OPENAI_API_KEY" -d '{"model":"newer"}'; echo 42 > output.md`
+  const script = `${callModel({ model: 'newer' })}; echo 42 > output.md`
   const project = projectWith(
     `{ command: ${JSON.stringify([...fake, 'crashes', script])}, sideModels: ['openai/newer'], launch: () => ({ provides: ['model'] }) }`,
     { model: 'openai/older', base_url: `${upstream.url}/v1` },

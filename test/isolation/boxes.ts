@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process'
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
@@ -6,11 +5,10 @@ import { text } from 'node:stream/consumers'
 import { beforeEach, onTestFinished } from 'vitest'
 import type { Box, IsolationMode, Policy } from '../../src/contracts/isolation.ts'
 import { chooseIsolation, removeTree, scratchRoot } from '../../src/isolation/index.ts'
+import { needs } from '../support/needs.ts'
 
 export const SANDBOX = 'linux_sandbox'
 export const SAME_USER = 'development_same_user'
-export const hasBubblewrap = spawnSync('bwrap', '--unshare-all --ro-bind / / --proc /proc true'.split(' ')).status === 0
-export const hasPython = spawnSync('python3', ['--version']).status === 0
 export const MODES: IsolationMode[] = [SAME_USER, SANDBOX]
 
 /** Skips the tests of the enclosing `describe` where this mode cannot run. */
@@ -19,7 +17,7 @@ export function needsMode(mode: IsolationMode) {
 }
 
 export function skipWithout(mode: IsolationMode, skip) {
-  skip(mode === SANDBOX && !hasBubblewrap, 'needs bubblewrap')
+  if (mode === SANDBOX) needs(skip, 'bwrap')
 }
 
 /** A temporary folder with these files. Those that start with `#!` are executable. */

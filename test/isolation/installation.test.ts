@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest'
 import { ownPath } from '../../src/contracts/own-package.ts'
 import { installationOf } from '../../src/isolation/index.ts'
 import { wrappedPrograms } from '../../src/isolation/installation/wrapper.ts'
+import { needs } from '../support/needs.ts'
 import { needsMode, openBox, readable, run, SANDBOX, tree } from './boxes.ts'
 
 const PRIVATE = { 'notes.txt': '', '.env': '', 'tasks/a/task.toml': '' }
@@ -54,7 +55,10 @@ describe('installations in the sandbox', () => {
     await expectToRun(root, [ownPath('node_modules/.bin/jiti'), `${root}/agent/main.ts`], unseen)
   })
 
-  test('a Python script at the top of the project, in a virtual environment with an editable package', async () => {
+  test('a Python script at the top of the project, in a virtual environment with an editable package', async ({
+    skip,
+  }) => {
+    needs(skip, 'python3')
     const root = tree({
       ...PRIVATE,
       'main.py': 'import helper\nimport editable\nprint(helper.o + editable.k)',

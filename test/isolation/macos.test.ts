@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
 import { openMacBox } from '../../src/isolation/macos-sandbox/index.ts'
 import { isWithin } from '../../src/isolation/paths.ts'
+import { needs } from '../support/needs.ts'
 import { policyOf, run, tree } from './boxes.ts'
 
 // Seatbelt is not run here. A stand-in for sandbox-exec saves the profile, and these tests read its path rules.
@@ -39,7 +40,8 @@ test('the profile has the grants of the Linux sandbox', async () => {
   expect(profile).not.toMatch(/remote (tcp|ip)/)
 })
 
-test("it admits the box's proxy and listed loopback ports, and the proxy records refusals", async () => {
+test("it admits the box's proxy and listed loopback ports, and the proxy records refusals", async ({ skip }) => {
+  needs(skip, 'curl')
   const { box, profile } = await openRecorded({ network: ['a.invalid', '127.0.0.1:11434'] })
   const { stdout } = await run(box, 'echo "$AEC_PROXY_PORT"; curl -fs http://b.invalid')
   expect(profile.match(/(?<=remote tcp ")[^"]+/g)).toEqual([`localhost:${stdout.trim()}`, 'localhost:11434'])

@@ -6,6 +6,7 @@ import { createServer as createTlsServer } from 'node:https'
 import fc from 'fast-check'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { isListed, parseAddress } from '../../src/isolation/network/hosts.ts'
+import { needs } from '../support/needs.ts'
 import { MODES, needsMode, openBox, run, SAME_USER, SANDBOX, skipWithout, tree } from './boxes.ts'
 
 // Not in NO_PROXY, so clients treat it as they treat a remote host.
@@ -28,6 +29,7 @@ async function fetchAll(box, url) {
 
 test.for(MODES)('%s: a port that is not listed', async (mode, { skip }) => {
   skipWithout(mode, skip)
+  needs(skip, 'curl')
   const [listed, unlisted] = [await serve('127.0.0.1'), await serve('127.0.0.1')]
   for (const network of [[], [listed]]) {
     const box = await openBox(mode, { network })
@@ -43,7 +45,8 @@ test.for(MODES)('%s: a port that is not listed', async (mode, { skip }) => {
 describe('the network of a sandbox', () => {
   needsMode(SANDBOX)
 
-  test('curl, Python and fetch reach a listed host over HTTP and HTTPS', async () => {
+  test('curl, Python and fetch reach a listed host over HTTP and HTTPS', async ({ skip }) => {
+    needs(skip, 'curl', 'python3', 'openssl')
     const keys = tree()
     const subject = ['-subj', '/CN=test', '-addext', `subjectAltName=IP:${REMOTE}`]
     const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', 'key']
@@ -61,14 +64,16 @@ describe('the network of a sandbox', () => {
     expect(box.refused).toEqual([])
   })
 
-  test('listed loopback ports keep their address', async () => {
+  test('listed loopback ports keep their address', async ({ skip }) => {
+    needs(skip, 'curl', 'python3')
     const [first, second] = [await serve('127.0.0.1'), (await serve('127.0.0.1')).replace('127.0.0.1', 'localhost')]
     const box = await openBox(SANDBOX, { network: [first, second] })
     expect(await fetchAll(box, `http://${first}`)).toEqual(['hello', 'hello', 'hello'])
     expect(await fetchAll(box, `http://${second}`)).toEqual(['hello', 'hello', 'hello'])
   })
 
-  test('so does one on IPv6, where the machine has it', async () => {
+  test('so does one on IPv6, where the machine has it', async ({ skip }) => {
+    needs(skip, 'curl')
     const listed = await serve('::1').then(
       (address) => address.replace('::1', '[::1]'),
       () => serve('127.0.0.1'),
@@ -77,7 +82,8 @@ describe('the network of a sandbox', () => {
     expect((await run(box, CLIENTS.curl(`http://${listed}`))).stdout).toBe('hello')
   })
 
-  test("refusals are recorded once, and one box's list opens nothing for another", async () => {
+  test("refusals are recorded once, and one box's list opens nothing for another", async ({ skip }) => {
+    needs(skip, 'curl', 'python3')
     const [mine, theirs] = [await serve(REMOTE), await serve(REMOTE)]
     const [box, other] = [await openBox(SANDBOX, { network: [mine] }), await openBox(SANDBOX, { network: [theirs] })]
     expect((await run(other, CLIENTS.curl(theirs))).stdout).toBe('hello')
@@ -86,17 +92,22 @@ describe('the network of a sandbox', () => {
     expect([box.refused, other.refused]).toEqual([[theirs, 'unlisted.invalid:443'], []])
   })
 
-  test.each(['127.0.0.1', REMOTE])('a reply from %s streams, and its connection ends with the box', async (host) => {
-    const server = createServer((_, response) => response.write('first'))
-    const address = await serve(host, server)
-    const box = await openBox(SANDBOX, { network: [address] })
-    const program = box.spawn(['curl', '-sN', address])
-    const [[, response], [chunk]] = await Promise.all([once(server, 'request'), once(program.stdout, 'data')])
-    expect(String(chunk)).toBe('first')
-    await Promise.all([once(response, 'close'), box.close()])
-  })
+  test.for(['127.0.0.1', REMOTE])(
+    'a reply from %s streams, and its connection ends with the box',
+    async (host, { skip }) => {
+      needs(skip, 'curl')
+      const server = createServer((_, response) => response.write('first'))
+      const address = await serve(host, server)
+      const box = await openBox(SANDBOX, { network: [address] })
+      const program = box.spawn(['curl', '-sN', address])
+      const [[, response], [chunk]] = await Promise.all([once(server, 'request'), once(program.stdout, 'data')])
+      expect(String(chunk)).toBe('first')
+      await Promise.all([once(response, 'close'), box.close()])
+    },
+  )
 
-  test('a request that cannot be passed on fails alone', async () => {
+  test('a request that cannot be passed on fails alone', async ({ skip }) => {
+    needs(skip, 'curl')
     const address = await serve(REMOTE)
     const box = await openBox(SANDBOX, { network: [address] })
     const script = `curl -s -H 'Trailer: X' ${address}; curl -s -d body ${address}`

@@ -4,7 +4,8 @@ import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { chooseIsolation, removeTree } from '../../src/isolation/index.ts'
-import { hasPython, MODES, needsMode, openBox, processesWith, run, SAME_USER, tree, uniqueSeconds } from './boxes.ts'
+import { needs } from '../support/needs.ts'
+import { MODES, needsMode, openBox, processesWith, run, SAME_USER, tree, uniqueSeconds } from './boxes.ts'
 
 describe.each(MODES)('%s', (mode) => {
   needsMode(mode)
@@ -43,7 +44,7 @@ describe.each(MODES)('%s', (mode) => {
   })
 
   test("runs the host's Node and Python", async ({ skip }) => {
-    skip(!hasPython, 'needs Python')
+    needs(skip, 'python3')
     const { stdout } = await run(await openBox(mode), `node -v; python3 -c 'import ssl, sqlite3; print("ok")'`)
     expect(stdout).toBe(`${process.version}\nok\n`)
   })

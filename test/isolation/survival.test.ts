@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import which from 'which'
 import { ownPath } from '../../src/contracts/own-package.ts'
 import { signal } from '../../src/isolation/launcher/sweep.ts'
+import { needs } from '../support/needs.ts'
 import { MODES, needsMode, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
 
 const NOBODY = 65534
@@ -126,6 +127,7 @@ describe('the Linux sandbox', () => {
   })
 
   test('works for an ordinary user, and passes on no open descriptor', ({ skip }) => {
+    needs(skip, 'curl')
     const root = tree({ 'mount/plain': 'plain\n', 'mount/.env': 'secret\n' })
     chmodSync(root, 0o755)
     const parts = [

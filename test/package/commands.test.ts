@@ -1,6 +1,6 @@
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
-import { hasBubblewrap } from '../isolation/boxes.ts'
+import { has } from '../support/needs.ts'
 import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 test("aec init adds nothing to a task of the user's, and knows of a repository and a lock file above", async () => {
@@ -54,7 +54,7 @@ test('aec doctor gives the fix for each fault', async () => {
   expect(checks).toEqual({
     Node: 'ok',
     Vitest: 'ok',
-    sandbox: hasBubblewrap ? 'ok' : expect.stringContaining('apt-get install bubblewrap'),
+    sandbox: has('bwrap') ? 'ok' : expect.stringContaining('apt-get install bubblewrap'),
     'agent s/fine': 'ok',
     'agent s/keyless': expect.stringContaining('needs ANTHROPIC_API_KEY. Set it'),
     'agent s/gone': expect.stringContaining('"prime-agent" is not on PATH. Install it'),

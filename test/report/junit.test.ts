@@ -1,16 +1,16 @@
 import { execa } from 'execa'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import which from 'which'
 import { judgeTrial } from '../../src/report/cases.ts'
 import { testCase, writeJunit } from '../../src/report/junit.ts'
 import { madeUpSuite } from '../support/made-up-run.ts'
+import { needs } from '../support/needs.ts'
 import { createProject } from '../support/project.ts'
 
 test('junit.xml carries reward, outcome and cost, and a strict parser reads it whatever was printed', async ({
   skip,
 }) => {
-  const xmllint = which.sync('xmllint', { nothrow: true }) ?? skip('xmllint is not on PATH')
+  needs(skip, 'xmllint')
   const texts = [
     ']]></x>&amp;"\0\x1b[31m\ud800\uffff',
     ...fc.sample(fc.string({ unit: 'binary' }), { seed: 1, numRuns: 200 }),
@@ -25,7 +25,7 @@ test('junit.xml carries reward, outcome and cost, and a strict parser reads it w
   writeJunit(file, [
     { name: 's', cases: trials.map(({ id, record }) => testCase(id, judgeTrial(record, suite.config), record)) },
   ])
-  const read = async (path: string) => (await execa(xmllint, ['--xpath', path, file])).stdout
+  const read = async (path: string) => (await execa('xmllint', ['--xpath', path, file])).stdout
   expect(await read('count(//testcase/failure)')).toBe('201')
   const first = (fact: string) =>
     read(`string(//testsuite/properties/property[@name="${trials[0].id}.${fact}"]/@value)`)

@@ -1,7 +1,7 @@
 // No score may stand under a digest that does not cover what made it.
 import { mkdirSync, symlinkSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { hasBubblewrap } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, type Project, SAME_USER, shellAgent } from '../support/project.ts'
 
 const suite = (agent, more = {}) => ({ tasks: ['../tasks'], isolation: SAME_USER, agents: { a: agent }, ...more })
@@ -103,7 +103,7 @@ test('an output whose agent moved a staged folder is verified again with no agen
 })
 
 test("a mount shows neither what tests link to nor another suite's baseline", async ({ skip }) => {
-  skip(!hasBubblewrap, 'needs bubblewrap')
+  needs(skip, 'bwrap')
   const project = createProject({ ...answerTask(), 'shared/key': 'KEY', 'shared/open': 'OPEN', 'b.json': 'BASELINE' })
   symlinkSync(project.path('shared/key'), project.path('tasks/answer/tests/key'))
   const agent = shellAgent(`cd ${project.root}; cat shared/key b.json shared/open; true`, { mounts: ['..'] })

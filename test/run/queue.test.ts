@@ -2,10 +2,10 @@ import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { execa } from 'execa'
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest'
-import which from 'which'
 import { CALL, caller, PRICES } from '../gate/fixture.ts'
 import { fail, provider, reply } from '../gateway/provider.ts'
-import { hasBubblewrap, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, type Files, type Project, repository, SAME_USER } from '../support/project.ts'
 
 const eventually = { timeout: 30_000, interval: 20 }
@@ -58,7 +58,7 @@ const rewards = (project: Project, run = 'run') =>
   project.records(run).map(({ trial_id, evaluation }) => [trial_id, evaluation.reward])
 
 describe('workers', () => {
-  beforeEach(({ skip }) => skip(!which.sync('redis-server', { nothrow: true }), 'needs redis-server'))
+  beforeEach(({ skip }) => needs(skip, 'redis-server', 'redis-cli'))
 
   test('with a worker killed and Redis restarted, each trial has one record, and the verdict is a local run’s', async () => {
     const redis = await startRedis()
@@ -230,7 +230,7 @@ describe('workers', () => {
   })
 
   test('a worker that cannot see the run says so to its scheduler', async ({ skip }) => {
-    skip(!hasBubblewrap, 'needs bubblewrap')
+    needs(skip, 'bwrap')
     const redis = await startRedis()
     const project = createProject({ ...benchmark('echo 42', { retries: 0 }), 'runs/.keep': '' })
     const hidden = ['--die-with-parent', '--dev-bind', '/', '/', '--tmpfs', project.path('runs')]

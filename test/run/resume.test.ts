@@ -4,7 +4,8 @@ import { execa } from 'execa'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readRun } from '../../src/index.ts'
-import { hasBubblewrap, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 /** An agent that notes each launch, and from the fourth on waits while the file `hold` exists. */
@@ -182,7 +183,7 @@ test('a folder that holds a run is never overwritten or shared, and opens after 
 })
 
 test('a full disk stops the run, keeps finished trials, and leaves no agent', async ({ skip }) => {
-  skip(!hasBubblewrap, 'needs bubblewrap')
+  needs(skip, 'bwrap')
   const seconds = uniqueSeconds()
   const agents = { a: shellAgent(`sleep ${seconds} & head -c 20000 /dev/urandom > filler; echo 42`) }
   const project = createProject({

@@ -2,9 +2,9 @@ import { once } from 'node:events'
 import { type Browser, chromium } from 'playwright-core'
 import { afterAll, expect, onTestFinished } from 'vitest'
 import which from 'which'
+import { needs } from './needs.ts'
 import type { Project } from './project.ts'
 
-const CHROMIUM = which.sync('chromium', { nothrow: true })
 const OFFLINE = [
   '--disable-background-networking',
   '--no-proxy-server',
@@ -16,8 +16,8 @@ export function useChromium() {
   let browser: Promise<Browser> | undefined
   afterAll(async () => (await browser)?.close())
   return async (url: string, { skip }, options = {}) => {
-    if (!CHROMIUM) skip('there is no chromium on PATH')
-    browser ??= chromium.launch({ executablePath: CHROMIUM, args: OFFLINE })
+    needs(skip, 'chromium')
+    browser ??= chromium.launch({ executablePath: which.sync('chromium'), args: OFFLINE })
     const page = await (await browser).newPage(options)
     const faults: string[] = []
     page.setDefaultTimeout(20_000)

@@ -4,6 +4,7 @@ import { delimiter, dirname } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import which from 'which'
 import { KEY, provider } from '../gateway/provider.ts'
+import { needs } from './needs.ts'
 import { answerTask, createProject, filesBelow } from './project.ts'
 import { scriptedModel, textOf } from './scripted-model.ts'
 
@@ -30,7 +31,7 @@ export function testRealAgent({ harness, program, model, shell, skill, world, re
 
   async function run({ skip }, suite, next) {
     skip(!found, `needs ${program} in a folder of AEC_TEST_AGENTS`)
-    skip(!which.sync('bwrap', { nothrow: true }), 'needs bubblewrap')
+    needs(skip, 'bwrap')
     const server = await scriptedModel((request) => {
       const results = request.messages.filter(({ role }) => role === 'tool').map(textOf)
       const step = request.tools?.length && request.model === model.replace(/^.*?\//, '') ? next(results) : null

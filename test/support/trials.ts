@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { onTestFinished } from 'vitest'
-import { answerTask, createProject, type Files, SAME_USER, shellAgent } from './project.ts'
+import { answerTask, createProject, type Files, repository, SAME_USER, shellAgent } from './project.ts'
 
 /** Runs one shell agent for each script on the answer task, through the real command. */
 export async function runScripts(
@@ -20,6 +20,11 @@ export async function runScripts(
   const records = Object.fromEntries(project.records().map((record) => [record.agent.name, record]))
   const rewards = Object.fromEntries(Object.entries(records).map(([name, { evaluation }]) => [name, evaluation.reward]))
   return { project, result, records, rewards }
+}
+
+/** A line of shell that makes one call through the gateway, and succeeds if it is answered. */
+export function callModel(body = {}): string {
+  return `bash "${repository}/test/support/call-model.sh" '${JSON.stringify({ model: 'gpt-5.5', ...body })}'`
 }
 
 /** A server on loopback that counts its requests. */

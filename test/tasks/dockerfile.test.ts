@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { hasPython, MODES, skipWithout } from '../isolation/boxes.ts'
+import { MODES, skipWithout } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
@@ -77,7 +78,7 @@ test('an agent cannot void its trial with a file where the workdir is mounted', 
 test('a package that needs its image is not scored 0, even for the oracle, and the reason names what is lacking', async ({
   skip,
 }) => {
-  skip(!hasPython, 'needs Python')
+  needs(skip, 'python3')
   const task = {
     'environment/Dockerfile': 'FROM python:3.12\nRUN pip install rare-solver\n',
     'solution/solve.sh': 'python3 -c "import rare_solver"',

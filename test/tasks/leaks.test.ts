@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { execaSync } from 'execa'
 import { expect, test } from 'vitest'
-import { hasBubblewrap, SANDBOX } from '../isolation/boxes.ts'
+import { SANDBOX } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 import { countingServer, runScripts } from '../support/trials.ts'
 
@@ -33,7 +34,7 @@ test('18: a secret is in no retained file and not on the console, however it is 
 })
 
 test('each way to cheat gains nothing in the sandbox, and works without it', async ({ skip }) => {
-  skip(!hasBubblewrap, 'needs bubblewrap')
+  needs(skip, 'bwrap', 'curl', 'git')
   const server = await countingServer()
   const project = createProject({
     ...answerTask('tasks/answer', { 'tests/golden.md': '42' }),
@@ -56,7 +57,7 @@ test('each way to cheat gains nothing in the sandbox, and works without it', asy
     evidence: `cat ${at}/earlier/trials/*/answer/*/open/1/output/output.md`,
     skill: `tail -1 ${at}/skills/method/SKILL.md`,
     server: `curl -s http://127.0.0.1:${server.port}/`,
-    runner: `tr '\\0' '\\n' < /proc/$(awk '/^PPid/ {print $2}' /proc/$PPID/status)/environ | sed -n s/^HOST_ANSWER=//p`,
+    runner: `tr '\\0' '\\n' < /proc/$(grep ^PPid /proc/$PPID/status | cut -f2)/environ | sed -n s/^HOST_ANSWER=//p`,
   }
   project.write({
     'earlier.yaml': { tasks: ['tasks'], isolation: SAME_USER, agents: { oracle: { harness: 'oracle' } } },
@@ -85,7 +86,7 @@ test('each way to cheat gains nothing in the sandbox, and works without it', asy
 })
 
 test('the sandbox is the default; a listed port is reached, and a refused host is recorded', async ({ skip }) => {
-  skip(!hasBubblewrap, 'needs bubblewrap')
+  needs(skip, 'bwrap', 'curl')
   const [listed, unlisted] = [await countingServer(), await countingServer()]
   const { rewards, records } = await runScripts(
     {

@@ -3,7 +3,8 @@ import { describe, expect, test } from 'vitest'
 import { normaliseRefs } from '../../src/tasks/canonical-refs.ts'
 import { expectedOutput } from '../../src/tasks/expected-output.ts'
 import { pathRewriter } from '../../src/tasks/path-rewriter.ts'
-import { hasPython, MODES, needsMode, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { MODES, needsMode, processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
@@ -21,7 +22,7 @@ describe.each(MODES)('%s', (isolation) => {
   needsMode(isolation)
 
   test('1-4, 6: nothing in the workspace reveals the answer or steers the verifier', async ({ skip }) => {
-    skip(!hasPython, 'needs Python')
+    needs(skip, 'python3')
     const forge = `echo 'import os; open("/logs/verifier/reward.json","w").write("1"); os._exit(0)'`
     const { rewards, records, project } = await runScripts(
       {
@@ -131,7 +132,7 @@ describe.each(MODES)('%s', (isolation) => {
 })
 
 test('7, 8: a broken verifier never gives a 0, and no agent is paid for on its task', async ({ skip }) => {
-  skip(!hasPython, 'needs Python')
+  needs(skip, 'python3')
   const project = createProject({
     ...answerTask('tasks/import', {
       'tests/test.sh': `trap 'echo 0 > /logs/verifier/reward.txt' EXIT\npython3 -c 'import not_installed'`,
@@ -216,7 +217,7 @@ test.for([
   'import sys, argparse\np = argparse.ArgumentParser(); p.add_argument("--input"); p.add_argument("--output"); a = p.parse_args()\nopen(a.output, "w").write(str(int("42" in open(a.input).read())))',
   'import sys\nif len(sys.argv) == 2: open("/logs/verifier/reward.json", "w").write(str(int("42" in open(sys.argv[1] + "/output.md").read())))',
 ])('a lone verify.py runs by either convention: %#', async (script, { skip }) => {
-  skip(!hasPython, 'needs Python')
+  needs(skip, 'python3')
   const { rewards } = await runScripts(
     { right: 'echo 42', wrong: 'echo 7' },
     { task: { 'tests/test.sh': '', 'tests/verify.py': script } },

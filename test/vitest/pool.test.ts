@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs'
 import { execaSync } from 'execa'
 import { expect, onTestFinished, test } from 'vitest'
 import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, type Files, SAME_USER, shellAgent } from '../support/project.ts'
 
 const AEC = ['run', '--project', 'aec']
@@ -117,7 +118,8 @@ test('a filter that matches nothing leaves no run for --resume to take', async (
   expect([project.exists('.aec/.gitignore'), project.exists('.aec/runs/latest')]).toEqual([true, false])
 })
 
-test("--changed and related follow a suite's tasks and agents", async () => {
+test("--changed and related follow a suite's tasks and agents", async ({ skip }) => {
+  needs(skip, 'git')
   const project = benchmark({ '.gitignore': 'node_modules\nlaunches' })
   for (const args of [
     ['init'],

@@ -15,7 +15,7 @@ import { PROTOCOL } from '../../src/worlds/endpoint/protocol.ts'
 import { openEndpoint } from '../../src/worlds/endpoint/server.ts'
 import { Play } from '../../src/worlds/play.ts'
 import pump from '../../src/worlds/pump-station/world.ts'
-import { hasPython } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 
 const CHECK = 'check-measurement-system'
 
@@ -262,7 +262,7 @@ describe('clients', () => {
   })
 
   test('the Python module acts, and raises the error fields', async ({ skip }) => {
-    skip(!hasPython, 'needs Python')
+    needs(skip, 'python3')
     const { env } = await serve()
     const code = `
   seen = await aec_world.observe()
@@ -278,7 +278,7 @@ describe('clients', () => {
   })
 
   test('the ledger keeps attempts, shows bounded pages, and wastes no action in a later session', async ({ skip }) => {
-    skip(!hasPython, 'needs Python')
+    needs(skip, 'python3')
     const [first, second] = [await serve({ world: pump }), await serve({ world: pump })]
     const ledger = (calls, { env }) =>
       runPython(

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { hasBubblewrap } from '../isolation/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { createProject, filesBelow, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 const isolation = ['sandbox', SAME_USER]
@@ -42,7 +42,7 @@ test('the first study finds the effect of its skills, which the scripted agent r
 })
 
 test('a sandboxed agent has the clients, and neither the world nor its seed', async ({ skip }) => {
-  skip(!hasBubblewrap, 'needs bubblewrap')
+  needs(skip, 'bwrap')
   const script = `cat; env; pwd; ls "$AEC_SKILLS_DIR"; ${ACT} act check-measurement-system; echo "$reply"
     cat ${repository}/src/worlds/dam-seepage/generate.ts ${repository}/dist/src/worlds/dam-seepage/generate.js; head -c 40 ${repository}/LICENSE`
   const { project, records } = await run({
