@@ -1,53 +1,13 @@
 import { readdirSync } from 'node:fs'
 import { execaSync } from 'execa'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
 import { needs } from '../support/needs.ts'
-import { answerTask, createProject, type Files, SAME_USER, shellAgent } from '../support/project.ts'
+import { shellAgent } from '../support/project.ts'
+import { benchmark } from './benchmark.ts'
 
 const AEC = ['run', '--project', 'aec']
 const eventually = { timeout: 30_000, interval: 50 }
-
-/** Two suites in YAML, one in the config, and a unit test. Each agent notes its launch. */
-function benchmark(files: Files = {}) {
-  const project = createProject({ ...answerTask('tasks/one'), ...answerTask('tasks/two'), launches: '' })
-  project.write({
-    'agent.sh': `echo >> ${project.path('launches')}; echo 42`,
-    'aec.config.ts': `import { defineConfig } from 'vitest-aec'
-export default defineConfig({
-  defaults: { isolation: '${SAME_USER}', agents: { mine: { harness: 'command', command: ['bash', './agent.sh'] } } },
-  suites: [{ name: 'inline', tasks: ['tasks/one'] }],
-})`,
-    'suites/a.yaml': 'tasks:\n  - ../tasks/one\n  - ../tasks/two\nrepetitions: 2\n',
-    'suites/b.yml': 'tasks: [../tasks/two]\n',
-    'suites/local/task.toml': '',
-    'suites/local/environment/docker-compose.yaml': 'services: {}',
-    'unit.test.ts': "import { expect, test } from 'vitest'\ntest('adds', () => expect(1 + 1).toBe(2))",
-    ...files,
-  })
-  return {
-    ...project,
-    launches: () => project.read('launches').length,
-    ids: (run?: string) => project.records(run).map(({ trial_id }) => trial_id),
-  }
-}
-
-/** Starts watch mode, and gives a function that waits for the end of its next run. */
-function watch(project) {
-  const watching = project.vitest(['--watch', '--project', 'aec'])
-  onTestFinished(async () => {
-    watching.kill('SIGINT')
-    await watching
-  })
-  let output = ''
-  let runs = 0
-  watching.stdout.on('data', (chunk) => (output += chunk))
-  const rests = () => output.match(/(Waiting|Watching) for file changes/g)?.length
-  return async () => {
-    await expect.poll(rests, eventually).toBe(++runs)
-    return output
-  }
-}
 
 test('each trial is a test case, beside the unit tests and under any reporter', async () => {
   const project = benchmark()
@@ -261,75 +221,4 @@ test.for([
   if (!code) return
   expect(project.records().map(({ evaluation }) => evaluation.invalid_reason?.code)).toEqual(Array(4).fill('cancelled'))
   expect(project.json('.aec/runs/latest/manifest.json').status).toBe('cancelled')
-})
-
-test('watch mode pays once for an unchanged trial, and never reuses a changed one', async () => {
-  const project = benchmark()
-  const rest = watch(project)
-  const afterRun = () => rest().then(() => [project.launches(), project.ids().length])
-  expect(await afterRun()).toEqual([6, 6])
-  project.write({ 'suites/a.yaml': 'tasks: [../tasks]\nrepetitions: 3\n' })
-  expect(await afterRun()).toEqual([8, 6])
-  project.write({ 'tasks/two/instruction.md': 'Another question.' })
-  expect(await afterRun()).toEqual([12, 7])
-  project.write({ 'agent.sh': project.read('agent.sh').replace('42', '41') })
-  expect(await afterRun()).toEqual([20, 8])
-  const { run_id } = project.json('.aec/runs/latest/manifest.json')
-  expect(project.records().map((record) => [record.run_id, record.evaluation.reward])).toEqual(
-    Array(8).fill([run_id, 0.5]),
-  )
-  project.write({ 'vitest.config.ts': `${project.read('vitest.config.ts')}\n` })
-  expect(await afterRun()).toEqual([20, 8])
-})
-
-test('watch mode runs again when a missing file or a first config appears, and reads an edited .env', async () => {
-  const project = createProject({
-    ...answerTask(),
-    'suites/s.yaml': {
-      tasks: ['../tasks'],
-      isolation: SAME_USER,
-      agents: { a: { harness: 'command', command: ['bash', '../agent.sh'], secrets: ['ANSWER'] } },
-    },
-  })
-  const rest = watch(project)
-  await rest()
-  project.write({ 'agent.sh': 'echo $ANSWER | tail -c 3' })
-  await rest()
-  project.write({ '.env': 'ANSWER=the-answer-is-41' })
-  await rest()
-  project.write({ '.env': 'ANSWER=the-answer-is-42' })
-  await rest()
-  project.write({ 'aec.config.yaml': { defaults: { repetitions: 2 } } })
-  await rest()
-  expect(project.records().map(({ evaluation }) => evaluation.reward)).toEqual([0.5, 1])
-})
-
-test('watch mode follows the profile of a world that a test plays', async () => {
-  const project = createProject({
-    'count.json': { count: 1 },
-    'count.ts': `export default { name: 'count', instruction: 'Wait.', init: (profile) => profile, observe: (state) => state,
-  actions: { wait: { description: 'Wait.', step: (state) => ({ state }) } }, terminated: () => null, evaluate: () => ({ reward: 0 }) }`,
-    'count.aec.ts': `import { expect, test } from 'vitest-aec/test'
-test('starts', async ({ world }) => expect((await world.open('./count.ts', { profile: './count.json' })).observe().count).toBe(1))`,
-  })
-  const rest = watch(project)
-  expect(await rest()).toMatch(/Tests +1 passed/)
-  project.write({ 'count.json': { count: 2 } })
-  expect(await rest()).toMatch(/Tests +1 failed/)
-})
-
-test("watch mode takes neither a package's YAML nor a config with no suites for a suite", async () => {
-  const data = 'suites/tasks/t/environment/data.yaml'
-  const project = createProject({
-    ...answerTask('suites/tasks/t'),
-    [data]: { a: 1 },
-    'aec.config.yaml': { concurrency: 2 },
-    'suites/s.yaml': { tasks: ['./tasks'], isolation: SAME_USER, agents: { a: { harness: 'oracle' } } },
-  })
-  const rest = watch(project)
-  await rest()
-  project.write({ 'aec.config.yaml': { concurrency: 3 } })
-  await rest()
-  project.write({ [data]: { a: 2 } })
-  expect(await rest()).not.toMatch(/fail/i)
 })
