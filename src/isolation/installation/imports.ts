@@ -7,7 +7,9 @@ const MAX_SOURCE_BYTES = 4 * 1024 * 1024
 const JS_ENDINGS = ['', '.ts', '.tsx', '.mts', '.js', '.mjs', '.cjs', '.json', '/index.ts', '/index.js']
 const RELATIVE = /^(\.\.?(?:\/.*)?)$/
 const PACKAGE_NAME = /^((?:@[\w.-]+\/)?\w[\w.-]*)(?:\/|$)/
-const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +import +(?:\(([^)]{0,2000})\)|([\w, ]+))|import +([\w., ]+))/gm
+const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +import +(?:\(([^)]{0,2000})\)|([\w, *]+))|import +([\w., ]+))/gm
+/** A byte-order mark, a comment, or the backslash that joins two lines. */
+const PYTHON_FILLER = /^\uFEFF|#.*|\\\r?\n/g
 const SHELL_IMPORT = /^[ \t]*(?:source|\.) +[^\n]*?\/([\w.-]+\.(?:ba)?sh)\b/gm
 const FILE_NAME = /['"`/]([\w./-]{1,200}\.(?:md|txt|ya?ml|toml|j2|[cm]?[jt]s|py|sh))['"`]/g
 
@@ -59,8 +61,9 @@ function resolveJs(path: string): string | undefined {
 
 function pythonImports(text: string, folder: string, top: string): string[] {
   const names = (group = ''): string[] => group.split(',').map((name) => name.trim().split(/\s/)[0] ?? '')
-  const modules = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, from, wrapped, members, plain]) =>
-    from ? names(wrapped ?? members).map((name) => `${from}${from.endsWith('.') ? '' : '.'}${name}`) : names(plain),
+  const modules = [...text.replace(PYTHON_FILLER, ' ').matchAll(PYTHON_IMPORT)].flatMap(
+    ([, from, wrapped, members, plain]) =>
+      from ? names(wrapped ?? members).map((name) => `${from}${from.endsWith('.') ? '' : '.'}${name}`) : names(plain),
   )
   return modules.flatMap((module) => {
     const dots = module.search(/[^.]|$/)
