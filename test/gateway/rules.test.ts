@@ -243,22 +243,26 @@ describe('a call that is still open when the session ends', () => {
 
 describe('a 429', () => {
   test('holds back every trial on the provider for Retry-After, off their clocks', async () => {
+    let now = Math.ceil(performance.now())
+    const clock = vi.spyOn(performance, 'now').mockImplementation(() => now)
+    onTestFinished(() => clock.mockRestore())
     const upstream = await provider((call, response) =>
-      call.index === 0 ? fail(response, 429, undefined, { 'retry-after': '2' }) : reply(call, response),
+      call.index === 0 ? fail(response, 429, undefined, { 'retry-after': '1' }) : reply(call, response),
     )
     const open = () => openGateway('openai', upstream, { limits: { model_calls: 1 } })
     const [first, second] = [await open(), await open()]
     const session = (gateway) => gateway.meter.time(async () => ({ status: await statusOf(gateway.post()) }))
-    const started = performance.now()
-    const ends = await Promise.all([once(holds, 'hold').then(() => session(second)), session(first)])
-    const elapsed = performance.now() - started
-    expect(ends).toEqual([{ status: 200 }, { status: 200 }])
-    const [refused, ...later] = upstream.calls
-    for (const { at } of later) expect(at - refused.at).toBeGreaterThanOrEqual(2000)
-    expect(first.log[0].waited_ms).toBeGreaterThan(0)
+    const held = once(holds, 'hold')
+    const sessions = [session(first)]
+    expect((await held)[1]).toBe(1000)
+    sessions.push(session(second))
+    await expect.poll(() => [first.meter.paused, second.meter.paused], PATIENT).toEqual([true, true])
+    expect(upstream.calls).toHaveLength(1)
+    now += 1000
+    expect(await Promise.all(sessions)).toEqual([{ status: 200 }, { status: 200 }])
     for (const { meter, log } of [first, second]) {
-      expect(meter).toMatchObject({ truncation: null, usage: USAGE })
-      expect(meter.seconds * 1000 + (log[0].waited_ms ?? 0)).toBeLessThan(elapsed + 100)
+      expect(meter).toMatchObject({ truncation: null, usage: USAGE, seconds: 0 })
+      expect(log[0].waited_ms).toBe(1000)
     }
     expect(await first.providerError(true)).toBeNull()
   })

@@ -67,7 +67,7 @@ describe.concurrent('the ACP harness', () => {
   })
 
   test("does not count silence while the trial's clock stands still", async () => {
-    const result = await fake(['talks', '1000'], { options: { idle_timeout: 0.2 } }, { paused: true })
+    const result = await fake(['talks', '1000'], { options: { idle_timeout: 0.2 } }, { pausedWhile: () => true })
     expect([result.end.completion, errors(result)]).toEqual(['end_turn', []])
   })
 
@@ -114,6 +114,16 @@ describe.concurrent('the ACP harness', () => {
     expect(errors(result)).toEqual([expect.stringMatching(/code 3.*out of cheese/)])
   })
 
+  test.for([
+    ['beside', 18, 8],
+    ['within', 15, 5],
+    ['perhaps within', undefined, 5],
+  ])('counts thoughts once where the total puts them %s the output', async ([, totalTokens, output_tokens]) => {
+    const usage = { inputTokens: 8, cachedReadTokens: 2, outputTokens: 5, thoughtTokens: 3, totalTokens }
+    const { meter } = await replying({ result: { stopReason: 'end_turn', usage } })
+    expect(meter.usage).toMatchObject({ input_tokens: 8, output_tokens })
+  })
+
   test('records no completion for an invented stop reason', async () => {
     const result = await replying({ result: { stopReason: 'bored' } })
     expect(result.end.completion).toBeNull()
@@ -148,7 +158,12 @@ describe.concurrent('the ACP harness', () => {
 
   test('ends a silent agent, but not while its tool runs', async () => {
     const options = { idle_timeout: 3 }
-    const [silent, busy] = await Promise.all([fake(['obeys'], { options }), fake(['slowTool', '3500'], { options })])
+    // However long an agent takes to start, that is not the silence under test.
+    const starting = { pausedWhile: (trajectory) => !trajectory.some(({ role }) => role === 'user') }
+    const [silent, busy] = await Promise.all([
+      fake(['obeys'], { options }, starting),
+      fake(['slowTool', '3500'], { options }, starting),
+    ])
     expect(errors(silent)).toEqual(['the agent said nothing for 3 s'])
     expect(busy.end.completion).toBe('end_turn')
     expect(errors(busy)).toEqual([])

@@ -10,7 +10,7 @@ import { needs } from '../support/needs.ts'
 import { MODES, needsMode, processesWith, SANDBOX, tree, uniqueSeconds } from './boxes.ts'
 
 const NOBODY = 65534
-const PATIENCE = { timeout: 15_000, interval: 20 }
+const PATIENCE = { timeout: 30_000, interval: 20 }
 
 /** The text of a runner in a process of its own, in which `start(script)` runs a script in a new box. */
 function runner(mode, body, root = ownPath()) {

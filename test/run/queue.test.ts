@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { execa } from 'execa'
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest'
@@ -6,7 +7,15 @@ import { CALL, caller, PRICES } from '../gate/fixture.ts'
 import { fail, provider, reply } from '../gateway/provider.ts'
 import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
 import { needs } from '../support/needs.ts'
-import { answerTask, createProject, type Files, type Project, repository, SAME_USER } from '../support/project.ts'
+import {
+  answerTask,
+  createProject,
+  type Files,
+  filesBelow,
+  type Project,
+  repository,
+  SAME_USER,
+} from '../support/project.ts'
 
 const eventually = { timeout: 30_000, interval: 20 }
 const KEY = { KEY: 'worker-key-0123456789', OPENAI_API_KEY: 'worker-key-9876543210' }
@@ -171,8 +180,15 @@ describe('workers', () => {
     const running = project.aec(['run', '--queue', redis.url, '--out', 'run'])
     await expect.poll(() => project.read('launches').length, eventually).toBe(2)
     second.process.kill('SIGCONT')
+    // The scheduler is held, so that the worker's own word can be read before it is taken.
+    running.kill('SIGSTOP')
+    onTestFinished(() => void running.kill('SIGKILL'))
     first.process.kill('SIGTERM')
-    await expect.poll(() => project.read('launches').length, { ...eventually, timeout: 9000 }).toBe(4)
+    await first.process
+    const results = filesBelow(project.path('run/.queue')).filter((file) => file.endsWith('/result.json'))
+    expect(results.map((file) => JSON.parse(readFileSync(file, 'utf8')))).toEqual(Array(2).fill({ lost: true }))
+    running.kill('SIGCONT')
+    await expect.poll(() => project.read('launches').length, eventually).toBe(4)
     await redis.cli('shutdown')
     project.write({ go: '' })
     expect((await running).exitCode).toBe(0)
@@ -215,16 +231,20 @@ describe('workers', () => {
   test('a 429 on one worker holds back the others', async () => {
     const redis = await startRedis()
     const project = createProject()
-    const upstream = await provider((call, response) => {
-      if (call.index > 0) return reply(call, response)
-      fail(response, 429, undefined, { 'retry-after': '2' })
-      setTimeout(() => project.write({ go: '' }), 700)
-    })
+    const upstream = await provider((call, response) =>
+      call.index === 0 ? fail(response, 429, undefined, { 'retry-after': '2' }) : reply(call, response),
+    )
+    let heard = ''
+    redis.cli('psubscribe', '*:holds').stdout.on('data', (chunk) => (heard += chunk))
+    await expect.poll(() => heard, eventually).toContain('psubscribe')
     const script = `mkdir ${project.path('first')} || until [ -e ${project.path('go')} ]; do sleep 0.05; done; ${CALL}`
     const files = benchmark('', { agents: { a: caller(upstream, script) } })
     project.write(files)
     await Promise.all([1, 2].map(() => startWorker(redis.url, files, 1)))
-    await project.aec(['run', '--queue', redis.url])
+    const running = project.aec(['run', '--queue', redis.url])
+    await expect.poll(() => heard, eventually).toContain('pmessage')
+    project.write({ go: '' })
+    await running
     const [first, ...later] = upstream.calls
     expect(later.map(({ at }) => at - first.at > 1900)).toEqual([true, true])
   })

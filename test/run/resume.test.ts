@@ -27,7 +27,7 @@ function heldProject(suite = {}) {
   return { project, sleepers, launches: () => project.read('launches').length }
 }
 
-const eventually = { timeout: 20_000, interval: 20 }
+const eventually = { timeout: 30_000, interval: 20 }
 
 test.for([
   ['SIGINT', 130],

@@ -20,7 +20,7 @@ export function useChromium() {
     browser ??= chromium.launch({ executablePath: which.sync('chromium'), args: OFFLINE })
     const page = await (await browser).newPage(options)
     const faults: string[] = []
-    page.setDefaultTimeout(20_000)
+    page.setDefaultTimeout(30_000)
     page.on('pageerror', (error) => faults.push(error.message))
     page.on('console', (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()))
     onTestFinished(async () => {

@@ -36,7 +36,14 @@ export function agentSettings(settings) {
 export async function act(
   harness,
   settings,
-  { session = {}, scene = {}, files = {}, stopAt = (_usage) => false, paused = false, onUsage = (_inbox) => {} } = {},
+  {
+    session = {},
+    scene = {},
+    files = {},
+    stopAt = (_usage) => false,
+    pausedWhile = (_trajectory) => false,
+    onUsage = (_inbox) => {},
+  } = {},
 ) {
   const declared = agentSettings(settings)
   const agent = { ...declared, installation: await harness.preflight(declared), digest: '' }
@@ -46,7 +53,9 @@ export async function act(
   const stop = new AbortController()
   const inbox = new Interventions(evidence)
   const meter = {
-    paused,
+    get paused() {
+      return pausedWhile(trajectory)
+    },
     signal: stop.signal,
     usage: null,
     complete: true,

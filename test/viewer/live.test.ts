@@ -99,8 +99,8 @@ test('a trial that was messaged and then failed is not retried, and a killed run
     const body = JSON.stringify({ kind: 'message', trial, text: 'Hello', interrupt: true })
     return (await fetch(`${url.origin}/api/intervene${url.search}`, { method: 'POST', body })).text()
   }
-  await expect.poll(() => message('s/answer/flaky/open/1'), { timeout: 20_000 }).toBe('{}')
-  await expect.poll(() => message('s/answer/flaky/open/1'), { timeout: 20_000 }).toBe('the trial is not running')
+  await expect.poll(() => message('s/answer/flaky/open/1')).toBe('{}')
+  await expect.poll(() => message('s/answer/flaky/open/1')).toBe('the trial is not running')
   expect(await message('s/answer/slow/open/1')).toContain('no ACP session')
   expect(project.stored()).toMatchObject([
     { attempt: 1, isolation: { intervened: true }, evaluation: { invalid_reason: { code: 'provider_error' } } },
