@@ -157,6 +157,24 @@ test.for([
   expect(agent.model.requests).toHaveLength(calls)
 })
 
+test('the options bound replies, previews, continuations and retries', async () => {
+  let down = false
+  const steps = bySteps({ root: [repl('long', "'x'.repeat(1000)")] })
+  const options = { max_output_tokens: 77, preview_chars: 200, max_continuations: 2, model_retries: 1 }
+  const agent = await start((request) => (down ? { error: { message: 'down' }, status: 500 } : steps(request)), {
+    ...options,
+    autonomous: true,
+  })
+  const { requests } = agent.model
+  expect(await agent.prompt('Go.')).toMatchObject({ stopReason: 'max_turn_requests' })
+  // The cell, the answer, and an answer to each continuation.
+  expect(requests.map(({ max_tokens }) => max_tokens)).toEqual([77, 77, 77, 77])
+  expect(resultsOf(requests[1])[0]).toMatch(/^x{100}\n.*\nx{100}$/)
+  down = true
+  expect((await agent.prompt('Again.')).error.message).toContain('status 500')
+  expect(requests).toHaveLength(6)
+})
+
 test('a goal outlasts a continuation and the compaction that an overlong prompt forces', async () => {
   const overlong = { error: { message: 'maximum context length exceeded' }, status: 400 }
   const replies = [{ content: 'Done.' }, overlong, { content: 'A summary.' }, repl('g', 'await goal.complete()')]

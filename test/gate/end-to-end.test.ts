@@ -127,7 +127,7 @@ test('shards merge into a run that the gate judges; missing, repeated and foreig
 test('a study is planned, run against its control, and compared with another run', async () => {
   const treatments = { open: {}, worse: { env: { ANSWER: 0 } } }
   const project = gatedProject({
-    'suites/s.yaml': suiteOf(42, { treatments, gate: { control: 'open', early_stop: false } }),
+    'suites/s.yaml': suiteOf(42, { treatments, gate: { control: 'open', early_stop: false, alpha: 0.01 } }),
   })
   const plan = async () => JSON.parse((await project.aec(['plan', '--json'])).stdout).suites[0]
   expect(await plan()).toMatchObject({ trials: 24, seconds: null, gate: { variance: 0.25, repetitions_needed: null } })
@@ -139,6 +139,8 @@ test('a study is planned, run against its control, and compared with another run
   expect(gateOf(project, 'first').comparisons).toMatchObject([
     { treatment: 'worse', against: 'mine/open', verdict: 'regression' },
   ])
+  // Twelve equal results have an error of √3 / 12, and 2.326 of those leave alpha in one tail.
+  expect(gateOf(project, 'first').comparisons[0].bounds[1]).toBeCloseTo(-1 + (2.326 * Math.sqrt(3)) / 12, 3)
   expect((await plan()).seconds).toBeGreaterThan(0)
 
   project.write({

@@ -117,6 +117,17 @@ test('only the wire says whether the provider ended a trial', async () => {
   expect(records.forged.usage).toMatchObject({ model_calls: 0, cost_usd: 0, source: 'gateway', complete: true })
 })
 
+test('a hosted tool reaches the provider only if the suite allows it', async () => {
+  const upstream = await provider()
+  const using = (type) => `${callModel({ tools: [{ type }] })} && echo 42 > output.md`
+  const { rewards } = await runScripts(
+    { listed: using('web_search'), unlisted: using('code_interpreter') },
+    { agent: { model, allow: { hosted_tools: ['web_search'] } }, env: envFor(upstream) },
+  )
+  expect(rewards.listed).toBe(1)
+  expect(upstream.calls.map(({ body }) => body.tools)).toEqual([[{ type: 'web_search' }]])
+})
+
 test('an agent that never stops calling is stopped at its cost limit, and scored', async () => {
   const upstream = await provider()
   const { records } = await runScripts(

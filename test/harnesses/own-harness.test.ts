@@ -7,7 +7,7 @@ import { callModel } from '../support/trials.ts'
 
 const fake = ['node', join(repository, 'test/support/fake-acp-agent.mjs')]
 
-function projectWith(description, agent = {}) {
+function projectWith(description, agent = {}, suite = {}) {
   return createProject({
     ...answerTask('tasks/answer', { 'environment/MINE.md': 'ambient' }),
     'skills/method/SKILL.md': '---\nname: method\ndescription: How.\n---\nAnswer 42.\n',
@@ -19,6 +19,7 @@ function projectWith(description, agent = {}) {
       retries: 0,
       agents: { a: { harness: '../mine.ts', ...agent } },
       treatments: { guided: { skills: ['../skills/method'] } },
+      ...suite,
     },
   })
 }
@@ -38,6 +39,20 @@ test("a user's description makes a harness of an ACP agent", async () => {
   const wire = project.trialFile(record, 'logs/acp.jsonl')
   expect(wire).toContain('"_meta":{"quiet":true}')
   expect(wire).not.toContain('Skills:')
+})
+
+test('opening a skill counts as reading it, unless the agent opens them all as it starts', async () => {
+  const agents = { a: { harness: '../mine.ts' }, b: { harness: '../lazy.ts' } }
+  const command = JSON.stringify([...fake, 'crashes', 'grep -o 42 ~/.mine/skills/method/SKILL.md > output.md'])
+  const project = projectWith(`{ command: ${command}, skillsFolder: '.mine/skills' }`, {}, { agents })
+  project.write({ 'lazy.ts': project.read('mine.ts').replace('skillsFolder', 'scansSkills: false, skillsFolder') })
+  await project.aec(['run'])
+  const [scanning, lazy] = project
+    .records()
+    .map(({ evaluation, treatment }) => [evaluation.reward, treatment.skills[0].read])
+  expect(scanning).toEqual([1, false])
+  // It is unknown on a file system that keeps no access times.
+  expect(lazy).toEqual([1, expect.toBeOneOf([true, null])])
 })
 
 test('an agent that puts another model in the place of its own gets no score', async () => {
@@ -74,7 +89,13 @@ test.for([
   ["{ act() {}, preflight() { throw new Error('no') } }", {}, 'mine.ts: "preflight" failed: no'],
   ["{ command: ['sh'], preflight: () => ({ version: '1' }) }", {}, 'it needs the key "programs"'],
   ['{}', { harness: 'claude', model: 'acme/large' }, 'needs a "model" of anthropic, not "acme/large"'],
-])('refuses %s with %j', async ([description, agent, words]) => {
-  const { exitCode, stderr } = await projectWith(description, agent).aec(['run'])
+  [
+    "{ command: ['sh'], statesCost: false }",
+    { model: 'acme/large' },
+    'the agent reports no cost',
+    { limits: { cost_usd: 1 } },
+  ],
+])('refuses %s with %j', async ([description, agent, words, suite]) => {
+  const { exitCode, stderr } = await projectWith(description, agent, suite).aec(['run'])
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining(words)])
 })

@@ -55,12 +55,20 @@ console.log((await runTrial({ task: 'tasks/answer', agent: { harness: 'oracle' }
 })
 
 test('aec run-local runs a package or a world with no suite file', async () => {
-  const project = createProject(answerTask())
+  const skill = (name: string) => ({ [`${name}/SKILL.md`]: `---\nname: ${name}\ndescription: How.\n---\n41\n` })
+  const project = createProject({ ...answerTask(), ...skill('one'), ...skill('two') })
   const local = async (...args: string[]) =>
     JSON.parse((await project.aec(['run-local', '--isolation', SAME_USER, '--json', ...args])).stdout)
-  expect(await local('tasks/answer', '--harness', 'command', '--', 'bash', '-c', 'echo 41')).toMatchObject({
+  const flags = ['--harness', 'command', '--skill', 'one', '--skill', 'two', '--time', '15m']
+  expect(
+    await local('tasks/answer', ...flags, '--', 'bash', '-c', 'tail -1 "$AEC_SKILLS_DIR/two/SKILL.md"'),
+  ).toMatchObject({
     evaluation: { reward: 0.5 },
+    treatment: { name: 'guided', skills: [{ name: 'one' }, { name: 'two' }] },
   })
+  // The task's own limit would let it finish.
+  const late = await local('tasks/answer', '--harness', 'command', '--time', '0.1', '--', 'sleep', '20')
+  expect(late.outcome.host_truncation).toBe('time')
   expect(await local('dam-seepage', '--seed', '3', '--harness', 'oracle')).toMatchObject({
     task: { id: 'dam-seepage/seed-3' },
     evaluation: { reward: 1 },
