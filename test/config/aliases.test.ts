@@ -21,7 +21,7 @@ const { value } = fc.letrec((tie) => ({
     ),
   ),
 }))
-const HEAD = '- [&a 0, &b [*a ], &c { r: *b }, &base { q: *c , s: *a }]\n'
+const HEAD = '- [&c { r: &b [&a 0, *a ] }, &base { q: *c , s: *a }]\n'
 
 function reader() {
   const project = createProject()
