@@ -9,6 +9,8 @@ import { expandHeredoc, expandWord, type Lookup, splitWords } from './docker-wor
 const UNFOLLOWED_FLAGS = ['from', 'parents', 'exclude']
 /** Stands for what only the build's shell would know. No path holds it. */
 const UNKNOWN = '\0'
+/** A `cd` between brackets lasts until they close. */
+const SUBSHELL = /(^|[;&|])\s*\(([^()]*)\)/g
 
 export interface CopyStep {
   action: 'copy'
@@ -22,9 +24,7 @@ export interface CopyStep {
 
 /** What a step does to the image's files. Paths are absolute, and those of `rm` and `chmod` may hold `*`. */
 export type Step =
-  | CopyStep
-  | { action: 'mkdir' | 'rm'; path: string }
-  | { action: 'chmod'; path: string; executable?: boolean; recursive: boolean }
+  CopyStep | { action: 'mkdir' | 'rm' | 'chmod'; path: string; executable?: boolean; recursive: boolean }
 
 /** What the last stage of a Dockerfile says about files and variables. We build no image, so the rest is only listed. */
 export interface Image {
@@ -112,21 +112,24 @@ function wordsOf(instruction: Instruction): string[] {
 /** The plain `mkdir`, `rm` and `chmod` commands of a `RUN`. A file that the image removes may well be the answer's source. */
 function shellSteps(line: string, start: string, lookup: Lookup): Step[] {
   const commands: string[][] = [[]]
-  for (const word of splitWords(line)) {
+  for (const word of splitWords(line.replace(SUBSHELL, '$1 pushd . ; $2 ; popd'))) {
+    if (word.startsWith('#')) break
     if (/^[;&|]/.test(word)) commands.push([])
     else commands.at(-1)?.push(/[<>`(~]|(?<!\$)\{/.test(word) ? UNKNOWN : word)
   }
   let here = start
+  const earlier: string[] = []
   return commands.flatMap(([action, ...written]): Step[] => {
     const words = written.map((word) => expandWord(word, (name) => lookup(name) ?? UNKNOWN))
-    const operands = words.filter((word, index) => !word.startsWith('-') && words[index - 1] !== '-m')
-    const mode = action === 'chmod' ? operands.shift() : undefined
+    const operands = words.filter((word, index) => /^[^-]/.test(word) && words[index - 1] !== '-m')
+    const mode = action === 'chmod' ? (operands.shift() ?? '') : ''
     const paths = operands.map((word) => posix.resolve(here, word)).filter((path) => !path.includes(UNKNOWN))
-    if (action === 'cd') here = paths[0] ?? `/${UNKNOWN}`
-    if (action === 'mkdir' || action === 'rm') return paths.map((path) => ({ action, path }))
-    if (!mode) return []
-    const change = { executable: makesExecutable(mode), recursive: words.includes('-R') }
-    return paths.map((path) => ({ action: 'chmod', path, ...change }))
+    if (action === 'pushd') earlier.push(here)
+    if (action === 'cd' || action === 'pushd') here = paths[0] ?? `/${UNKNOWN}`
+    if (action === 'popd') here = earlier.pop() ?? here
+    if (action !== 'mkdir' && action !== 'rm' && action !== 'chmod') return []
+    const recursive = words.some((word) => /^(-[a-z]*r|--recursive)/i.test(word))
+    return paths.map((path) => ({ action, path, recursive, executable: makesExecutable(mode) }))
   })
 }
 

@@ -28,7 +28,7 @@ export function applySteps({ steps, workdirs }: Image, files: Sources, context: 
       for (const [path, file] of copies(step, context, folders, missing)) add(path, withBit(file, step.executable))
     } else if (step.action === 'mkdir') add(step.path, null)
     else {
-      const below = step.action === 'chmod' && !step.recursive ? '' : '|/'
+      const below = step.recursive ? '|/' : ''
       const named = new RegExp(`^${literalPattern(step.path).replaceAll('\\*', '(?!(?<=/)\\.)[^/]*')}($${below})`)
       for (const [path, file] of files) {
         if (!named.test(path)) continue

@@ -31,6 +31,10 @@ test.for([
   ['COPY . .\nRUN python key.py && rm key.py; cd data && rm -rf sub *.tmp', 'a.csv b.csv data/d.txt'],
   ['COPY a.csv .\nRUN rm -rf $OUT/* "$(ls)"; echo "a; rm a.csv"; cd $OUT; rm a.csv', 'a.csv'],
   ['COPY . .\nRUN chmod +x *.py data && chmod -R 755 data/sub && rm ./*.csv', 'data/d.txt data/sub/s.txt* key.py*'],
+  ['COPY a.csv .\nRUN (cd /src && rm a.csv && make) && pushd /src && rm -rf * && popd', 'a.csv'],
+  ['COPY *.csv .\nRUN (cd /src && make); pushd /src; popd; rm b.csv', 'a.csv'],
+  ['ARG X=""\nCOPY a.csv .\nRUN rm -rf "$X" # not a.csv', 'a.csv'],
+  ['COPY . .\nRUN rm -f *', 'data/d.txt data/sub/s.txt'],
   ['RUN <<EOF\nCOPY key.py .\nEOF\nCOPY --exclude=*.py . .\nCOPY optiona[l] a.csv ./', 'a.csv'],
 ])('%j stages %s', ([steps, listing]) => {
   expect(read(`FROM x\nWORKDIR /app\n${steps}\n`)).toMatchObject({ listing, missing: [], outside: [] })
