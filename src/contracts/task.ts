@@ -12,8 +12,8 @@ export interface Task<State = unknown> {
   /** Covers what the agent is given. Like the verifier's, it does not depend on where the project lies. */
   digest: string
   verifierDigest: string
-  /** A package's prompt. */
-  instruction?: string
+  /** Whether the agent may be meant to write the command or module of this name. */
+  asksFor?(name: string): boolean
   /** Steps of its Dockerfile that are not run, and whose results the host has to supply. */
   unbuilt?: string[]
   /** The files and folders that make up the task. Agents never see them. */

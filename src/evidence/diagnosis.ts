@@ -43,12 +43,12 @@ export function diagnose(folder: string, unbuilt: string[] = []): string {
   ].join('')
 }
 
-/** True if a verifier could not find a command or a module, other than one that the instruction asks the agent for. */
-export function verifierLacksTool(folder: string, instruction: string): boolean {
+/** The commands and modules that a verifier could not find. */
+export function missedByVerifier(folder: string): string[] {
   const logs = `${readLog(folder, 'verifier/stderr.log')}\n${readLog(folder, 'verifier/stdout.log')}`
   const sign =
-    /line \d+: ([\w.+-]{1,80}): command not found|No module named '?(\w{1,80})|Cannot find package '([^']{1,80})/g
-  return [...logs.matchAll(sign)].some(([, ...names]) => !instruction.includes(names.join('')))
+    /(?:line|sh:) \d+: ([\w.+-]{1,80}): (?:command )?not found|No module named '?(\w{1,80})|Cannot find (?:module|package) '([^'/.][^']{0,80})/g
+  return [...logs.matchAll(sign)].map(([, ...names]) => names.join(''))
 }
 
 function readLog(folder: string, name: string): string {

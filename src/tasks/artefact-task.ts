@@ -39,7 +39,7 @@ export function loadArtefactTask(folder: string): Task<FrozenWorkspace> {
     ]),
     verifierDigest: digestOf([digestFileSet(pack.tests), verifierSeconds, ...ifAny(pack.verifierEnv)]),
     solutionDigest: [digestFileSet(pack.solution), ...ifAny(pack.solutionEnv).map(digestOf)].join(),
-    instruction,
+    asksFor: (name) => asksFor(pack, name),
     unbuilt: pack.unbuilt,
     files: [folder, ...linkedFrom(pack.tests), ...linkedFrom(pack.solution)],
     linked: linkedFrom(pack.staged),
@@ -104,4 +104,13 @@ function solutionHarness(solver: string): Pick<Harness, 'act'> {
 
 function solutionFolder({ scratch }: Context): string {
   return join(scratch, 'solution')
+}
+
+/** What an image installs is a tool, whoever names it. Where it installs anything, so may be what a staged file imports. */
+function asksFor({ instruction, staged, unbuilt }: Package, name: string): boolean {
+  const word = new RegExp(`(?<![a-z\\d])${name.replace(/[^a-z\d]/gi, '.')}(?![a-z\\d])`, 'i')
+  const installs = unbuilt.filter((step) => /\binstall\b/.test(step))
+  const texts = installs.length > 0 ? [] : [...staged.values()].map(({ text }) => text ?? '')
+  const names = (text: string): boolean => word.test(text)
+  return [instruction, ...staged.keys(), ...texts].some(names) && !installs.some(names)
 }

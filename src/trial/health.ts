@@ -3,7 +3,7 @@ import { InvalidTrial } from '../contracts/errors.ts'
 import type { Cell, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Score } from '../contracts/task.ts'
-import { diagnose, verifierLacksTool } from '../evidence/diagnosis.ts'
+import { diagnose, missedByVerifier } from '../evidence/diagnosis.ts'
 import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
 import { removeSoon, scratchRoot } from '../isolation/index.ts'
 import type { Attempt } from './attempt.ts'
@@ -74,7 +74,7 @@ async function findFault(trial: Trial, signal: AbortSignal): Promise<string | nu
     if (invalid_reason && invalid_reason.code !== 'reward_out_of_range')
       throw new InvalidTrial(invalid_reason.code, invalid_reason.message)
     const subject = solved ? 'with its own solution' : 'on the untouched workspace'
-    const lacksTool = check && !solved && reward === 0 && verifierLacksTool(folder, task.instruction ?? '')
+    const lacksTool = check && !solved && reward === 0 && missedByVerifier(folder).some((name) => !task.asksFor?.(name))
     const fault = invalid_reason?.message ?? output_fault ?? (lacksTool ? LACKS_TOOL : null)
     if (!fault && !(solved && reward === 0)) return null
     return `${fault ? `${subject}, ${fault}` : 'its own solution scores 0'}${diagnose(folder, task.unbuilt)}`

@@ -101,11 +101,20 @@ test('with no solution, a verifier that lacks a tool scores nobody, unless the a
   const project = createProject({
     ...files('asked', 'Write rare-runner.'),
     ...files('lacking', 'Answer.'),
+    ...files('spelt', 'Write Rare_Runner.'),
+    ...files('shown', 'Follow SPEC.md.'),
+    'tasks/shown/environment/SPEC.md': 'Write rare-runner.',
+    ...files('installed', 'Use rare-runner.'),
+    'tasks/installed/environment/Dockerfile': 'FROM x\nRUN pip install rare-runner',
+    ...files('part', 'Ask the rare-runners.'),
+    'tasks/part/tests/test.sh': 'sh -c rare-runner; echo 0 > /logs/verifier/reward.txt',
     'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, agents: { a: shellAgent('true') } },
   })
   await project.aec(['run'])
   const outcomes = project.records().map(({ task, evaluation }) => [task.id, evaluation.invalid_reason?.code ?? 0])
-  expect(Object.fromEntries(outcomes)).toEqual({ asked: 0, lacking: 'verifier_unhealthy' })
+  const named = (wanted) => outcomes.flatMap(([id, outcome]) => (outcome === wanted ? id : [])).sort()
+  expect(named(0)).toEqual(['asked', 'shown', 'spelt'])
+  expect(named('verifier_unhealthy')).toEqual(['installed', 'lacking', 'part'])
   const { stdout } = await project.aec(['check', 'tasks/lacking', '--isolation', SAME_USER])
   expect(stdout).toContain('lacks: the command rare-runner')
 })
