@@ -11,14 +11,17 @@ export interface Violation {
   atKey?: boolean
 }
 
+/** Rules of later drafts, which draft-07 would pass over. */
+const LATER_RULE = /^(prefixItems|unevaluated\w+|dependent\w+|m(in|ax)Contains|\$(dynamic|recursive)Ref)$/
+
 // Optimising the generated code costs more at start-up than it ever saves.
 const ajv = new Ajv({
   code: { optimize: false },
   allErrors: true,
   verbose: true,
   strict: false,
-  // A misspelt keyword in a world's schema would otherwise let any argument through.
-  strictSchema: true,
+  strictSchema: 'log',
+  logger: { log() {}, error() {}, warn: refuseLostRule },
   keywords: ['expected'],
   validateFormats: false,
   // A world that is loaded again brings its schemas' ids again.
@@ -45,6 +48,15 @@ export function schemaFaults(owner: string, schema: unknown): string[] {
   } catch (error) {
     return [`the schema of "${owner}" is not JSON Schema (draft-07): ${messageOf(error)}`]
   }
+}
+
+/** An unknown keyword is an annotation, unless it looks like a rule: that one would let any argument through. */
+function refuseLostRule(warning: unknown): void {
+  const word = /unknown keyword: "(.+)"/.exec(String(warning))?.[1]
+  if (!word) return
+  const rules = Object.keys(ajv.RULES.all).filter((rule) => rule.length > 3 && !rule.startsWith('$'))
+  const isMeant = (rule: string): boolean => rule.startsWith(word) || distance(word, rule) <= word.length / 4
+  if (LATER_RULE.test(word) || rules.some(isMeant)) throw new Error(`unknown keyword: "${word}"`)
 }
 
 /** ` Did you mean "x"?` when one of the choices is near the word, or else the list of choices. */
