@@ -107,6 +107,13 @@ describe.concurrent('the ACP harness', () => {
     for (const text of ['not JSON', 'hologram', '50%']) expect(read('logs/acp.jsonl')).toContain(text)
   })
 
+  test("does not take another session's updates for the root's", async () => {
+    const { end, read } = await fake(['delegates'])
+    expect(end.finalText).toBe('The root speaks.')
+    expect(read('trajectory.jsonl')).not.toContain('The child speaks.')
+    expect(read('logs/acp.jsonl')).toContain('The child speaks.')
+  })
+
   test('does not wait for a child that holds the output of a crashed agent', async () => {
     const result = await fake(['crashes'])
     expect(result.end).toMatchObject({ completion: null, providerError: null, exitCode: 3, finalText: 'so far' })

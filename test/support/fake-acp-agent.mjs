@@ -80,6 +80,14 @@ const turns = {
     say('-key-123.')
     return done
   },
+  delegates() {
+    const child = (update) => send({ method: 'session/update', params: { sessionId: 'child', update } })
+    say('The root')
+    child({ sessionUpdate: 'tool_call', toolCallId: 'c1' })
+    say(' speaks.')
+    child({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'The child speaks.' } })
+    return done
+  },
   replies: () => JSON.parse(detail),
   noisy() {
     process.stdout.write('not JSON\n[1]\n{"level":"info"}\n')

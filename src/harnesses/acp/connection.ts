@@ -28,16 +28,19 @@ export async function connect(
     wire.add(from, what)
   }
   const pending = new Set<unknown>()
+  let root: unknown
   const incoming = new TransformStream<AnyMessage, AnyMessage>()
   const toClient = incoming.writable.getWriter()
 
   const dispatch = (message: JsonObject): void => {
     record('agent', { message })
-    const { update, toolCall } = asObject(message.params)
+    const { update, toolCall, sessionId } = asObject(message.params)
+    // What a subagent says and does under an id of its own is not the root's.
+    const report = root && sessionId && sessionId !== root ? () => {} : onUpdate
     // Some agents announce a call only here. Its content is what a person would be asked to approve, and no result.
     if (message.method === 'session/request_permission')
-      onUpdate({ ...asObject(toolCall), sessionUpdate: 'tool_call', content: null })
-    if (message.method === 'session/update') onUpdate(asObject(update))
+      report({ ...asObject(toolCall), sessionUpdate: 'tool_call', content: null })
+    if (message.method === 'session/update') report(asObject(update))
     else if ('method' in message ? 'id' in message : pending.delete(message.id)) {
       toClient.write(message as AnyMessage).catch(() => {})
     }
@@ -54,6 +57,7 @@ export async function connect(
   const writable = new WritableStream<AnyMessage>({
     write(message) {
       if ('method' in message && 'id' in message) pending.add(message.id)
+      if ('method' in message) root ??= asObject(message.params).sessionId
       record('client', { message })
       if (program.stdin.writable) program.stdin.write(`${JSON.stringify(message)}\n`)
     },
