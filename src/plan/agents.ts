@@ -96,12 +96,13 @@ export function digestAgent(
   // A harness is in memory by now, so an edit cannot reach a trial.
   const loaded = digestContents(harnessFiles, planning)
   // With no sandbox, an agent may keep its state beside its code.
-  const isFixed = ({ file }: Pin): boolean => mode !== 'development_same_user' || SOURCE.test(file)
+  const isFixed = ({ file }: Pin): boolean =>
+    mode !== 'development_same_user' || SOURCE.test(file) || installation.programs.includes(file)
   // As declared, not as resolved, so that the digest survives moving the project.
   const stated = { ...planning.declaration.config.agents?.[name], env, options }
   return {
     digest: digestOf([stated, installation.version, [...pins, ...read, ...loaded].map(({ digest }) => digest).sort()]),
-    pins: [...pins, ...read.flatMap(({ pins }) => pins.filter(isFixed))],
+    pins: [...pins, ...read.flatMap(({ pins }) => pins)].filter(isFixed),
   }
 }
 

@@ -1,5 +1,5 @@
 import { constants, existsSync, realpathSync, statSync } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import type { Pin } from '../contracts/plan.ts'
 import { digestPath } from '../evidence/digest.ts'
 import { pin } from '../evidence/pins.ts'
@@ -35,12 +35,14 @@ export function digestContents(paths: string[], planning: SuitePlanning, skip?: 
     return planning.shared.once(`contents ${skip?.name} ${planning.declaration.name} ${path}`, () => {
       const pins: Pin[] = []
       // People go on working in their project during a run, and may well send its output there.
-      const isPinned = !statSync(path).isDirectory() || !isBroad(realpathSync(path))
+      const real = realpathSync(path)
+      const isPinned = !statSync(real).isDirectory() || !isBroad(real)
       const digest = digestPath(
         path,
         (entry) => unseen(entry) || (skip?.(entry) ?? false),
         (file, digest) => {
-          if (isPinned && pins.length < MAX_PINS && !BY_PRODUCT.test(basename(file))) pins.push(pin(file, digest))
+          if (isPinned && pins.length < MAX_PINS && !isByProduct(relative(dirname(real), file)))
+            pins.push(pin(file, digest))
         },
       )
       return { digest, pins }
@@ -52,6 +54,10 @@ export function digestContents(paths: string[], planning: SuitePlanning, skip?: 
 export function isBesideCode({ file, dirent }: Entry): boolean {
   if (BY_PRODUCT.test(dirent.name) || (dirent.isDirectory() && isRuntime(file))) return true
   return !dirent.isSymbolicLink() && !allows(file, constants.R_OK)
+}
+
+function isByProduct(path: string): boolean {
+  return path.split('/').some((name) => BY_PRODUCT.test(name))
 }
 
 /** The lock file of the packages that a script can import. */

@@ -4,7 +4,9 @@ import type { Project } from '../config/project.ts'
 import { ConfigError, type Fault } from '../contracts/errors.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import { trialId } from '../evidence/trial-id.ts'
+import { baselineFileOf } from './gate-source.ts'
 import { planGates } from './gates.ts'
+import { refuseAmongSources } from './out-folder.ts'
 import { Planning } from './planning.ts'
 import { planSuite } from './suite.ts'
 
@@ -15,7 +17,7 @@ export type SuiteRequest = SuiteFile | { value: unknown; folder: string; file?: 
 export async function planSuites(
   project: Project,
   requests: SuiteRequest[],
-  { updateBaseline, queue }: { updateBaseline?: boolean; queue?: string } = {},
+  { updateBaseline, queue, out }: { updateBaseline?: boolean; queue?: string; out?: string } = {},
 ): Promise<Suite[]> {
   const faults: Fault[] = [...project.faults]
   const declarations = requests.flatMap((request) => declare(project, request, faults))
@@ -40,6 +42,7 @@ export async function planSuites(
       suites.push({ ...suite, gate: gates[index] ?? null, dependencies: [...suite.dependencies, ...project.files] })
   }
   if (faults.length > 0) throw new ConfigError(inReadingOrder(faults))
+  if (out) refuseAmongSources(out, project, suites, declarations.map(baselineFileOf))
   return suites
 }
 

@@ -1,8 +1,10 @@
 // No score may stand under a digest that does not cover what made it.
-import { mkdirSync, symlinkSync } from 'node:fs'
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { loadProject } from '../../src/config/project.ts'
+import { planSuites } from '../../src/plan/index.ts'
 import { needs } from '../support/needs.ts'
-import { answerTask, createProject, type Project, SAME_USER, shellAgent } from '../support/project.ts'
+import { answerTask, createProject, type Project, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 const suite = (agent, more = {}) => ({ tasks: ['../tasks'], isolation: SAME_USER, agents: { a: agent }, ...more })
 const outcomes = (project: Project) =>
@@ -39,6 +41,35 @@ test('a same-user agent may keep state in its mount, and people may work in a mo
   project.write({ 'suites/s.yaml': suite({ ...agent, mounts: ['../lib', '..'] }) })
   await project.aec(['run'])
   expect(outcomes(project)).toEqual([1])
+})
+
+test('a same-user agent may write to a file that its script names, and to a folder of logs in its mount', async () => {
+  const project = createProject({
+    ...answerTask(),
+    'agent/run.sh': 'cd $(dirname $0); echo | tee -a "calls.txt" logs/*.md >&2; echo 42',
+    'agent/calls.txt': '',
+    'agent/logs/today.md': '',
+    'suites/s.yaml': suite({ harness: 'command', command: ['bash', '../agent/run.sh'], mounts: ['../agent'] }),
+  })
+  await project.aec(['run'])
+  expect([outcomes(project), project.read('agent/logs/today.md')]).toEqual([[1], '\n'])
+})
+
+test("a run's folder may hold other files and a baseline, but is never among the sources", async () => {
+  const project = createProject({
+    ...answerTask(),
+    'lib/tool.py': '',
+    'ci/coverage/index.js': '',
+    'ci/b.json': readFileSync(`${repository}/assets/templates/project/suites/baselines/example.json`),
+    'suites/s.yaml': suite(shellAgent('true', { mounts: ['../lib'] }), { gate: { baseline: '../ci/b.json' } }),
+  })
+  symlinkSync('tasks', project.path('link'))
+  const loaded = await loadProject(project.root)
+  const plan = (out) =>
+    planSuites(loaded, [{ file: project.path('suites/s.yaml') }], { out: project.path(out), updateBaseline: true })
+  for (const out of ['tasks', 'link', 'tasks/answer/environment/run', 'lib', 'suites', '.'])
+    await expect(plan(out), out).rejects.toThrow("would mix the run with the project's source")
+  for (const out of ['ci', 'new/run']) expect(await plan(out)).toHaveLength(1)
 })
 
 test('resume sees an edit to a workspace package that a folder of JavaScript depends on', async () => {
