@@ -4,6 +4,7 @@ import type baseline from './baseline.json'
 
 export const SCENARIOS = ['design-10yr', 'major-100yr'] as const
 const MAX_TIME_STEPS = 10_000
+const MAX_PIPES = 32
 
 /** One complete set of inputs. */
 export type Payload = typeof baseline
@@ -19,10 +20,11 @@ export interface HydraulicProfile {
 }
 
 const coefficient = { ...aboveZero, maximum: 1, expected: 'a number above 0, and at most 1' }
+const share = { ...atLeastZero, maximum: 1, expected: 'a number from 0 to 1' }
 const seconds = { ...whole, minimum: 1, expected: 'whole seconds, 1 or more' }
 
 const payload = shape({
-  catchments: listOf(shape({ catchment_id: text, area_ha: aboveZero, runoff_coefficient: coefficient }), 1, 100),
+  catchments: listOf(shape({ catchment_id: text, area_ha: aboveZero, runoff_coefficient: share }), 1, 100),
   scenarios: listOf(
     shape({
       scenario_id: oneOf(...SCENARIOS),
@@ -58,7 +60,7 @@ const payload = shape({
     }),
   }),
   network: shape({
-    pits: listOf(shape({ node_id: text, rim_elevation_m: number }), 1, 20),
+    pits: listOf(shape({ node_id: text, rim_elevation_m: number }), 1, MAX_PIPES),
     pipes: listOf(
       shape({
         pipe_id: text,
@@ -71,7 +73,7 @@ const payload = shape({
         minor_loss_coefficient: atLeastZero,
       }),
       1,
-      20,
+      MAX_PIPES,
     ),
     tailwater_node_id: text,
     tailwater_elevation_m: number,

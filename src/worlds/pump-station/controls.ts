@@ -1,5 +1,5 @@
 import type { WorldAction } from '../../contracts/world.ts'
-import { shape, text, texts } from '../schemas.ts'
+import { shape } from '../schemas.ts'
 import { isComplete, raise } from './backlog.ts'
 import { suspendWork } from './field-work.ts'
 import { JOBS } from './jobs.ts'
@@ -43,7 +43,7 @@ type Review = Record<(typeof REVIEW_KEYS)[number], string>
 export const controls = {
   operations_review: {
     description: 'Release a pump after its verification or inspection.',
-    schema: shape(texts(...REVIEW_KEYS)),
+    schema: shape(strings(...REVIEW_KEYS)),
     step: transact(review),
   },
   host_continuation: {
@@ -57,12 +57,12 @@ export const controls = {
   },
   common_boundary: {
     description: "Cut or restore the station's power or discharge.",
-    schema: shape({ authority_id: text, boundary_kind: text, available: { type: 'boolean' } }),
+    schema: shape({ ...strings('authority_id', 'boundary_kind'), available: { type: 'boolean' } }),
     step: transact(setBoundary),
   },
   process_outcome: {
     description: 'Fail the active functional check or verification.',
-    schema: shape({ authority_id: text, process_id: text, outcome: text, evidence_id: text }),
+    schema: shape(strings('authority_id', 'process_id', 'outcome', 'evidence_id')),
     step: transact(failWork),
   },
 } satisfies Record<string, WorldAction<Station>>
@@ -87,6 +87,11 @@ export function readyReview(station: Station): Review | undefined {
     }
   }
   return undefined
+}
+
+/** Unlike an action's, a control's text may be blank: the rule that reads it then gives its own code. */
+function strings(...keys: string[]): Record<string, object> {
+  return Object.fromEntries(keys.map((key) => [key, { type: 'string', expected: 'text' }]))
 }
 
 function review(station: Station, request: Review): string {

@@ -57,7 +57,9 @@ function search({ profile, now }: Station, { query, scope = 'all', limit }: Sear
     const body = `${document.title} ${document.text}`.toLowerCase()
     const visible = document.available_at <= now && (scope === 'all' || document.scopes.includes(scope))
     if (!visible || !wanted.some((token) => body.includes(token))) return []
-    return { document, hits: tokensOf(body).filter((token) => wanted.includes(token)).length }
+    const words = tokensOf(body)
+    // A token that the query repeats counts each time.
+    return { document, hits: wanted.flatMap((token) => words.filter((word) => word === token)).length }
   })
   matches.sort((a, b) => b.hits - a.hits || (a.document.version_id < b.document.version_id ? -1 : 1))
   return matches[0]?.document
