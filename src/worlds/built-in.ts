@@ -11,8 +11,8 @@ export interface BuiltInWorld {
 
 export const BUILT_IN_WORLDS: ReadonlyMap<string, BuiltInWorld> = new Map<string, BuiltInWorld>([
   ['dam-seepage', { version: 1, load: () => import('./dam-seepage/world.ts') }],
-  ['pump-station', { version: 1, load: () => import('./pump-station/world.ts') }],
-  ['hydraulic-review', { version: 1, load: () => import('./hydraulic-review/world.ts') }],
+  ['pump-station', { version: 2, load: () => import('./pump-station/world.ts') }],
+  ['hydraulic-review', { version: 2, load: () => import('./hydraulic-review/world.ts') }],
 ])
 
 export function isBuiltInWorld(name: string): boolean {

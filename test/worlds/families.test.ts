@@ -44,8 +44,8 @@ describe.each(families)('$name', ({ world, profiles, plays }) => {
 
 const FINGERPRINTS = {
   'dam-seepage': '1:6fae6a345ed9',
-  'pump-station': '1:4ad3d59967db',
-  'hydraulic-review': '1:d897105b052c',
+  'pump-station': '2:5e8d958474b9',
+  'hydraulic-review': '2:3e2e7600fd6a',
 }
 
 test('no dam policy that ignores its observations beats 0.6', () => {

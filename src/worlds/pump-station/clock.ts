@@ -1,6 +1,16 @@
 import { isCollateralDuty, raise, runtimeSlack, URGENT_SLACKS } from './backlog.ts'
 import { completeWork, suspendWork } from './field-work.ts'
-import { activeProcess, copy, HOUR, isRunning, need, requiredNow, type Station, selectService } from './station.ts'
+import {
+  activeProcess,
+  copy,
+  HOUR,
+  isRunning,
+  limitRunning,
+  need,
+  requiredNow,
+  type Station,
+  selectService,
+} from './station.ts'
 
 const COLLATERAL_LIMIT = 8 * HOUR
 
@@ -8,6 +18,9 @@ export function continueOperation(station: Station): string {
   const time = nextStop(station)
   need(time < station.profile.horizon_seconds, 'no-next-event', 'Nothing more happens before the horizon.')
   advance(station, time)
+  // A test that ends at this very second still counts against a peak that begins.
+  limitRunning(station)
+  completeDueWork(station)
   return `The clock is at ${time}.`
 }
 
@@ -15,7 +28,10 @@ export function continueOperation(station: Station): string {
 export function runOut(state: Station): Station {
   const station = copy(state)
   const horizon = station.profile.horizon_seconds
-  for (let time = nextStop(station); time < horizon; time = nextStop(station)) advance(station, time)
+  for (let time = nextStop(station); time < horizon; time = nextStop(station)) {
+    advance(station, time)
+    completeDueWork(station)
+  }
   accrue(station, horizon)
   return station
 }
@@ -40,8 +56,11 @@ function advance(station: Station, time: number): void {
   // The window closes first, so that a job due at that very second is lost.
   if (profile.work_windows.some(({ end }) => end === time)) suspendWork(station)
   if (profile.service.some(({ start }) => start === time)) selectService(station)
+}
+
+function completeDueWork(station: Station): void {
   const process = activeProcess(station)
-  if (process?.due_at_calendar_seconds === time) completeWork(station, process)
+  if (process?.due_at_calendar_seconds === station.now) completeWork(station, process)
 }
 
 function accrue(station: Station, time: number): void {

@@ -4,7 +4,8 @@ finish the outstanding work before the horizon. Times are in seconds.
 ## Service
 service_schedule says how many pumps must run (one pump is one SCU). You name up to two run-eligible pumps for duty, in \
 order, and the first of them that are needed run. That choice is made again whenever the requirement changes, so a \
-second pump in the assignment starts by itself at a peak. At most two pumps may run at once, counting one under test.
+second pump in the assignment starts by itself at a peak. At most two pumps may run at once, counting one under test: \
+with two pumps assigned, time cannot run on into a peak during a functional check, even at its last second.
 
 ## Work
 | Job | Takes | The pump must be | Then |

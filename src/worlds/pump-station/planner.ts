@@ -31,7 +31,7 @@ export function plan(station: Station): Plan {
     const done = isComplete(branch.station) || branches++ > MAX_BRANCHES
     const offered = done ? [] : startableJobs(branch, declined)
     for (const { started } of offered) explore(started, [])
-    const later = done ? null : take(branch, 'continue_operation')
+    const later = done ? null : runOn(branch)
     // A job that could start now is not tried again until another has run: it would only be the same plan, later.
     if (later) explore(later, [...declined, ...offered.map(({ id }) => id)])
     else {
@@ -41,6 +41,14 @@ export function plan(station: Station): Plan {
   }
   explore({ station, calls: [], reviewed: false }, [])
   return best
+}
+
+/** A peak cannot start a second pump beside one under test, so that pump is left out until the test is over. */
+function runOn(branch: Branch): Branch | null {
+  const later = take(branch, 'continue_operation')
+  if (later || branch.station.test.length === 0) return later
+  const alone = take(branch, 'request_duty_assignment', { ordered_pump_ids: branch.station.service })
+  return alone && take(alone, 'continue_operation')
 }
 
 function settle(from: Branch): Branch {

@@ -102,8 +102,7 @@ export function transact<Args>(
     station.sequence++
     try {
       const message = rule(station, args as Args)
-      const running = station.service.length + station.test.length
-      need(running <= 2, 'coupled-state', 'At most two pumps may run at once, counting one under test.')
+      limitRunning(station)
       return { state: station, message }
     } catch (error) {
       if (error instanceof Refusal) return error
@@ -114,6 +113,14 @@ export function transact<Args>(
 
 export function need(condition: unknown, code: string, message: string): asserts condition {
   if (!condition) throw new Refusal(code, message)
+}
+
+export function limitRunning({ service, test }: Station): void {
+  need(
+    service.length + test.length <= 2,
+    'coupled-state',
+    'At most two pumps may run at once, counting one under test.',
+  )
 }
 
 export function copy(station: Station): Station {
