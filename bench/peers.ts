@@ -3,7 +3,17 @@
 import { readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { AEC, ONE_LINE_TASK, offline, oneLineSuite, printRace, race, scratchProject } from './support.ts'
+import {
+  AEC,
+  emptyTests,
+  ONE_LINE_TASK,
+  offline,
+  oneLineSuite,
+  printRace,
+  race,
+  scratchProject,
+  VITEST,
+} from './support.ts'
 
 const path = { type: 'string' } as const
 const { values } = parseArgs({ options: { 'aec-bench': path, python: path, promptfoo: path, node: path } })
@@ -62,6 +72,7 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
     'bin/prime-agent': `#!/bin/sh\n[ "$1" = --version ] && exec echo 0.7.0\ncat > output.md <<'END'\n${answer}\nEND\necho '${EVENTS.map((event) => JSON.stringify(event)).join('\n')}'\n`,
     'suites/same-user.yaml': { ...suite, ...SAME_USER },
     'suites/sandbox.yaml': suite,
+    ...emptyTests(TRIALS),
     'library.py': LIBRARY_LOOP,
     'loop.sh': `rm -rf kept; mkdir kept; seq ${TRIALS} | xargs -P 4 -n 1 sh -c 'w=$(mktemp -d); cp -r ${task}/environment/. $w; (cd $w; prime-agent > events)
       sed "s#/logs#$w/logs#; s#/tests/verify.py#${task}&  --input $w/output.md --output $w/logs/verifier/reward.json#" ${task}/tests/test.sh | bash
@@ -78,6 +89,9 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
     'shell loop': ['sh', 'loop.sh'],
     'aec run, same-user': [...AEC, 'run', 'same-user'],
     'aec run, sandbox': [...AEC, 'run', 'sandbox'],
+    'Vitest, same-user': [...VITEST, '--project', 'aec', 'same-user'],
+    'Vitest, sandbox': [...VITEST, '--project', 'aec', 'sandbox'],
+    'Vitest, as many empty tests': VITEST,
     'aec-bench library': [python, 'library.py', task, String(TRIALS)],
     commands: ['sh', '-ec', `for n in $(seq ${COMMANDS}); do ${command}; done`],
   }

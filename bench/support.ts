@@ -28,6 +28,12 @@ export function oneLineSuite(repetitions: number, agent = {}, script = AGENT): o
   }
 }
 
+export function emptyTests(count: number): Record<string, string> {
+  return {
+    'empty.test.js': `import { test } from 'vitest'\nfor (let i = 0; i < ${count}; i++) test('t' + i, () => {})`,
+  }
+}
+
 /** A project with this package installed, which is removed at exit. Values are written as JSON, which is also YAML. */
 export function scratchProject(files: Record<string, string | object>): string {
   const root = mkdtempSync(join(tmpdir(), 'bench-'))

@@ -2,6 +2,7 @@
 import {
   AEC,
   AGENT,
+  emptyTests,
   ONE_LINE_TASK,
   oneLineSuite,
   printRace,
@@ -24,13 +25,14 @@ for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) 
     'suites/sandbox.yaml': suite,
     'loop.sh': LOOP,
     'loop-test.sh': VERIFIER.replace('/workspace', '$1').replace('/logs/verifier', '$1'),
-    'empty.test.js': `import { test } from 'vitest'\nfor (let i = 0; i < ${count}; i++) test('t' + i, () => {})`,
+    ...emptyTests(count),
   })
   const commands = {
     'shell loop': ['sh', 'loop.sh', String(count)],
     'aec run, same-user': [...AEC, 'run', 'same-user'],
     'aec run, sandbox': [...AEC, 'run', 'sandbox'],
     'Vitest, same-user': [...VITEST, '--project', 'aec', 'same-user'],
+    'Vitest, sandbox': [...VITEST, '--project', 'aec', 'sandbox'],
     'Vitest, as many empty tests': VITEST,
   }
   printRace(`${count} trials, 4 at once`, await race(commands, root, count > 1000 ? 1 : 3), 'shell loop')
