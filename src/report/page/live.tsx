@@ -7,8 +7,10 @@ import { href } from './route.ts'
 import { ask } from './server.ts'
 
 export function LiveTrials({ live: { planned, done, spent_usd, running } }: { live: LiveStatus }): VNode {
+  // A total of 0 may only mean that no cost is known.
+  const spent = spent_usd > 0 ? ` · ${formatCost(spent_usd)} spent` : ''
   return (
-    <Card title="Running now" hint={`${done} of ${planned} done · ${formatCost(spent_usd)} spent`}>
+    <Card title="Running now" hint={`${done} of ${planned} done${spent}`}>
       <progress max={planned} value={done} aria-label="Trials done" />
       <table>
         <FiguresHead name="Trial" figures={['Time', 'Model calls', 'Cost']} />
