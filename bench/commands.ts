@@ -7,7 +7,7 @@ import { execa } from 'execa'
 import type { SuiteManifest } from '../dist/src/contracts/manifest.js'
 import { readManifest, readTrials, writeRecord } from '../dist/src/evidence/run-folder.js'
 import { trialFolder } from '../dist/src/evidence/trial-id.js'
-import { walk } from '../dist/src/evidence/walk.js'
+import { walk } from '../dist/src/files/walk.js'
 import { AEC, ONE_LINE_TASK, oneLineSuite, repository, scratchProject } from './support.ts'
 
 type Commands = Record<string, string[]>

@@ -9,12 +9,12 @@ import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
 import { request } from 'undici'
 import type { AgentSettings } from '../dist/src/contracts/plan.js'
+import { removeTree, scratchRoot } from '../dist/src/environments/index.js'
 import { Redactor } from '../dist/src/evidence/redactor.js'
 import { TrialEvidence } from '../dist/src/evidence/trial-evidence.js'
 import { pricerFor } from '../dist/src/gateway/prices.js'
 import { type Upstream, upstreamOf } from '../dist/src/gateway/providers.js'
 import { startGateway } from '../dist/src/gateway/server.js'
-import { removeTree, scratchRoot } from '../dist/src/isolation/index.js'
 import { TrialMeter } from '../dist/src/trial/meter.js'
 
 const [MODEL, TOKEN] = ['gpt-5.5', 'token-of-the-trial']

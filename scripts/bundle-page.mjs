@@ -3,7 +3,7 @@ import { hash } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'rolldown'
-import { ownPath } from '../dist/src/contracts/own-package.js'
+import { ownPath } from '../dist/src/input/own-package.js'
 import { DATA_SLOT } from '../dist/src/report/page-data.js'
 import { licencesOf } from './licences.mjs'
 

@@ -1,5 +1,4 @@
 export type { Context, Evidence, Meter } from './contracts/context.ts'
-export { ConfigError } from './contracts/errors.ts'
 export type { Harness, Installation, ModelAccess, Session, SessionEnd } from './contracts/harness.ts'
 export type { Box, IsolationMode } from './contracts/isolation.ts'
 export type { RunManifest } from './contracts/manifest.ts'
@@ -26,8 +25,10 @@ export type {
   WorldScore,
 } from './contracts/world.ts'
 export type { AcpDescription, Launch } from './harnesses/acp/description.ts'
+export { ConfigError } from './input/errors.ts'
 export { defineConfig, defineHarness, defineSuite } from './library/define.ts'
 export { planTrials, readRun, runExperiment, runTrial } from './library/lazy.ts'
 export type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './library/types.ts'
 export { runWorldActorSession, type WorldSessionOptions } from './library/world-session.ts'
+export { InvalidTrial } from './validity/invalid-trial.ts'
 export { defineWorld } from './worlds/define-world.ts'

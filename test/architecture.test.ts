@@ -5,7 +5,7 @@ import { filesBelow, repository } from './support/project.ts'
 
 /** Imports point down this list, never up. */
 const LAYERS =
-  'cli vitest reporters index.ts library viewer run report trial plan config harnesses tasks worlds gateway isolation evidence analysis contracts'.split(
+  'cli vitest reporters index.ts library viewer run report gate trial plan config harnesses scorers tasks worlds gateway environments evidence analysis files providers validity input contracts'.split(
     ' ',
   )
 
@@ -27,7 +27,7 @@ const imports = sources.flatMap((file) =>
 
 function isAllowed(from: string, to: string) {
   if (from === to) return true
-  if (from === 'agent' || to === 'agent') return to === 'contracts'
+  if (from === 'agent' || to === 'agent') return ['contracts', 'input', 'providers'].includes(to)
   if (from === 'harnesses' && (to === 'worlds' || to === 'tasks')) return false
   return LAYERS.includes(from) && LAYERS.indexOf(from) < LAYERS.indexOf(to)
 }
@@ -40,4 +40,12 @@ test('imports point one way', () => {
 
 test('the analysis is pure', () => {
   expect(imports.filter(({ from, to }) => from === 'analysis' && /^node:(?!module|crypto)/.test(to))).toEqual([])
+})
+
+test('the contracts hold no logic', () => {
+  const withLogic = sources.filter(
+    (file) =>
+      layerOf(file) === 'contracts' && /^(export )?(async )?(function|class) /m.test(readFileSync(file, 'utf8')),
+  )
+  expect(withLogic).toEqual([])
 })

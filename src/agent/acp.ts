@@ -3,8 +3,8 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { Readable, Writable } from 'node:stream'
 import { agent, type ContentBlock, ndJsonStream, RequestError } from '@agentclientprotocol/sdk'
-import { messageOf } from '../contracts/errors.ts'
-import { version } from '../contracts/own-package.ts'
+import { messageOf } from '../input/errors.ts'
+import { version } from '../input/own-package.ts'
 import { type AgentSetup, Conversation } from './conversation.ts'
 
 const INTERNAL_ERROR = -32603

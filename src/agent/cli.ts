@@ -2,8 +2,8 @@ import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { Command } from 'commander'
 import { type AgentOptions, agentOptionsSchema } from '../contracts/built-in-agent.ts'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
-import { version } from '../contracts/own-package.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { version } from '../input/own-package.ts'
 import { type ModelFlags, takeEndpoint } from './model/endpoint.ts'
 import { settingsOf } from './settings.ts'
 
@@ -41,7 +41,7 @@ try {
 }
 
 async function readOptions(json: string): Promise<AgentOptions> {
-  const { violations } = await import('../contracts/validate.ts')
+  const { violations } = await import('../input/validate.ts')
   let options: AgentOptions
   try {
     options = JSON.parse(json)

@@ -1,4 +1,4 @@
-import { messageOf } from '../contracts/errors.ts'
+import { messageOf } from '../input/errors.ts'
 import type { Message } from './inbox.ts'
 import { type Origin, Session } from './session.ts'
 

@@ -1,7 +1,7 @@
 import type { McpServerStdio, NewSessionRequest } from '@agentclientprotocol/sdk'
 import type { Client } from '@modelcontextprotocol/client'
 import type { JsonObject } from '../contracts/json.ts'
-import { version } from '../contracts/own-package.ts'
+import { version } from '../input/own-package.ts'
 
 const CALL_MS = 600_000
 

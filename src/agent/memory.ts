@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { Script } from 'node:vm'
-import { messageOf } from '../contracts/errors.ts'
 import { KINDS, type Kind, STATE_FILE } from '../contracts/refinement.ts'
+import { messageOf } from '../input/errors.ts'
 
 export interface Key {
   kind: Kind

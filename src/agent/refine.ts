@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { messageOf } from '../contracts/errors.ts'
 import { KINDS } from '../contracts/refinement.ts'
+import { messageOf } from '../input/errors.ts'
 import { ask } from './model/ask.ts'
 import { proposalsIn } from './proposals.ts'
 import type { Session } from './session.ts'

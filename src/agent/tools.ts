@@ -1,6 +1,6 @@
 import type { ToolResultPart, ToolSet } from 'ai'
 import { z } from 'zod'
-import { messageOf } from '../contracts/errors.ts'
+import { messageOf } from '../input/errors.ts'
 import type { Reply } from './model/call.ts'
 import { define, type Operation, operationsOf } from './operations.ts'
 import { preview } from './preview.ts'

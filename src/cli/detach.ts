@@ -1,8 +1,8 @@
 import { fork } from 'node:child_process'
 import { mkdirSync, openSync, readFileSync, rmSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { readManifest } from '../evidence/run-folder.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
 import { print } from './output.ts'
 
 /**

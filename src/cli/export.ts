@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { Argument, type Command } from 'commander'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
 import { withExamples } from './options.ts'
 import { print } from './output.ts'
 
@@ -44,7 +44,7 @@ export function addExport(program: Command): void {
 async function prepare(format: Format, run: string, out: string): Promise<void> {
   const { RUN_FILES } = await import('../evidence/run-folder.ts')
   const { placeOf } = await import('../evidence/open-package.ts')
-  const { isWithin, look, trace } = await import('../isolation/paths.ts')
+  const { isWithin, look, trace } = await import('../files/paths.ts')
   const refuse = (message: string): ConfigError => new ConfigError({ file: out, message })
   if (RUN_FILES.some((name) => isWithin(trace(out).real, join(run, name)))) throw refuse("is among the run's own files")
   if (trace(out).real === trace(placeOf(run)).real) throw refuse('is the run that is being exported')

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
-import { version } from '../contracts/own-package.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { version } from '../input/own-package.ts'
 import { addCheck } from './check.ts'
 import { addCompare } from './compare.ts'
 import { addDoctor } from './doctor.ts'

@@ -2,10 +2,10 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'n
 import { dirname, join, resolve } from 'node:path'
 import { CONFIG_NAMES } from '../config/project.ts'
 import { isMaterial } from '../config/suite-files.ts'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
-import { ownPath } from '../contracts/own-package.ts'
-import { walk } from '../evidence/walk.ts'
-import { ancestors, look } from '../isolation/paths.ts'
+import { ancestors, look } from '../files/paths.ts'
+import { walk } from '../files/walk.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { ownPath } from '../input/own-package.ts'
 import { findVitestConfig, PLUGIN_ADVICE, usesPlugin } from './vitest-config.ts'
 
 const VITEST_CONFIG = "import { aec } from 'vitest-aec/plugin'\n\nexport default { plugins: [aec()] }\n"

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Command } from 'commander'
-import { ConfigError } from '../contracts/errors.ts'
+import { ConfigError } from '../input/errors.ts'
 import { withExamples } from './options.ts'
 import { print } from './output.ts'
 
@@ -32,7 +32,7 @@ export function addStop(program: Command): void {
 async function onlyLiveRun(): Promise<string> {
   const { loadProject } = await import('../config/project.ts')
   const { runsFolder } = await import('../evidence/run-folder.ts')
-  const { list, trace } = await import('../isolation/paths.ts')
+  const { list, trace } = await import('../files/paths.ts')
   const { askRun } = await import('../run/control.ts')
   const runs = runsFolder((await loadProject(process.cwd())).root)
   const live: string[] = []

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
-import { ConfigError } from '../contracts/errors.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
+import { ConfigError } from '../input/errors.ts'
 
 /** A task as a command names it: packages by their path or glob, a world by its name or its file. */
 export async function taskEntryOf(task: string, world: Pick<TaskEntry, 'profile' | 'seeds'>): Promise<TaskEntry> {

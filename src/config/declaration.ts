@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import type { Fault } from '../contracts/errors.ts'
+import type { Fault } from '../contracts/faults.ts'
 import { type SuiteConfig, suiteSchema, type TreatmentConfig } from '../contracts/suite-schema.ts'
 import type { Project } from './project.ts'
 import { gatherFaults, type Locate, soundPart } from './source.ts'

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import type { Node, ObjectProperty, Program } from '@babel/types'
-import type { Fault, Place } from '../contracts/errors.ts'
-import { importUserModule, readUserText } from '../contracts/user-files.ts'
+import type { Fault, Place } from '../contracts/faults.ts'
+import { importUserModule, readUserText } from '../input/user-files.ts'
 import type { Locate, Source } from './source.ts'
 
 /** Evaluates a TypeScript or JavaScript config. Keys are found in its text as far as they are written out literally. */

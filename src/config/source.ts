@@ -1,6 +1,8 @@
-import { ConfigError, type Fault, type Place } from '../contracts/errors.ts'
-import { isObject, type JsonObject } from '../contracts/json.ts'
-import { type KeyPath, violations } from '../contracts/validate.ts'
+import type { Fault, Place } from '../contracts/faults.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { ConfigError } from '../input/errors.ts'
+import { isObject } from '../input/json.ts'
+import { type KeyPath, violations } from '../input/validate.ts'
 
 export type Locate = (path: KeyPath, atKey?: boolean) => Place
 

@@ -1,6 +1,6 @@
 import { chmodSync, writeFileSync } from 'node:fs'
-import { ownPath } from '../contracts/own-package.ts'
 import { configSchema, suiteSchema } from '../contracts/suite-schema.ts'
+import { ownPath } from '../input/own-package.ts'
 
 // Run by the build: the schemas that check suites and configs, for editors.
 for (const [name, schema] of Object.entries({ suite: suiteSchema, config: configSchema })) {

@@ -10,10 +10,11 @@ import {
   parseDocument,
   visit,
 } from 'yaml'
-import { ConfigError, type Fault, messageOf, type Place } from '../contracts/errors.ts'
-import { isObject } from '../contracts/json.ts'
-import { readUserText } from '../contracts/user-files.ts'
-import type { KeyPath } from '../contracts/validate.ts'
+import type { Fault, Place } from '../contracts/faults.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { isObject } from '../input/json.ts'
+import { readUserText } from '../input/user-files.ts'
+import type { KeyPath } from '../input/validate.ts'
 import type { Source } from './source.ts'
 
 const MAX_CONFIG_BYTES = 1024 * 1024

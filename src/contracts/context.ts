@@ -1,11 +1,14 @@
 import type { HumanMessage } from './control.ts'
 import type { Trial } from './plan.ts'
 import type { Spend, Truncation, UsageSource } from './record.ts'
+import type { SuiteConfig } from './suite-schema.ts'
 import type { TrajectoryEntry } from './trajectory.ts'
 
 /** What tasks, harnesses and the gateway share during one attempt at one trial. */
 export interface Context {
   trial: Trial
+  /** The suite's own prices, which replace the bundled ones. */
+  prices: SuiteConfig['prices']
   /** A private host folder with a short path, outside the project. It is removed when the attempt ends. */
   scratch: string
   /** Aborts when the run or the trial is cancelled. `meter.signal` follows it, and also the limits. */

@@ -1,5 +1,4 @@
 import type { Context } from './context.ts'
-import type { InvalidCode } from './errors.ts'
 import type { Box } from './isolation.ts'
 import type { JsonObject } from './json.ts'
 import type { Agent, AgentSettings, Skill } from './plan.ts'
@@ -90,6 +89,4 @@ export interface SessionEnd {
   sessions: SessionRecord[]
   /** The version that the agent gave as it ran, if preflight could not tell. */
   version?: string
-  /** Makes the trial invalid, as throwing `InvalidTrial` does, but keeps this session's facts in the record. */
-  invalid?: { code: InvalidCode; message: string }
 }

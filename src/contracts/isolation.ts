@@ -1,6 +1,5 @@
 import type { Readable, Writable } from 'node:stream'
 
-/** Each has a folder of its name in `src/isolation/`. */
 export const ISOLATION_MODES = ['linux_sandbox', 'macos_sandbox', 'development_same_user'] as const
 export type IsolationMode = (typeof ISOLATION_MODES)[number]
 

@@ -38,6 +38,8 @@ export interface SuiteManifest {
   /** Agents by treatments, as declared: each agent's first arm is its control. */
   arms: ArmManifest[]
   tasks: TaskManifest[]
+  /** How the tasks' digests were made. Absent for version 1. */
+  digest_version?: number
   /** The ids of the trials that a filter or a shard chose; null for all of them. */
   selection: string[] | null
   /** The ids of the trials that an early stop made needless. */
@@ -65,4 +67,13 @@ export interface TaskManifest {
   verifier_digest: string
   /** The digest of its trials in each arm. */
   trial_digests: string[]
+  /** Its digests as earlier versions made them, so that their baselines can be matched. Absent where they are the same. */
+  earlier_digests?: EarlierDigests[]
+}
+
+/** A version may be listed twice: for the files as they are, and with LF line ends. */
+export interface EarlierDigests {
+  version: number
+  digest: string
+  verifier_digest: string
 }

@@ -1,4 +1,4 @@
-import type { Place } from './errors.ts'
+import type { Place } from './faults.ts'
 import type { GatePlan } from './gate.ts'
 import type { Harness, Installation } from './harness.ts'
 import type { Isolation } from './isolation.ts'
@@ -113,6 +113,8 @@ export interface Suite {
   isolation: Isolation
   verifier: Grants
   gate: GatePlan | null
+  /** What a person should know before its trials start. */
+  notices: string[]
   /** Host paths that no agent or verifier may read. */
   hidden: string[]
   /** The values of its secrets and keys, for redaction. They are never recorded. */

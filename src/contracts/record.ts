@@ -1,54 +1,26 @@
-import type { InvalidCode } from './errors.ts'
-import type { IsolationMode } from './isolation.ts'
-import type { JsonObject } from './json.ts'
-import type { Limits } from './plan.ts'
+import type { Static } from 'typebox'
+import { ISOLATION_MODES } from './isolation.ts'
 
 export const RECORD_SCHEMA = 'aec.trial-record/1'
 
-/** The result of one trial. Unknown is null, never 0. */
-export interface TrialRecord {
-  schema: typeof RECORD_SCHEMA
-  run_id: string
-  trial_id: string
-  suite: string
-  repetition: number
-  attempt: number
-  /** Covers all that decides what the agent does: task, agent, treatment, limits and isolation. */
-  digest: string
-  task: { id: string; kind: TaskKind; digest: string; verifier_digest: string }
-  agent: { name: string; harness: string; model: string | null; version: string | null; digest: string }
-  treatment: { name: string; digest: string; skills: SkillRecord[] }
-  isolation: { mode: IsolationMode; benchmark_valid: boolean; intervened: boolean; refused_connections: string[] }
-  outcome: Outcome
-  sessions: SessionRecord[]
-  evaluation: Evaluation
-  usage: Usage
-  timing: { started_at: string; ended_at: string; agent_seconds: number | null; verifier_seconds: number | null }
-  artefacts: Artefact[]
-  /** What the verifier was given; null if the trial ended before that. */
-  frozen: { digest: string; deleted: string[] } | null
-  /** Evidence that was cut or left out. */
-  cuts: Cut[]
-}
-
-export type TaskKind = 'artefact' | 'world'
-
-export interface SkillRecord {
-  name: string
-  digest: string
-  read: boolean | null
-}
-
-/** Four separate facts, and the exit code. None implies another. */
-export interface Outcome {
-  task_termination: string | null
-  host_truncation: Truncation | null
-  model_completion: ModelCompletion | null
-  provider_error: ProviderError | null
-  exit_code: number | null
-}
-
-export type Truncation = keyof Limits | 'budget' | 'cancelled'
+/** `src/validity/causes.ts` says whose fault each one is, and what is retried. */
+export const INVALID_CODES = [
+  'provider_error',
+  'start_failed',
+  'harness_failed',
+  'host_error',
+  'interrupted',
+  'staging_failed',
+  'candidate_changed',
+  'task_refused',
+  'no_solution',
+  'input_changed',
+  'verifier_unhealthy',
+  'reward_out_of_range',
+  'replay_differs',
+  'cancelled',
+  'budget',
+] as const
 
 export const MODEL_COMPLETIONS = [
   'end_turn',
@@ -59,60 +31,212 @@ export const MODEL_COMPLETIONS = [
   'children_aborted',
   'stopped_mid_task',
 ] as const
+
+const text = { type: 'string' } as const
+const number = { type: 'number' } as const
+const flag = { type: 'boolean' } as const
+const none = { type: 'null' } as const
+const optionalText = { type: ['string', 'null'] } as const
+const optionalNumber = { type: ['number', 'null'] } as const
+const texts = { type: 'array', items: text } as const
+
+const spendFields = {
+  model_calls: optionalNumber,
+  input_tokens: { ...optionalNumber, description: 'Without cached tokens.' },
+  output_tokens: optionalNumber,
+  cache_read_tokens: optionalNumber,
+  cache_write_tokens: optionalNumber,
+  cost_usd: optionalNumber,
+} as const
+
+const spend = {
+  type: 'object',
+  properties: spendFields,
+  required: ['model_calls', 'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens', 'cost_usd'],
+} as const
+
+const usage = {
+  type: 'object',
+  description: 'Root plus descendants. When not `complete`, the figures are lower bounds.',
+  properties: {
+    ...spendFields,
+    source: { enum: ['gateway', 'agent', null] },
+    complete: flag,
+    served_models: { ...texts, description: 'The models that answered, as the gateway saw them.' },
+  },
+  required: [...spend.required, 'source', 'complete'],
+} as const
+
+const skill = {
+  type: 'object',
+  properties: { name: text, digest: text, read: { type: ['boolean', 'null'] } },
+  required: ['name', 'digest', 'read'],
+} as const
+
+const providerError = {
+  type: 'object',
+  properties: { status: optionalNumber, message: text },
+  required: ['status', 'message'],
+} as const
+
+const truncation = {
+  enum: ['time', 'cost_usd', 'actions', 'sessions', 'model_calls', 'tokens', 'budget', 'cancelled'],
+} as const
+
+const outcome = {
+  type: 'object',
+  description: 'Four separate facts, and the exit code. None implies another.',
+  properties: {
+    task_termination: optionalText,
+    host_truncation: { anyOf: [truncation, none] },
+    model_completion: { enum: [...MODEL_COMPLETIONS, null] },
+    provider_error: { anyOf: [providerError, none] },
+    exit_code: optionalNumber,
+  },
+  required: ['task_termination', 'host_truncation', 'model_completion', 'provider_error', 'exit_code'],
+} as const
+
+const session = {
+  type: 'object',
+  description: 'One conversation: a root agent or one of its descendants.',
+  properties: {
+    id: text,
+    parent_session_id: optionalText,
+    parent_tool_call_id: optionalText,
+    duration_seconds: optionalNumber,
+    usage: { anyOf: [spend, none], description: "This session's own calls, without its descendants'." },
+    end: optionalText,
+  },
+  required: ['id', 'parent_session_id', 'parent_tool_call_id', 'duration_seconds', 'usage', 'end'],
+} as const
+
+const invalidReason = {
+  type: 'object',
+  properties: { code: { enum: INVALID_CODES }, message: text },
+  required: ['code', 'message'],
+} as const
+
+const evaluation = {
+  type: 'object',
+  properties: {
+    valid: flag,
+    reward: optionalNumber,
+    invalid_reason: { anyOf: [invalidReason, none] },
+    output_fault: { ...optionalText, description: "How the agent's work made a sound verifier fail. It is scored." },
+    details: { anyOf: [{ type: 'object', additionalProperties: {} }, none] },
+  },
+  required: ['valid', 'reward', 'invalid_reason', 'output_fault', 'details'],
+} as const
+
+const artefact = {
+  type: 'object',
+  properties: {
+    role: { enum: ['output', 'log', 'trajectory'] },
+    path: { ...text, description: "Relative to the trial's folder." },
+    sha256: text,
+    bytes: number,
+  },
+  required: ['role', 'path', 'sha256', 'bytes'],
+} as const
+
+const frozen = {
+  type: 'object',
+  description: 'The work that was scored. Null if the trial ended before that.',
+  properties: { digest: text, deleted: texts },
+  required: ['digest', 'deleted'],
+} as const
+
+const cut = {
+  type: 'object',
+  description: 'Evidence that was cut or left out.',
+  properties: { path: text, reason: text },
+  required: ['path', 'reason'],
+} as const
+
+export const recordSchema = {
+  type: 'object',
+  description: 'The result of one trial. Unknown is null, never 0.',
+  properties: {
+    schema: { const: RECORD_SCHEMA },
+    run_id: text,
+    trial_id: text,
+    suite: text,
+    repetition: number,
+    attempt: number,
+    digest: { ...text, description: 'Covers the task, agent, treatment, limits and isolation.' },
+    task: {
+      type: 'object',
+      properties: { id: text, kind: { enum: ['artefact', 'world'] }, digest: text, verifier_digest: text },
+      required: ['id', 'kind', 'digest', 'verifier_digest'],
+    },
+    agent: {
+      type: 'object',
+      properties: { name: text, harness: text, model: optionalText, version: optionalText, digest: text },
+      required: ['name', 'harness', 'model', 'version', 'digest'],
+    },
+    treatment: {
+      type: 'object',
+      properties: { name: text, digest: text, skills: { type: 'array', items: skill } },
+      required: ['name', 'digest', 'skills'],
+    },
+    isolation: {
+      type: 'object',
+      properties: {
+        mode: { enum: ISOLATION_MODES },
+        benchmark_valid: flag,
+        intervened: flag,
+        refused_connections: texts,
+      },
+      required: ['mode', 'benchmark_valid', 'intervened', 'refused_connections'],
+    },
+    outcome,
+    sessions: { type: 'array', items: session },
+    evaluation,
+    usage,
+    timing: {
+      type: 'object',
+      properties: { started_at: text, ended_at: text, agent_seconds: optionalNumber, verifier_seconds: optionalNumber },
+      required: ['started_at', 'ended_at', 'agent_seconds', 'verifier_seconds'],
+    },
+    artefacts: { type: 'array', items: artefact },
+    frozen: { anyOf: [frozen, none] },
+    cuts: { type: 'array', items: cut },
+  },
+  required: [
+    'schema',
+    'run_id',
+    'trial_id',
+    'suite',
+    'repetition',
+    'attempt',
+    'digest',
+    'task',
+    'agent',
+    'treatment',
+    'isolation',
+    'outcome',
+    'sessions',
+    'evaluation',
+    'usage',
+    'timing',
+    'artefacts',
+    'frozen',
+    'cuts',
+  ],
+} as const
+
+export type TrialRecord = Static<typeof recordSchema>
+export type TaskKind = TrialRecord['task']['kind']
+export type SkillRecord = Static<typeof skill>
+export type Outcome = Static<typeof outcome>
+export type Truncation = Static<typeof truncation>
 export type ModelCompletion = (typeof MODEL_COMPLETIONS)[number]
-
-export interface ProviderError {
-  status: number | null
-  message: string
-}
-
-/** One conversation: a root agent or one of its descendants. */
-export interface SessionRecord {
-  id: string
-  parent_session_id: string | null
-  parent_tool_call_id: string | null
-  duration_seconds: number | null
-  /** This session's own calls, without its descendants'. */
-  usage: Spend | null
-  end: string | null
-}
-
-export interface Evaluation {
-  valid: boolean
-  reward: number | null
-  invalid_reason: { code: InvalidCode; message: string } | null
-  /** Set when the agent's output could not be read, or made a healthy verifier fail. The trial is still scored. */
-  output_fault: string | null
-  details: JsonObject | null
-}
-
-/** Input tokens exclude cached ones. */
-export interface Spend {
-  model_calls: number | null
-  input_tokens: number | null
-  output_tokens: number | null
-  cache_read_tokens: number | null
-  cache_write_tokens: number | null
-  cost_usd: number | null
-}
-
-export type UsageSource = 'gateway' | 'agent'
-
-/** Root plus descendants. When not `complete`, the figures are lower bounds. */
-export interface Usage extends Spend {
-  source: UsageSource | null
-  complete: boolean
-}
-
-export interface Artefact {
-  role: 'output' | 'log' | 'trajectory'
-  /** Relative to the trial's folder. */
-  path: string
-  sha256: string
-  bytes: number
-}
-
-export interface Cut {
-  path: string
-  reason: string
-}
+export type ProviderError = Static<typeof providerError>
+export type SessionRecord = Static<typeof session>
+export type InvalidCode = (typeof INVALID_CODES)[number]
+export type Evaluation = Static<typeof evaluation>
+export type Spend = Static<typeof spend>
+export type Usage = Static<typeof usage>
+export type UsageSource = NonNullable<Usage['source']>
+export type Artefact = Static<typeof artefact>
+export type Cut = Static<typeof cut>

@@ -17,8 +17,3 @@ export type PackageEntry = { path: string } & (
   | { kind: 'link'; target: string }
   | { kind: 'folder' }
 )
-
-/** True for what lies in an agent's output: the one place in a run where links belong, and nothing follows them. */
-export function isOutput(path: string): boolean {
-  return /^trials(\/[^/]+){5}(\/attempts\/\d+)?\/output\/./s.test(path)
-}

@@ -11,9 +11,3 @@ export const seconds = {
   maximum: 604_800,
   expected: 'a number of seconds above 0, up to a week',
 } as const
-
-/** A mapping that has at least the `required` keys. */
-export function mappingOf(required: object, optional: object = {}): object {
-  const keys = Object.keys(required)
-  return { type: 'object', properties: { ...required, ...optional }, ...(keys.length > 0 && { required: keys }) }
-}

@@ -91,6 +91,7 @@ const agent = {
       minItems: 1,
       expected: 'a list of the program and its arguments, such as [node, ./agent.mjs]',
     },
+    root: { ...text, description: "The agent's own folder, which is mounted and digested whole." },
     env,
     options,
     ...grants,

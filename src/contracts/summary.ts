@@ -1,5 +1,5 @@
-import type { InvalidCode } from './errors.ts'
 import type { IsolationMode } from './isolation.ts'
+import type { InvalidCode } from './record.ts'
 
 /** `summary.json`. Unknown or undefined is null, never 0. */
 export interface Summary {

@@ -1,9 +1,9 @@
 import { lstatSync, mkdirSync, readlinkSync, symlinkSync } from 'node:fs'
 import type { TrialRecord } from '../contracts/record.ts'
-import { copyFile } from './chunks.ts'
+import { copyFile } from '../files/chunks.ts'
+import { walk } from '../files/walk.ts'
 import { writeRecord } from './run-folder.ts'
 import { trialFolder } from './trial-id.ts'
-import { walk } from './walk.ts'
 
 /** Copies a trial's evidence from one run to another, and then commits this record there. */
 export function copyTrial(from: string, to: string, record: TrialRecord): void {

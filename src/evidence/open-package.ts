@@ -3,9 +3,9 @@ import * as fs from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import type { ReadEntry } from 'tar'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { PACKAGE_INDEX, PACKAGE_RUN, type PackageEntry } from '../contracts/run-package.ts'
-import { readChunks } from './chunks.ts'
+import { readChunks } from '../files/chunks.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
 import { parseIndex } from './package-index.ts'
 
 const MAX_INDEX_BYTES = 500 * 1024 * 1024

@@ -1,6 +1,5 @@
 import { posix } from 'node:path'
 import {
-  isOutput,
   MAX_PACKAGE_BYTES,
   MAX_PACKAGE_ENTRIES,
   PACKAGE_INDEX,
@@ -8,6 +7,7 @@ import {
   type PackageEntry,
   type PackageIndex,
 } from '../contracts/run-package.ts'
+import { isOutput } from './trial-id.ts'
 
 /** A package's entries by path. It throws, before anything is written, unless they are safe to unpack in `room` bytes. */
 export function parseIndex(text: string, room: number): Map<string, PackageEntry> {

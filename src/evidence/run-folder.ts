@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
 import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
-import { violations } from '../contracts/validate.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { violations } from '../input/validate.ts'
 import { MANIFEST_SHAPE, RECORD_SHAPE } from './stored-shapes.ts'
 import { trialFolder, trialId } from './trial-id.ts'
 

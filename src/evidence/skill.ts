@@ -1,12 +1,12 @@
 import { basename, join } from 'node:path'
 import { parse } from 'yaml'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
-import { isObject } from '../contracts/json.ts'
 import type { Skill } from '../contracts/plan.ts'
-import { readUserText } from '../contracts/user-files.ts'
-import { digestOf } from './digest.ts'
-import { filesThroughLinks } from './linked-files.ts'
-import { pin } from './pins.ts'
+import { digestOf } from '../files/digest.ts'
+import { filesThroughLinks } from '../files/linked-files.ts'
+import { pin } from '../files/pins.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { isObject } from '../input/json.ts'
+import { readUserText } from '../input/user-files.ts'
 
 const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
 

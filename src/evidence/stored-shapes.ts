@@ -1,5 +1,5 @@
 import { ISOLATION_MODES } from '../contracts/isolation.ts'
-import { mappingOf } from '../contracts/schema-parts.ts'
+import { mappingOf } from '../input/mapping-schema.ts'
 
 // What readers of a run take for granted. Other fields are only passed on, and a later release may add some.
 

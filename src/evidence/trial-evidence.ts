@@ -1,10 +1,10 @@
 import { mkdirSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Evidence, Log, Output } from '../contracts/context.ts'
-import { messageOf } from '../contracts/errors.ts'
 import type { Artefact, Cut } from '../contracts/record.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
-import { readChunks } from './chunks.ts'
+import { readChunks } from '../files/chunks.ts'
+import { messageOf } from '../input/errors.ts'
 import { Redactor } from './redactor.ts'
 import { RetainedFile } from './retained-file.ts'
 

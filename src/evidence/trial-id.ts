@@ -17,3 +17,8 @@ export function trialPath(id: string): string {
   const task = rest.slice(0, -3).map((part) => part.replace(/[%+]/g, encodeURIComponent))
   return ['trials', suite, task.join('+'), ...rest.slice(-3)].map((part) => part.replace(/^\./, '%2E')).join('/')
 }
+
+/** True for what lies in an agent's output: the one place in a run where links belong, and nothing follows them. */
+export function isOutput(path: string): boolean {
+  return /^trials(\/[^/]+){5}(\/attempts\/\d+)?\/output\/./s.test(path)
+}

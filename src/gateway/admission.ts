@@ -1,6 +1,7 @@
 import { hash, timingSafeEqual } from 'node:crypto'
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http'
-import { asObject, asObjects, asText, type JsonObject, parseObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { asObject, asObjects, asText, parseObject } from '../input/json.ts'
 import { MAX_BODY_BYTES, readBody } from './bodies.ts'
 import { type Endpoint, endpointAt } from './endpoints.ts'
 import { hostedToolsIn, toolName } from './hosted-tools.ts'

@@ -2,7 +2,8 @@ import { hash } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import type { IncomingHttpHeaders } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { asObjects, type JsonObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { asObjects } from '../input/json.ts'
 
 const FIRST_WAIT_MS = 250
 const MAX_UNSTATED_WAIT_MS = 8000

@@ -1,5 +1,6 @@
-import { asText, type JsonObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
 import type { ProviderError } from '../contracts/record.ts'
+import { asText } from '../input/json.ts'
 import type { ModelRequest } from './admission.ts'
 import { causeOf } from './causes.ts'
 import type { GatewaySettings } from './settings.ts'

@@ -1,7 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import { pipeline, type Readable, type Transform } from 'node:stream'
 import { createBrotliDecompress, createUnzip } from 'node:zlib'
-import { asObjects, type JsonObject, parseObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { asObjects, parseObject } from '../input/json.ts'
 
 export const MAX_BODY_BYTES = 64 * 1024 * 1024
 

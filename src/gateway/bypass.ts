@@ -1,4 +1,4 @@
-import { isListed, isLoopback, parseAddress } from '../isolation/network/hosts.ts'
+import { isListed, isLoopback, parseAddress } from '../environments/network/hosts.ts'
 import type { Upstream } from './providers.ts'
 
 /** The entries of `network` that reach the provider: those that name only it, and those that grant more besides. */

@@ -1,5 +1,6 @@
-import { asObject, asObjects, asText, type JsonObject, parseJson } from '../contracts/json.ts'
-import { isOverlong, isRefusal } from '../contracts/providers.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { asObject, asObjects, asText, parseJson } from '../input/json.ts'
+import { isOverlong, isRefusal } from '../providers/errors.ts'
 import type { ModelRequest } from './admission.ts'
 
 const ACCOUNT_STATUSES = [401, 402, 407]

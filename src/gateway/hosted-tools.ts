@@ -1,4 +1,5 @@
-import { asObject, asObjects, type JsonObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { asObject, asObjects } from '../input/json.ts'
 import type { Format } from './usage.ts'
 
 /** Tools that the agent runs itself. Every other counts as hosted, so that one which a provider adds later is refused. */

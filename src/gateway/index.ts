@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import type { Context } from '../contracts/context.ts'
 import type { ModelAccess, SessionEnd } from '../contracts/harness.ts'
+import type { Trial } from '../contracts/plan.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { grantsOfProvider } from './bypass.ts'
 import { pricerFor } from './prices.ts'
 import { idsAt, upstreamOf } from './providers.ts'
@@ -13,13 +15,13 @@ export interface ModelRoute {
   env: Record<string, string>
   /** All that the agent may reach: the gateway, and its own `network` without the provider. */
   network: string[]
-  /** Ends the calls that a session left open. Gives the session's end as the wire showed it. */
+  /** Ends the calls that a session left open. Gives the session's end as the wire showed it, or throws `InvalidTrial`. */
   endSession(end: SessionEnd): Promise<SessionEnd>
   close(): Promise<void>
 }
 
 /** Opens a gateway for one attempt at one trial. Null if the agent has no model, or its calls go direct. */
-export async function openModelRoute({ trial, meter, evidence }: Context): Promise<ModelRoute | null> {
+export async function openModelRoute(trial: Trial, { meter, evidence }: Context): Promise<ModelRoute | null> {
   const { agent, harness, limits } = trial.cell
   const { prices, budget } = trial.suite.config
   const upstream = harness.free ? null : upstreamOf(agent)
@@ -61,7 +63,8 @@ export async function openModelRoute({ trial, meter, evidence }: Context): Promi
       // Some agents put a newer model in the place of the one that they are given. Its score must not go under that name.
       const message = `the agent asked for the model "${substitute}", and never for "${id}"`
       const swapped = harness.sideModels && substitute && !meter.truncation
-      return { ...end, providerError, invalid: swapped ? { code: 'harness_failed', message } : end.invalid }
+      if (swapped) throw new InvalidTrial('harness_failed', message, { ...end, providerError })
+      return { ...end, providerError }
     },
     close: gateway.close,
   }

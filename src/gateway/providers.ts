@@ -1,6 +1,7 @@
-import { ConfigError } from '../contracts/errors.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
-import { PROVIDER_VARIABLES, PROVIDERS, type Provider, usualKey } from '../contracts/providers.ts'
+import { PROVIDER_VARIABLES, PROVIDERS, type Provider } from '../contracts/providers.ts'
+import { ConfigError } from '../input/errors.ts'
+import { usualKey } from '../providers/keys.ts'
 
 /** How a provider is called, and how an agent expects to call it. */
 interface Service {

@@ -1,4 +1,5 @@
-import { asObject, asObjects, asText, isObject, type JsonObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { asObject, asObjects, asText, isObject } from '../input/json.ts'
 import { type Format, isWhole, type Tokens, tokensIn } from './usage.ts'
 
 /** The finish reasons by which a server says that it broke off. */

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import { type Dispatcher, EnvHttpProxyAgent } from 'undici'
-import { isSecret } from '../contracts/providers.ts'
+import { isSecret } from '../providers/keys.ts'
 import type { ModelRequest } from './admission.ts'
 import { DECODERS } from './bodies.ts'
 import type { Upstream } from './providers.ts'

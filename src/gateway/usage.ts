@@ -1,4 +1,5 @@
-import { asAmount, asObject, asObjects, type JsonObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { asAmount, asObject, asObjects } from '../input/json.ts'
 
 export type Format = 'messages' | 'chat' | 'responses' | 'gemini'
 

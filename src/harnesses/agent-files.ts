@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readSync, realpathSync } from 'node:fs'
-import { type Entry, walk } from '../evidence/walk.ts'
+import { type Entry, walk } from '../files/walk.ts'
 
 const MAX_ENTRIES = 20_000
 const MAX_WHOLE_BYTES = 32 * 1024 * 1024

@@ -1,8 +1,9 @@
-import { ConfigError, InvalidTrial, messageOf } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
 import { MODEL_COMPLETIONS } from '../contracts/record.ts'
-import { mappingOf } from '../contracts/schema-parts.ts'
-import { violations } from '../contracts/validate.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { mappingOf } from '../input/mapping-schema.ts'
+import { violations } from '../input/validate.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
 
 const text = { type: 'string' }
 const optionalText = { type: ['string', 'null'] }
@@ -17,7 +18,7 @@ const INSTALLATION = mappingOf({
   files: paths,
 })
 
-const SESSION_END = mappingOf({
+const SESSION_FIELDS = {
   finalText: optionalText,
   completion: { enum: [...MODEL_COMPLETIONS, null] },
   providerError: orNull(mappingOf({ status: optionalNumber, message: text })),
@@ -33,7 +34,9 @@ const SESSION_END = mappingOf({
       end: optionalText,
     }),
   },
-})
+}
+// A fault that is returned and not thrown would otherwise be scored.
+const SESSION_END = mappingOf(SESSION_FIELDS, { invalid: { not: {}, expected: 'left out: throw an InvalidTrial' } })
 
 /** A user's harness, held to its contract: no compiler need have seen it. Every fault names its file. */
 export function checkedHarness(harness: Harness, file: string): Harness {

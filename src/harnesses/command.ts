@@ -1,5 +1,5 @@
 import type { Harness } from '../contracts/harness.ts'
-import { runAgentProgram } from '../isolation/agent-program.ts'
+import { runAgentProgram } from '../environments/agent-program.ts'
 import { findProgram } from './program.ts'
 
 export const command: Harness = {

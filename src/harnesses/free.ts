@@ -1,5 +1,5 @@
-import { InvalidTrial } from '../contracts/errors.ts'
 import type { Harness, Installation } from '../contracts/harness.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
 
 export const NOTHING_INSTALLED: Installation = { command: [], version: null, programs: [], files: [] }
 

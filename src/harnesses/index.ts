@@ -1,9 +1,9 @@
 import { join } from 'node:path'
-import { ConfigError } from '../contracts/errors.ts'
 import type { Harness } from '../contracts/harness.ts'
-import { isObject } from '../contracts/json.ts'
-import { importUserModule } from '../contracts/user-files.ts'
-import { schemaFaults, suggest, violations } from '../contracts/validate.ts'
+import { ConfigError } from '../input/errors.ts'
+import { isObject } from '../input/json.ts'
+import { importUserModule } from '../input/user-files.ts'
+import { schemaFaults, suggest, violations } from '../input/validate.ts'
 import { type AcpDescription, descriptionSchema } from './acp/description.ts'
 import { checkedHarness } from './checked.ts'
 

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream'
-import { type JsonObject, parseObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { parseObject } from '../input/json.ts'
 
 export const MAX_LINE_BYTES = 100 * 1024 * 1024
 const MAX_STRAY_BRACES = 8

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs'
 import { createRequire, isBuiltin } from 'node:module'
 import { basename, isAbsolute, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { ConfigError } from '../contracts/errors.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
-import { ancestors } from '../isolation/paths.ts'
+import { ancestors } from '../files/paths.ts'
+import { ConfigError } from '../input/errors.ts'
 
 const NPX_SWITCH = /^(-y|-q|--(yes|no|no-install|quiet|(prefer-)?offline)?)$/
 const PRELOAD = /^(-r|--require|--import|--(?:experimental-)?loader)(?:=(.+))?$/

@@ -2,12 +2,13 @@ import { constants, existsSync, readFileSync, realpathSync, statSync } from 'nod
 import { createRequire } from 'node:module'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import which from 'which'
-import { ConfigError } from '../contracts/errors.ts'
 import type { Installation } from '../contracts/harness.ts'
-import { type JsonObject, parseObject } from '../contracts/json.ts'
+import type { JsonObject } from '../contracts/json.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
-import { installationOf } from '../isolation/index.ts'
-import { allows, ancestors, look } from '../isolation/paths.ts'
+import { installationOf } from '../environments/index.ts'
+import { allows, ancestors, look } from '../files/paths.ts'
+import { ConfigError } from '../input/errors.ts'
+import { parseObject } from '../input/json.ts'
 import { withPackagePaths } from './node-packages.ts'
 
 /** Their builds differ from machine to machine, and are no part of the agent. */

@@ -2,10 +2,10 @@ import { resolve } from 'node:path'
 import { type Declaration, treatmentsOf } from '../config/declaration.ts'
 import type { Project } from '../config/project.ts'
 import { gatherFaults } from '../config/source.ts'
-import type { Fault } from '../contracts/errors.ts'
+import type { Fault } from '../contracts/faults.ts'
 import type { GatePlan, GateSource } from '../contracts/gate.ts'
-import { suggest } from '../contracts/validate.ts'
 import { readBaseline, requireReplaceable } from '../evidence/baseline-file.ts'
+import { suggest } from '../input/validate.ts'
 import { declaredGate } from './gate-source.ts'
 
 export interface GateOptions {

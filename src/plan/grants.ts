@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs'
 import type { Grants } from '../contracts/plan.ts'
-import type { KeyPath } from '../contracts/validate.ts'
+import type { KeyPath } from '../input/validate.ts'
 import { absolute } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 

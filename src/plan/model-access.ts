@@ -1,9 +1,9 @@
 import type { Harness } from '../contracts/harness.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
-import type { KeyPath } from '../contracts/validate.ts'
 import { grantsOfProvider } from '../gateway/bypass.ts'
 import { pricerFor } from '../gateway/prices.ts'
 import { idsAt, type Upstream } from '../gateway/providers.ts'
+import type { KeyPath } from '../input/validate.ts'
 import type { SuitePlanning } from './planning.ts'
 
 /** Checks that nothing in an agent's settings defeats its gateway, and that its cost can be held to the suite's limits. */

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs'
 import { relative, resolve } from 'node:path'
 import type { Project } from '../config/project.ts'
 import { findSuiteFiles } from '../config/suite-files.ts'
-import { ConfigError } from '../contracts/errors.ts'
 import type { Suite } from '../contracts/plan.ts'
 import { holdsRun } from '../evidence/run-folder.ts'
-import { isWithin, trace } from '../isolation/paths.ts'
+import { isWithin, trace } from '../files/paths.ts'
+import { ConfigError } from '../input/errors.ts'
 
 /**
  * Keeps a run apart from the project's sources. All in a run's folder is hidden from agents, left out of digests and never

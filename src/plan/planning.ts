@@ -1,7 +1,8 @@
 import { type Declaration, treatmentsOf } from '../config/declaration.ts'
-import { ConfigError, type Fault } from '../contracts/errors.ts'
+import type { Fault } from '../contracts/faults.ts'
 import type { TreatmentConfig } from '../contracts/suite-schema.ts'
-import type { KeyPath } from '../contracts/validate.ts'
+import { ConfigError } from '../input/errors.ts'
+import type { KeyPath } from '../input/validate.ts'
 
 /** What the suites of one plan share: their faults, and work that need be done only once. */
 export class Planning {
@@ -28,6 +29,8 @@ export class SuitePlanning {
   readonly treatments: Record<string, TreatmentConfig>
   readonly dependencies = new Set<string>()
   readonly hidden = new Set<string>()
+  /** What a person should know, although the suite can run. */
+  readonly notices = new Set<string>()
   readonly secretValues = new Set<string>()
 
   constructor(shared: Planning, declaration: Declaration) {

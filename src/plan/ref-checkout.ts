@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, 
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { execa } from 'execa'
-import { ConfigError } from '../contracts/errors.ts'
+import { ConfigError } from '../input/errors.ts'
 
 /**
  * Lends `work` the project's root as it is at a git ref. A config may be a program that reads any file,

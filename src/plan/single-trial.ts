@@ -1,7 +1,7 @@
 import type { Project } from '../config/project.ts'
-import { ConfigError } from '../contracts/errors.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
+import { ConfigError } from '../input/errors.ts'
 import { planSuites, trialsOf } from './index.ts'
 
 /** Plans one trial as a suite of its own. Of the project's defaults it takes only the keys that a trial has. */

@@ -2,8 +2,8 @@ import type { Declaration } from '../config/declaration.ts'
 import type { Project } from '../config/project.ts'
 import type { Suite } from '../contracts/plan.ts'
 import { suiteSchema } from '../contracts/suite-schema.ts'
-import { violations } from '../contracts/validate.ts'
-import { chooseIsolation } from '../isolation/index.ts'
+import { chooseIsolation } from '../environments/index.ts'
+import { violations } from '../input/validate.ts'
 import { type Arm, planArms } from './agents.ts'
 import { planCells } from './cells.ts'
 import { baselineFileOf } from './gate-source.ts'
@@ -55,6 +55,7 @@ export async function planSuite(
     retries: config.retries ?? DEFAULT_RETRIES,
     isolation,
     verifier,
+    notices: [...planning.notices],
     hidden: [...planning.hidden],
     secretValues: [...planning.secretValues],
     dependencies: [...planning.dependencies],

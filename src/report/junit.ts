@@ -1,5 +1,5 @@
-import { version } from '../contracts/own-package.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import { version } from '../input/own-package.ts'
 import { BufferedFile } from './buffered-file.ts'
 import type { Verdict } from './cases.ts'
 import { secondsOf } from './trial-facts.ts'

@@ -4,10 +4,10 @@ import { promisify } from 'node:util'
 import { gzip, gzipSync } from 'node:zlib'
 import type { Artefact, TrialRecord } from '../contracts/record.ts'
 import { CHART_LOG } from '../contracts/world.ts'
-import { readPart } from '../evidence/chunks.ts'
 import { writeWhole } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
-import { look } from '../isolation/paths.ts'
+import { readPart } from '../files/chunks.ts'
+import { look } from '../files/paths.ts'
 import { PACK_CALLBACK, PACK_FILE, type PackHeader } from './page-data.ts'
 
 const KIB = 1024

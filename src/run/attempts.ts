@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { InvalidCode, InvalidTrial } from '../contracts/errors.ts'
 import type { Executor, Link } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
@@ -7,14 +6,15 @@ import { shelveAttempt, shelveVerification } from '../evidence/attempts.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { blankRecord, invalid } from '../trial/record.ts'
+import { CAUSES, nextTry } from '../validity/causes.ts'
+import type { InvalidTrial } from '../validity/invalid-trial.ts'
 import { hasUsableOutput } from './stored.ts'
 
-const NEVER_RETRIED: InvalidCode[] = ['cancelled', 'budget', 'no_solution', 'verifier_unhealthy', 'input_changed']
 const PROVIDER_BACKOFF_MS = 1000
 const OTHER_BACKOFF_MS = 100
 const MAX_BACKOFF_MS = 60_000
 
-export interface Course {
+export interface RunContext {
   run: string
   runId: string
   executor: Executor
@@ -27,22 +27,22 @@ export interface Course {
 export async function attemptUntilSettled(
   trial: Trial,
   stored: TrialRecord | null,
-  course: Course,
+  context: RunContext,
 ): Promise<TrialRecord> {
-  const { link } = course
+  const { link } = context
   let record =
-    (hasUsableOutput(stored, trial) && (await verifyAgain(trial, stored, course))) ||
-    (await runAgent(trial, stored, course))
+    (hasUsableOutput(stored, trial) && (await verifyAgain(trial, stored, context))) ||
+    (await runAgent(trial, stored, context))
   for (let retry = 0; retry < trial.suite.retries; retry++) {
     const code = record.evaluation.invalid_reason?.code
-    if (record.isolation.intervened) break
-    if (!code || (NEVER_RETRIED.includes(code) && !(code === 'verifier_unhealthy' && record.frozen))) break
-    const base = code === 'provider_error' ? PROVIDER_BACKOFF_MS : OTHER_BACKOFF_MS
+    if (!code || record.isolation.intervened) break
+    const step = nextTry(code, record.frozen !== null)
+    if (!step) break
+    const base = CAUSES[code].owner === 'provider' ? PROVIDER_BACKOFF_MS : OTHER_BACKOFF_MS
     const delay = Math.min(MAX_BACKOFF_MS, base * 3 ** retry) * (0.75 + Math.random() / 2)
     await sleep(delay, undefined, { signal: link.signal }).catch(() => {})
-    if (link.signal.aborted || (!record.frozen && course.refusal())) break
-    // An agent whose output is frozen has had its turn.
-    const next = record.frozen ? await verifyAgain(trial, record, course) : await runAgent(trial, record, course)
+    if (link.signal.aborted || (step === 'agent' && context.refusal())) break
+    const next = step === 'scoring' ? await verifyAgain(trial, record, context) : await runAgent(trial, record, context)
     if (!next) break
     record = next
   }
@@ -52,7 +52,7 @@ export async function attemptUntilSettled(
 async function runAgent(
   trial: Trial,
   stored: TrialRecord | null,
-  { run, runId, executor, link, refusal }: Course,
+  { run, runId, executor, link, refusal }: RunContext,
 ): Promise<TrialRecord> {
   const folder = trialFolder(run, trial.id)
   const job = { runId, trial, folder, attempt: shelveAttempt(folder, stored), previous: null }
@@ -65,7 +65,7 @@ async function runAgent(
 async function verifyAgain(
   trial: Trial,
   previous: TrialRecord,
-  { run, runId, executor, link }: Course,
+  { run, runId, executor, link }: RunContext,
 ): Promise<TrialRecord | null> {
   const folder = trialFolder(run, trial.id)
   const record = await executor.run(

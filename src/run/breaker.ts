@@ -1,10 +1,8 @@
-import type { InvalidCode } from '../contracts/errors.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import { affectsEveryTask } from '../validity/causes.ts'
 
 const STREAK = 5
-/** Faults of an agent or of the machine. One of a task says nothing about the next task. */
-const SYSTEMIC: InvalidCode[] = ['provider_error', 'start_failed', 'harness_failed', 'host_error']
 
 /** Stops an arm when its trials keep failing alike, retries and all, as they do with a wrong key. */
 export class Breaker {
@@ -15,7 +13,7 @@ export class Breaker {
     const reason = evaluation.invalid_reason
     if (this.reason(trial)) return
     if (!reason) this.#streaks.delete(key)
-    else if (SYSTEMIC.includes(reason.code)) {
+    else if (affectsEveryTask(reason.code)) {
       const kind = `${reason.code} ${outcome.provider_error?.status}`
       const streak = this.#streaks.get(key)
       this.#streaks.set(key, { kind, length: streak?.kind === kind ? streak.length + 1 : 1, message: reason.message })

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path'
-import { ConfigError } from '../contracts/errors.ts'
 import { openPackage } from '../evidence/open-package.ts'
 import { findRun, holdsRun } from '../evidence/run-folder.ts'
-import { look } from '../isolation/paths.ts'
+import { look } from '../files/paths.ts'
+import { ConfigError } from '../input/errors.ts'
 
 /** How much of a run its reader needs. The rest of a package is checked, but not unpacked. */
 const PARTS = { all: /^/, records: /^(manifest|trials(\/[^/]+){5}\/record)\.json$/ }
@@ -15,7 +15,7 @@ export async function chosenRun(run = '', part: keyof typeof PARTS = 'all', cwd 
   const path = resolve(cwd, run)
   const found = run ? look(path) : undefined
   if (found?.isFile()) {
-    const { scratchRoot } = await import('../isolation/scratch.ts')
+    const { scratchRoot } = await import('../environments/scratch.ts')
     const folder = openPackage(path, PARTS[part], scratchRoot())
     if (!holdsRun(folder)) throw new ConfigError({ file: path, message: 'holds no run: it has no manifest.json' })
     return folder

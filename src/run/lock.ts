@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { readlinkSync, rmSync, symlinkSync } from 'node:fs'
 import { connect, createServer, type Server } from 'node:net'
 import { join } from 'node:path'
-import { ConfigError } from '../contracts/errors.ts'
-import { shortRoot } from '../isolation/scratch.ts'
+import { shortRoot } from '../environments/scratch.ts'
+import { ConfigError } from '../input/errors.ts'
 
 export const LOCK = '.lock'
 export const SOCKET_NAME = /\/aec-\w+\/run\d+\.sock$/

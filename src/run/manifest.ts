@@ -4,9 +4,9 @@ import { relative } from 'node:path'
 import { promisify } from 'node:util'
 import { ORDER_SEED } from '../analysis/draw.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type Shard, type SuiteManifest } from '../contracts/manifest.ts'
-import { version } from '../contracts/own-package.ts'
 import type { Suite } from '../contracts/plan.ts'
-import { digestOf } from '../evidence/digest.ts'
+import { digestOf } from '../files/digest.ts'
+import { version } from '../input/own-package.ts'
 import { redactorOf } from '../trial/attempt.ts'
 
 export function newManifest(runId: string, shard: Shard | null, versions: Record<string, string>): RunManifest {

@@ -1,8 +1,8 @@
 import { isHandWritten } from '../config/hand-written.ts'
-import { ConfigError } from '../contracts/errors.ts'
-import { canonicalJson } from '../contracts/json.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import { armName } from '../evidence/trial-id.ts'
+import { ConfigError } from '../input/errors.ts'
+import { canonicalJson } from '../input/json.ts'
 import { shown } from '../plan/paths.ts'
 import { listSome } from '../report/format.ts'
 

@@ -10,9 +10,9 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
 import { findRun, holdsRun, RUN_FILES, runsFolder } from '../evidence/run-folder.ts'
-import { look } from '../isolation/paths.ts'
+import { look } from '../files/paths.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
 
 export function newRunId(): string {
   return `${new Date()

@@ -1,10 +1,11 @@
 import { once } from 'node:events'
 import type { Server } from 'node:net'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
 import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { GateSummary } from '../contracts/summary.ts'
 import { holdsRun, readManifest, writeManifest } from '../evidence/run-folder.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { printable } from '../report/format.ts'
 import { judgeGate } from '../report/gate/judge.ts'
 import { termsOf } from '../report/gate/terms.ts'
 import { updateBaseline } from '../report/gate/update.ts'
@@ -118,6 +119,7 @@ export class Run {
       markLatest(this.#root, this.folder, this.#manifest.run_id)
     }
     this.#saveSoon()
+    for (const notice of suite.notices) this.#warn?.(`aec: ${printable(notice)}`)
     this.#warnOfGate(entry)
     const submission = this.scheduler
       .submit(trials, onTrial, whole ? earlyStopOf(entry) : null, this.#manifest.shard ? share : 1)

@@ -1,5 +1,5 @@
 import type { Project } from '../config/project.ts'
-import { ConfigError } from '../contracts/errors.ts'
+import { ConfigError } from '../input/errors.ts'
 import type { RunOptions } from './run.ts'
 
 export const DEFAULT_CONCURRENCY = 4

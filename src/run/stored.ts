@@ -1,10 +1,10 @@
 import { renameSync } from 'node:fs'
-import { ConfigError } from '../contracts/errors.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { copyTrial } from '../evidence/copy-trial.ts'
 import { readRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
+import { ConfigError } from '../input/errors.ts'
 
 /** True if the record's agent did what this trial's would, with no person's help, and left something to score. */
 export function hasUsableOutput(record: TrialRecord | null, { cell }: Trial): record is TrialRecord {

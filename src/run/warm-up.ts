@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8'
-import { scratchRoot } from '../isolation/scratch.ts'
+import { scratchRoot } from '../environments/scratch.ts'
 
 /** Readies a process that is ours to tune for many trials. The sooner it is called, the more it saves. */
 export function warmUp(): void {

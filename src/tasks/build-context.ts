@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join, posix } from 'node:path'
 import { globSync } from 'tinyglobby'
-import { readUserText } from '../contracts/user-files.ts'
-import { isLitter } from '../evidence/digest.ts'
-import { walk } from '../evidence/walk.ts'
-import { ancestors } from '../isolation/paths.ts'
+import { isLitter } from '../files/digest.ts'
+import { ancestors } from '../files/paths.ts'
+import { walk } from '../files/walk.ts'
+import { readUserText } from '../input/user-files.ts'
 import { type PackageFile, readFileSet } from './file-set.ts'
 
 /** What describes the image, or belongs to a treatment, and so is never staged. */

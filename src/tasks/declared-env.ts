@@ -1,5 +1,5 @@
 import type { Evidence } from '../contracts/context.ts'
-import { hostSecrets } from '../isolation/host-secrets.ts'
+import { hostSecrets } from '../environments/host-secrets.ts'
 
 const REFERENCE = /^\$\{(\w+)(?::-(.*))?\}$/s
 

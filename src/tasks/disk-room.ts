@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto'
 import { rmSync, statfsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { SYSTEM_PATH } from '../isolation/places.ts'
+import { SYSTEM_PATH } from '../files/system-path.ts'
 import { MAX_BYTES } from './snapshot.ts'
 
 const PROBE_BYTES = 64 * 1024

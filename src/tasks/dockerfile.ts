@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module'
 import { posix } from 'node:path'
 import type { Copy, Env, From, Instruction } from 'dockerfile-ast'
-import { parseJson } from '../contracts/json.ts'
-import { readUserText } from '../contracts/user-files.ts'
+import { parseJson } from '../input/json.ts'
+import { readUserText } from '../input/user-files.ts'
 import { expandHeredoc, expandWord, type Lookup, splitWords } from './docker-words.ts'
 
 /** They choose or take files in ways that we do not follow. */

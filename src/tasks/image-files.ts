@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import { ancestors } from '../isolation/paths.ts'
+import { ancestors } from '../files/paths.ts'
 import { globContext, type Sources, UNSTAGED } from './build-context.ts'
 import type { CopyStep, Image } from './dockerfile.ts'
 import { type PackageFile, textFile } from './file-set.ts'

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import { isWithin } from '../isolation/paths.ts'
+import { isWithin } from '../files/paths.ts'
 import { readBuildContext, type Sources } from './build-context.ts'
 import { emptyImage, type Image, readDockerfile } from './dockerfile.ts'
 import type { FileSet } from './file-set.ts'

@@ -1,9 +1,10 @@
 import { isUtf8 } from 'node:buffer'
 import { chmodSync, lstatSync } from 'node:fs'
 import { join } from 'node:path'
-import { InvalidTrial } from '../contracts/errors.ts'
-import { isObject, isWritable, type JsonObject, parseJson } from '../contracts/json.ts'
-import { readPart } from '../evidence/chunks.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import { readPart } from '../files/chunks.ts'
+import { isObject, isWritable, parseJson } from '../input/json.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
 
 const MAX_BYTES = 1024 * 1024
 const MAX_DEPTH = 64

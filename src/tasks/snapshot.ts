@@ -3,9 +3,9 @@ import { chmodSync, lstatSync, mkdirSync, readlinkSync, symlinkSync } from 'node
 import { join } from 'node:path'
 import type { Output } from '../contracts/context.ts'
 import type { Bind } from '../contracts/isolation.ts'
-import { shareThread } from '../contracts/turns.ts'
-import { copyChunks } from '../evidence/chunks.ts'
-import { type Entry, isGarbled, walk } from '../evidence/walk.ts'
+import { copyChunks } from '../files/chunks.ts'
+import { shareThread } from '../files/share-thread.ts'
+import { type Entry, isGarbled, walk } from '../files/walk.ts'
 import { targetInside } from './links.ts'
 import { undoUmask, unusualMode, usualMode } from './modes.ts'
 

@@ -1,9 +1,10 @@
 import { parse, TomlError } from 'smol-toml'
 import type { Static } from 'typebox'
-import { ConfigError, type Place } from '../contracts/errors.ts'
+import type { Place } from '../contracts/faults.ts'
 import { text } from '../contracts/schema-parts.ts'
-import { readUserText } from '../contracts/user-files.ts'
-import { type KeyPath, violations } from '../contracts/validate.ts'
+import { ConfigError } from '../input/errors.ts'
+import { readUserText } from '../input/user-files.ts'
+import { type KeyPath, violations } from '../input/validate.ts'
 
 const DEFAULT_SECONDS = 600
 

@@ -5,9 +5,9 @@ import type { Job, Link } from '../contracts/executor.ts'
 import type { SessionEnd } from '../contracts/harness.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { Frozen } from '../contracts/task.ts'
+import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { Redactor } from '../evidence/redactor.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
-import { removeSoon, scratchRoot } from '../isolation/index.ts'
 import { Interventions } from './interventions.ts'
 import { TrialMeter } from './meter.ts'
 import { SkillWatch } from './skills.ts'
@@ -25,6 +25,7 @@ export function redactorOf(suite: Suite): Redactor {
 export class Attempt implements Context {
   readonly job: Job
   readonly trial: Trial
+  readonly prices: Context['prices']
   readonly scratch: string = join(scratchRoot(), `a${(serial++).toString(36)}`)
   readonly signal: AbortSignal
   readonly meter: TrialMeter
@@ -43,6 +44,7 @@ export class Attempt implements Context {
   constructor(job: Job, link: Link) {
     this.job = job
     this.trial = job.trial
+    this.prices = job.trial.suite.config.prices
     this.signal = link.signal
     mkdirSync(this.scratch)
     this.skills = new SkillWatch(job.trial.cell.treatment.skills)

@@ -1,11 +1,11 @@
 import { join } from 'node:path'
-import { InvalidTrial } from '../contracts/errors.ts'
 import type { Cell, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Score } from '../contracts/task.ts'
+import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { diagnose, missedByVerifier } from '../evidence/diagnosis.ts'
 import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
-import { removeSoon, scratchRoot } from '../isolation/index.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
 import { type Health, runAttempt } from './pipeline.ts'
 

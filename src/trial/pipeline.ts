@@ -1,16 +1,17 @@
-import { type InvalidCode, InvalidTrial, messageOf } from '../contracts/errors.ts'
 import type { Job, Link } from '../contracts/executor.ts'
-import type { Evaluation, TrialRecord } from '../contracts/record.ts'
+import type { Evaluation, InvalidCode, TrialRecord } from '../contracts/record.ts'
 import type { Frozen, Score } from '../contracts/task.ts'
-import { shareThread } from '../contracts/turns.ts'
+import { removeTreeAsync } from '../files/remove-tree.ts'
+import { shareThread } from '../files/share-thread.ts'
 import { openModelRoute } from '../gateway/index.ts'
-import { removeTreeAsync } from '../isolation/index.ts'
+import { messageOf } from '../input/errors.ts'
 import { crowdsDisk } from '../tasks/disk-room.ts'
+import { CAUSES } from '../validity/causes.ts'
+import { awaitSession, InvalidTrial } from '../validity/invalid-trial.ts'
 import { Attempt } from './attempt.ts'
 import { invalid, recordOf } from './record.ts'
 import { runSession } from './session.ts'
 
-const HOST_FAULTS: InvalidCode[] = ['host_error', 'harness_failed', 'start_failed']
 const DISK_FULL = /ENOSPC|EDQUOT|No space left/
 
 /** Says whether a trial's verifier can be trusted, by throwing `InvalidTrial` if not. */
@@ -49,15 +50,18 @@ export async function runAttempt(job: Job, link: Link, health: Health): Promise<
 async function act(attempt: Attempt): Promise<Frozen> {
   const { meter, ends, trial } = attempt
   const episode = await trial.cell.task.open(attempt).catch(failAs('staging_failed'))
-  const route = await openModelRoute(attempt)
+  const route = await openModelRoute(trial, attempt)
   try {
+    let fault: InvalidTrial | null = null
     let scene = await episode.next(null).catch(failAs('staging_failed'))
     while (scene && meter.admit('sessions')) {
-      const told = await runSession(attempt, scene, route).catch(failAs('harness_failed'))
-      const end = route ? await route.endSession(told) : told
+      const told = await awaitSession(runSession(attempt, scene, route)).catch(failAs('harness_failed'))
+      const wire = route ? await awaitSession(route.endSession(told.end)) : told
+      const { end } = wire
+      fault = wire.fault ?? told.fault
       ends.push(end)
       await shareThread()
-      scene = end.providerError || end.invalid || attempt.signal.aborted ? null : await episode.next(end)
+      scene = end.providerError || fault || attempt.signal.aborted ? null : await episode.next(end)
     }
     if (meter.truncation === 'cancelled') throw cancelled(attempt)
     meter.close()
@@ -65,7 +69,7 @@ async function act(attempt: Attempt): Promise<Frozen> {
     const frozen = await episode.freeze(last?.finalText ?? null)
     attempt.termination = frozen.termination
     if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
-    if (last?.invalid) throw new InvalidTrial(last.invalid.code, last.invalid.message)
+    if (fault) throw fault
     // An error that comes after a world has reached its own end has ended nothing.
     if (last?.providerError && frozen.termination === null)
       throw new InvalidTrial('provider_error', last.providerError.message)
@@ -89,7 +93,7 @@ async function conclude(attempt: Attempt, given: Evaluation): Promise<TrialRecor
   const { evidence, scratch } = attempt
   const kept = evidence.close()
   const reason = given.invalid_reason
-  const fault = reason ? HOST_FAULTS.includes(reason.code) && reason.message : evidence.failure
+  const fault = reason ? ['host', 'harness'].includes(CAUSES[reason.code].owner) && reason.message : evidence.failure
   const ownDoing = fault && DISK_FULL.test(fault) && (await crowdsDisk(scratch))
   // The record itself needs room, and so do the other trials.
   if (DISK_FULL.test(`${fault} ${evidence.failure}`)) await removeTreeAsync(scratch)

@@ -1,8 +1,8 @@
-import type { InvalidTrial } from '../contracts/errors.ts'
 import type { Job } from '../contracts/executor.ts'
 import { type Evaluation, RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
 import type { Redactor } from '../evidence/redactor.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
+import type { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
 
 const MAX_REFUSED = 100

@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import type { SessionEnd } from '../contracts/harness.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import type { Scene } from '../contracts/task.ts'
-import { changeIn, requireUnchanged } from '../evidence/pins.ts'
+import { hostSecrets } from '../environments/host-secrets.ts'
+import { changeIn, requireUnchanged } from '../files/pins.ts'
 import type { ModelRoute } from '../gateway/index.ts'
-import { hostSecrets } from '../isolation/host-secrets.ts'
 import type { Attempt } from './attempt.ts'
 
 /** Starts the agent once, on a scene and with its treatment. When this returns, none of its processes is left. */
@@ -56,7 +56,9 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
   }
   try {
     const end = await attempt.meter.time(() => harness.act(agent, session, box, attempt))
-    return { ...end, invalid: end.invalid ?? changeIn(agent.pins) }
+    const change = changeIn(agent.pins)
+    if (change) throw change.during(end)
+    return end
   } finally {
     await box.close()
     for (const address of box.refused) attempt.refused.add(address)

@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import type { Skill } from '../contracts/plan.ts'
 import type { SkillRecord } from '../contracts/record.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
-import { readUserText } from '../contracts/user-files.ts'
 import { copySkills } from '../evidence/copy-skills.ts'
-import { requireUnchanged } from '../evidence/pins.ts'
+import { requireUnchanged } from '../files/pins.ts'
+import { readUserText } from '../input/user-files.ts'
 
 /** Installs a trial's skills, and finds out which of them the agent read. */
 export class SkillWatch {

@@ -2,7 +2,7 @@ import { hash, randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type Server } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
 import { renderPage } from '../report/html.ts'
 import { Refusal, type Reply, RunApi } from './api.ts'
 

@@ -1,6 +1,6 @@
 import { BroadcastChannel } from 'node:worker_threads'
 import { type BirpcReturn, createBirpc } from 'birpc'
-import type { Fault, Place } from '../contracts/errors.ts'
+import type { Fault, Place } from '../contracts/faults.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
 import type { Verdict } from '../report/cases.ts'

@@ -1,6 +1,6 @@
 import { afterAll, describe, type RunnerTask, type RunnerTestFile, TestRunner, test } from 'vitest'
 import { isHandWritten } from '../config/hand-written.ts'
-import type { Place } from '../contracts/errors.ts'
+import type { Place } from '../contracts/faults.ts'
 import type { CaseResult, SuiteCases } from './protocol.ts'
 import { errorAt, unwrap, workerLink } from './worker-link.ts'
 

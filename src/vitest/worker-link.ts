@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events'
-import { ConfigError, type Place } from '../contracts/errors.ts'
+import type { Place } from '../contracts/faults.ts'
+import { ConfigError } from '../input/errors.ts'
 import {
   type CaseResult,
   CHANNEL_VARIABLE,

@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { isDeepStrictEqual } from 'node:util'
 import { stringify } from 'yaml'
-import { ConfigError, messageOf } from '../contracts/errors.ts'
 import type { JsonObject } from '../contracts/json.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
 import type { OpenWorld } from './open-world.ts'
 
 const HELP = `Type an action's name or number, then any arguments as JSON: NAME {"key": "value"}. Or type:

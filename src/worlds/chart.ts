@@ -1,5 +1,5 @@
-import { violations } from '../contracts/validate.ts'
 import type { WorldChart } from '../contracts/world.ts'
+import { violations } from '../input/validate.ts'
 import type { Play } from './play.ts'
 import { listOf, number, shape } from './schemas.ts'
 

@@ -1,6 +1,6 @@
-import { ConfigError } from '../contracts/errors.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
 import type { Task } from '../contracts/task.ts'
+import { ConfigError } from '../input/errors.ts'
 import { tryWorld } from './check-world.ts'
 import { loadProfile, type Start, seededStart } from './load-profile.ts'
 import { loadWorld } from './load-world.ts'

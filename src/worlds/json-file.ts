@@ -1,7 +1,8 @@
-import { ConfigError, messageOf, type Place } from '../contracts/errors.ts'
-import { isWritable } from '../contracts/json.ts'
-import { readUserText } from '../contracts/user-files.ts'
-import type { Violation } from '../contracts/validate.ts'
+import type { Place } from '../contracts/faults.ts'
+import { ConfigError, messageOf } from '../input/errors.ts'
+import { isWritable } from '../input/json.ts'
+import { readUserText } from '../input/user-files.ts'
+import type { Violation } from '../input/validate.ts'
 
 const MAX_FAULTS = 20
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
-import { InvalidTrial } from '../contracts/errors.ts'
-import { isObject } from '../contracts/json.ts'
 import type { WorldScore } from '../contracts/world.ts'
+import { isObject } from '../input/json.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { Play } from './play.ts'
 
 /** Takes a play's moves again from the start, and scores that second pass. */

@@ -1,6 +1,6 @@
-import { ConfigError } from '../contracts/errors.ts'
 import type { JsonObject } from '../contracts/json.ts'
 import type { WorldScore } from '../contracts/world.ts'
+import { ConfigError } from '../input/errors.ts'
 import { catalogueOf } from './endpoint/actor.ts'
 import { judge } from './judge.ts'
 import { loadProfile, seededStart } from './load-profile.ts'

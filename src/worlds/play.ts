@@ -1,7 +1,8 @@
-import { messageOf } from '../contracts/errors.ts'
-import { isObject, type JsonObject } from '../contracts/json.ts'
-import { suggest, violations } from '../contracts/validate.ts'
+import type { JsonObject } from '../contracts/json.ts'
 import type { ActionCall, ControlCall, RefusalCode, StepOutcome, World, WorldAction } from '../contracts/world.ts'
+import { messageOf } from '../input/errors.ts'
+import { isObject } from '../input/json.ts'
+import { suggest, violations } from '../input/validate.ts'
 import { NO_ARGUMENTS } from './schemas.ts'
 
 const MAX_MESSAGE_LENGTH = 600

@@ -1,4 +1,4 @@
-import { mappingOf } from '../contracts/schema-parts.ts'
+import { mappingOf } from '../input/mapping-schema.ts'
 
 export const text = { type: 'string', pattern: '\\S', expected: 'text that is not blank' } as const
 export const number = { type: 'number', expected: 'a number' } as const

@@ -97,8 +97,8 @@ describe.concurrent('the ACP harness', () => {
     [['sleep', '600'], 'said nothing'],
   ])('does not score an agent that opens no session: %j', async ([command, message]) => {
     const options = command[0] === 'sleep' ? { idle_timeout: 0.2 } : {}
-    const { end } = await fake([], { command, model: 'acme/unknown', options })
-    expect(end.invalid).toEqual({ code: 'start_failed', message: expect.stringContaining(message) })
+    const { fault } = await fake([], { command, model: 'acme/unknown', options })
+    expect(fault).toMatchObject({ code: 'start_failed', message: expect.stringContaining(message) })
   })
 
   test('survives stray output and unknown updates, and keeps them', async () => {
@@ -117,7 +117,7 @@ describe.concurrent('the ACP harness', () => {
   test('does not wait for a child that holds the output of a crashed agent', async () => {
     const result = await fake(['crashes'])
     expect(result.end).toMatchObject({ completion: null, providerError: null, exitCode: 3, finalText: 'so far' })
-    expect(result.end.invalid).toBeUndefined()
+    expect(result.fault).toBeNull()
     expect(errors(result)).toEqual([expect.stringMatching(/code 3.*out of cheese/)])
   })
 

@@ -168,7 +168,7 @@ describe.concurrent('reading what Prime left', () => {
       process.on('SIGTERM', () => {})
       setInterval(() => save('k', { type: 'message', message: said('more') }), 50)`
     const { end, meter } = await faking(code, { stopAt: (usage) => usage.model_calls >= 3 })
-    expect(end).toMatchObject({ completion: null, providerError: null, exitCode: null, invalid: undefined })
+    expect(end).toMatchObject({ completion: null, providerError: null, exitCode: null })
     expect(end.sessions[1]).toMatchObject({ parent_session_id: 'r', parent_tool_call_id: null, usage: meter.usage })
     expect(meter.usage.model_calls).toBeGreaterThanOrEqual(3)
   })
@@ -182,7 +182,7 @@ describe.concurrent('reading what Prime left', () => {
   })
 
   test('does not score a stream of another version', async () => {
-    const { end } = await faking(`print({ type: 'session', version: 4, id: 'r' })`)
-    expect(end.invalid).toMatchObject({ code: 'harness_failed', message: expect.stringContaining('version 4') })
+    const { fault } = await faking(`print({ type: 'session', version: 4, id: 'r' })`)
+    expect(fault).toMatchObject({ code: 'harness_failed', message: expect.stringContaining('version 4') })
   })
 })

@@ -73,6 +73,6 @@ test('refuses a real Prime that does not start, or has no model', async () => {
 test('does not score a real Prime whose kernel fails only in its box', async () => {
   vi.stubEnv(VARIABLE, join(folderWith({ python: GOOD }), 'python'))
   const { command } = installed(`import(${JSON.stringify(REPLAY[1])})`)
-  const { end } = await replay('json-no-kernel', { settings: { command } })
-  expect(end.invalid).toMatchObject({ code: 'start_failed', message: expect.stringContaining('missing ipykernel') })
+  const { fault } = await replay('json-no-kernel', { settings: { command } })
+  expect(fault).toMatchObject({ code: 'start_failed', message: expect.stringContaining('missing ipykernel') })
 })

@@ -29,11 +29,11 @@ function spend({ modelCalls, input, output, cacheRead, cacheWrite, costUsd }) {
 
 test.concurrent.for(readdirSync(from).filter((name) => /^(json|acp)-/.test(name)))('%s', async (name, { expect }) => {
   const expected = JSON.parse(readFileSync(join(from, name, 'expected.json'), 'utf8'))
-  const { end, meter, trajectory, kept, lines } = await replay(name, { from })
+  const { end, fault, meter, trajectory, kept, lines } = await replay(name, { from })
 
   expect(end.completion).toBe(COMPLETIONS[expected.status])
   expect(end.exitCode).toBe(expected.exitCode)
-  expect(end.invalid?.code).toBe(expected.status === 'startup_error' ? 'start_failed' : undefined)
+  expect(fault?.code).toBe(expected.status === 'startup_error' ? 'start_failed' : undefined)
   const status = expected.status === 'provider_error' ? Number(/\d{3}$/.exec(name)?.[0] ?? 400) : undefined
   expect(end.providerError?.status).toBe(status)
   expect(meter.usage).toEqual(spend(expected.usage))

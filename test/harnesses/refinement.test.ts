@@ -13,13 +13,13 @@ const editing = (code) => `const file = state + '/config/harness/harness_state.j
 
 describe.concurrent('refinement modes', () => {
   test('capture keeps what the agent wrote, and proposes nothing', async () => {
-    const { kept, launch, end } = await under('json-compaction', {})
+    const { kept, launch, fault } = await under('json-compaction', {})
     expect(kept.filter((path) => path.startsWith('logs/refinement/'))).toEqual([
       'logs/refinement/state/config/harness/harness_state.json',
       expect.stringMatching(/session-artifacts\/.*harness_state.json/),
     ])
     expect(launch).toMatchObject({ harnessState: null, settings: {} })
-    expect(end.invalid).toBeUndefined()
+    expect(fault).toBeNull()
   })
 
   test('a discovered candidate can be declared, and is then installed with automatic refinement off', async () => {
@@ -32,11 +32,11 @@ describe.concurrent('refinement modes', () => {
       'local rounding',
       'local units',
     ])
-    const { launch, end, agent } = await under('json-artefact', { refinement: 'candidate', candidate })
+    const { launch, fault, agent } = await under('json-artefact', { refinement: 'candidate', candidate })
     expect(launch.settings).toEqual({ autoRefine: { enabled: false } })
     expect(launch.harnessState.entries.memory.rounding.content).toBe('Round to one decimal.')
     expect(agent.installation.files).toContain(candidate)
-    expect(end.invalid).toBeUndefined()
+    expect(fault).toBeNull()
   })
 
   test.for([
@@ -48,13 +48,15 @@ describe.concurrent('refinement modes', () => {
   ])('under a candidate, %s', async ([code, drift]) => {
     const candidate = fileWith(UNITS, { ...UNITS, scope: 'local' })
     const settings = { options: { refinement: 'candidate', candidate }, env: { FILE: candidate } }
-    const { end } = await replay('json-artefact', { settings, after: editing(code) })
-    expect(end.invalid).toEqual(drift && { code: 'candidate_changed', message: expect.stringContaining(drift) })
+    const { fault } = await replay('json-artefact', { settings, after: editing(code) })
+    expect(fault).toEqual(
+      drift ? expect.objectContaining({ code: 'candidate_changed', message: expect.stringContaining(drift) }) : null,
+    )
   })
 
   test('a refinement that Prime announces over ACP invalidates a candidate', async () => {
-    const { end } = await under('acp-compaction', { refinement: 'candidate', candidate: fileWith(UNITS) })
-    expect(end.invalid.message).toContain('ran a refinement')
+    const { fault } = await under('acp-compaction', { refinement: 'candidate', candidate: fileWith(UNITS) })
+    expect(fault.message).toContain('ran a refinement')
   })
 
   test.for([

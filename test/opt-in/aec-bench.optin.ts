@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { MODES, skipWithout } from '../isolation/boxes.ts'
+import { MODES, skipWithout } from '../environments/boxes.ts'
 import { createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 const checkout = process.env.AEC_TEST_BENCH ?? ''

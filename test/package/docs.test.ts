@@ -4,7 +4,7 @@ import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { configSchema, suiteSchema } from '../../src/contracts/suite-schema.ts'
-import { violations } from '../../src/contracts/validate.ts'
+import { violations } from '../../src/input/validate.ts'
 import { createProject, repository } from '../support/project.ts'
 
 const pages = [

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs'
 import { execa } from 'execa'
 import { publint } from 'publint'
 import { expect, test } from 'vitest'
-import { chooseIsolation } from '../../src/isolation/index.ts'
+import { chooseIsolation } from '../../src/environments/index.ts'
 import { createProject, repository, SAME_USER } from '../support/project.ts'
 import { bySteps, scriptedModel } from '../support/scripted-model.ts'
 

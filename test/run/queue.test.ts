@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { execa } from 'execa'
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest'
+import { processesWith, uniqueSeconds } from '../environments/boxes.ts'
 import { CALL, caller, PRICES } from '../gate/fixture.ts'
 import { fail, provider, reply } from '../gateway/provider.ts'
-import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
 import { needs } from '../support/needs.ts'
 import {
   answerTask,

@@ -4,7 +4,7 @@ import { execa } from 'execa'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readRun } from '../../src/index.ts'
-import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { processesWith, uniqueSeconds } from '../environments/boxes.ts'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 

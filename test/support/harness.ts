@@ -1,10 +1,11 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { chooseIsolation, scratchRoot } from '../../src/environments/index.ts'
 import { Redactor } from '../../src/evidence/redactor.ts'
 import { addSpend } from '../../src/evidence/spend.ts'
 import { TrialEvidence } from '../../src/evidence/trial-evidence.ts'
-import { chooseIsolation, scratchRoot } from '../../src/isolation/index.ts'
 import { Interventions } from '../../src/trial/interventions.ts'
+import { awaitSession } from '../../src/validity/invalid-trial.ts'
 
 export const SECRET = 'made-up-key-123'
 
@@ -84,7 +85,9 @@ export async function act(
     scene: { ...nothing, workspace: { host: workspace }, interactive: false, env: {}, mcpServers: [], ...scene },
     ...session,
   }
-  const end = await harness.act(agent, whole, box, { scratch, signal: stop.signal, meter, evidence, inbox })
+  const { end, fault } = await awaitSession(
+    harness.act(agent, whole, box, { scratch, signal: stop.signal, meter, evidence, inbox }),
+  )
   const { artefacts } = evidence.close()
   const read = (path) => readFileSync(join(folder, path), 'utf8')
   const lines = (path) =>
@@ -92,5 +95,16 @@ export async function act(
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line))
-  return { end, meter, trajectory, workspace, folder, read, lines, agent, kept: artefacts.map(({ path }) => path) }
+  return {
+    end,
+    fault,
+    meter,
+    trajectory,
+    workspace,
+    folder,
+    read,
+    lines,
+    agent,
+    kept: artefacts.map(({ path }) => path),
+  }
 }

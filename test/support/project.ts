@@ -17,7 +17,7 @@ import { onTestFinished } from 'vitest'
 import { stringify } from 'yaml'
 import type { TrialRecord } from '../../src/contracts/record.ts'
 import { trialFolder } from '../../src/evidence/trial-id.ts'
-import { removeTree } from '../../src/isolation/remove-tree.ts'
+import { removeTree } from '../../src/files/remove-tree.ts'
 
 export const repository = fileURLToPath(new URL('../..', import.meta.url)).replace(/\/$/, '')
 export const SAME_USER = 'development_same_user'

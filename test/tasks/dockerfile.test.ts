@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { MODES, skipWithout } from '../isolation/boxes.ts'
+import { MODES, skipWithout } from '../environments/boxes.ts'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs'
 import { execa } from 'execa'
 import { expect, onTestFinished, test } from 'vitest'
-import { MODES, skipWithout } from '../isolation/boxes.ts'
+import { MODES, skipWithout } from '../environments/boxes.ts'
 import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 

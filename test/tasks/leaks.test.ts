@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { execaSync } from 'execa'
 import { expect, test } from 'vitest'
-import { SANDBOX } from '../isolation/boxes.ts'
+import { SANDBOX } from '../environments/boxes.ts'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 import { countingServer, runScripts } from '../support/trials.ts'

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { execaSync } from 'execa'
 import { expect, test } from 'vitest'
-import { processesWith, uniqueSeconds } from '../isolation/boxes.ts'
+import { processesWith, uniqueSeconds } from '../environments/boxes.ts'
 import { needs } from '../support/needs.ts'
 import { shellAgent } from '../support/project.ts'
 import { benchmark } from './benchmark.ts'

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
-import { ownPath } from '../../src/contracts/own-package.ts'
+import { ownPath } from '../../src/input/own-package.ts'
 import pump from '../../src/worlds/pump-station/world.ts'
 import { needs } from '../support/needs.ts'
 import { CHECK, serve } from './serve.ts'

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { digestOf } from '../../src/evidence/digest.ts'
+import { digestOf } from '../../src/files/digest.ts'
 import { BUILT_IN_WORLDS } from '../../src/worlds/built-in.ts'
 import dam from '../../src/worlds/dam-seepage/world.ts'
 import { catalogueOf } from '../../src/worlds/endpoint/actor.ts'

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { schemaFaults, violations } from '../../src/contracts/validate.ts'
+import { schemaFaults, violations } from '../../src/input/validate.ts'
 
 test.for(['x-unit', 'unit', 'note', 'example', 'markdownDescription', 'enumNames'])('%s is an annotation', (word) => {
   const schema = { type: 'integer', minimum: 1, [word]: 'm' }

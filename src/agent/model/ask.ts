@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { APICallError, type LanguageModelUsage } from 'ai'
-import { isOverlong, withoutKey } from '../../contracts/providers.ts'
 import type { Spend } from '../../contracts/record.ts'
+import { isOverlong } from '../../providers/errors.ts'
+import { withoutKey } from '../../providers/keys.ts'
 import type { Session } from '../session.ts'
 import { callModel, type Reply, type Request } from './call.ts'
 

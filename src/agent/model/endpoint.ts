@@ -1,5 +1,6 @@
-import { ConfigError } from '../../contracts/errors.ts'
-import { PROVIDER_VARIABLES, PROVIDERS, type Provider, usualKey } from '../../contracts/providers.ts'
+import { PROVIDER_VARIABLES, PROVIDERS, type Provider } from '../../contracts/providers.ts'
+import { ConfigError } from '../../input/errors.ts'
+import { usualKey } from '../../providers/keys.ts'
 
 export interface ModelFlags {
   model?: string
@@ -48,6 +49,6 @@ function nameOf(flag: string | undefined): { provider: Provider; id: string } {
 }
 
 async function readKey(file: string): Promise<string> {
-  const { readUserText } = await import('../../contracts/user-files.ts')
+  const { readUserText } = await import('../../input/user-files.ts')
   return readUserText(file)
 }

@@ -1,6 +1,7 @@
 import type { AnyMessage, ClientConnection, RequestPermissionResponse } from '@agentclientprotocol/sdk'
 import type { Program } from '../../contracts/isolation.ts'
-import { asObject, asObjects, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import { asObject, asObjects } from '../../input/json.ts'
 import { eachLine, MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
 import type { WireLog } from './wire-log.ts'
 

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { PromptRequest } from '@agentclientprotocol/sdk'
 import type { HumanMessage } from '../../contracts/control.ts'
-import { messageOf } from '../../contracts/errors.ts'
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Exit, Program } from '../../contracts/isolation.ts'
-import { asObject } from '../../contracts/json.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
-import { keepStderr } from '../../isolation/run-program.ts'
+import { keepStderr } from '../../environments/run-program.ts'
+import { messageOf } from '../../input/errors.ts'
+import { asObject } from '../../input/json.ts'
+import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { Setup } from '../setup.ts'
 import { type Connection, connect } from './connection.ts'
 import type { Launch, Observer, Turn } from './description.ts'
@@ -52,7 +53,7 @@ export async function converse(setup: Setup, launch: Launch): Promise<SessionEnd
   }
   const end = { ...(await observer.finish(turn)), version: opened?.version }
   if (opened || turn.interrupted) return end
-  return { ...end, invalid: { code: 'start_failed', message: `no ACP session could be opened: ${turn.trouble}` } }
+  throw new InvalidTrial('start_failed', `no ACP session could be opened: ${turn.trouble}`, end)
 }
 
 class Conversation {

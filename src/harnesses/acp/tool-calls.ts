@@ -1,6 +1,7 @@
 import type { Evidence } from '../../contracts/context.ts'
-import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import type { TrajectoryEntry, WithoutSession } from '../../contracts/trajectory.ts'
+import { asObject, asObjects, asText } from '../../input/json.ts'
 
 const REPLACED_CHARS = 8192
 

@@ -1,5 +1,6 @@
 import type { Evidence, Log } from '../../contracts/context.ts'
-import { asObject, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import { asObject, asText } from '../../input/json.ts'
 
 /** Lines are held until at least this much has followed them, since a later one may complete a secret. */
 const HELD_CHARS = 2 * 1024 * 1024

@@ -1,6 +1,7 @@
 import { stringify } from 'smol-toml'
 import type { SessionEnd } from '../../contracts/harness.ts'
-import { asObject, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import { asObject } from '../../input/json.ts'
 import type { AcpDescription, Turn } from '../acp/description.ts'
 import { Transcript } from '../acp/transcript.ts'
 import { providerErrorFrom } from '../provider-error.ts'

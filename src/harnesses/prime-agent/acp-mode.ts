@@ -1,6 +1,8 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
-import { asObject, asObjects, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { asObject, asObjects } from '../../input/json.ts'
+import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { converse } from '../acp/conversation.ts'
 import type { Observer, Turn } from '../acp/description.ts'
 import { providerErrorOf, Transcript } from '../acp/transcript.ts'
@@ -112,7 +114,7 @@ class PrimeObserver implements Observer {
     }
     if (turn.error && !end.providerError && progress.stopReason === null) {
       const message = `Prime Agent failed before its first model call: ${turn.error.message}`
-      return { ...end, invalid: { code: 'start_failed', message } }
+      throw new InvalidTrial('start_failed', message, end)
     }
     // Turns that no prompt asked for can follow `end_turn`, and can fail.
     const filesDecide =

@@ -1,5 +1,6 @@
 import type { Log } from '../../contracts/context.ts'
-import { asObject, type JsonObject, parseObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import { asObject, parseObject } from '../../input/json.ts'
 import { MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
 import { textOf } from './messages.ts'
 

@@ -1,4 +1,5 @@
 import type { Harness } from '../../contracts/harness.ts'
+import { awaitSession } from '../../validity/invalid-trial.ts'
 import { acpHarness } from '../acp/index.ts'
 import { beginRefinement } from '../refinement/index.ts'
 import { hideWorkspaceSettings } from '../workspace-settings.ts'
@@ -21,10 +22,12 @@ export const primeAgent: Harness = {
     const restoreWorkspace = hideWorkspaceSettings(setup, ['.prime'])
     const account = new Account(setup, mode)
     try {
-      const end = await (mode === 'acp' ? runAcpMode : runJsonMode)(setup, launch, account)
+      const { end, fault } = await awaitSession((mode === 'acp' ? runAcpMode : runJsonMode)(setup, launch, account))
       await account.keep(end)
       const drift = await endRefinement(account.refined)
-      return { ...end, invalid: end.invalid ?? kernelFaultOf(account, agent) ?? drift }
+      const invalid = fault ?? kernelFaultOf(account, agent) ?? drift
+      if (invalid) throw invalid.during(end)
+      return end
     } finally {
       await box.close()
       await account.close()

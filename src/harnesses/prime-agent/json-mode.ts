@@ -1,8 +1,10 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Exit } from '../../contracts/isolation.ts'
-import { asObject, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
-import { keepStderr, stopOnAbort } from '../../isolation/run-program.ts'
+import { keepStderr, stopOnAbort } from '../../environments/run-program.ts'
+import { asObject, asText } from '../../input/json.ts'
+import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { eachLine } from '../json-lines.ts'
 import type { Setup } from '../setup.ts'
 import type { Account } from './account.ts'
@@ -48,20 +50,19 @@ export async function runJsonMode(setup: Setup, { args, env }: PrimeLaunch, acco
   const endedItself = exit.code === 0 || (exit.code === 1 && root.awaiting === null)
   const over = endedItself || (interrupted && wasOver(root, account, agent))
   const outcome = over ? outcomeOf(root, account) : { completion: null, providerError: null }
-  const invalid = interrupted ? undefined : faultOf(stream, exit, stderr())
-  return { ...outcome, finalText: root.finalText, exitCode: exit.code, sessions, invalid }
+  const end = { ...outcome, finalText: root.finalText, exitCode: exit.code, sessions }
+  const fault = interrupted ? null : faultOf(stream, exit, stderr())
+  if (fault) throw fault.during(end)
+  return end
 }
 
-function faultOf({ header, root }: Stream, { code }: Exit, stderr: string): SessionEnd['invalid'] {
+function faultOf({ header, root }: Stream, { code }: Exit, stderr: string): InvalidTrial | null {
   if (header && header.version !== STREAM_VERSION) {
     const message = `Prime's event stream has version ${JSON.stringify(header.version)}; only ${STREAM_VERSION} can be read`
-    return { code: 'harness_failed', message }
+    return new InvalidTrial('harness_failed', message)
   }
-  if (root.stopReason !== null || !code || (header && code !== 1)) return undefined
-  return {
-    code: 'start_failed',
-    message: `Prime Agent exited with code ${code} before its first model call: ${stderr}`,
-  }
+  if (root.stopReason !== null || !code || (header && code !== 1)) return null
+  return new InvalidTrial('start_failed', `Prime Agent exited with code ${code} before its first model call: ${stderr}`)
 }
 
 /** The root as the event stream shows it. */

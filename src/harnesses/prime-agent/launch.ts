@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import { asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
+import { asObject, asObjects, asText } from '../../input/json.ts'
 import { refinementMode } from '../refinement/index.ts'
 import type { Setup } from '../setup.ts'
 import { autonomousFlags } from './options.ts'

@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path'
-import { asText, parseObject } from '../../contracts/json.ts'
-import type { Entry } from '../../evidence/walk.ts'
+import type { Entry } from '../../files/walk.ts'
+import { asText, parseObject } from '../../input/json.ts'
 import { readAgentFiles } from '../agent-files.ts'
 import { type Call, digestCode, type SavedSession, wasRunning } from './saved-session.ts'
 

@@ -1,6 +1,7 @@
-import { asAmount, asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { asAmount, asObject, asObjects, asText } from '../../input/json.ts'
 
 /** The message that an entry of a session file holds, in the form that the event stream gives it. */
 export function messageIn(entry: JsonObject): JsonObject | null {

@@ -1,6 +1,7 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Agent } from '../../contracts/plan.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
+import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { providerErrorFrom } from '../provider-error.ts'
 import type { Account } from './account.ts'
 import type { Progress } from './progress.ts'
@@ -30,11 +31,8 @@ export function wasOver(root: Progress, account: Account, { options }: Agent): b
 }
 
 /** A kernel that passed preflight on the host can still fail in the box. That must not read as a model that cannot code. */
-export function kernelFaultOf(account: Account, { installation }: Agent): SessionEnd['invalid'] {
+export function kernelFaultOf(account: Account, { installation }: Agent): InvalidTrial | null {
   const fault = installation.details?.runtime && account.tree.root?.progress.kernelFault
-  if (!fault) return undefined
-  return {
-    code: 'start_failed',
-    message: `${fault}. If it needs files outside its installation, add them to "mounts".`,
-  }
+  if (!fault) return null
+  return new InvalidTrial('start_failed', `${fault}. If it needs files outside its installation, add them to "mounts".`)
 }

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process'
 import { mkdtempSync } from 'node:fs'
 import { join } from 'node:path'
-import { searchPath } from '../../isolation/environment.ts'
-import { removeSoon, scratchRoot } from '../../isolation/index.ts'
+import { removeSoon, scratchRoot } from '../../environments/index.ts'
+import { searchPath } from '../../environments/variables.ts'
 
 const TIMEOUT_MS = 30_000
 

@@ -1,6 +1,7 @@
-import { asAmount, asObject, asObjects, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import { addSpend } from '../../evidence/spend.ts'
+import { asAmount, asObject, asObjects, asText } from '../../input/json.ts'
 import { failed, isBetweenAgents, spendOf, textOf } from './messages.ts'
 
 /** Takes an answered model call, and the timestamp that it has in both the stream and the file. */

@@ -1,9 +1,10 @@
 import { isNode, LineCounter, parseDocument, stringify, visit } from 'yaml'
-import { ConfigError, type Fault } from '../../contracts/errors.ts'
+import type { Fault } from '../../contracts/faults.ts'
 import { KINDS } from '../../contracts/refinement.ts'
 import { mapping } from '../../contracts/schema-parts.ts'
-import { readUserText } from '../../contracts/user-files.ts'
-import { type Violation, violations } from '../../contracts/validate.ts'
+import { ConfigError } from '../../input/errors.ts'
+import { readUserText } from '../../input/user-files.ts'
+import { type Violation, violations } from '../../input/validate.ts'
 import { type Entry, keyOf, SCOPES } from './entries.ts'
 
 const SCHEMA = 'aec.candidate/1'

@@ -1,5 +1,6 @@
-import { asAmount, asObject, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import { KINDS, type Kind } from '../../contracts/refinement.ts'
+import { asAmount, asObject, asText } from '../../input/json.ts'
 
 export const SCOPES = ['global', 'local'] as const
 

@@ -1,11 +1,12 @@
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import type { Context } from '../../contracts/context.ts'
-import { ConfigError } from '../../contracts/errors.ts'
-import type { Installation, SessionEnd } from '../../contracts/harness.ts'
-import { asObjects, canonicalJson, parseObject } from '../../contracts/json.ts'
+import type { Installation } from '../../contracts/harness.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import { REFINEMENT_MODES, STATE_FILE } from '../../contracts/refinement.ts'
+import { ConfigError } from '../../input/errors.ts'
+import { asObjects, canonicalJson, parseObject } from '../../input/json.ts'
+import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { findAgentFiles, readAgentFiles } from '../agent-files.ts'
 import { logsOf, type Setup } from '../setup.ts'
 import { formatCandidate, readCandidate } from './candidate.ts'
@@ -41,7 +42,7 @@ export function withCandidate(agent: AgentSettings, installation: Installation):
  * Installs the candidate in `home`, the agent's own folder below the session's state. Call the returned function when
  * the agent has gone, saying whether it announced a refinement: it applies the mode, and gives the fault, if any.
  */
-export function beginRefinement(setup: Setup, home: string): (refined: boolean) => Promise<SessionEnd['invalid']> {
+export function beginRefinement(setup: Setup, home: string): (refined: boolean) => Promise<InvalidTrial | null> {
   const { agent, session, context } = setup
   const root = realpathSync(session.state)
   const candidate = agent.installation.details?.candidate as Entry[] | undefined
@@ -64,12 +65,10 @@ export function beginRefinement(setup: Setup, home: string): (refined: boolean) 
       writeFileSync(file, formatCandidate([...all.values()]))
       await context.evidence.keep('refinement/candidate.yaml', file)
     }
-    if (mode !== 'candidate') return undefined
+    if (mode !== 'candidate') return null
     const drift =
       refined || left.refined ? 'the agent ran a refinement' : (difference(installed, left.entries) ?? edit(setup))
-    return drift
-      ? { code: 'candidate_changed', message: `the candidate changed during the trial: ${drift}` }
-      : undefined
+    return drift ? new InvalidTrial('candidate_changed', `the candidate changed during the trial: ${drift}`) : null
   }
 }
 

@@ -1,12 +1,13 @@
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { AGENT_PROGRAM, type AgentOptions, agentOptionsSchema } from '../../contracts/built-in-agent.ts'
-import { ConfigError } from '../../contracts/errors.ts'
 import type { Harness, Installation } from '../../contracts/harness.ts'
-import { ownPath, version } from '../../contracts/own-package.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import { PROVIDERS } from '../../contracts/providers.ts'
 import { upstreamOf } from '../../gateway/providers.ts'
+import { ConfigError } from '../../input/errors.ts'
+import { ownPath, version } from '../../input/own-package.ts'
+import { awaitSession } from '../../validity/invalid-trial.ts'
 import { converse } from '../acp/conversation.ts'
 import type { Launch } from '../acp/description.ts'
 import { acpHarness } from '../acp/index.ts'
@@ -32,9 +33,11 @@ export const rlm: Harness = {
     const endRefinement = beginRefinement(setup, HOME)
     // The agent has read its key by the time that it is prompted, and none of the model's code has run.
     const observer = new ReportObserver(setup, await priceFor(setup), () => rmSync(keyFile, { force: true }))
-    const end = await converse(setup, { ...launchOf(setup, keyFile), observer })
+    const { end, fault } = await awaitSession(converse(setup, { ...launchOf(setup, keyFile), observer }))
     const drift = await endRefinement(false)
-    return { ...end, invalid: end.invalid ?? drift }
+    const invalid = fault ?? drift
+    if (invalid) throw invalid.during(end)
+    return end
   },
 }
 

@@ -1,11 +1,12 @@
 import { REPORT_KEY, type Report } from '../../contracts/built-in-agent.ts'
 import type { SessionEnd } from '../../contracts/harness.ts'
-import { asAmount, asObject, asText, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import type { SessionRecord, Spend } from '../../contracts/record.ts'
 import { addSpend, NO_SPEND } from '../../evidence/spend.ts'
 import { pricerFor } from '../../gateway/prices.ts'
 import { upstreamOf } from '../../gateway/providers.ts'
 import { NO_TOKENS } from '../../gateway/usage.ts'
+import { asAmount, asObject, asText } from '../../input/json.ts'
 import type { Observer, Turn } from '../acp/description.ts'
 import { providerErrorOf } from '../acp/transcript.ts'
 import type { Setup } from '../setup.ts'
@@ -106,7 +107,7 @@ export class ReportObserver implements Observer {
 export async function priceFor({ agent, context }: Setup): Promise<Price> {
   const upstream = upstreamOf(agent, false)
   if (!upstream) return () => null
-  const pricer = await pricerFor(upstream, context.trial.suite.config.prices)
+  const pricer = await pricerFor(upstream, context.prices)
   return ({ input_tokens: input, output_tokens: output, cache_read_tokens, cache_write_tokens }) => {
     if (input === null || output === null) return null
     const cached = { cacheRead: cache_read_tokens ?? 0, cacheWrite: cache_write_tokens ?? 0 }

@@ -1,6 +1,7 @@
-import { isObject, type JsonObject } from '../../contracts/json.ts'
+import type { JsonObject } from '../../contracts/json.ts'
 import type { Spend } from '../../contracts/record.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { isObject } from '../../input/json.ts'
 
 /** An ATIF step, before it is numbered. */
 export interface Step {

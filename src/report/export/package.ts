@@ -1,8 +1,6 @@
 import { lstatSync, readlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { ConfigError } from '../../contracts/errors.ts'
 import {
-  isOutput,
   MAX_PACKAGE_BYTES,
   MAX_PACKAGE_ENTRIES,
   PACKAGE_INDEX,
@@ -10,11 +8,12 @@ import {
   PACKAGE_SCHEMA,
   type PackageEntry,
 } from '../../contracts/run-package.ts'
-import { readChunks } from '../../evidence/chunks.ts'
-import { digestFile } from '../../evidence/digest.ts'
 import { RUN_FILES, readManifest, readTrials } from '../../evidence/run-folder.ts'
-import { trialPath } from '../../evidence/trial-id.ts'
-import { walk } from '../../evidence/walk.ts'
+import { isOutput, trialPath } from '../../evidence/trial-id.ts'
+import { readChunks } from '../../files/chunks.ts'
+import { digestFile } from '../../files/digest.ts'
+import { walk } from '../../files/walk.ts'
+import { ConfigError } from '../../input/errors.ts'
 import { type Member, writeArchive } from './archive.ts'
 
 /** What a run holds, by path, and which of its files are executable. */

@@ -1,6 +1,6 @@
 import type { ComponentChildren, RefObject, VNode } from 'preact'
 import { useEffect, useRef, useState } from 'preact/hooks'
-import { asObject } from '../../contracts/json.ts'
+import { asObject } from '../../input/json.ts'
 import { formatCost, formatCount } from '../format.ts'
 import { Badge } from './parts.tsx'
 import type { Line, Session, SessionTree } from './session-tree.ts'

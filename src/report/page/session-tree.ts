@@ -1,5 +1,5 @@
-import { isObject } from '../../contracts/json.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { isObject } from '../../input/json.ts'
 
 export interface Line {
   /** In the file, from 1. */

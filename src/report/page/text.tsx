@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { isObject } from '../../contracts/json.ts'
+import { isObject } from '../../input/json.ts'
 import { formatCount } from '../format.ts'
 
 const FIRST_LENGTH = 3000

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Redis } from 'ioredis'
-import { ConfigError } from '../../contracts/errors.ts'
 import type { Suite } from '../../contracts/plan.ts'
-import { digestOf } from '../../evidence/digest.ts'
+import { digestOf } from '../../files/digest.ts'
+import { ConfigError } from '../../input/errors.ts'
 
 const RECONNECT_MS = 250
 const CONNECT_SECONDS = 5

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { InvalidTrial } from '../../contracts/errors.ts'
 import type { Job, Link } from '../../contracts/executor.ts'
 import { blankRecord, invalid } from '../../trial/record.ts'
+import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { Ending, Mailbox } from './mailbox.ts'
 
 /** The scheduler's side of one job on the queue. */

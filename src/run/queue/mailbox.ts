@@ -1,8 +1,8 @@
 import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { TrialRecord } from '../../contracts/record.ts'
-import { digestOf } from '../../evidence/digest.ts'
 import { writeWhole } from '../../evidence/run-folder.ts'
+import { digestOf } from '../../files/digest.ts'
 
 export const QUEUE_FOLDER = '.queue'
 export const BEAT_MS = 500

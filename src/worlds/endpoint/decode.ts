@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { timingSafeEqual } from 'node:crypto'
-import { isObject, isWritable, parseJson } from '../../contracts/json.ts'
-import { violations } from '../../contracts/validate.ts'
+import { isObject, isWritable, parseJson } from '../../input/json.ts'
+import { violations } from '../../input/validate.ts'
 import { oneOf, shape, text } from '../schemas.ts'
 import { failure, PROTOCOL, type Reply, type Request } from './protocol.ts'
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual as same } from 'node:util'
-import { violations } from '../../contracts/validate.ts'
 import type { WorldScore } from '../../contracts/world.ts'
+import { violations } from '../../input/validate.ts'
 import {
   BASELINE,
   CALCULATIONS,

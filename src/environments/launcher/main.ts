@@ -1,0 +1,85 @@
+// The launcher: a small process that starts every program, and ends them all when its parent is gone.
+
+import { removeTree } from '../../files/remove-tree.ts'
+import { startSandboxed } from '../linux/start.ts'
+import { type Job, startJob } from './job.ts'
+import { batched, type Report, type Request } from './messages.ts'
+import { closeInherited } from './processes.ts'
+import { removeInBackground } from './remover.ts'
+import { startPlain } from './start.ts'
+import { sweep } from './sweep.ts'
+
+interface Box {
+  since: number
+  jobs: Job[]
+  closing?: Promise<void>
+}
+
+const folders = new Set(process.argv.slice(2))
+const jobs = new Map<number, Job>()
+const boxes = new Map<string, Box>()
+const report = batched<Report>((batch) => process.connected && process.send?.(batch, () => {}))
+let leaving = false
+
+process.title = 'aec-launcher'
+// As in a container, so that the modes that a verifier sees do not depend on the host.
+process.umask(0o022)
+closeInherited()
+process.on('message', (batch: Request[]) => batch.forEach(serve))
+for (const event of ['disconnect', 'SIGTERM', 'SIGINT', 'SIGHUP']) process.on(event, leave)
+if (process.connected) report({ type: 'ready' })
+else void leave()
+
+function serve(request: Request): void {
+  if (request.type === 'own') folders.add(request.folder)
+  else if (leaving) return
+  else if (request.type === 'remove') removeInBackground(request.folder)
+  else if (request.type === 'close') void closeAndTell(request.box)
+  else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)
+  else {
+    const { id, box, launch } = request
+    const refuse = (address: string): void => report({ type: 'refused', box, address })
+    const start = () => (launch.sandbox ? startSandboxed(launch, launch.sandbox, refuse) : startPlain(launch))
+    // Exits that our own leaving causes are not the programs' results.
+    const job = startJob(id, launch, start, (message) => leaving || report(message))
+    if (!job) return
+    jobs.set(id, job)
+    if (!boxes.has(box)) boxes.set(box, { since: performance.now(), jobs: [] })
+    boxes.get(box)?.jobs.push(job)
+    if (launch.last)
+      job.running.exited.then(
+        () => closeAndTell(box),
+        () => {},
+      )
+  }
+}
+
+async function closeAndTell(box: string): Promise<void> {
+  await close(box)
+  report({ type: 'closed', box })
+}
+
+async function close(name: string): Promise<void> {
+  const box = boxes.get(name)
+  if (!box) return
+  box.closing ??= end(name, box)
+  await box.closing
+}
+
+async function end(name: string, box: Box): Promise<void> {
+  const leaders = box.jobs.flatMap(({ running }) => running.leader?.() ?? [])
+  const [first] = box.jobs
+  if (first?.running.leader) await sweep(name, leaders, { pid: first.running.child.pid ?? 0, time: box.since })
+  await Promise.all(box.jobs.map((job) => job.finish()))
+  for (const { id } of box.jobs) jobs.delete(id)
+  boxes.delete(name)
+}
+
+async function leave(): Promise<void> {
+  if (leaving) return
+  leaving = true
+  await Promise.allSettled([...boxes.keys()].map(close))
+  // A parent that is still there keeps its folders, and starts another launcher.
+  if (!process.connected) removeTree(...folders)
+  process.exit(0)
+}

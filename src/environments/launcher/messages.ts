@@ -1,0 +1,73 @@
+import type { Exit } from '../../contracts/isolation.ts'
+import type { InvalidCode } from '../../contracts/record.ts'
+import type { Address } from '../network/hosts.ts'
+
+/** How much of one output may be on its way to a reader before the program has to wait. */
+export const WINDOW_BYTES = 512 * 1024
+const MAX_WAIT_MS = 50
+
+export type Output = 'stdout' | 'stderr'
+
+export interface Launch {
+  command: string[]
+  cwd: string
+  env: Record<string, string>
+  input?: string
+  /** Close the box when this program ends. */
+  last?: boolean
+  /** A private folder in which the launcher may make the program's pipes. */
+  spool: string
+  /** Present for a program that runs under bubblewrap. */
+  sandbox?: Sandbox
+}
+
+export interface Sandbox {
+  bwrap: string
+  args: string[]
+  network: string[]
+  /** What listens in the sandbox, and where each leads. The one that leads nowhere is the proxy. */
+  ports: { inside: Address; outside?: Address }[]
+}
+
+export type Request =
+  | { type: 'own'; folder: string }
+  | { type: 'remove'; folder: string }
+  | { type: 'spawn'; id: number; box: string; launch: Launch }
+  | { type: 'stdin'; id: number; chunk: Uint8Array | null }
+  | { type: 'read'; id: number; output: Output; bytes: number }
+  | { type: 'kill'; id: number; signal: NodeJS.Signals }
+  | { type: 'close'; box: string }
+
+export type Report =
+  | { type: 'ready' }
+  | { type: 'started'; id: number; pid: number }
+  | { type: 'output'; id: number; output: Output; chunk: Uint8Array | null }
+  | { type: 'written'; id: number }
+  | { type: 'exited'; id: number; exit: Exit }
+  | { type: 'failed'; id: number; code: InvalidCode; message: string }
+  | { type: 'refused'; box: string; address: string }
+  | { type: 'closed'; box: string }
+
+/** Each write wakes the other process, so the messages of one event go together, and those that can wait go with the next. */
+export function batched<Message extends Request | Report>(
+  send: (batch: Message[]) => void,
+): (message: Message) => void {
+  const batch: Message[] = []
+  let due = false
+  const flush = (): void => {
+    due = false
+    if (batch.length > 0) send(batch.splice(0))
+  }
+  const deadline = setTimeout(flush, MAX_WAIT_MS).unref()
+  return (message) => {
+    if (batch.push(message) === 1) deadline.refresh()
+    if (due || canWait(message)) return
+    due = true
+    process.nextTick(flush)
+  }
+}
+
+/** The end of an output is as a rule followed at once by the program's exit. */
+function canWait(message: Request | Report): boolean {
+  return message.type === 'started' || message.type === 'remove' || (message.type === 'output' && !message.chunk)
+}

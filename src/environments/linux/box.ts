@@ -1,0 +1,92 @@
+import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import type { Bind, Box, Policy } from '../../contracts/isolation.ts'
+import { isWithin, list, look } from '../../files/paths.ts'
+import { removeTree } from '../../files/remove-tree.ts'
+import { behindShim } from '../installation/shim.ts'
+import { openGroup } from '../launcher/client.ts'
+import type { Sandbox } from '../launcher/messages.ts'
+import { bare, FIRST_FREE_PORT, loopbackPorts, proxyVariables } from '../network/hosts.ts'
+import { spoolRoot } from '../scratch.ts'
+import { environmentOf } from '../variables.ts'
+import { viewOf } from '../view/index.ts'
+import { type Layout, layOut } from './arguments.ts'
+
+const HOME = '/aec/home'
+const FIRST_PROXY_PORT = 13128
+/** Root's tar restores owners, and fails where it has no capability to. An ordinary user's does not try. */
+const AS_ROOT = process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }
+
+let serial = 0
+
+/** Each program of the box has a sandbox of its own. They share the binds and HOME. */
+export function openLinuxBox(bwrap: string, policy: Policy): Box {
+  const { network } = policy
+  const home = `${policy.scratch}/home-${serial++}`
+  const binds: Required<Bind>[] = [...policy.binds, { host: home, at: HOME, writable: true }]
+    .map(({ host, at = host, writable = false }) => ({ host, at, writable }))
+    .sort((a, b) => a.at.length - b.at.length)
+  const refused: string[] = []
+  const group = openGroup((address) => refused.includes(address) || refused.push(address))
+  const ports = portsFor(network)
+  const made: string[] = []
+  const makeHome = (): string => {
+    mkdirSync(home, { recursive: true, mode: 0o700 })
+    return home
+  }
+  const path = (host: string): string => {
+    const holders = binds.filter((bind) => isWithin(host, bind.host))
+    const [bind] = holders.sort((a, b) => b.host.length - a.host.length)
+    return bind ? bind.at + host.slice(bind.host.length) : host
+  }
+  return {
+    get home() {
+      return makeHome()
+    },
+    refused,
+    path,
+    spawn([file = '', ...rest], options = {}) {
+      makeHome()
+      const { args, mountPoints } = layOut(viewOf(policy), binds, network.length > 0)
+      made.push(...mountPoints.filter(makeMountPoint).map((point) => point.path))
+      const env = { ...AS_ROOT, ...environmentOf(policy, HOME, '/tmp'), ...options.env }
+      const [proxy] = ports
+      return group.spawn({
+        command: [behindShim(file), ...rest],
+        cwd: '/',
+        env: { ...env, ...(proxy && proxyVariables(network, proxy.inside.port, '/aec/lib/tunnel.cjs', env)) },
+        input: options.input,
+        last: options.last,
+        spool: spoolRoot(),
+        sandbox: { bwrap, args: [...args, '--chdir', path(policy.cwd)], network, ports },
+      })
+    },
+    async close() {
+      await group.close()
+      for (const point of made.splice(0)) if (list(point).length === 0) rmSync(point, { recursive: true, force: true })
+    },
+  }
+}
+
+/** The proxy's port, then each listed loopback port. */
+function portsFor(network: string[]): Sandbox['ports'] {
+  if (network.length === 0) return []
+  const ports = new Map<string, Sandbox['ports'][number]>()
+  for (const outside of loopbackPorts(network).filter(({ port }) => port >= FIRST_FREE_PORT)) {
+    const inside = { host: outside.host === 'localhost' ? '127.0.0.1' : bare(outside.host), port: outside.port }
+    ports.set(`${inside.host} ${inside.port}`, { inside, outside })
+  }
+  let port = FIRST_PROXY_PORT
+  while (ports.has(`127.0.0.1 ${port}`)) port++
+  return [{ inside: { host: '127.0.0.1', port } }, ...ports.values()]
+}
+
+/** True if it had to be made. A link left there by an agent would lead bubblewrap astray, or stop it. */
+function makeMountPoint({ path, isFolder }: Layout['mountPoints'][number]): boolean {
+  const stats = look(path, lstatSync)
+  if (isFolder ? stats?.isDirectory() : stats?.isFile()) return false
+  if (stats?.isDirectory()) removeTree(path)
+  else rmSync(path, { force: true })
+  if (isFolder) mkdirSync(path)
+  else writeFileSync(path, '')
+  return true
+}

@@ -1,0 +1,44 @@
+import { once } from 'node:events'
+import { type AddressInfo, createServer } from 'node:net'
+import type { Box, Isolation, Policy } from '../../contracts/isolation.ts'
+import { ownPath } from '../../input/own-package.ts'
+import { openHostBox } from '../host-box.ts'
+import { loopbackPorts, proxyVariables } from '../network/hosts.ts'
+import { openProxy } from '../network/proxy.ts'
+import { selfTest } from '../self-test.ts'
+import { viewOf } from '../view/index.ts'
+import { seatbeltProfile } from './profile.ts'
+
+export const platform: NodeJS.Platform = 'darwin'
+
+export async function start(): Promise<Isolation> {
+  const open = (policy: Policy): Promise<Box> => openMacBox('/usr/bin/sandbox-exec', policy)
+  const isolation: Isolation = { mode: 'macos_sandbox', sealed: true, mapsPaths: false, open }
+  await selfTest(isolation)
+  return isolation
+}
+
+/** There are no network namespaces here: the proxy listens on the host's loopback, and the profile admits its port. */
+export async function openMacBox(sandboxExec: string, policy: Policy): Promise<Box> {
+  const { network } = policy
+  const preload = ownPath('assets/sandbox/tunnel.cjs')
+  const proxy = openProxy(network, (address) => box.refused.push(address))
+  let port: number | undefined
+  if (network.length > 0) {
+    const server = createServer().listen(0, '127.0.0.1').unref()
+    proxy.serve(server)
+    await once(server, 'listening')
+    port = (server.address() as AddressInfo).port
+  }
+  const box: Box = openHostBox(policy, ({ command, env, ...launch }, own) => {
+    const binds = [...policy.binds, ...own.map((host) => ({ host, writable: true })), { host: preload }]
+    const ports = port ? [port, ...loopbackPorts(network).map((address) => address.port)] : []
+    return {
+      ...launch,
+      command: [sandboxExec, '-p', seatbeltProfile(viewOf(policy), binds, ports), ...command],
+      env: { ...env, ...(port && proxyVariables(network, port, preload, env)) },
+    }
+  })
+  const { close } = box
+  return Object.assign(box, { close: () => close().finally(proxy.close) })
+}

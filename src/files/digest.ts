@@ -1,0 +1,53 @@
+import { createHash, hash } from 'node:crypto'
+import { readlinkSync, realpathSync, statSync } from 'node:fs'
+import { canonicalJson } from '../input/json.ts'
+import { readChunks } from './chunks.ts'
+import { type Entry, walk } from './walk.ts'
+
+const LITTER = new Set(['.git', '.aec', '.DS_Store', 'Thumbs.db', '__pycache__', '.pytest_cache'])
+
+/** True for what tools and file managers leave behind, which is never part of a task, a skill or an agent. */
+export function isLitter({ dirent }: Entry): boolean {
+  return LITTER.has(dirent.name)
+}
+
+export function digestOf(value: unknown): string {
+  return hash('sha256', canonicalJson(value))
+}
+
+export function digestFile(file: string): string {
+  const sum = createHash('sha256')
+  for (const chunk of readChunks(file)) sum.update(chunk)
+  return sum.digest('hex')
+}
+
+/** Git keeps no other part of a mode, and a umask leaves this one alone, so it is the same in every clone. */
+export function isExecutable(file: string): boolean {
+  return (statSync(file).mode & 0o100) !== 0
+}
+
+/** Whether a file can be run may change a result, so that counts with its contents. */
+export function withMode(sha256: string, executable: boolean): string {
+  return executable ? `${sha256}+x` : sha256
+}
+
+/** The digest of a file's or a folder's contents, wherever it lies. `onFile` is told each file's own. */
+export function digestPath(
+  path: string,
+  skip?: (entry: Entry) => boolean,
+  onFile?: (file: string, digest: string) => void,
+): string {
+  const real = realpathSync(path)
+  const digest = (file: string): string => {
+    const own = withMode(digestFile(file), isExecutable(file))
+    onFile?.(file, own)
+    return own
+  }
+  if (!statSync(real).isDirectory()) return digest(real)
+  const sum = createHash('sha256')
+  for (const { path, file, dirent } of walk(real, (entry) => isLitter(entry) || (skip?.(entry) ?? false))) {
+    if (dirent.isFile()) sum.update(`${path}\0${digest(file)}\0`)
+    else if (dirent.isSymbolicLink()) sum.update(`${path}\0>${readlinkSync(file)}\0`)
+  }
+  return sum.digest('hex')
+}

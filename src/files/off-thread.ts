@@ -1,0 +1,56 @@
+import { availableParallelism } from 'node:os'
+import { pathToFileURL } from 'node:url'
+import { Tinypool } from 'tinypool'
+import { ConfigError } from '../input/errors.ts'
+import { ownPath } from '../input/own-package.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
+import type { Failure, Job, Reply } from './thread.ts'
+
+/** More threads than cores, so that one long copy does not keep other trials waiting. */
+const MAX_THREADS = Math.min(8, availableParallelism() + 1)
+
+/** A module's functions as another thread runs them. */
+type Remote<Module> = {
+  [Name in keyof Module]: Module[Name] extends (...args: infer Args) => infer Result
+    ? (...args: Args) => Promise<Awaited<Result>>
+    : never
+}
+
+let pool: Tinypool | undefined
+
+/**
+ * The functions of a module, given by its path below `src/`, run on a pool of threads. File work goes here, because the
+ * main thread serves the gateway while agents' clocks run. Arguments and results must be plain data.
+ */
+export function offThread<Module>(path: string): Remote<Module> {
+  const module = pathToFileURL(ownPath('dist/src', path.replace(/\.ts$/, '.js'))).href
+  const call = async (name: string, args: unknown[]): Promise<unknown> => {
+    const reply: Reply = await startThreads().run({ module, name, args } satisfies Job)
+    if ('failure' in reply) throw errorOf(reply.failure)
+    return reply.value
+  }
+  return new Proxy({} as Remote<Module>, {
+    get:
+      (_, name: string) =>
+      (...args: unknown[]) =>
+        call(name, args),
+  })
+}
+
+/** Starts the first thread. The others start when all are busy. */
+export function startThreads(): Tinypool {
+  pool ??= new Tinypool({
+    filename: ownPath('dist/src/files/thread.js'),
+    minThreads: 1,
+    maxThreads: MAX_THREADS,
+    idleTimeout: 60_000,
+    execArgv: [],
+  })
+  return pool
+}
+
+function errorOf(failure: Failure): Error {
+  if ('faults' in failure) return new ConfigError(failure.faults)
+  if ('invalid' in failure) return new InvalidTrial(failure.invalid, failure.message)
+  return Object.assign(failure.error, failure.fields)
+}
