@@ -1,6 +1,6 @@
 import type { TrialRecord } from '../contracts/record.ts'
+import { BufferedFile } from '../files/buffered-file.ts'
 import { version } from '../input/own-package.ts'
-import { BufferedFile } from './buffered-file.ts'
 import type { Verdict } from './cases.ts'
 import { secondsOf } from './trial-facts.ts'
 

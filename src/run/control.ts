@@ -2,7 +2,7 @@ import { readlinkSync } from 'node:fs'
 import { connect, type Server, type Socket } from 'node:net'
 import { join } from 'node:path'
 import type { ControlReply, ControlRequest } from '../contracts/control.ts'
-import { LineSplitter } from '../harnesses/json-lines.ts'
+import { LineSplitter } from '../files/line-splitter.ts'
 import { LOCK, SOCKET_NAME } from './lock.ts'
 import type { Scheduler } from './scheduler.ts'
 

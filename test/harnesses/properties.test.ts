@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { LineSplitter, trailingObject } from '../../src/harnesses/json-lines.ts'
+import { LineSplitter } from '../../src/files/line-splitter.ts'
+import { trailingObject } from '../../src/harnesses/json-lines.ts'
 import { spawningCall } from '../../src/harnesses/prime-agent/links.ts'
 import { trajectoryOf } from '../../src/harnesses/prime-agent/messages.ts'
 import { Progress } from '../../src/harnesses/prime-agent/progress.ts'

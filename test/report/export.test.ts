@@ -8,10 +8,10 @@ import { Header } from 'tar'
 import { expect, test } from 'vitest'
 import { trialPath } from '../../src/evidence/trial-id.ts'
 import { chosenRun } from '../../src/run/chosen-run.ts'
+import { atif } from '../support/atif-rules.ts'
 import { view } from '../support/browser.ts'
 import { HOSTILE, TASK, useMixedRun } from '../support/mixed-run.ts'
 import { filesBelow } from '../support/project.ts'
-import { atif } from './atif-rules.ts'
 
 const project = useMixedRun()
 const HOSTILE_FOLDER = trialPath(`s/${TASK}/hostile/open/1`)

@@ -4,9 +4,9 @@ import { writeManifest, writeRecord } from '../../src/evidence/run-folder.ts'
 import { exportAtif } from '../../src/report/export/atif.ts'
 import { SessionTree } from '../../src/report/page/session-tree.ts'
 import { newManifest } from '../../src/run/manifest.ts'
+import { atif } from '../support/atif-rules.ts'
 import { madeUpSuite } from '../support/made-up-run.ts'
 import { createProject } from '../support/project.ts'
-import { atif } from './atif-rules.ts'
 
 const session = fc.constantFrom('a', 'b', 'c', 'd')
 const call = fc.constantFrom('1', '2', '3')

@@ -1,8 +1,9 @@
 import type { AnyMessage, ClientConnection, RequestPermissionResponse } from '@agentclientprotocol/sdk'
 import type { Program } from '../../contracts/isolation.ts'
 import type { JsonObject } from '../../contracts/json.ts'
+import { MAX_LINE_BYTES } from '../../files/line-splitter.ts'
 import { asObject, asObjects } from '../../input/json.ts'
-import { eachLine, MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
+import { eachLine, trailingObject } from '../json-lines.ts'
 import type { WireLog } from './wire-log.ts'
 
 export interface Connection {

@@ -1,5 +1,5 @@
 import type { Evidence } from '../../contracts/context.ts'
-import { MAX_LINE_BYTES } from '../json-lines.ts'
+import { MAX_LINE_BYTES } from '../../files/line-splitter.ts'
 
 const ROLES = ['assistant', 'reasoning'] as const
 /** Many a word ends with a letter or two that begin some secret, and is not worth breaking for that. */

@@ -1,7 +1,8 @@
 import type { Log } from '../../contracts/context.ts'
 import type { JsonObject } from '../../contracts/json.ts'
+import { MAX_LINE_BYTES } from '../../files/line-splitter.ts'
 import { asObject, parseObject } from '../../input/json.ts'
-import { MAX_LINE_BYTES, trailingObject } from '../json-lines.ts'
+import { trailingObject } from '../json-lines.ts'
 import { textOf } from './messages.ts'
 
 const MESSAGE_UPDATE = '{"type":"message_update"'

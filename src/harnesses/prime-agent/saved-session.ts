@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto'
 import type { JsonObject } from '../../contracts/json.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
+import { LineSplitter } from '../../files/line-splitter.ts'
 import { shareThread } from '../../files/share-thread.ts'
 import { asAmount, asObject, asObjects, asText, parseObject } from '../../input/json.ts'
 import { readAgentFile } from '../agent-files.ts'
-import { LineSplitter } from '../json-lines.ts'
 import { messageIn, trajectoryOf } from './messages.ts'
 import { type OnCall, Progress } from './progress.ts'
 

@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync'
 import type { TrialRecord } from '../../contracts/record.ts'
 import { readManifest, readTrials } from '../../evidence/run-folder.ts'
-import { BufferedFile } from '../buffered-file.ts'
+import { BufferedFile } from '../../files/buffered-file.ts'
 import { printable } from '../format.ts'
 import { endingOf } from '../trial-facts.ts'
 
