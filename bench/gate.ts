@@ -2,13 +2,13 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { Gate } from '../dist/src/analysis/gate.js'
-import { planLooks } from '../dist/src/analysis/looks.js'
 import { meanOf } from '../dist/src/analysis/rewards.js'
 import { readRecord, writeManifest, writeRecord } from '../dist/src/evidence/run-folder.js'
-import { formatTable } from '../dist/src/report/format.js'
-import { readReport } from '../dist/src/report/index.js'
+import { planLooks } from '../dist/src/gate/looks.js'
+import { Gate } from '../dist/src/gate/sequential-test.js'
+import { readReport } from '../dist/src/results/judge-run.js'
 import { newManifest } from '../dist/src/run/manifest.js'
+import { formatTable } from '../dist/src/text/format.js'
 import { filled, gateAgainst, madeUpSuite } from '../test/support/made-up-run.ts'
 
 const RUNS = Number(process.argv[2] ?? 4000)

@@ -1,5 +1,5 @@
 import type { Vitest } from 'vitest/node'
-import type { Report } from '../src/report/index.ts'
+import type { Report } from '../src/results/judge-run.ts'
 
 const finishers = new WeakMap<Vitest, () => Promise<Report | null>>()
 

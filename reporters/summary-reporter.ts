@@ -1,7 +1,7 @@
 import type { Reporter, Vitest } from 'vitest/node'
 import { renderReport } from '../src/report/console.ts'
-import type { Report } from '../src/report/index.ts'
 import { addStepSummary } from '../src/report/markdown.ts'
+import type { Report } from '../src/results/judge-run.ts'
 import { finishedRun } from './current-run.ts'
 
 const printed = new WeakSet<Report>()

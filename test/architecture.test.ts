@@ -5,7 +5,7 @@ import { filesBelow, repository } from './support/project.ts'
 
 /** Imports point down this list, never up. */
 const LAYERS =
-  'cli vitest reporters index.ts library viewer run report gate trial plan config harnesses scorers tasks worlds gateway environments evidence analysis files providers validity input contracts'.split(
+  'cli vitest reporters index.ts library viewer run report results trial plan gate config harnesses scorers tasks worlds gateway environments evidence analysis files providers validity text input contracts'.split(
     ' ',
   )
 
@@ -48,4 +48,9 @@ test('the contracts hold no logic', () => {
       layerOf(file) === 'contracts' && /^(export )?(async )?(function|class) /m.test(readFileSync(file, 'utf8')),
   )
   expect(withLogic).toEqual([])
+})
+
+test('the report shows verdicts, and never asks the gate for one', () => {
+  const deciding = imports.filter(({ from, to }) => from === 'report' && to === 'gate')
+  expect(deciding.map(({ edge }) => edge)).toEqual([])
 })

@@ -27,8 +27,9 @@ export function addCheck(program: Command): void {
 
 async function check(tasks: string[], { profile, seeds, isolation, concurrency, json }: Flags): Promise<void> {
   const { loadProject } = await import('../config/project.ts')
-  const { judgeSoundness, renderSoundness } = await import('../report/soundness.ts')
-  const { absolute } = await import('../plan/paths.ts')
+  const { renderSoundness } = await import('../report/soundness-text.ts')
+  const { judgeSoundness } = await import('../results/soundness.ts')
+  const { absolute } = await import('../files/absolute.ts')
   const { newRunId } = await import('../run/place.ts')
   const { taskEntryOf } = await import('./task-argument.ts')
   const { runInTerminal } = await import('./terminal.ts')

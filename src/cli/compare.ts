@@ -11,7 +11,8 @@ export function addCompare(program: Command): void {
     .option('--json', 'print the comparison as JSON')
     .action(async (before: string, after: string, { json }: { json?: boolean }) => {
       const { chosenRun } = await import('../run/chosen-run.ts')
-      const { compareRuns, renderComparison } = await import('../report/compare.ts')
+      const { renderComparison } = await import('../report/comparison-text.ts')
+      const { compareRuns } = await import('../results/compare.ts')
       const comparison = compareRuns(await chosenRun(before, 'records'), await chosenRun(after, 'records'))
       print(json, comparison, renderComparison(comparison))
     })

@@ -9,7 +9,7 @@ import { ConfigError, messageOf } from '../input/errors.ts'
 import { planArms } from '../plan/agents.ts'
 import { planSuites } from '../plan/index.ts'
 import { Planning, SuitePlanning } from '../plan/planning.ts'
-import { plural } from '../report/format.ts'
+import { plural } from '../text/format.ts'
 import { findVitestConfig, PLUGIN_ADVICE, usesPlugin } from './vitest-config.ts'
 
 /** One finding of `aec doctor`. Unless it is `ok`, its message holds the fix. */

@@ -22,7 +22,7 @@ export function addExport(program: Command): void {
     .option('--json', 'print what was written as JSON')
     .action(async (format: Format, run: string | undefined, flags: { out: string; json?: boolean }) => {
       const { chosenRun } = await import('../run/chosen-run.ts')
-      const { plural } = await import('../report/format.ts')
+      const { plural } = await import('../text/format.ts')
       const { askRun } = await import('../run/control.ts')
       const folder = await chosenRun(run, format === 'csv' ? 'records' : 'all')
       if (format === 'package' && (await askRun(folder, { kind: 'status' })))

@@ -11,7 +11,7 @@ export function addGate(program: Command): void {
     .action(async (run: string | undefined, { json, updateBaseline }: { json?: boolean; updateBaseline?: boolean }) => {
       const { loadProject } = await import('../config/project.ts')
       const { chosenRun } = await import('../run/chosen-run.ts')
-      const { judgeAgain } = await import('../run/judge-again.ts')
+      const { judgeAgain } = await import('../results/judge-again.ts')
       const { printReport } = await import('./print-report.ts')
       const project = await loadProject(process.cwd())
       printReport(await judgeAgain(project, await chosenRun(run, 'records'), updateBaseline), json)

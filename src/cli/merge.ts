@@ -13,7 +13,7 @@ export function addMerge(program: Command): void {
       const { loadProject } = await import('../config/project.ts')
       const { chosenRun } = await import('../run/chosen-run.ts')
       const { renderReport, reportData } = await import('../report/console.ts')
-      const { listSome, plural } = await import('../report/format.ts')
+      const { listSome, plural } = await import('../text/format.ts')
       const { mergeRuns } = await import('../run/merge.ts')
       const { root } = await loadProject(process.cwd())
       const { report, missing } = mergeRuns(root, await Promise.all(runs.map((run) => chosenRun(run))), out)

@@ -1,6 +1,6 @@
 import { renderFailures, renderReport, reportData } from '../report/console.ts'
-import type { Report } from '../report/index.ts'
 import { addStepSummary } from '../report/markdown.ts'
+import type { Report } from '../results/judge-run.ts'
 import { print } from './output.ts'
 
 /** Prints a report, and sets the exit code by it. */

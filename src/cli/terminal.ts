@@ -1,6 +1,6 @@
 import type { Project } from '../config/project.ts'
 import { planSuites, type SuiteRequest } from '../plan/index.ts'
-import type { Report } from '../report/index.ts'
+import type { Report } from '../results/judge-run.ts'
 import { runSuites } from '../run/experiment.ts'
 import { showProgress } from '../run/progress.ts'
 import type { RunOptions } from '../run/run.ts'

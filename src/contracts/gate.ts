@@ -2,6 +2,8 @@ import type { IsolationMode } from './isolation.ts'
 import type { JsonObject } from './json.ts'
 
 export const BASELINE_SCHEMA = 'aec.baseline/1'
+/** The most repetitions that a gate ever advises. */
+export const MAX_REPETITIONS = 100
 
 /** All that a suite's gate needs besides the records. It is in the manifest, so a run can be judged anywhere. */
 export interface GatePlan {
@@ -58,4 +60,15 @@ export interface BaselineTask {
   rewards: Record<string, number[]>
   digest: string
   verifier_digest: string
+}
+
+/** What a gate can detect. */
+export interface GatePower {
+  /** The mean variance of a task's rewards; the worst case where that is not known. */
+  variance: number
+  detectable_drop: number
+  /** Null if `MAX_REPETITIONS` would not do. */
+  repetitions_needed: number | null
+  /** The same, if the baseline is recorded again with as many. Null with no stored baseline. */
+  repetitions_needed_with_new_baseline: number | null
 }

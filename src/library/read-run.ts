@@ -1,6 +1,6 @@
 import type { TrialRecord } from '../contracts/record.ts'
 import { readManifest } from '../evidence/run-folder.ts'
-import { readReport } from '../report/index.ts'
+import { readReport } from '../results/judge-run.ts'
 import { chosenRun } from '../run/chosen-run.ts'
 import type { ExperimentOptions, RunResult } from './types.ts'
 

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs'
 import type { Grants } from '../contracts/plan.ts'
+import { absolute } from '../files/absolute.ts'
 import type { KeyPath } from '../input/validate.ts'
-import { absolute } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 
 /** Redacting anything shorter would wreck the evidence. */

@@ -1,14 +1,11 @@
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join, relative, resolve } from 'node:path'
+import { relative, resolve } from 'node:path'
 import { escapePath, globSync, isDynamicPattern } from 'tinyglobby'
+import { absolute } from '../files/absolute.ts'
 
 export function isPath(text: string): boolean {
   return /^(\.\.?|~)?\//.test(text)
-}
-
-export function absolute(folder: string, path: string): string {
-  return path.startsWith('~/') ? join(homedir(), path.slice(2)) : resolve(folder, path)
 }
 
 /** What a path or a glob matches, in order. A path that exists is never read as a glob. */

@@ -1,8 +1,9 @@
 import type { Declaration } from '../config/declaration.ts'
+import { declareAll } from '../config/declare-all.ts'
 import type { Project } from '../config/project.ts'
-import { declareAll } from './declare-all.ts'
-import { baselineFileOf } from './gate-source.ts'
-import { absolute, isPath } from './paths.ts'
+import { absolute } from '../files/absolute.ts'
+import { baselineFileOf } from '../gate/declared.ts'
+import { isPath } from './paths.ts'
 
 /** The files of all of a project's suites that no agent may read, whichever suites are run. */
 export function privateFilesOfProject(project: Project): string[] {

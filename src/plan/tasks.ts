@@ -3,11 +3,12 @@ import { join } from 'node:path'
 import type { Place } from '../contracts/faults.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
 import type { Task } from '../contracts/task.ts'
+import { absolute } from '../files/absolute.ts'
 import { isWithin } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
 import { loadArtefactTask } from '../tasks/artefact-task.ts'
 import { isPackage } from '../tasks/package.ts'
-import { absolute, baseOf, matchPaths, shown } from './paths.ts'
+import { baseOf, matchPaths, shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 
 /** A task's id is one folder name in a run. */

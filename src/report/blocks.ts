@@ -1,4 +1,4 @@
-import { formatTable, printable } from './format.ts'
+import { formatTable, printable } from '../text/format.ts'
 
 /** A piece of a report that can be shown in a terminal or as Markdown. All of its text is plain. */
 export type Block = { heading: string } | { table: string[][] } | { lines: string[] }

@@ -1,8 +1,8 @@
 import { relative } from 'node:path'
 import { placeOf } from '../evidence/open-package.ts'
+import { gateCaseName } from '../results/cases.ts'
+import type { Report } from '../results/judge-run.ts'
 import { asText } from './blocks.ts'
-import { gateCaseName } from './cases.ts'
-import type { Report } from './index.ts'
 import { summaryBlocks } from './summary-blocks.ts'
 
 const MAX_FAILURES = 10

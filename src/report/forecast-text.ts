@@ -1,11 +1,11 @@
 import { WORST_VARIANCE } from '../analysis/power.ts'
 import { sumOf } from '../analysis/rewards.ts'
 import { armName } from '../evidence/trial-id.ts'
-import { addKnown } from './add-known.ts'
+import { addKnown } from '../results/add-known.ts'
+import type { Forecast } from '../results/forecast.ts'
+import { formatCost, formatSeconds, plural } from '../text/format.ts'
+import { describePower } from '../text/gate-power.ts'
 import { asText, type Block } from './blocks.ts'
-import type { Forecast } from './forecast.ts'
-import { formatCost, formatSeconds, plural } from './format.ts'
-import { describePower } from './gate/power.ts'
 
 export function renderForecasts(suites: Forecast[]): string {
   const usd = suites.map(({ cost_usd }) => cost_usd).reduce(addKnown, 0)

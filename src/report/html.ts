@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import { type PlannedTrial, writeWhole } from '../evidence/run-folder.ts'
+import { endingOf, rewardOf, tokensOf } from '../evidence/trial-facts.ts'
 import { ownPath } from '../input/own-package.ts'
-import type { Report } from './index.ts'
+import type { Report } from '../results/judge-run.ts'
 import { readPacks } from './pack.ts'
 import { DATA_SLOT, type PageData, type PageRow } from './page-data.ts'
-import { endingOf, rewardOf, tokensOf } from './trial-facts.ts'
 
 const MAX_INLINE_TRIALS = 200
 const MAX_INLINE_BYTES = 4 * 1024 * 1024

@@ -1,28 +1,6 @@
-import type { TrialRecord } from '../contracts/record.ts'
 import { BufferedFile } from '../files/buffered-file.ts'
 import { version } from '../input/own-package.ts'
-import type { Verdict } from './cases.ts'
-import { secondsOf } from './trial-facts.ts'
-
-export interface TestCase {
-  name: string
-  verdict: Verdict
-  seconds: number
-  facts: Record<string, unknown>
-}
-
-/** Keeps of a record only what JUnit shows. */
-export function testCase(name: string, verdict: Verdict, record: TrialRecord | null): TestCase {
-  if (!record) return { name, verdict, seconds: 0, facts: {} }
-  const { evaluation, outcome, usage } = record
-  const facts = {
-    reward: evaluation.reward,
-    ...outcome,
-    provider_error: outcome.provider_error?.message,
-    cost_usd: usage.cost_usd,
-  }
-  return { name, verdict, seconds: secondsOf(record), facts }
-}
+import type { TestCase, Verdict } from '../results/cases.ts'
 
 export function writeJunit(file: string, suites: { name: string; cases: TestCase[] }[]): void {
   const xml = new BufferedFile(file)

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs'
 import type { Summary } from '../contracts/summary.ts'
+import { gateCaseName } from '../results/cases.ts'
 import { asMarkdown, type Block } from './blocks.ts'
-import { gateCaseName } from './cases.ts'
 import { summaryBlocks } from './summary-blocks.ts'
 
 /** GitHub takes 65,536 characters in a comment; the rest is for whoever posts it. */

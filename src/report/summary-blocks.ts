@@ -1,6 +1,5 @@
 import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary, Summary } from '../contracts/summary.ts'
 import { armName } from '../evidence/trial-id.ts'
-import type { Block } from './blocks.ts'
 import {
   formatChange,
   formatCost,
@@ -11,7 +10,8 @@ import {
   formatSeconds,
   listSome,
   plural,
-} from './format.ts'
+} from '../text/format.ts'
+import type { Block } from './blocks.ts'
 
 const LONG_NUMBER = 10_000
 const MAX_REASON_LENGTH = 300

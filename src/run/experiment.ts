@@ -1,5 +1,5 @@
 import type { Suite } from '../contracts/plan.ts'
-import type { Report } from '../report/index.ts'
+import type { Report } from '../results/judge-run.ts'
 import { dealTrials } from './order.ts'
 import { Run, type RunOptions } from './run.ts'
 import type { OnTrial } from './scheduler.ts'

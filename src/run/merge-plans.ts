@@ -4,7 +4,7 @@ import { armName } from '../evidence/trial-id.ts'
 import { ConfigError } from '../input/errors.ts'
 import { canonicalJson } from '../input/json.ts'
 import { shown } from '../plan/paths.ts'
-import { listSome } from '../report/format.ts'
+import { listSome } from '../text/format.ts'
 
 export interface ShardRun {
   folder: string

@@ -1,6 +1,6 @@
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
-import { formatCost, formatSeconds } from '../report/format.ts'
+import { formatCost, formatSeconds } from '../text/format.ts'
 
 const TERMINAL_MS = 250
 const FIRST_LINE_MS = 2000

@@ -1,5 +1,5 @@
 import type { Reporter, TestCase, TestProject, TestSpecification, Vitest } from 'vitest/node'
-import type { Report } from '../report/index.ts'
+import type { Report } from '../results/judge-run.ts'
 import type { TrialMeta } from './protocol.ts'
 import { Session } from './session.ts'
 

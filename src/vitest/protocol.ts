@@ -3,7 +3,7 @@ import { type BirpcReturn, createBirpc } from 'birpc'
 import type { Fault, Place } from '../contracts/faults.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { TrialOptions } from '../contracts/suite-schema.ts'
-import type { Verdict } from '../report/cases.ts'
+import type { Verdict } from '../results/cases.ts'
 
 /** Names the channel between one worker and the host. */
 export const CHANNEL_VARIABLE = 'AEC_POOL_CHANNEL'

@@ -1,9 +1,17 @@
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { GateSummary } from '../contracts/summary.ts'
+import { DeadArms } from '../evidence/dead-arms.ts'
+import { secondsOf } from '../evidence/trial-facts.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
-import { DeadArms, gateCaseName, gateVerdict, judgeTrial, STOPPED_EARLY, type Verdict } from '../report/cases.ts'
-import { secondsOf } from '../report/trial-facts.ts'
+import {
+  deadArmVerdicts,
+  gateCaseName,
+  gateVerdict,
+  judgeTrial,
+  STOPPED_EARLY,
+  type Verdict,
+} from '../results/cases.ts'
 import type { Run } from '../run/run.ts'
 import type { CaseResult, SuiteCases } from './protocol.ts'
 
@@ -59,7 +67,7 @@ export class SuiteFeed {
 
   async conclude(): Promise<string[]> {
     await this.#done
-    return this.#dead.verdicts().map(([, { message }]) => message)
+    return deadArmVerdicts(this.#dead).map(([, { message }]) => message)
   }
 }
 

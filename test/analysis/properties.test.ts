@@ -2,9 +2,11 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { holm, movedMost, onTasksLikeThese, onTheseTasks, unpaired } from '../../src/analysis/effects.ts'
 import { armMean, passK } from '../../src/analysis/estimates.ts'
-import { planLooks } from '../../src/analysis/looks.ts'
-import { gatePower, MAX_REPETITIONS, studyPower } from '../../src/analysis/power.ts'
+import { studyPower } from '../../src/analysis/power.ts'
 import { meanOf, pairTasks, sumOf } from '../../src/analysis/rewards.ts'
+import { MAX_REPETITIONS } from '../../src/contracts/gate.ts'
+import { gatePower } from '../../src/gate/detectable-drop.ts'
+import { planLooks } from '../../src/gate/looks.ts'
 
 const check = (property, numRuns = 100) => fc.assert(property, { seed: 3, numRuns })
 const near = (value) => expect.closeTo(value, 9)

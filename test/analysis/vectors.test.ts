@@ -3,10 +3,11 @@ import { describe, expect, test } from 'vitest'
 import { normalQuantile, tCdf, tQuantile } from '../../src/analysis/distributions.ts'
 import { holm, onTasksLikeThese } from '../../src/analysis/effects.ts'
 import { armMean, passK } from '../../src/analysis/estimates.ts'
-import { Gate } from '../../src/analysis/gate.ts'
-import { planLooks } from '../../src/analysis/looks.ts'
-import { gatePower, studyPower } from '../../src/analysis/power.ts'
+import { studyPower } from '../../src/analysis/power.ts'
 import { pairTasks } from '../../src/analysis/rewards.ts'
+import { gatePower } from '../../src/gate/detectable-drop.ts'
+import { planLooks } from '../../src/gate/looks.ts'
+import { Gate } from '../../src/gate/sequential-test.ts'
 
 const vectors = JSON.parse(readFileSync(new URL('../fixtures/statistics/vectors.json', import.meta.url), 'utf8'))
 

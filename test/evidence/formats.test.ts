@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { readBaseline } from '../../src/evidence/baseline-file.ts'
+import { readBaseline } from '../../src/gate/baseline-file.ts'
 import { readRun } from '../../src/index.ts'
 import { createProject, repository } from '../support/project.ts'
 

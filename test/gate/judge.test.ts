@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { GateJudge } from '../../src/report/gate/judge.ts'
-import { GateTally } from '../../src/report/gate/tally.ts'
-import { termsOf } from '../../src/report/gate/terms.ts'
+import { GateJudge } from '../../src/gate/judge.ts'
+import { GateTally } from '../../src/gate/tally.ts'
+import { termsOf } from '../../src/gate/terms.ts'
 import { filled, gateAgainst, madeUpSuite } from '../support/made-up-run.ts'
 
 const ones = (tasks = 20, repetitions = 5) => filled(tasks, repetitions, () => 1)

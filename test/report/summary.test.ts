@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
 import { asText } from '../../src/report/blocks.ts'
-import { forecast } from '../../src/report/forecast.ts'
 import { renderMarkdown } from '../../src/report/markdown.ts'
-import { SuiteTally } from '../../src/report/summary.ts'
 import { summaryBlocks } from '../../src/report/summary-blocks.ts'
+import { forecast } from '../../src/results/forecast.ts'
+import { SuiteTally } from '../../src/results/summary.ts'
 import { filled, madeUpSuite } from '../support/made-up-run.ts'
 
 function summarise({ suite, trials }) {

@@ -1,9 +1,9 @@
 import { stringify } from 'csv-stringify/sync'
 import type { TrialRecord } from '../../contracts/record.ts'
 import { readManifest, readTrials } from '../../evidence/run-folder.ts'
+import { endingOf } from '../../evidence/trial-facts.ts'
 import { BufferedFile } from '../../files/buffered-file.ts'
-import { printable } from '../format.ts'
-import { endingOf } from '../trial-facts.ts'
+import { printable } from '../../text/format.ts'
 
 type Value = string | number | boolean | null | undefined
 

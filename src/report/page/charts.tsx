@@ -1,7 +1,7 @@
 import { arrow, barX, dot, gridX, ruleX, text } from '@observablehq/plot'
 import type { VNode } from 'preact'
 import { armName } from '../../evidence/trial-id.ts'
-import { formatChange, formatCost, formatReward, formatSeconds } from '../format.ts'
+import { formatChange, formatCost, formatReward, formatSeconds } from '../../text/format.ts'
 import { Card, Legend } from './parts.tsx'
 import { colourOf, LOWER_LABEL, Plot, rowsAxis } from './plot.tsx'
 import { href } from './route.ts'

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { GateComparison, GateSummary, GateVerdict } from '../../contracts/summary.ts'
 import { armName } from '../../evidence/trial-id.ts'
-import { formatMoves, listSome } from '../format.ts'
+import { formatMoves, listSome } from '../../text/format.ts'
 import { Intervals } from './intervals.tsx'
 import { Card, Note, type Tone } from './parts.tsx'
 import { href } from './route.ts'

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import { armName } from '../../evidence/trial-id.ts'
-import { formatReward, plural } from '../format.ts'
+import { formatReward, plural } from '../../text/format.ts'
 import { Card, paged, Search, SortHead } from './parts.tsx'
 import { href, type Route } from './route.ts'
 import { meanOf, type Suite, sorted, type Trial } from './run.ts'

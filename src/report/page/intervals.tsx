@@ -1,7 +1,7 @@
 import { dot, gridX, ruleX, ruleY, text } from '@observablehq/plot'
 import type { VNode } from 'preact'
 import type { Interval } from '../../contracts/summary.ts'
-import { formatChange, formatInterval } from '../format.ts'
+import { formatChange, formatInterval } from '../../text/format.ts'
 import { LOWER_LABEL, Plot, rowsAxis } from './plot.tsx'
 
 export interface Estimate {

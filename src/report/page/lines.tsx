@@ -1,7 +1,7 @@
 import type { ComponentChildren, RefObject, VNode } from 'preact'
 import { useEffect, useRef, useState } from 'preact/hooks'
 import { asObject } from '../../input/json.ts'
-import { formatCost, formatCount } from '../format.ts'
+import { formatCost, formatCount } from '../../text/format.ts'
 import { Badge } from './parts.tsx'
 import type { Line, Session, SessionTree } from './session-tree.ts'
 import { gist, Text, Value } from './text.tsx'

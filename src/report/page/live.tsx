@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { type Intervention, type LiveStatus, MAX_MESSAGE_LENGTH, type RunningTrial } from '../../contracts/control.ts'
-import { formatCost, formatSeconds } from '../format.ts'
+import { formatCost, formatSeconds } from '../../text/format.ts'
 import { Badge, Card, FiguresHead, Note } from './parts.tsx'
 import { href } from './route.ts'
 import { ask } from './server.ts'

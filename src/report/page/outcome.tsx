@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { RunningTrial } from '../../contracts/control.ts'
 import type { TrialRecord, Usage } from '../../contracts/record.ts'
-import { formatCost, formatCount, formatSeconds, plural } from '../format.ts'
+import { formatCost, formatCount, formatSeconds, plural } from '../../text/format.ts'
 import { Card, Facts, Note } from './parts.tsx'
 import { hrefWith } from './route.ts'
 import { Text, Value } from './text.tsx'

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { ArmSummary } from '../../contracts/summary.ts'
 import { armName } from '../../evidence/trial-id.ts'
-import { formatCost, formatCount, formatInterval, formatReward, formatSeconds, plural } from '../format.ts'
+import { formatCost, formatCount, formatInterval, formatReward, formatSeconds, plural } from '../../text/format.ts'
 import { Endings, Movers, RewardAndCost } from './charts.tsx'
 import { Gate, toneOf } from './gate.tsx'
 import { Grid } from './grid.tsx'

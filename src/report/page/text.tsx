@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { isObject } from '../../input/json.ts'
-import { formatCount } from '../format.ts'
+import { formatCount } from '../../text/format.ts'
 
 const FIRST_LENGTH = 3000
 /** A browser lays out about this much text in a second. */

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
-import { formatCost, plural } from '../format.ts'
+import { formatCost, plural } from '../../text/format.ts'
 import { type Focus, Lines, SessionView } from './lines.tsx'
 import { Search } from './parts.tsx'
 import { hrefWith } from './route.ts'

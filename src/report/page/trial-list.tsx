@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
-import { formatCost, formatCount, formatReward, formatSeconds, plural } from '../format.ts'
+import { formatCost, formatCount, formatReward, formatSeconds, plural } from '../../text/format.ts'
 import { Badge, paged, Search, SortHead } from './parts.tsx'
 import { change, href, hrefWith, type Route } from './route.ts'
 import { type Scope, sorted, type Trial } from './run.ts'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
-import { formatReward } from '../format.ts'
+import { formatReward } from '../../text/format.ts'
 import { type Evidence, openEvidence, withFile } from './evidence.ts'
 import { Files } from './files.tsx'
 import { Controls } from './live.tsx'

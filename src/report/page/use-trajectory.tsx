@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useEffect, useMemo, useState } from 'preact/hooks'
-import { plural } from '../format.ts'
+import { plural } from '../../text/format.ts'
 import { Shortfall } from './files.tsx'
 import { formatBytes } from './numbers.ts'
 import { Note } from './parts.tsx'

@@ -1,7 +1,7 @@
 import { relative } from 'node:path'
 import type { Declaration } from '../config/declaration.ts'
 import type { GateSource } from '../contracts/gate.ts'
-import { absolute } from './paths.ts'
+import { absolute } from '../files/absolute.ts'
 
 export function baselineFileOf({ config, folderOf }: Declaration): string | null {
   return config.gate?.baseline ? absolute(folderOf('gate'), config.gate.baseline) : null

@@ -2,8 +2,8 @@ import { armMean, passK } from '../analysis/estimates.ts'
 import type { Rewards } from '../analysis/rewards.ts'
 import type { ArmSummary } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
+import { endingOf, rewardOf, secondsOf, tokensOf } from '../evidence/trial-facts.ts'
 import { addKnown } from './add-known.ts'
-import { endingOf, rewardOf, secondsOf, tokensOf } from './trial-facts.ts'
 
 const USUAL_K = [1, 2, 3, 5, 10]
 

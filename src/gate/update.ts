@@ -1,23 +1,23 @@
 import { resolve } from 'node:path'
-import { scoresAnywhere } from '../../analysis/rewards.ts'
-import { BASELINE_SCHEMA, type Baseline } from '../../contracts/gate.ts'
-import type { SuiteManifest } from '../../contracts/manifest.ts'
-import { writeBaseline } from '../../evidence/baseline-file.ts'
-import { readTrials } from '../../evidence/run-folder.ts'
-import { armName } from '../../evidence/trial-id.ts'
-import { messageOf } from '../../input/errors.ts'
-import { DeadArms } from '../cases.ts'
-import { listSome } from '../format.ts'
-import { RewardTable } from '../reward-table.ts'
-import { rewardOf } from '../trial-facts.ts'
+import { scoresAnywhere } from '../analysis/rewards.ts'
+import { BASELINE_SCHEMA, type Baseline } from '../contracts/gate.ts'
+import type { SuiteManifest } from '../contracts/manifest.ts'
+import { DeadArms } from '../evidence/dead-arms.ts'
+import { RewardTable } from '../evidence/reward-table.ts'
+import { readTrials } from '../evidence/run-folder.ts'
+import { rewardOf } from '../evidence/trial-facts.ts'
+import { armName } from '../evidence/trial-id.ts'
+import { messageOf } from '../input/errors.ts'
+import { listSome } from '../text/format.ts'
+import { writeBaseline } from './baseline-file.ts'
 import { describeArm } from './changes.ts'
-import type { Standing } from './judge.ts'
+import type { RunState } from './judge.ts'
 
 /** Records a suite's baseline from a run, if its gate asks for that, and notes in the gate's plan how it went. */
 export function updateBaseline(
   root: string,
   folder: string,
-  { shard }: Pick<Standing, 'shard'>,
+  { shard }: Pick<RunState, 'shard'>,
   suite: SuiteManifest,
 ): void {
   const { own, update } = suite.gate ?? {}
@@ -57,7 +57,7 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
   const ids = suite.tasks.map(({ id }) => id)
   if (!arms.some((arm) => scoresAnywhere(table.of(arm, ids))))
     throw new Error('the run scores 0 everywhere, and nothing could fall below that')
-  if (dead.verdicts().length > 0) throw new Error('every trial of one arm crashed')
+  if (dead.list().length > 0) throw new Error('every trial of one arm crashed')
   return {
     schema: BASELINE_SCHEMA,
     isolation: suite.isolation,

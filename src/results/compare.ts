@@ -3,13 +3,11 @@ import type { Effect, SuiteSummary } from '../contracts/summary.ts'
 import { placeOf } from '../evidence/open-package.ts'
 import { readManifest, readTrials } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
+import { armChanges, describeArm } from '../gate/changes.ts'
 import { ConfigError } from '../input/errors.ts'
-import { asText, type Block } from './blocks.ts'
-import { listSome } from './format.ts'
-import { armChanges, describeArm } from './gate/changes.ts'
+import { listSome } from '../text/format.ts'
 import { type Contrast, studyEffects } from './study.ts'
 import { SuiteTally } from './summary.ts'
-import { armLines, armTable, effectBlocks } from './summary-blocks.ts'
 
 export interface RunComparison {
   before: string
@@ -36,24 +34,6 @@ export function compareRuns(before: string, after: string): RunComparison {
     return { before: placeOf(before), after: placeOf(after), suites, unmatched }
   const notes = [...unmatchedNote('Suites', unmatched), ...suites.flatMap(({ notes }) => notes)]
   throw new ConfigError(`the two runs have nothing to compare. ${notes.join(' ')}`)
-}
-
-export function renderComparison({ before, after, suites, unmatched }: RunComparison): string {
-  const blocks = suites.flatMap((suite): Block[] => {
-    const arms = (['before', 'after'] as const).flatMap((run) =>
-      suite[run].arms.map((arm) => ({ ...arm, agent: `${run}: ${arm.agent}` })),
-    )
-    return [
-      { heading: suite.name },
-      armTable(arms),
-      { lines: [...arms.flatMap(armLines), ...suite.notes] },
-      ...effectBlocks(suite.effects),
-    ]
-  })
-  return asText([
-    { lines: [`before: ${before}`, `after:  ${after}`, ...unmatchedNote('Suites', unmatched)] },
-    ...blocks,
-  ])
 }
 
 function compareSuites(from: SuiteManifest, first: SuiteTally, to: SuiteManifest, second: SuiteTally): SuiteComparison {
@@ -103,6 +83,6 @@ function match<Item>(
   return { pairs, unmatched: [...from, ...to].filter((item) => !paired.has(item)).map(nameOf) }
 }
 
-function unmatchedNote(kind: string, names: string[]): string[] {
+export function unmatchedNote(kind: string, names: string[]): string[] {
   return names.length > 0 ? [`${kind} in one run only: ${listSome(names)}.`] : []
 }

@@ -1,9 +1,9 @@
-import { draw } from '../../analysis/draw.ts'
-import type { Rewards } from '../../analysis/rewards.ts'
-import type { GatePlan, GateSettings, GateSource } from '../../contracts/gate.ts'
-import type { ArmManifest, SuiteManifest } from '../../contracts/manifest.ts'
-import type { GateReason } from '../../contracts/summary.ts'
-import { armName } from '../../evidence/trial-id.ts'
+import { draw } from '../analysis/draw.ts'
+import type { Rewards } from '../analysis/rewards.ts'
+import type { GatePlan, GateSettings, GateSource } from '../contracts/gate.ts'
+import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
+import type { GateReason } from '../contracts/summary.ts'
+import { armName } from '../evidence/trial-id.ts'
 import { baselineTerms } from './baseline-terms.ts'
 import { armChanges, describeArm, settingChanges } from './changes.ts'
 
@@ -11,7 +11,7 @@ import { armChanges, describeArm, settingChanges } from './changes.ts'
 export interface Terms {
   settings: GateSettings
   notes: string[]
-  basis: Basis | Refusal
+  basis: Basis | CannotJudge
 }
 
 export interface Basis {
@@ -29,7 +29,7 @@ export interface Match {
   changes: string[]
 }
 
-export interface Refusal {
+export interface CannotJudge {
   reason: GateReason
   message: string
 }
@@ -47,7 +47,7 @@ export function termsOf(suite: SuiteManifest, gate: GatePlan): Terms {
 }
 
 /** An agent is the control of the other agents under each treatment; a treatment, of the others for each agent. */
-function controlTerms(suite: SuiteManifest, control: string): Basis | Refusal {
+function controlTerms(suite: SuiteManifest, control: string): Basis | CannotJudge {
   const [named, same] = suite.arms.some(({ agent }) => agent === control)
     ? (['agent', 'treatment'] as const)
     : (['treatment', 'agent'] as const)

@@ -1,12 +1,12 @@
 import type { Rewards } from '../analysis/rewards.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { GateSummary, SuiteSummary } from '../contracts/summary.ts'
+import { RewardTable } from '../evidence/reward-table.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
+import { rewardOf } from '../evidence/trial-facts.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { ArmTally } from './arm-tally.ts'
-import { RewardTable } from './reward-table.ts'
 import { type Contrast, studyEffects } from './study.ts'
-import { rewardOf } from './trial-facts.ts'
 
 /** Sums up one suite's trials, keeping a number for each and no record. */
 export class SuiteTally {

@@ -5,7 +5,7 @@ import { execa } from 'execa'
 import { ConfigError } from '../input/errors.ts'
 
 /**
- * Lends `work` the project's root as it is at a git ref. A config may be a program that reads any file,
+ * Calls `work` with the project's root as it is at a git ref. A config may be a program that reads any file,
  * so the whole tree is written out. The repository, its index and its work tree are left alone.
  */
 export async function withCheckout<Value>(

@@ -4,9 +4,9 @@ import type { Project } from '../config/project.ts'
 import { gatherFaults } from '../config/source.ts'
 import type { Fault } from '../contracts/faults.ts'
 import type { GatePlan, GateSource } from '../contracts/gate.ts'
-import { readBaseline, requireReplaceable } from '../evidence/baseline-file.ts'
 import { suggest } from '../input/validate.ts'
-import { declaredGate } from './gate-source.ts'
+import { readBaseline, requireReplaceable } from './baseline-file.ts'
+import { declaredGate } from './declared.ts'
 
 export interface GateOptions {
   updateBaseline?: boolean
@@ -38,9 +38,9 @@ export async function planGates(
   const must_judge = /^(|0|false)$/i.test(process.env.CI ?? '') ? 'never' : 'unless_sharded'
   return owns.map((own, index) => {
     const ref = refs[index] ?? null
-    const ruling = ref ?? own
+    const deciding = ref ?? own
     const update = updateBaseline && own?.file ? { refusal: 'the run did not finish' } : null
-    return ruling && { own, ref_name, ref, sequential: ruling.settings.early_stop && !update, must_judge, update }
+    return deciding && { own, ref_name, ref, sequential: deciding.settings.early_stop && !update, must_judge, update }
   })
 }
 

@@ -1,17 +1,17 @@
-import type { GatePlan } from '../../contracts/gate.ts'
-import type { RunManifest, SuiteManifest } from '../../contracts/manifest.ts'
-import type { GateReason, GateSummary } from '../../contracts/summary.ts'
-import { type PlannedTrial, readTrials } from '../../evidence/run-folder.ts'
-import { plural } from '../format.ts'
+import type { GatePlan } from '../contracts/gate.ts'
+import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
+import type { GateReason, GateSummary } from '../contracts/summary.ts'
+import { type PlannedTrial, readTrials } from '../evidence/run-folder.ts'
+import { plural } from '../text/format.ts'
 import { explainFindings } from './findings.ts'
 import { GateTally } from './tally.ts'
 import { type Terms, termsOf } from './terms.ts'
 
 /** What a gate needs to know of the run. */
-export type Standing = Pick<RunManifest, 'shard' | 'status'>
+export type RunState = Pick<RunManifest, 'shard' | 'status'>
 
 /** Null if the suite has no gate. */
-export function judgeGate(folder: string, suite: SuiteManifest, run: Standing): GateSummary | null {
+export function judgeGate(folder: string, suite: SuiteManifest, run: RunState): GateSummary | null {
   if (!suite.gate) return null
   const judge = new GateJudge(suite, suite.gate, run)
   for (const trial of readTrials(folder, suite)) judge.add(trial)
@@ -22,11 +22,11 @@ export function judgeGate(folder: string, suite: SuiteManifest, run: Standing): 
 export class GateJudge {
   readonly #suite: SuiteManifest
   readonly #plan: GatePlan
-  readonly #run: Standing
+  readonly #run: RunState
   readonly #terms: Terms
   readonly #tally: GateTally | null
 
-  constructor(suite: SuiteManifest, plan: GatePlan, run: Standing) {
+  constructor(suite: SuiteManifest, plan: GatePlan, run: RunState) {
     this.#suite = suite
     this.#plan = plan
     this.#run = run

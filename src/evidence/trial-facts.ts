@@ -1,6 +1,6 @@
 import type { TrialRecord } from '../contracts/record.ts'
-import type { PlannedTrial } from '../evidence/run-folder.ts'
-import { totalTokens } from '../evidence/spend.ts'
+import type { PlannedTrial } from './run-folder.ts'
+import { totalTokens } from './spend.ts'
 
 /** The reward that statistics may use: that of a valid trial with no person's help, and from 0 to 1 whatever wrote it. */
 export function rewardOf(record: TrialRecord | null): number | null {

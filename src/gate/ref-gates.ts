@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs'
 import { relative, resolve } from 'node:path'
 import type { Declaration } from '../config/declaration.ts'
+import { declareAll } from '../config/declare-all.ts'
 import { loadProject, type Project } from '../config/project.ts'
 import type { GateSource } from '../contracts/gate.ts'
-import { readBaseline } from '../evidence/baseline-file.ts'
 import { ConfigError } from '../input/errors.ts'
-import { declareAll } from './declare-all.ts'
-import { declaredGate } from './gate-source.ts'
+import { readBaseline } from './baseline-file.ts'
+import { declaredGate } from './declared.ts'
 import { withCheckout } from './ref-checkout.ts'
 
 /** What can show that two suites, here and at the ref, are one. */
@@ -64,7 +64,7 @@ function identify(declaration: Declaration, project: Project, root: string): Ide
   }
 }
 
-/** Names a file at fault by the ref, and not by its passing copy. */
+/** Names a file at fault by the ref, and not by its temporary copy. */
 async function atRef<Value>(ref: string, root: string, work: () => Promise<Value>): Promise<Value> {
   try {
     return await work()

@@ -1,6 +1,4 @@
-import type { GateVerdict, Interval } from '../contracts/summary.ts'
-import { normalQuantile } from './distributions.ts'
-import type { Look } from './looks.ts'
+import { normalQuantile } from '../analysis/distributions.ts'
 import {
   clip,
   type Pairing,
@@ -10,7 +8,9 @@ import {
   rerunError,
   type Sample,
   sumOf,
-} from './rewards.ts'
+} from '../analysis/rewards.ts'
+import type { GateVerdict, Interval } from '../contracts/summary.ts'
+import type { Look } from './looks.ts'
 
 /** Two arms with the same tasks, in the order in which they run. */
 export interface Comparison {

@@ -1,10 +1,10 @@
 import { studyPower, WORST_VARIANCE } from '../analysis/power.ts'
-import type { GateSettings } from '../contracts/gate.ts'
+import type { GatePower, GateSettings } from '../contracts/gate.ts'
 import type { IsolationMode } from '../contracts/isolation.ts'
 import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
+import { powerOf } from '../gate/power.ts'
+import { termsOf } from '../gate/terms.ts'
 import { addKnown } from './add-known.ts'
-import { type GatePower, powerOf } from './gate/power.ts'
-import { termsOf } from './gate/terms.ts'
 import type { EarlierArm } from './history.ts'
 
 const FREE_HARNESSES = ['oracle', 'noop']

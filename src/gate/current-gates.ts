@@ -1,25 +1,26 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Declaration } from '../config/declaration.ts'
+import { declareAll } from '../config/declare-all.ts'
 import type { Project } from '../config/project.ts'
 import type { Fault } from '../contracts/faults.ts'
 import type { GatePlan } from '../contracts/gate.ts'
-import type { SuiteManifest } from '../contracts/manifest.ts'
-import { readManifest } from '../evidence/run-folder.ts'
+import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import { ConfigError } from '../input/errors.ts'
 import { canonicalJson } from '../input/json.ts'
-import { declareAll } from '../plan/declare-all.ts'
-import { planGates } from '../plan/gates.ts'
-import { plural } from '../report/format.ts'
-import { updateBaseline } from '../report/gate/update.ts'
-import { type Report, readReport } from '../report/index.ts'
+import { planGates } from './plan.ts'
+import { updateBaseline } from './update.ts'
 
 /**
- * Judges a run by the gates and baselines that the project has now. A suite for which it has none keeps the gate
- * that it ran under, which is in the manifest. The run's files stay as they are.
+ * Gives a manifest's suites the gates and baselines that the project has now, and with `update` records those baselines.
+ * A suite for which the project has none keeps the gate that it ran under. Returns notes for the reader, by suite.
  */
-export async function judgeAgain(project: Project, folder: string, update = false): Promise<Report> {
-  const manifest = readManifest(folder)
+export async function applyCurrentGates(
+  project: Project,
+  folder: string,
+  manifest: RunManifest,
+  update: boolean,
+): Promise<Map<string, string>> {
   const current = await currentGates(project, manifest.suites, update)
   const notes = new Map<string, string>()
   for (const suite of manifest.suites) {
@@ -42,16 +43,7 @@ export async function judgeAgain(project: Project, folder: string, update = fals
     )
   if (!manifest.suites.some(({ gate }) => gate))
     throw new ConfigError({ file: folder, message: 'has no suite with a gate. Add "gate: { baseline: FILE }" to one.' })
-
-  const report = readReport(folder, manifest)
-  for (const { name, arms, gate } of report.summary.suites) {
-    const note = notes.get(name)
-    if (note) gate?.notes.push(note)
-    const missing = arms.reduce((sum, { not_run }) => sum + not_run, 0)
-    if (!gate && missing > 0)
-      report.failures.push({ name, message: `${plural(missing, 'trial')} of ${name} never ran` })
-  }
-  return report
+  return notes
 }
 
 async function currentGates(

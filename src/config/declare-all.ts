@@ -1,7 +1,7 @@
-import { type Declaration, declareFile } from '../config/declaration.ts'
-import type { Project } from '../config/project.ts'
-import { findSuiteFiles } from '../config/suite-files.ts'
 import type { Fault } from '../contracts/faults.ts'
+import { type Declaration, declareFile } from './declaration.ts'
+import type { Project } from './project.ts'
+import { findSuiteFiles } from './suite-files.ts'
 
 /** The suites of some files and then of the rest of the project, unplanned. */
 export function declareAll(project: Project, first: string[], faults: Fault[]): Declaration[] {

@@ -2,7 +2,7 @@ import { holm, movedMost, onTasksLikeThese, onTheseTasks, type Test, unpaired } 
 import { LEVEL } from '../analysis/estimates.ts'
 import { pairTasks, type Rewards } from '../analysis/rewards.ts'
 import type { Effect, Inference } from '../contracts/summary.ts'
-import { plural } from './format.ts'
+import { plural } from '../text/format.ts'
 
 /** Two arms on the same tasks. */
 export interface Contrast extends Pick<Effect, 'agent' | 'treatment' | 'control'> {

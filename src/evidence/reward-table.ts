@@ -1,6 +1,6 @@
 import type { Rewards } from '../analysis/rewards.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
-import { armName } from '../evidence/trial-id.ts'
+import { armName } from './trial-id.ts'
 
 export interface TrialKey {
   agent: string

@@ -1,7 +1,7 @@
-import type { BaselineArm } from '../../contracts/gate.ts'
-import type { JsonObject } from '../../contracts/json.ts'
-import type { ArmManifest, SuiteManifest } from '../../contracts/manifest.ts'
-import { canonicalJson, isObject } from '../../input/json.ts'
+import type { BaselineArm } from '../contracts/gate.ts'
+import type { JsonObject } from '../contracts/json.ts'
+import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
+import { canonicalJson, isObject } from '../input/json.ts'
 
 const MAX_VALUE = 80
 

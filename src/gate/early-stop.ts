@@ -1,9 +1,9 @@
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
-import { GateTally } from '../report/gate/tally.ts'
-import { termsOf } from '../report/gate/terms.ts'
-import type { TrialKey } from '../report/reward-table.ts'
+import type { TrialKey } from '../evidence/reward-table.ts'
+import { GateTally } from './tally.ts'
+import { termsOf } from './terms.ts'
 
 /** Tells the scheduler which trials a gate no longer needs. Those in flight finish, and change no verdict. */
 export interface EarlyStop {
@@ -20,7 +20,11 @@ export function earlyStopOf(suite: SuiteManifest): EarlyStop | null {
   const tally = new GateTally(suite, terms.basis, terms)
   return {
     note: (trial, record) => tally.add(keyOf(trial), record),
-    skips: (trial) => tally.isNeedless(keyOf(trial)) && suite.skipped.push(trial.id) > 0,
+    skips(trial) {
+      if (!tally.isNeedless(keyOf(trial))) return false
+      suite.skipped.push(trial.id)
+      return true
+    },
   }
 }
 

@@ -1,7 +1,9 @@
 import type { TrialRecord } from '../contracts/record.ts'
 import type { SuiteConfig } from '../contracts/suite-schema.ts'
 import type { GateSummary } from '../contracts/summary.ts'
-import { printable } from './format.ts'
+import type { DeadArms } from '../evidence/dead-arms.ts'
+import { secondsOf } from '../evidence/trial-facts.ts'
+import { printable } from '../text/format.ts'
 
 /** How a trial or a check on a suite stands as a test case, alike under Vitest, in JUnit and in the exit code. */
 export interface Verdict {
@@ -36,31 +38,31 @@ export function gateVerdict({ state, message, notes }: GateSummary): Verdict {
   return { state, message: printable([message, ...notes].join('\n')) }
 }
 
-/** Finds arms whose every trial crashed with no output and no model call: a broken set-up, not a score of 0. */
-export class DeadArms {
-  /** The first trial of each arm that is dead so far; null once the arm has shown life. */
-  readonly #arms = new Map<string, TrialRecord | null>()
-
-  add(record: TrialRecord | null): void {
-    if (!record?.evaluation.valid) return
-    const key = `${record.agent.name}/${record.treatment.name}`
-    if (!isStillborn(record)) this.#arms.set(key, null)
-    else if (!this.#arms.has(key)) this.#arms.set(key, record)
-  }
-
-  /** By the name of each one's test case. */
-  verdicts(): [name: string, verdict: Verdict][] {
-    return [...this.#arms].flatMap(([arm, record]): [string, Verdict][] => {
-      if (!record) return []
-      const exit = record.outcome.exit_code === null ? 'killed by a signal' : `exit code ${record.outcome.exit_code}`
-      const message = `every trial of ${arm} crashed (${exit}) with no output and no model call. See the logs of ${record.trial_id}.`
-      return [[`${record.suite}: ${arm} starts`, { state: 'failed', message }]]
-    })
-  }
+/** A failed test case for each dead arm. */
+export function deadArmVerdicts(dead: DeadArms): [name: string, verdict: Verdict][] {
+  return dead.list().map(({ arm, record }) => {
+    const exit = record.outcome.exit_code === null ? 'killed by a signal' : `exit code ${record.outcome.exit_code}`
+    const message = `every trial of ${arm} crashed (${exit}) with no output and no model call. See the logs of ${record.trial_id}.`
+    return [`${record.suite}: ${arm} starts`, { state: 'failed', message }]
+  })
 }
 
-function isStillborn({ outcome, usage, artefacts, evaluation }: TrialRecord): boolean {
-  const crashed = outcome.host_truncation === null && outcome.model_completion === null
-  const idle = !usage.model_calls && !evaluation.reward && outcome.task_termination === null
-  return crashed && idle && !artefacts.some(({ role }) => role === 'output')
+export interface TestCase {
+  name: string
+  verdict: Verdict
+  seconds: number
+  facts: Record<string, unknown>
+}
+
+/** Keeps of a record only what JUnit shows. */
+export function testCase(name: string, verdict: Verdict, record: TrialRecord | null): TestCase {
+  if (!record) return { name, verdict, seconds: 0, facts: {} }
+  const { evaluation, outcome, usage } = record
+  const facts = {
+    reward: evaluation.reward,
+    ...outcome,
+    provider_error: outcome.provider_error?.message,
+    cost_usd: usage.cost_usd,
+  }
+  return { name, verdict, seconds: secondsOf(record), facts }
 }

@@ -2,12 +2,12 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { BASELINE_SCHEMA, type Baseline } from '../contracts/gate.ts'
 import { ISOLATION_MODES } from '../contracts/isolation.ts'
+import { writeWhole } from '../evidence/run-folder.ts'
+import { armName } from '../evidence/trial-id.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { mappingOf } from '../input/mapping-schema.ts'
 import { readUserText } from '../input/user-files.ts'
 import { violations } from '../input/validate.ts'
-import { writeWhole } from './run-folder.ts'
-import { armName } from './trial-id.ts'
 
 const MAX_BYTES = 128 * 1024 * 1024
 

@@ -1,11 +1,11 @@
-import { scoresAnywhere } from '../../analysis/rewards.ts'
-import type { Baseline, BaselineArm, BaselineTask, GatePlan } from '../../contracts/gate.ts'
-import type { ArmManifest, SuiteManifest, TaskManifest } from '../../contracts/manifest.ts'
-import { armName } from '../../evidence/trial-id.ts'
-import { canonicalJson } from '../../input/json.ts'
-import { listSome } from '../format.ts'
+import { scoresAnywhere } from '../analysis/rewards.ts'
+import type { Baseline, BaselineArm, BaselineTask, GatePlan } from '../contracts/gate.ts'
+import type { ArmManifest, SuiteManifest, TaskManifest } from '../contracts/manifest.ts'
+import { armName } from '../evidence/trial-id.ts'
+import { canonicalJson } from '../input/json.ts'
+import { listSome } from '../text/format.ts'
 import { armChanges, describeArm } from './changes.ts'
-import type { Basis, Match, Refusal } from './terms.ts'
+import type { Basis, CannotJudge, Match } from './terms.ts'
 
 const HOW_TO_RECORD =
   'Run with --update-baseline (-u under Vitest), or "aec gate RUN --update-baseline", and commit the file.'
@@ -14,17 +14,17 @@ const HOW_TO_RECORD =
  * The project's own baseline must fit the suite. The rewards come from the ref's, where there is one:
  * only a task that has changed since, or an arm that is new, is judged by the project's own.
  */
-export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: string[]): Basis | Refusal {
+export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: string[]): Basis | CannotJudge {
   const { own, ref, ref_name } = gate
   const file = own?.file ?? ref?.file
   const current = own?.file ? own.baseline : ref?.baseline
   if (!current) return { reason: 'missing-baseline', message: `there is no baseline at ${file}. ${HOW_TO_RECORD}` }
   const trusted = ref?.baseline ?? current
-  const misfits = misfitsOf(suite, current)
-  if (misfits.length > 0)
+  const mismatches = mismatchesOf(suite, current)
+  if (mismatches.length > 0)
     return {
       reason: 'stale-baseline',
-      message: `${file} no longer fits the suite: ${misfits.join('; ')}. ${HOW_TO_RECORD}`,
+      message: `${file} no longer fits the suite: ${mismatches.join('; ')}. ${HOW_TO_RECORD}`,
     }
   const sandboxed = [current, trusted].find(({ isolation }) => isolation !== 'development_same_user')
   if (sandboxed && suite.isolation === 'development_same_user') {
@@ -46,27 +46,26 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
       message: `${file} has lost tasks that ${ref_name} has: ${listSome(hidden.sort())}. ${HOW_TO_RECORD}`,
     }
   if (canonicalJson(trusted) !== canonicalJson(current)) {
-    const excused = misfitsOf(suite, trusted)
+    const excused = mismatchesOf(suite, trusted)
     notes.push(`This change's own baseline differs from that at ${ref_name}, which judges the unchanged tasks.`)
     if (excused.length > 0)
       notes.push(`Review what only this change's own baseline vouches for: ${excused.join('; ')}.`)
   }
 
-  const forebears = forebearsOf(suite.arms, trusted.arms)
+  const matched = matchArms(suite.arms, trusted.arms)
   const matches = suite.arms.map((arm): Match => {
     const name = armName(arm)
-    const forebear = forebears.get(arm)
-    if (forebear && armName(forebear) !== name)
-      notes.push(`${name} is judged as ${armName(forebear)}, which it replaces.`)
+    const earlier = matched.get(arm)
+    if (earlier && armName(earlier) !== name) notes.push(`${name} is judged as ${armName(earlier)}, which it replaces.`)
     const stored = tasks.map((task) => {
       const old = trustedTasks.get(task.id)
       return (
-        (forebear && old && isSame(task, old)
-          ? old.rewards[armName(forebear)]
+        (earlier && old && isSame(task, old)
+          ? old.rewards[armName(earlier)]
           : currentTasks.get(task.id)?.rewards[name]) ?? []
       )
     })
-    const recorded = forebear ?? (current.arms.find((other) => armName(other) === name) as BaselineArm)
+    const recorded = earlier ?? (current.arms.find((other) => armName(other) === name) as BaselineArm)
     return { arm, against: 'baseline', stored, changes: armChanges(recorded, describeArm(suite, arm)) }
   })
   const zero = matches.filter(({ stored }) => !scoresAnywhere(stored ?? [])).map(({ arm }) => armName(arm))
@@ -79,7 +78,7 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
   return { tasks: tasks.map(({ id }) => id), matches }
 }
 
-function misfitsOf(suite: SuiteManifest, baseline: Baseline): string[] {
+function mismatchesOf(suite: SuiteManifest, baseline: Baseline): string[] {
   const tasks = new Map(suite.tasks.map((task) => [task.id, task]))
   const [arms, recorded] = [suite.arms.map(armName), baseline.arms.map(armName)]
   const ids = (test: (task: TaskManifest | undefined, old: BaselineTask) => boolean): string[] =>
@@ -94,17 +93,17 @@ function misfitsOf(suite: SuiteManifest, baseline: Baseline): string[] {
   return Object.entries(groups).flatMap(([kind, names]) => (names.length > 0 ? `${kind}: ${listSome(names)}` : []))
 }
 
-/** Each arm's entry in a baseline. A new arm takes over one that is gone, so that a new name escapes nothing. */
-function forebearsOf(arms: ArmManifest[], recorded: BaselineArm[]): Map<ArmManifest, BaselineArm> {
-  const forebears = new Map<ArmManifest, BaselineArm>()
+/** Each arm's entry in a baseline. A new arm takes the entry of one that is gone, so that renaming an arm does not avoid the gate. */
+function matchArms(arms: ArmManifest[], recorded: BaselineArm[]): Map<ArmManifest, BaselineArm> {
+  const matched = new Map<ArmManifest, BaselineArm>()
   const free = new Set(recorded)
   for (const keys of [['agent', 'treatment'], ['treatment'], ['agent'], []] as const) {
-    for (const arm of arms.filter((arm) => !forebears.has(arm))) {
+    for (const arm of arms.filter((arm) => !matched.has(arm))) {
       const found = [...free].find((old) => keys.every((key) => old[key] === arm[key]))
-      if (found && free.delete(found)) forebears.set(arm, found)
+      if (found && free.delete(found)) matched.set(arm, found)
     }
   }
-  return forebears
+  return matched
 }
 
 function byId({ tasks }: Baseline): Map<string, BaselineTask> {

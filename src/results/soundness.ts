@@ -4,7 +4,6 @@ import { COMPETENT_REWARD } from '../contracts/world.ts'
 import { diagnose } from '../evidence/diagnosis.ts'
 import { readTrials } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
-import { formatTable, printable } from './format.ts'
 
 /** What `aec check` found out about one task. */
 export interface Soundness {
@@ -30,23 +29,6 @@ export function judgeSoundness(run: string, { suites }: RunManifest): Soundness[
     else if (unsolved.has(task) && !problem) finding.problems[0] += diagnose(trialFolder(run, id))
   }
   return [...findings.values()]
-}
-
-export function renderSoundness(findings: Soundness[]): string {
-  const rows = findings.map(({ task, sound, oracle, noop }) => [
-    task,
-    ...[oracle, noop].map((reward) => (reward === null ? '-' : String(Number(reward.toFixed(4))))),
-    sound ? 'sound' : 'NOT SOUND',
-  ])
-  const problems = findings.flatMap(({ task, problems }) =>
-    problems.map((problem) => printable(`\n${task}: ${problem}`)),
-  )
-  const sound = findings.filter(({ sound }) => sound).length
-  return [
-    formatTable([['task', 'oracle', 'noop', ''], ...rows]),
-    ...problems,
-    `\n${sound} of ${findings.length} sound.`,
-  ].join('\n')
 }
 
 function problemOf({ task, agent, evaluation }: TrialRecord, folder: string): string | null {
