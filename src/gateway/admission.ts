@@ -17,6 +17,8 @@ export interface ModelRequest {
   query: URLSearchParams
   headers: IncomingHttpHeaders
   body: Buffer
+  /** The names at the top level of the body. */
+  fields: string[]
   /** True if it asks for server-sent events. */
   streams: boolean
   /** The same body, asking for usage. Set for a chat stream that does not ask, and so would carry none. */
@@ -55,6 +57,7 @@ export async function admitRequest(
     query,
     headers,
     body,
+    fields: Object.keys(json),
     streams: Boolean(json.stream) || query.get('alt') === 'sse',
     bodyWithUsage: endpoint.format === 'chat' ? withUsage(body, json) : null,
   }

@@ -1,43 +1,18 @@
-import type { JsonObject } from '../contracts/json.ts'
 import type { ProviderError } from '../contracts/record.ts'
 import { asText } from '../input/json.ts'
 import type { ModelRequest } from './admission.ts'
-import { causeOf } from './causes.ts'
+import { causeOf, type Failure } from './causes.ts'
 import type { GatewaySettings } from './settings.ts'
 
 const MAX_MESSAGE_LENGTH = 2000
-/** The status that goes with each kind of error in a stream, whose own status is already 200. */
-const STATUS_OF_KIND: [RegExp, number][] = [
-  [/rate_limit|quota/, 429],
-  [/overloaded/, 529],
-  [/invalid|too_large|not_found|content_filter|policy|image/, 400],
-]
-
-/**
- * How long a provider may send nothing before it has hung. Until its first answer, no code of the model's has run to
- * provoke that. Later, silence may be thought, except in a stream whose first event comes before any thinking.
- */
-const PATIENCE_MS = {
-  first: { opensAtOnce: 15_000, other: 60_000 },
-  // Below the 5 minutes after which Node's fetch and several agents leave a call.
-  later: { opensAtOnce: 240_000, other: Infinity },
-}
-
-/** A call that went wrong at the provider or on the way there. The status is null if no reply says so. */
-export interface Failure {
-  status: number | null
-  error: JsonObject
-}
+const MAX_KNOWN_FIELDS = 200
+/** What a request can name for the provider to look up or to fetch, which may be missing, forbidden or unsupported. */
+const REFERENCE =
+  /"(previous_response_id|conversation|container|item_reference|file_?(id|uri|url|data)|cached_?content|image_url|input_audio)"/i
 
 interface FailedCall {
   failure: Failure
   request: ModelRequest
-}
-
-export function failureInStream(error: JsonObject): Failure {
-  const kind = `${error.type} ${error.code}`
-  const stated = typeof error.code === 'number' && error.code >= 400 ? error.code : null
-  return { status: stated ?? STATUS_OF_KIND.find(([pattern]) => pattern.test(kind))?.[1] ?? 500, error }
 }
 
 export function describeFailure({ status, error }: Failure): string {
@@ -45,6 +20,10 @@ export function describeFailure({ status, error }: Failure): string {
   const message = asText(error.message) ?? JSON.stringify(error)
   const told = message.length <= MAX_MESSAGE_LENGTH ? message : `a message of ${message.length} characters`
   return status === null ? told : `the provider answered ${status}: ${told}`
+}
+
+export function providerErrorOf(failure: Failure): ProviderError {
+  return { status: failure.status, message: describeFailure(failure) }
 }
 
 /** Follows a trial's calls, to say whether the provider has failed it and not made up for that since. */
@@ -59,7 +38,8 @@ export class Blame {
   #last: FailedCall | null = null
   /** The provider's newest failure that no later call has followed, with the number of the last call begun before it. */
   #unfollowed: (FailedCall & { after: number }) | null = null
-  #answered = false
+  /** By endpoint, the top-level fields of the requests that it has answered. */
+  readonly #answeredFields = new Map<string, Set<string>>()
 
   constructor(settings: GatewaySettings) {
     this.#settings = settings
@@ -73,7 +53,7 @@ export class Blame {
     const found = [this.#last, crashed && this.#unfollowed].find(
       (call) => call && this.isProviders(call.failure, call.request),
     )
-    return found ? { status: found.failure.status, message: describeFailure(found.failure) } : null
+    return found ? providerErrorOf(found.failure) : null
   }
 
   noteModel(model: string): void {
@@ -84,7 +64,7 @@ export class Blame {
   /** Takes what became of a call. The call that started last decides, whichever ends last. */
   note(number: number, request: ModelRequest, failure: Failure | null): void {
     if (request.endpoint.free || !this.#settings.models.includes(request.model)) return
-    this.#answered ||= !failure
+    if (!failure) this.#noteAnswer(request)
     if (failure && this.isProviders(failure, request)) this.#unfollowed = { failure, request, after: this.calls }
     // After a 429 the gateway itself sends the same request again.
     else if (request === this.#unfollowed?.request || number > (this.#unfollowed?.after ?? 0)) this.#unfollowed = null
@@ -93,19 +73,23 @@ export class Blame {
     this.#last = failure && { failure, request }
   }
 
-  /** The failure, if it is one, of a call that was left after the provider had sent nothing for so long. */
-  silence({ streams, endpoint }: ModelRequest, ms: number): Failure | null {
-    const opensAtOnce = streams && ['messages', 'responses'].includes(endpoint.format)
-    return ms >= PATIENCE_MS[this.#answered ? 'later' : 'first'][opensAtOnce ? 'opensAtOnce' : 'other']
-      ? { status: null, error: { message: `the provider sent nothing for ${Math.round(ms / 1000)} s` } }
-      : null
+  /** False for an error that the request itself brought about. */
+  isProviders(failure: Failure, request: ModelRequest): boolean {
+    const cause = causeOf(failure, request)
+    if (cause === 'service' || cause === 'account') return true
+    if (cause === 'prompt' || cause === 'request') return false
+    // Until a call is answered, nothing shows that the address, the model's name and the key's rights are good.
+    if (this.#answeredFields.size === 0) return true
+    const known = this.#answeredFields.get(request.endpoint.name)
+    // With other endpoints working, one that never has is the agent's wrong choice.
+    if (cause === 'unknown_model' || !known) return false
+    if (failure.isPage) return true
+    // The endpoint took such a request before. If this one asks for nothing more, the provider is what has changed.
+    return request.fields.every((field) => known.has(field)) && !REFERENCE.test(String(request.body))
   }
 
-  /** False for an error that the request itself brought about. */
-  isProviders({ status, error }: Failure, request: ModelRequest): boolean {
-    if (status === null) return true
-    const cause = causeOf(status, error, request)
-    // After an answer, the address, the model's name and the key's rights are known to be good.
-    return cause === 'access' ? !this.#answered : cause === 'account' || cause === 'service'
+  #noteAnswer({ endpoint, fields }: ModelRequest): void {
+    const known = [...(this.#answeredFields.get(endpoint.name) ?? []), ...fields]
+    this.#answeredFields.set(endpoint.name, new Set(known.slice(0, MAX_KNOWN_FIELDS)))
   }
 }

@@ -6,14 +6,16 @@ import { asObject, isObject } from '../input/json.ts'
 import { withoutKey } from '../providers/keys.ts'
 import type { ModelRequest } from './admission.ts'
 import { backOff, timeToWait, waitForTurn } from './backoff.ts'
-import { type Blame, describeFailure, type Failure, failureInStream } from './blame.ts'
+import { type Blame, describeFailure } from './blame.ts'
 import { objectsIn, readBody } from './bodies.ts'
+import { type Failure, failureInStream } from './causes.ts'
 import { chargeCall } from './charge.ts'
 import { Reading } from './reading.ts'
 import { Refusal } from './refusal.ts'
 import { relay } from './relay.ts'
 import { replyHeaders, send } from './send.ts'
 import type { GatewaySettings } from './settings.ts'
+import { CallTimer, type Silences } from './silence.ts'
 
 /** After this many 429s in a row, the agent gets to see them. */
 const HIDDEN_429S = 5
@@ -26,6 +28,7 @@ const TRAILER_MS = 2000
 export interface Traffic {
   settings: GatewaySettings
   blame: Blame
+  silences: Silences
   /** How many 429s have come since the provider last said anything else. */
   throttled: number
 }
@@ -41,6 +44,7 @@ export class Call {
   readonly #reading: Reading
   readonly #gone = new AbortController()
   readonly #hangUp = new AbortController()
+  #timer = new CallTimer()
   #events = 0
   #counted = false
 
@@ -85,7 +89,7 @@ export class Call {
   async #try(): Promise<'again' | 'over'> {
     const { upstream } = this.#traffic.settings
     const { throttled } = this.#traffic
-    const sentAt = performance.now()
+    this.#timer = new CallTimer()
     let accepted = false
     try {
       const reply = await send(upstream, this.#request, this.#hangUp.signal)
@@ -98,13 +102,14 @@ export class Call {
         streams: this.#request.streams,
         hidesUsage: this.#request.bodyWithUsage !== null,
         gone: this.#gone.signal,
+        timer: this.#timer,
         onEvent: () => this.#events++,
         onRead: () => this.#count(this.#failureInReply()),
       })
     } catch (error) {
       const reason = messageOf(error) || asObject(error).code
       const message = `the connection to ${new URL(upstream.baseUrl).host} failed: ${reason}`
-      if (this.#hangUp.signal.aborted) this.#abandon(performance.now() - sentAt)
+      if (this.#hangUp.signal.aborted) this.#abandon()
       else if (accepted) {
         this.#count({ status: null, error: { message } })
         this.#response.destroy()
@@ -126,7 +131,8 @@ export class Call {
     const text = withoutKey(given, key)
     const [json = {}] = objectsIn(text)
     const error = isObject(json.error) ? json.error : { message: json.error ?? json.message ?? text }
-    const failure = { status, error }
+    // Mistral and older versions of vLLM put the error's fields at the top level.
+    const failure = { status, error, isPage: !isObject(json.error) && json.object !== 'error' }
     this.#fail(failure)
     if (this.#request.bodyWithUsage && [400, 422].includes(status) && text.includes('stream_options')) {
       this.#request.bodyWithUsage = null
@@ -155,24 +161,29 @@ export class Call {
   /** The provider turned the call down, or never got it: it costs nothing. */
   #fail(failure: Failure): void {
     if (!this.#request.endpoint.free) this.#traffic.settings.meter.refund()
+    this.#traffic.silences.add(this.#timer, false)
     this.#note(failure)
   }
 
   /** The provider took the call on. */
   #count(failure: Failure | null): void {
     if (this.#counted) return
+    this.#traffic.silences.add(this.#timer, !failure && !this.#request.endpoint.free)
     this.#note(failure)
     this.#charge()
   }
 
   /** A call that was left may be billed. Before any event it says nothing about the provider, unless that has hung. */
-  #abandon(waitedMs: number): void {
+  #abandon(): void {
     if (this.#counted) return
-    const { error } = this.#reading
+    const { silences, settings } = this.#traffic
+    const { error, finished } = this.#reading
     this.facts.abandoned = true
-    const hang = this.#traffic.blame.silence(this.#request, waitedMs)
-    if (this.#events > 0) this.#note(error && failureInStream(error))
-    else if (hang) this.#note(hang)
+    const leaving = { begun: this.#events > 0, timedOut: settings.meter.truncation === 'time' }
+    const hang = finished ? null : silences.afterLeaving(this.#request, this.#timer.silentMs, leaving)
+    silences.add(this.#timer, finished && !error)
+    const failure = error ? failureInStream(error) : hang
+    if (failure || leaving.begun) this.#note(failure)
     this.#charge()
   }
 

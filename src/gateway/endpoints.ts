@@ -3,6 +3,8 @@ import type { Format } from './usage.ts'
 
 export interface Endpoint {
   format: Format
+  /** The path without any model's name. */
+  name: string
   /** Below the provider's base URL. */
   path: string
   /** True if it only counts tokens, which costs nothing and is no model call. */
@@ -29,7 +31,7 @@ const ENDPOINTS: Record<Upstream['api'], [RegExp, Format][]> = {
 export function endpointAt(api: Upstream['api'], pathname: string): Endpoint | null {
   for (const [pattern, format] of ENDPOINTS[api]) {
     const { path, free, model } = pattern.exec(pathname)?.groups ?? {}
-    if (path) return { format, path, free: Boolean(free), model }
+    if (path) return { format, name: model ? path.replace(model, '') : path, path, free: Boolean(free), model }
   }
   return null
 }

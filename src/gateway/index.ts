@@ -36,6 +36,7 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
     models: [upstream.id, ...idsAt(upstream, agent.allow.models)],
     sideModels: idsAt(upstream, harness.sideModels ?? []).filter((id) => !capped || pricer.knows(id)),
     hostedTools: agent.allow.hosted_tools,
+    timeLimit: limits.time,
     pricer,
     meter,
     log: evidence.log('gateway.jsonl'),

@@ -7,6 +7,10 @@ import { asObjects, parseObject } from '../input/json.ts'
 import { decoderFor, MAX_BODY_BYTES, objectsIn } from './bodies.ts'
 import type { Reading } from './reading.ts'
 import { replyHeaders } from './send.ts'
+import type { CallTimer } from './silence.ts'
+
+/** Events that only hold the connection open. Like comments, they do not end a silence. */
+const KEEP_ALIVE = ['ping', 'keepalive']
 
 export interface Relay {
   reading: Reading
@@ -17,6 +21,7 @@ export interface Relay {
   hidesUsage: boolean
   /** Aborts when the agent has gone. */
   gone: AbortSignal
+  timer: CallTimer
   /** Called for each event of a stream. */
   onEvent(): void
   /** Called once the reply is read, and before its last bytes go out, so that the next call finds this one counted. */
@@ -27,7 +32,7 @@ export interface Relay {
 export async function relay(
   { statusCode, headers, body }: Dispatcher.ResponseData,
   response: ServerResponse,
-  { reading, key, streams, hidesUsage, gone, onEvent, onRead }: Relay,
+  { reading, key, streams, hidesUsage, gone, timer, onEvent, onRead }: Relay,
 ): Promise<void> {
   const type = String(headers['content-type'])
   const streamed = /event-stream/i.test(type) || (streams && !/json/i.test(type))
@@ -39,7 +44,10 @@ export async function relay(
       const json = parseObject(data)
       if (json) reading.add(json)
       else if (data === '[DONE]') reading.close()
-      onEvent()
+      if (!KEEP_ALIVE.includes(String(json?.type ?? event))) {
+        timer.heard()
+        onEvent()
+      }
       if (!rewritten || (json?.usage && asObjects(json.choices).length === 0)) return
       text += `${event ? `event: ${event}\n` : ''}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`
     },
@@ -48,8 +56,10 @@ export async function relay(
     },
   })
   const decode = textDecoder(headers, (piece) => {
-    if (streamed) events.feed(piece)
-    else if (text.length < MAX_BODY_BYTES) text += piece
+    if (streamed) return events.feed(piece)
+    // OpenRouter holds a connection open with white space.
+    if (piece.trim()) timer.heard()
+    if (text.length < MAX_BODY_BYTES) text += piece
   })
   const readWhole = (): void => {
     for (const part of objectsIn(text)) reading.add(part)
@@ -68,7 +78,7 @@ export async function relay(
     if (reading.closed || remaining === 0) onRead()
     const ready = gone.aborted || response.write(rewritten ? text : chunk)
     if (rewritten) text = ''
-    if (!ready) await once(response, 'drain', { signal: gone }).catch(() => {})
+    if (!ready) await timer.excluding(once(response, 'drain', { signal: gone }).catch(() => {}))
   }
   if (streamed) events.feed('\n\n')
   else if (!reading.closed) readWhole()

@@ -6,10 +6,11 @@ import type { ProviderError } from '../contracts/record.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
 import { messageOf } from '../input/errors.ts'
 import { admitRequest } from './admission.ts'
-import { Blame } from './blame.ts'
+import { Blame, providerErrorOf } from './blame.ts'
 import { Call, type Traffic } from './call.ts'
 import { Refusal } from './refusal.ts'
 import type { GatewaySettings } from './settings.ts'
+import { Silences } from './silence.ts'
 
 const MAX_CONNECTIONS = 1024
 
@@ -27,7 +28,8 @@ export interface Gateway {
 export async function startGateway(settings: GatewaySettings): Promise<Gateway> {
   const { meter } = settings
   const blame = new Blame(settings)
-  const traffic: Traffic = { settings, blame, throttled: 0 }
+  const silences = new Silences(settings.timeLimit)
+  const traffic: Traffic = { settings, blame, silences, throttled: 0 }
   const open = new Set<Promise<void>>()
   // An idle connection is never closed from here, as the agent might be sending on it at that moment.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
@@ -41,13 +43,18 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
     server.closeAllConnections()
     await Promise.all(open)
   }
+  const providerError = (crashed?: boolean): ProviderError | null => {
+    if (meter.truncation === null) return blame.error(crashed)
+    // Time can run out while an agent retries or waits. Any other limit was reached by the agent's own work.
+    if (meter.truncation !== 'time') return null
+    const hang = silences.afterTimeout()
+    return blame.error(crashed) ?? (hang && providerErrorOf(hang))
+  }
   return {
     host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
     async endSession(crashed) {
       await drain()
-      // Time can run out while an agent retries. Any other limit was reached by the agent's own work.
-      const providerError = meter.truncation === null || meter.truncation === 'time' ? blame.error(crashed) : null
-      return { providerError, substitute: blame.substitute, unused: blame.calls === 0 }
+      return { providerError: providerError(crashed), substitute: blame.substitute, unused: blame.calls === 0 }
     },
     async close() {
       server.close()

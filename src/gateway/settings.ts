@@ -11,6 +11,8 @@ export interface GatewaySettings {
   /** Allowed too, but an agent does without them, so their failure ends no trial. */
   sideModels: string[]
   hostedTools: string[]
+  /** The trial's time limit, in seconds. */
+  timeLimit?: number
   pricer: Pricer
   meter: Meter
   log: Log

@@ -1,4 +1,5 @@
 import type { ProviderError } from '../contracts/record.ts'
+import { isOverlong } from '../providers/errors.ts'
 
 const MAX_MESSAGE_LENGTH = 4000
 const HTTP_STATUS = /(?:^|: |\b(?:status(?:[ _]?code)?|code|http|error)"?[ :=(]+)([45]\d\d)\b/i
@@ -6,6 +7,9 @@ const OUTRIGHT = /\b(?:api|provider) error|\b(?:status(?:[ _]?code)?|code|http)"
 /** With no name, only a status that providers send, and not a count such as "500 rows". */
 const BARE_STATUS =
   /(?:^|: |\b[Ee]rror"?[ :=(]+)(?:40[0-48]|413|422|429|50[0-4]|52\d)\b(?![.,:]\d| (?!status)[a-z]+s\b)/
+/** What the providers' APIs and their SDKs call an outage, in every language. */
+const OUTAGE_CODE =
+  /\b(?:(?:api|server|timeout|billing|authentication)_error|RESOURCE_EXHAUSTED|UNAVAILABLE|DEADLINE_EXCEEDED|API(?:Connection|Timeout)\w*Error|E(?:CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI_AGAIN)|UND_ERR_\w+|fetch failed|Connection error|Request timed out)\b/
 const PROVIDER_WORDS =
   /rate.?limit|overloaded|(?<!disk )quota|api.?key|provider(?:\w{0,30}| returned )error|\b(?:model|no|unknown) provider/i
 /** The names in a program's own fault, and in the paths of its source, say nothing of the provider. */
@@ -18,7 +22,9 @@ export function blamesProvider(message: string): boolean {
     .split(/\s+/)
     .filter((word) => !SOURCE_FILE.test(word))
     .join(' ')
-  if (OUTRIGHT.test(message) || BARE_STATUS.test(words)) return true
+  const { status } = providerErrorFrom(message)
+  if (status !== null && isOverlong(status, words)) return false
+  if (OUTRIGHT.test(message) || OUTAGE_CODE.test(words) || BARE_STATUS.test(words)) return true
   return !PROGRAM_FAULT.test(words) && PROVIDER_WORDS.test(words)
 }
 

@@ -22,7 +22,7 @@ export async function openGateway(name, { url }, { limits = {}, prices = {}, ...
   const meter = new TrialMeter(limits, { signal: new AbortController().signal, budget: { spend() {} } })
   const log = []
   const gateway = await startGateway({
-    ...{ upstream, token: TOKEN, models: [id], sideModels: [], hostedTools: [], meter },
+    ...{ upstream, token: TOKEN, models: [id], sideModels: [], hostedTools: [], meter, timeLimit: limits.time },
     pricer: await pricerFor(upstream, prices),
     log: { write: (line) => log.push(JSON.parse(line)) },
     ...settings,

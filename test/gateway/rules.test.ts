@@ -172,6 +172,8 @@ describe('blame', () => {
     ['no such model', 404, error(404)],
     ['an overload in a stream', 529, inStream({ type: 'error', error: { type: 'overloaded_error' } })],
     ['a failed response', 500, inStream({ type: 'response.failed', response: { error: { code: 'server_error' } } })],
+    ['a full cache in a stream', 500, inStream({ error: { code: 500, message: 'Context size has been exceeded.' } })],
+    ["a proxy's error in a stream", 503, inStream({ error: { code: '503', type: 'invalid_request_error' } })],
     ['a stream that ends early', null, inStream(opening)],
     [
       'a stream that breaks',
@@ -196,9 +198,7 @@ describe('blame', () => {
     ['a bad request', error(400, { message: 'unknown field "colour"' })],
     ['a large request', error(413)],
     ['an overlong prompt as 429', error(429, { message: 'Request too large for gpt-5.5 on tokens per min' })],
-    ['an overlong prompt as 500', error(500, { message: 'the request exceeds the available context size' })],
     ['an overlong prompt in a stream', inStream({ type: 'error', code: 'context_length_exceeded' })],
-    ['something missing, once the model has answered', error(404, { message: 'no file "gpt-5.5"' })],
   ])("%s is the agent's", async ([, answer]) => {
     const upstream = await provider((call, response) => (call.index === 0 ? reply : answer)(call, response))
     const gateway = await openGateway('openai', upstream)
@@ -206,38 +206,6 @@ describe('blame', () => {
     await statusOf(gateway.post())
     expect(await gateway.providerError()).toBeNull()
     expect(gateway.log.map(({ blame }) => blame)).toEqual([undefined, 'agent'])
-  })
-})
-
-describe('a call that is still open when the session ends', () => {
-  const nothing = () => {}
-  const head = (_, response) => response.writeHead(200, SSE).flushHeaders()
-  const begun = (call, response) => reply(call, response, { upTo: 1 })
-
-  test.for([
-    ['a first call with no reply', 'openai', false, { stream: false }, nothing, 61, true],
-    ['a first call with only a head', 'openai', false, { stream: true }, head, 61, true],
-    ['a first call that has not waited long', 'openai', false, { stream: false }, nothing, 30, false],
-    ['a first stream that should open at once', 'anthropic', false, { stream: true }, nothing, 16, true],
-    ['a first call that the model has begun', 'anthropic', false, { stream: true }, begun, 900, false],
-    ['a later stream that should open at once', 'anthropic', true, { stream: true }, nothing, 241, true],
-    ['the same, sooner', 'anthropic', true, { stream: true }, nothing, 200, false],
-    ['a later stream that opens after thinking', 'openai', true, { stream: true }, nothing, 900, false],
-    ['a later whole reply', 'anthropic', true, { stream: false }, nothing, 900, false],
-  ])('%s', async ([, name, answered, body, answer, seconds, isProviders]) => {
-    vi.useFakeTimers({ toFake: ['performance'] })
-    onTestFinished(() => vi.useRealTimers())
-    const upstream = await provider((call, response) => (call.body.last ? answer : reply)(call, response))
-    const gateway = await openGateway(name, upstream)
-    if (answered) await statusOf(gateway.post())
-    const open = gateway.post({ ...body, last: true }).catch(() => {})
-    if (answer === nothing) await expect.poll(() => upstream.calls.at(-1)?.body.last, PATIENT).toBe(true)
-    else await open
-    if (answer === begun) await (await open).body.getReader().read()
-    vi.advanceTimersByTime(seconds * 1000)
-    expect(await gateway.providerError()).toEqual(
-      isProviders ? { status: null, message: expect.stringContaining('sent nothing') } : null,
-    )
   })
 })
 

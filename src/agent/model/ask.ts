@@ -16,7 +16,7 @@ export class ModelError extends Error {
   /** The reply's `body` may say more than the message does, as OpenRouter's does. */
   constructor(status: number | undefined, message: string, body = '') {
     super(status ? `provider error: status ${status}: ${message}` : `provider error: ${message}`)
-    this.overlong = isOverlong(status ?? 500, `${message} ${body}`)
+    this.overlong = isOverlong(status ?? null, `${message} ${body}`)
   }
 }
 
