@@ -40,6 +40,8 @@ export interface GateSettings {
 /** It holds no time or run id, so recording the same results again changes nothing. */
 export interface Baseline {
   schema: typeof BASELINE_SCHEMA
+  /** How the tasks' digests were made. Absent for version 1. */
+  digest_version?: number
   isolation: IsolationMode
   arms: BaselineArm[]
   tasks: BaselineTask[]

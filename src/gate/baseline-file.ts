@@ -14,26 +14,29 @@ const MAX_BYTES = 128 * 1024 * 1024
 const text = { type: 'string' }
 const listOf = (items: object): object => ({ type: 'array', minItems: 1, items })
 const reward = { type: 'number', minimum: 0, maximum: 1, expected: 'a reward from 0 to 1' }
-const baselineSchema = mappingOf({
-  isolation: { enum: ISOLATION_MODES },
-  arms: listOf(
-    mappingOf({
-      agent: text,
-      treatment: text,
-      agent_digest: text,
-      treatment_digest: text,
-      settings: { type: 'object' },
-    }),
-  ),
-  tasks: listOf(
-    mappingOf({
-      id: text,
-      rewards: { type: 'object', additionalProperties: listOf(reward) },
-      digest: text,
-      verifier_digest: text,
-    }),
-  ),
-})
+const baselineSchema = mappingOf(
+  {
+    isolation: { enum: ISOLATION_MODES },
+    arms: listOf(
+      mappingOf({
+        agent: text,
+        treatment: text,
+        agent_digest: text,
+        treatment_digest: text,
+        settings: { type: 'object' },
+      }),
+    ),
+    tasks: listOf(
+      mappingOf({
+        id: text,
+        rewards: { type: 'object', additionalProperties: listOf(reward) },
+        digest: text,
+        verifier_digest: text,
+      }),
+    ),
+  },
+  { digest_version: { type: 'integer', minimum: 1 } },
+)
 
 /** Null if there is no such file. */
 export function readBaseline(file: string): Baseline | null {
@@ -61,9 +64,10 @@ export function requireReplaceable(file: string): void {
 }
 
 /** One line for each arm and each task, so that a diff shows which have changed. */
-export function writeBaseline(file: string, { schema, isolation, arms, tasks }: Baseline): void {
+export function writeBaseline(file: string, { schema, digest_version, isolation, arms, tasks }: Baseline): void {
   const lines = (items: object[]): string => `[\n${items.map((item) => `    ${JSON.stringify(item)}`).join(',\n')}\n  ]`
-  const source = `{\n  "schema": "${schema}",\n  "isolation": "${isolation}",\n  "arms": ${lines(arms)},\n  "tasks": ${lines(tasks)}\n}\n`
+  const version = digest_version === undefined ? '' : `  "digest_version": ${digest_version},\n`
+  const source = `{\n  "schema": "${schema}",\n${version}  "isolation": "${isolation}",\n  "arms": ${lines(arms)},\n  "tasks": ${lines(tasks)}\n}\n`
   // Watch mode would take a rewrite for a change, and run again.
   if (existsSync(file) && readFileSync(file, 'utf8') === source) return
   mkdirSync(dirname(file), { recursive: true })

@@ -1,10 +1,12 @@
 import { scoresAnywhere } from '../analysis/rewards.ts'
-import type { Baseline, BaselineArm, BaselineTask, GatePlan } from '../contracts/gate.ts'
-import type { ArmManifest, SuiteManifest, TaskManifest } from '../contracts/manifest.ts'
+import type { Baseline, BaselineArm, GatePlan } from '../contracts/gate.ts'
+import type { SuiteManifest } from '../contracts/manifest.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { canonicalJson } from '../input/json.ts'
 import { listSome } from '../text/format.ts'
+import { BaselineMatch, matchArms } from './baseline-match.ts'
 import { armChanges, describeArm } from './changes.ts'
+import { digestVersionOf } from './task-digests.ts'
 import type { Basis, CannotJudge, Match } from './terms.ts'
 
 const HOW_TO_RECORD =
@@ -20,7 +22,10 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
   const current = own?.file ? own.baseline : ref?.baseline
   if (!current) return { reason: 'missing-baseline', message: `there is no baseline at ${file}. ${HOW_TO_RECORD}` }
   const trusted = ref?.baseline ?? current
-  const mismatches = mismatchesOf(suite, current)
+  const tooNew = laterVersion(suite, current, `${file}`) ?? laterVersion(suite, trusted, `${ref?.file} at ${ref_name}`)
+  if (tooNew) return tooNew
+  const [currentMatch, trustedMatch] = [new BaselineMatch(suite, current), new BaselineMatch(suite, trusted)]
+  const mismatches = currentMatch.mismatches()
   if (mismatches.length > 0)
     return {
       reason: 'stale-baseline',
@@ -33,7 +38,7 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
   }
 
   if (ref && !ref.baseline) notes.push(`${ref_name} has no baseline file, so this change's own is used.`)
-  const [currentTasks, trustedTasks] = [byId(current), byPresentId(trusted, suite)]
+  const [currentTasks, trustedTasks] = [currentMatch.entriesById(), trustedMatch.entriesByPresentId()]
   const known = suite.tasks.some(({ id }) => trustedTasks.has(id)) ? trustedTasks : currentTasks
   const tasks = suite.tasks.filter(({ id }) => known.has(id) && currentTasks.has(id))
   const added = suite.tasks.filter(({ id }) => !known.has(id)).map(({ id }) => id)
@@ -46,7 +51,7 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
       message: `${file} has lost tasks that ${ref_name} has: ${listSome(hidden.sort())}. ${HOW_TO_RECORD}`,
     }
   if (canonicalJson(trusted) !== canonicalJson(current)) {
-    const excused = mismatchesOf(suite, trusted)
+    const excused = trustedMatch.mismatches()
     notes.push(`This change's own baseline differs from that at ${ref_name}, which judges the unchanged tasks.`)
     if (excused.length > 0)
       notes.push(`Review what only this change's own baseline vouches for: ${excused.join('; ')}.`)
@@ -60,7 +65,7 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
     const stored = tasks.map((task) => {
       const old = trustedTasks.get(task.id)
       return (
-        (earlier && old && isSame(task, old)
+        (earlier && old && trustedMatch.isUnchanged(task, old)
           ? old.rewards[armName(earlier)]
           : currentTasks.get(task.id)?.rewards[name]) ?? []
       )
@@ -78,53 +83,10 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
   return { tasks: tasks.map(({ id }) => id), matches }
 }
 
-function mismatchesOf(suite: SuiteManifest, baseline: Baseline): string[] {
-  const tasks = new Map(suite.tasks.map((task) => [task.id, task]))
-  const [arms, recorded] = [suite.arms.map(armName), baseline.arms.map(armName)]
-  const ids = (test: (task: TaskManifest | undefined, old: BaselineTask) => boolean): string[] =>
-    baseline.tasks.filter((old) => test(tasks.get(old.id), old)).map(({ id }) => id)
-  const groups = {
-    'changed tasks': ids((task, old) => task !== undefined && task.digest !== old.digest),
-    'tasks with a changed verifier': ids((task, old) => task?.digest === old.digest && !isSame(task, old)),
-    'removed tasks': ids((task) => !task),
-    'arms missing from the run': recorded.filter((arm) => !arms.includes(arm)),
-    'arms missing from the baseline': arms.filter((arm) => !recorded.includes(arm)),
-  }
-  return Object.entries(groups).flatMap(([kind, names]) => (names.length > 0 ? `${kind}: ${listSome(names)}` : []))
-}
-
-/** Each arm's entry in a baseline. A new arm takes the entry of one that is gone, so that renaming an arm does not avoid the gate. */
-function matchArms(arms: ArmManifest[], recorded: BaselineArm[]): Map<ArmManifest, BaselineArm> {
-  const matched = new Map<ArmManifest, BaselineArm>()
-  const free = new Set(recorded)
-  for (const keys of [['agent', 'treatment'], ['treatment'], ['agent'], []] as const) {
-    for (const arm of arms.filter((arm) => !matched.has(arm))) {
-      const found = [...free].find((old) => keys.every((key) => old[key] === arm[key]))
-      if (found && free.delete(found)) matched.set(arm, found)
-    }
-  }
-  return matched
-}
-
-function byId({ tasks }: Baseline): Map<string, BaselineTask> {
-  return new Map(tasks.map((task) => [task.id, task]))
-}
-
-/** A task that has only moved is found under its new id, so that a move escapes nothing. */
-function byPresentId(baseline: Baseline, { tasks }: SuiteManifest): Map<string, BaselineTask> {
-  const found = byId(baseline)
-  const strays = tasks.filter((task) => !isSame(task, found.get(task.id)))
-  const settled = new Set(tasks.map(({ id }) => id))
-  for (const { id } of strays) settled.delete(id)
-  const keyOf = ({ digest, verifier_digest }: TaskManifest | BaselineTask): string => digest + verifier_digest
-  const left = new Map(baseline.tasks.filter(({ id }) => !settled.has(id)).map((old) => [keyOf(old), old]))
-  for (const task of strays) {
-    const old = left.get(keyOf(task))
-    if (old) found.set(task.id, old)
-  }
-  return found
-}
-
-function isSame(task: TaskManifest, old: BaselineTask | undefined): boolean {
-  return task.digest === old?.digest && task.verifier_digest === old.verifier_digest
+/** A run cannot know its tasks' digests in a version that came after it. */
+function laterVersion(suite: SuiteManifest, baseline: Baseline, name: string): CannotJudge | null {
+  const [recorded, run] = [digestVersionOf(baseline), digestVersionOf(suite)]
+  if (recorded <= run) return null
+  const message = `${name} has task digests of version ${recorded}, and this run has those of version ${run}, so their tasks cannot be matched. Run the suite with the release of vitest-aec that recorded the baseline, or a later one.`
+  return { reason: 'stale-baseline', message }
 }

@@ -60,6 +60,7 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
   if (dead.list().length > 0) throw new Error('every trial of one arm crashed')
   return {
     schema: BASELINE_SCHEMA,
+    ...(suite.digest_version !== undefined && { digest_version: suite.digest_version }),
     isolation: suite.isolation,
     arms: suite.arms.map((arm) => describeArm(suite, arm)),
     tasks: suite.tasks.map(({ id, digest, verifier_digest }) => {

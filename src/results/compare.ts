@@ -4,6 +4,7 @@ import { placeOf } from '../evidence/open-package.ts'
 import { readManifest, readTrials } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { armChanges, describeArm } from '../gate/changes.ts'
+import { unchangedTasks } from '../gate/task-digests.ts'
 import { ConfigError } from '../input/errors.ts'
 import { listSome } from '../text/format.ts'
 import { type Contrast, studyEffects } from './study.ts'
@@ -37,10 +38,7 @@ export function compareRuns(before: string, after: string): RunComparison {
 }
 
 function compareSuites(from: SuiteManifest, first: SuiteTally, to: SuiteManifest, second: SuiteTally): SuiteComparison {
-  const digests = new Map(from.tasks.map(({ id, digest, verifier_digest }) => [id, digest + verifier_digest]))
-  const tasks = to.tasks
-    .filter(({ id, digest, verifier_digest }) => digests.get(id) === digest + verifier_digest)
-    .map(({ id }) => id)
+  const tasks = unchangedTasks(from, to)
   const others = new Set([...from.tasks, ...to.tasks].map(({ id }) => id))
   for (const id of tasks) others.delete(id)
   const { pairs, unmatched } = match(from.arms, to.arms, armName)

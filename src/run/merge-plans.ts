@@ -58,7 +58,8 @@ function suiteParts({ name, config, isolation, repetitions, arms, tasks, gate }:
     ]),
     ['the baseline', [gate?.own, gate?.ref]],
     ...arms.map((arm, index): [string, unknown] => [`the arm ${armName(arm)}`, [arm, index]]),
-    ...tasks.map((task): [string, unknown] => [`the task ${task.id}`, task]),
+    // Earlier digests depend on a checkout's line ends, which change no trial.
+    ...tasks.map(({ earlier_digests: _, ...task }): [string, unknown] => [`the task ${task.id}`, task]),
   ]
   return new Map(parts.map(([part, value]) => [`${part} of ${name}`, value]))
 }
