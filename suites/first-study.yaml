@@ -16,6 +16,7 @@ treatments:
   guided:
     skills: [./skills/seepage-method, ./skills/sizing-method]
     instruction: Read your skills before you start, and follow them.
+# The second mode is for these scripted agents only. Remove this key before you put a model in a copy of the suite.
 isolation: [sandbox, development_same_user]
 # The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
 gate: { baseline: baselines/first-study.json, margin: 0.14, on_inconclusive: fail }

@@ -14,6 +14,7 @@ agents:
     command: [node, ./agents/scripted/main.mjs]
     mounts: [./agents/scripted]
 min_reward: 1
+# The second mode is for these scripted agents only. Remove this key before you put a model in a copy of the suite.
 isolation: [sandbox, development_same_user]
 # The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
 gate: { baseline: baselines/hydraulic-review.json, margin: 0.72, on_inconclusive: fail }

@@ -18,6 +18,7 @@ treatments:
   planned:
     skills: ["aec:aec-actor-ledger"]
     instruction: Use the aec-actor-ledger skill from the start, and keep your output short. Choose every action yourself.
+# The second mode is for these scripted agents only. Remove this key before you put a model in a copy of the suite.
 isolation: [sandbox, development_same_user]
 repetitions: 2
 # The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.

@@ -1,4 +1,5 @@
 import { Argument, type Command } from 'commander'
+import { messageOf } from '../input/errors.ts'
 import { withExamples } from './options.ts'
 import { print } from './output.ts'
 
@@ -14,9 +15,28 @@ export function addInit(program: Command): void {
       if (kind && !name) command.error(`error: give the ${kind} a name`)
       const scaffold = { task: scaffoldTask, world: scaffoldWorld, project: scaffoldProject }[kind ?? 'project']
       const result = scaffold(name ?? '')
+      if (!kind) result.next.unshift(...(await sandboxAdvice()))
       const { written, kept, next } = result
       const files = [...written.map((file) => `wrote ${file}`), ...kept.map((file) => `kept  ${file}`)]
       print(json, result, [...files, '', ...next].join('\n'))
     })
   withExamples(command, 'aec init', 'aec init task civil/culvert', 'aec init world tank')
+}
+
+/** What to do first on a machine where the example suite cannot run. Empty if a sandbox works. */
+async function sandboxAdvice(): Promise<string[]> {
+  const { chooseIsolation } = await import('../environments/index.ts')
+  try {
+    await chooseIsolation(['sandbox'])
+    return []
+  } catch (error) {
+    return [
+      'The suite runs agents only in a sandbox, and this machine has none yet:',
+      ...messageOf(error)
+        .split('\n')
+        .map((line) => `  ${line}`),
+      'Meanwhile, this tries the task and starts no model: npx aec check tasks --isolation development_same_user',
+      '',
+    ]
+  }
 }

@@ -37,7 +37,7 @@ export async function chooseIsolation(wanted: ('sandbox' | IsolationMode)[]): Pr
     }
   }
   const fallback =
-    'To run with no sandbox, and so with no benchmark-valid trial, set "isolation: development_same_user".'
+    'To run with no sandbox, and so with no benchmark-valid trial, set "isolation: development_same_user". Do that only for a script that you trust: a model could then read, change and send whatever you can.'
   throw new ConfigError([...faults, fallback].join('\n'))
 }
 

@@ -1,3 +1,4 @@
+import { mkdirSync, readdirSync, symlinkSync } from 'node:fs'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { has } from '../support/needs.ts'
@@ -109,4 +110,25 @@ test("aec check gives the solution the verifier's grants, and run-local is not j
     const { exitCode, all } = await project.aec(args, { LICENCE: 'l-12345' })
     expect(exitCode, all).toBe(0)
   }
+})
+
+test('with no sandbox, what aec init wrote starts no agent, and its advice works', async ({ skip }) => {
+  if (process.platform !== 'linux') skip('only on Linux does the sandbox depend on PATH')
+  const project = createProject()
+  mkdirSync(project.path('bin'))
+  symlinkSync(process.execPath, project.path('bin/node'))
+  for (const name of readdirSync('/usr/bin').filter((name) => !['bwrap', 'node'].includes(name)))
+    symlinkSync(`/usr/bin/${name}`, project.path(`bin/${name}`))
+  const aec = (...args) =>
+    execa(process.execPath, [`${repository}/dist/src/cli/main.js`, ...args], {
+      cwd: project.root,
+      env: { PATH: project.path('bin') },
+      reject: false,
+    })
+  const { stdout } = await aec('init')
+  expect(stdout).toContain('apt-get install bubblewrap')
+  expect(await aec('run')).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('apt-get install bubblewrap') })
+  expect(project.exists('.aec/runs')).toBe(false)
+  const [, advised] = stdout.match(/starts no model: npx aec (.*)/)
+  expect((await aec(...advised.split(' '))).stdout).toContain('1 of 1 sound')
 })

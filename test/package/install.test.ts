@@ -54,6 +54,9 @@ test('the tarball installs outside the checkout, and a new project runs and is g
   expect(project.records()[0].outcome.task_termination, builtIn.all).not.toBeNull()
 
   await run`npx --no -- aec init`
+  const suite = project.read('suites/example.yaml')
+  if (mode === SAME_USER)
+    project.write({ 'suites/example.yaml': suite.replace('isolation: sandbox', `isolation: ${mode}`) })
   expect(await run`npx --no -- vitest run --project aec`).toMatchObject({
     exitCode: 0,
     all: expect.stringContaining('Gate passed'),

@@ -11,7 +11,7 @@ agents:
     command: [node, ../agent/example.mjs]
 repetitions: 20
 limits: { time: 5m }
-# Take the second mode out once "aec doctor" finds a sandbox: without one, no result is benchmark-valid.
-isolation: [sandbox, development_same_user]
+# A model's code must not run as you. "aec doctor" says whether this machine has a sandbox, and how to get one.
+isolation: sandbox
 # After a change to the tasks, or a better agent, record it again: aec run --update-baseline
 gate: { baseline: baselines/example.json, margin: 0.2 }
