@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { globSync } from 'tinyglobby'
-import { holdsRun } from '../evidence/run-folder.ts'
+import { holdsRun } from '../evidence/recognise-run.ts'
 import type { Project } from './project.ts'
 
 const DEFAULT_INCLUDE = ['suites/**/*.{yaml,yml}']
+const PACKAGE_PARTS = ['instruction.md', 'tests/test.sh', 'environment', 'solution', 'steps']
+/** Folders that belong to the package manager and to us. */
 export const NEVER_SUITES: string[] = ['**/node_modules/**', '**/.aec/**']
 
 export function suiteGlobs(project: Project): string[] {
@@ -20,9 +22,15 @@ export function findSuiteFiles(project: Project): string[] {
 /** True for a file of a task package, a skill or a run, which is never a suite or a test. */
 export function isMaterial(file: string, root: string): boolean {
   for (let folder = dirname(file); folder !== root && folder !== dirname(folder); folder = dirname(folder)) {
-    if (existsSync(join(folder, 'task.toml')) || existsSync(join(folder, 'SKILL.md')) || holdsRun(folder)) return true
+    if (holdsTask(folder) || existsSync(join(folder, 'SKILL.md')) || holdsRun(folder)) return true
   }
   return false
+}
+
+/** Other tools have a `task.toml` too, so one with no other part of a package beside it hides nothing. */
+function holdsTask(folder: string): boolean {
+  const has = (name: string): boolean => existsSync(join(folder, name))
+  return has('task.toml') && PACKAGE_PARTS.some(has)
 }
 
 /** Composed, since file systems differ in how they store an accent. */

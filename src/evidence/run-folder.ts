@@ -25,14 +25,11 @@ export function runsFolder(root: string): string {
   return join(root, '.aec', 'runs')
 }
 
-export function holdsRun(folder: string): boolean {
-  return existsSync(join(folder, 'manifest.json')) && existsSync(join(folder, 'trials'))
-}
-
 /** The real path of a run, given its folder or its id. By default, the project's latest. */
 export function findRun(root: string, run?: string): string {
   const folder = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')
-  if (!holdsRun(folder))
+  // The user has named this folder, so `readManifest` gets to say what is wrong with a manifest that is there.
+  if (!existsSync(join(folder, 'manifest.json')) || !existsSync(join(folder, 'trials')))
     throw new ConfigError({ file: folder, message: 'holds no run: it has no manifest.json and trials/' })
   return realpathSync(folder)
 }

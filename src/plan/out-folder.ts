@@ -3,7 +3,7 @@ import { relative, resolve } from 'node:path'
 import type { Project } from '../config/project.ts'
 import { findSuiteFiles } from '../config/suite-files.ts'
 import type { Suite } from '../contracts/plan.ts'
-import { holdsRun } from '../evidence/run-folder.ts'
+import { holdsRun } from '../evidence/recognise-run.ts'
 import { isWithin, trace } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { openPackage } from '../evidence/open-package.ts'
-import { findRun, holdsRun } from '../evidence/run-folder.ts'
+import { findRun } from '../evidence/run-folder.ts'
 import { look } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
 
@@ -17,7 +17,8 @@ export async function chosenRun(run = '', part: keyof typeof PARTS = 'all', cwd 
   if (found?.isFile()) {
     const { scratchRoot } = await import('../environments/scratch.ts')
     const folder = openPackage(path, PARTS[part], scratchRoot())
-    if (!holdsRun(folder)) throw new ConfigError({ file: path, message: 'holds no run: it has no manifest.json' })
+    if (!look(resolve(folder, 'manifest.json')))
+      throw new ConfigError({ file: path, message: 'holds no run: it has no manifest.json' })
     return folder
   }
   if (found || run.includes('/')) return findRun(cwd, path)

@@ -10,7 +10,8 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
-import { findRun, holdsRun, RUN_FILES, runsFolder } from '../evidence/run-folder.ts'
+import { holdsRun } from '../evidence/recognise-run.ts'
+import { findRun, RUN_FILES, runsFolder } from '../evidence/run-folder.ts'
 import { look } from '../files/paths.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 

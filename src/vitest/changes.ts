@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path'
-import type { TestProject, TestSpecification, Vitest } from 'vitest/node'
+import type { TestProject, Vitest } from 'vitest/node'
 import { isHandWritten } from '../config/hand-written.ts'
 import { CONFIG_NAMES, loadProject } from '../config/project.ts'
 import { isWithin } from '../files/paths.ts'
@@ -7,17 +7,14 @@ import { ConfigError } from '../input/errors.ts'
 import { planSuites } from '../plan/index.ts'
 import { runSettings } from '../run/settings.ts'
 import type { Host } from './host.ts'
+import { chooseRelatedFiles } from './internals.ts'
 
 const LITTER = /\/(\.aec|\.git|node_modules|__pycache__)(\/|$)/
 
 /** Makes watch mode, `--changed` and `related` follow a suite's tasks, agents and skills as they follow a test's imports. */
 export function followChanges(vitest: Vitest, project: TestProject, host: Host, root: string): void {
-  const { specifications } = vitest as unknown as {
-    specifications: { filterTestsBySource(all: TestSpecification[]): Promise<TestSpecification[]> }
-  }
-  const filter = specifications.filterTestsBySource.bind(specifications)
-  specifications.filterTestsBySource = async (all) => {
-    const kept = new Set(await filter(all))
+  chooseRelatedFiles(vitest, async (all, chosen) => {
+    const kept = new Set(chosen)
     const { related } = vitest.config
     for (const specification of related ? all : []) {
       const { moduleId } = specification
@@ -27,7 +24,7 @@ export function followChanges(vitest: Vitest, project: TestProject, host: Host, 
       if (related?.some((file) => !dependencies || touches(file, dependencies))) kept.add(specification)
     }
     return all.filter((specification) => kept.has(specification))
-  }
+  })
 
   if (!vitest.config.watch) return
   vitest.vite.watcher.add(join(root, '.env'))

@@ -2,7 +2,8 @@ import { resolve } from 'node:path'
 import { parseArgs } from 'node:util'
 import type { Plugin, ViteUserConfig } from 'vitest/config'
 import type { VitestPluginContext } from 'vitest/node'
-import { isEvidence, keepTestFiles } from './test-files.ts'
+import { isTrialEvidence } from '../evidence/recognise-run.ts'
+import { keepTestFiles } from './internals.ts'
 
 /** Adds the project `aec`, but only when `--project aec` names it: no other Vitest command can spend money. */
 export function aec(): Plugin {
@@ -34,7 +35,7 @@ export function aec(): Plugin {
 
 /** An agent may leave a `*.test.js` in its output, which the user's next `npm test` would run outside the sandbox. */
 function hideEvidence({ project }: VitestPluginContext): void {
-  keepTestFiles(project, (file) => !isEvidence(file))
+  keepTestFiles(project, (file) => !isTrialEvidence(file))
 }
 
 function namedProjects(test: { project?: string | string[] }): string[] {

@@ -1,7 +1,7 @@
 import { relative } from 'node:path'
 import { escapePath } from 'tinyglobby'
 import type { Plugin, TestProjectInlineConfiguration } from 'vitest/config'
-import type { TestProject, Vitest } from 'vitest/node'
+import type { TestProject } from 'vitest/node'
 import { trackRun } from '../../reporters/current-run.ts'
 import { SummaryReporter } from '../../reporters/summary-reporter.ts'
 import { HAND_WRITTEN_GLOB } from '../config/hand-written.ts'
@@ -11,10 +11,10 @@ import { ownPath } from '../input/own-package.ts'
 import { warmUp } from '../run/warm-up.ts'
 import { followChanges } from './changes.ts'
 import { Host } from './host.ts'
+import { bailOnce, collectByRunning, keepTestFiles, usePool } from './internals.ts'
 import { aecPool } from './pool.ts'
 import { shardByTrial } from './sharding.ts'
 import { stopInOrder } from './signals.ts'
-import { keepTestFiles } from './test-files.ts'
 
 /** Trials need no worker of their own, so this bounds memory and not the number of trials at once. */
 const MAX_WORKERS = 16
@@ -55,10 +55,8 @@ function projectPlugin(found: Project): Plugin {
       warmUp()
       const host = new Host(vitest, project)
       // Set here, after the command line has been merged, so that flags meant for unit tests do not undo it.
-      const pool = aecPool(host)
+      usePool(project, aecPool(host))
       Object.assign(project.config, {
-        pool: pool.name,
-        poolRunner: pool,
         isolate: true,
         maxWorkers: MAX_WORKERS,
         maxConcurrency: Number.MAX_SAFE_INTEGER,
@@ -83,18 +81,4 @@ function keepOnlySuites(project: TestProject, { root, file: configFile, config, 
   keepTestFiles(project, (file) =>
     file === configFile ? Boolean(config.suites?.length || faults.length) : !isMaterial(file, root),
   )
-}
-
-/** Trials fail side by side, and Vitest takes a second request to stop for a reason to kill workers before they report. */
-function bailOnce(vitest: Vitest): void {
-  const cancel = vitest.cancelCurrentRun.bind(vitest)
-  vitest.cancelCurrentRun = async (reason) => {
-    if (reason !== 'test-failure' || !(vitest as { isCancelling?: boolean }).isCancelling) await cancel(reason)
-  }
-}
-
-/** Vitest 5 lists tests by parsing their source, which finds no trial. */
-function collectByRunning(vitest: Vitest): void {
-  const collect = vitest.collect.bind(vitest)
-  vitest.collect = (filters, options) => collect(filters, { ...options, staticParse: false })
 }

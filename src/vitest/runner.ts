@@ -1,6 +1,7 @@
 import { afterAll, describe, type RunnerTask, type RunnerTestFile, TestRunner, test } from 'vitest'
 import { isHandWritten } from '../config/hand-written.ts'
 import type { Place } from '../contracts/faults.ts'
+import { exemptFromFilters } from './internals.ts'
 import type { CaseResult, SuiteCases } from './protocol.ts'
 import { errorAt, unwrap, workerLink } from './worker-link.ts'
 
@@ -62,6 +63,7 @@ export default class AecRunner extends TestRunner {
         })
         const task = tasks.at(-1) as RunnerTask
         task.location = locationOf(gate.place)
+        // A gate that a filter hid would look like one that passed. It runs, and says that it did not judge.
         exemptFromFilters(task)
         exemptFromFilters(collector.suite as RunnerTask)
       }
@@ -72,11 +74,6 @@ export default class AecRunner extends TestRunner {
     })
     if (collector.suite) collector.suite.location = locationOf(place)
   }
-}
-
-/** A gate that a filter hid would look like one that passed. It runs, and says that it did not judge. */
-function exemptFromFilters(task: RunnerTask): void {
-  Object.defineProperty(task, 'mode', { get: () => 'run', set: () => {}, enumerable: true })
 }
 
 function locationOf({ line, column = 1 }: Place): RunnerTask['location'] {

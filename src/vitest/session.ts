@@ -12,10 +12,11 @@ import { planSingleTrial } from '../plan/single-trial.ts'
 import { judgeTrial } from '../results/cases.ts'
 import type { Report } from '../results/judge-run.ts'
 import { dealTrials } from '../run/order.ts'
+import { showProgress } from '../run/progress.ts'
 import { Run } from '../run/run.ts'
 import { runSettings } from '../run/settings.ts'
 import type { Host } from './host.ts'
-import { showProgressInVitest } from './progress.ts'
+import { findLiveSummary } from './internals.ts'
 import type { CaseResult, HostCalls, OrFaults, TrialResult } from './protocol.ts'
 import { SuiteFeed } from './suite-feed.ts'
 
@@ -128,13 +129,17 @@ export class Session {
         versions: { vitest: vitest.version },
         warn: (line) => vitest.logger.warn(line),
       })
+      const summary = findLiveSummary(vitest)
       // A rerun in watch mode is a new run, in a new folder.
       const run = await Run.open(
         runs.length > 0 ? { ...settings, out: undefined, resume: false, earlier: [...runs] } : settings,
       )
       runs.push(run.folder)
       if (this.#cancelled) run.scheduler.cancel()
-      this.#hideProgress = showProgressInVitest(run.scheduler.progress, vitest)
+      const { progress } = run.scheduler
+      // On a terminal our line joins Vitest's summary. Elsewhere it is printed now and then.
+      this.#hideProgress =
+        summary?.addLine(() => progress.line) ?? showProgress(progress, vitest.logger.errorStream, false)
       return run
     })
     return this.#run

@@ -1,6 +1,7 @@
 import { constants } from 'node:os'
 import type { Vitest } from 'vitest/node'
 import type { Host } from './host.ts'
+import { removeSignalExit } from './internals.ts'
 
 /** Vitest exits a millisecond after a signal. This ends the trials and writes the run first; a second signal exits at once. */
 export function stopInOrder(vitest: Vitest, host: Host): void {
@@ -22,9 +23,7 @@ export function stopInOrder(vitest: Vitest, host: Host): void {
         process.exit(code)
       }
     }
-    const exitListeners = new Set<unknown>(process.listeners('exit'))
-    // Vitest's is the one that it also has on `exit`, where it stays.
-    for (const listener of process.listeners(signal)) if (exitListeners.has(listener)) process.off(signal, listener)
+    removeSignalExit(vitest, signal)
     process.on(signal, stop)
     vitest.onClose(() => {
       if (!stopping) process.off(signal, stop)
