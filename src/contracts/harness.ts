@@ -42,6 +42,8 @@ export interface Installation {
   files: string[]
   /** Skills that ship with the agent, by the name that a treatment uses (`prime:NAME`), as host folders. */
   skills?: Record<string, string>
+  /** Those of `skills` that it needs under every treatment, and so are never withheld. */
+  neededSkills?: string[]
   /** Whatever else preflight found out and `act` needs. */
   details?: JsonObject
 }

@@ -21,6 +21,16 @@ export interface Bind {
   writable?: boolean
 }
 
+/** Where an agent's own files end. All are real paths. */
+export interface Bounds {
+  /** Its declared `root`. Without one, its files are looked for from its programs. */
+  root: string | null
+  /** Folders of the user's project. Neither they nor those above them are taken for a program's own. */
+  projects: string[]
+  /** What treatments name and this arm may not read, beside the suite's hidden paths. */
+  withheld: string[]
+}
+
 /** All that the programs in a box are granted. */
 export interface Policy {
   /** An existing host folder for the box's own use (HOME, temporary files, sockets). The caller removes it. */
@@ -30,6 +40,8 @@ export interface Policy {
   cwd: string
   /** Absolute paths of executables and scripts. Each one's installation is readable. */
   programs: string[]
+  /** For an agent's box. */
+  bounds?: Bounds
   /** Readable host paths. */
   mounts: string[]
   /** Host paths that stay unreadable even below a mount or an installation. One array serves many boxes. */

@@ -1,7 +1,7 @@
 import type { Place } from './faults.ts'
 import type { GatePlan } from './gate.ts'
 import type { Harness, Installation } from './harness.ts'
-import type { Isolation } from './isolation.ts'
+import type { Bounds, Isolation } from './isolation.ts'
 import type { JsonObject } from './json.ts'
 import type { SuiteConfig } from './suite-schema.ts'
 import type { Task } from './task.ts'
@@ -45,16 +45,32 @@ export interface Agent extends AgentSettings {
   digest: string
   /** Its command's files, with what they import, and those of its folders and mounts. */
   pins: Pin[]
+  bounds: Bounds
 }
 
 export interface Skill {
+  /** Its folder's, under which it is installed and recorded. */
   name: string
+  /** The name in its front matter, by which an agent may ask for it. It should be the same. */
+  listedAs: string
   description: string
   /** The host folder that holds its `SKILL.md`. */
   folder: string
   digest: string
-  /** Its files, wherever its links lead. */
-  pins: Pin[]
+  /** Its `SKILL.md`, as an agent gets it: mended where an agent might otherwise pass over it. */
+  text: string
+  /** All that is installed, wherever its links and references lead. */
+  files: SkillFile[]
+  /** The way from its folder to its plugin's, if it uses `CLAUDE_PLUGIN_ROOT`. */
+  pluginRoot: string | null
+  /** Each way in which it departs from the Agent Skills specification. */
+  departures: string[]
+}
+
+export interface SkillFile extends Pin {
+  /** From the skill's folder. It starts with `../` for a file outside, to which the skill points. */
+  path: string
+  bytes: number
 }
 
 /** A file that trials read from the disk long after it was digested. */

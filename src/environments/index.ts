@@ -2,7 +2,6 @@ import { ISOLATION_MODES, type Isolation, type IsolationMode } from '../contract
 import { ConfigError, messageOf } from '../input/errors.ts'
 
 export { installationOf } from './installation/index.ts'
-export { editableSourcesOf, isRuntime } from './installation/runtime.ts'
 export { removeSoon } from './launcher/client.ts'
 export { scratchRoot } from './scratch.ts'
 

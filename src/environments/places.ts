@@ -21,7 +21,7 @@ const MACOS = [
   ...['/System/Library', '/System/Cryptexes', '/System/Volumes/Preboot/Cryptexes', '/var/db/dyld'],
   ...['/Library/Apple', '/Library/Developer', '/Library/Frameworks', '/Applications/Xcode.app'],
 ]
-const PROJECT_ENTRY = /^(\.aec|tasks|suites|aec\.config\.\w+|.*suite.*\.ya?ml)$/
+const OUR_CONFIG = /^aec\.config\.\w+$/
 
 /** Where the system's tools are. Every box may read these. */
 export const SYSTEM_FOLDERS: string[] = process.platform === 'darwin' ? MACOS : LINUX
@@ -38,10 +38,13 @@ export function userFolders(): string[] {
   return [trace(homedir()).real, process.cwd(), repository ?? process.cwd()]
 }
 
-/** True for a folder that holds more than one program's files, and so is never granted as part of an installation. */
-export function isBroad(folder: string): boolean {
-  if ([...userFolders(), ...temporaryFolders()].some((place) => isWithin(place, folder))) return true
-  return list(folder).some(({ name }) => PROJECT_ENTRY.test(name) || usesOurPlugin(folder, name))
+/**
+ * True for a folder that is or holds a project, the user's home or a temporary folder. It has more than one program's
+ * files, so it is an agent's only if declared as its `root`. A project is one of those given, or has our config.
+ */
+export function isBroad(folder: string, projects: string[]): boolean {
+  if ([...projects, ...userFolders(), ...temporaryFolders()].some((place) => isWithin(place, folder))) return true
+  return list(folder).some(({ name }) => OUR_CONFIG.test(name) || usesOurPlugin(folder, name))
 }
 
 function usesOurPlugin(folder: string, name: string): boolean {

@@ -1,36 +1,54 @@
-import { basename, join } from 'node:path'
-import { parse } from 'yaml'
-import type { Skill } from '../contracts/plan.ts'
+import { statSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import type { Skill, SkillFile } from '../contracts/plan.ts'
 import { digestOf } from '../files/digest.ts'
 import { filesThroughLinks } from '../files/linked-files.ts'
+import { isWithin, list, trace } from '../files/paths.ts'
 import { pin } from '../files/pins.ts'
-import { ConfigError, messageOf } from '../input/errors.ts'
-import { isObject } from '../input/json.ts'
 import { readUserText } from '../input/user-files.ts'
+import { readSkillHeader } from './skill-header.ts'
 
-const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
+export const SKILL_FILE = 'SKILL.md'
 
-/** Reads a skill's folder. Agents pass over a broken `SKILL.md` in silence, so here it is an error. */
+/** Reads a skill's own folder. */
 export function readSkill(folder: string): Skill {
-  const file = join(folder, 'SKILL.md')
-  const fault = (message: string): ConfigError => new ConfigError({ file, line: 1, column: 1, message })
-  const text = readUserText(file)
-  const front = FRONT_MATTER.exec(text)?.[1]
-  if (front === undefined) throw fault('must begin with front matter between "---" lines, holding name and description')
-  let fields: unknown
-  try {
-    fields = parse(`\n${front}`)
-  } catch (error) {
-    throw fault(`the front matter is not YAML: ${messageOf(error).split('\n')[0]}`)
-  }
-  const { name, description } = isObject(fields) ? fields : {}
-  if (typeof description !== 'string' || !description.trim()) throw fault('the front matter needs a "description"')
-  if (name !== basename(folder)) {
-    throw fault(`"name" must be the folder's name, "${basename(folder)}"; found ${JSON.stringify(name) ?? 'none'}`)
-  }
-  if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name)) throw fault(`"name" must be kebab-case; found "${name}"`)
-  const pins = new Map([...filesThroughLinks(folder)].map(([path, real]) => [path.normalize(), pin(real)]))
+  const entry = entryOf(folder) ?? SKILL_FILE
+  const { departures, ...header } = readSkillHeader(join(folder, entry), readUserText(join(folder, entry)))
+  if (entry !== SKILL_FILE) departures.push(`its file should be named ${SKILL_FILE}, as the installed copy is`)
+  const files = [...offeredFiles(folder)].map(([path, real]) => skillFile(path === entry ? SKILL_FILE : path, real))
+  return withFiles({ ...header, folder, departures, pluginRoot: null }, files)
+}
+
+/** The skill with these files, and the digest that they give it. */
+export function withFiles(skill: Omit<Skill, 'files' | 'digest'>, files: SkillFile[]): Skill {
   // An agent is given the text of `SKILL.md`, however that was saved.
-  const digests = [...pins].map(([path, { digest }]) => [path, path === 'SKILL.md' ? text : digest])
-  return { name, description, folder, digest: digestOf(Object.fromEntries(digests)), pins: [...pins.values()] }
+  const digests = files.map(({ path, digest }) => [path.normalize(), path === SKILL_FILE ? skill.text : digest])
+  return { ...skill, files, digest: digestOf(Object.fromEntries(digests)) }
+}
+
+export function skillFile(path: string, real: string): SkillFile {
+  return { ...pin(real), path, bytes: statSync(real).size }
+}
+
+/** The real place of each file below a folder, by its path there, but for the `evals/` of any skill. */
+export function offeredFiles(folder: string): Map<string, string> {
+  const withheld: string[] = []
+  const files = filesThroughLinks(folder, (path) => {
+    const isWithheld = isEvals(join(folder, path))
+    if (isWithheld) withheld.push(trace(join(folder, path)).real)
+    return isWithheld
+  })
+  // A link may lead there by another name.
+  return new Map([...files].filter(([, real]) => !withheld.some((evals) => isWithin(real, evals))))
+}
+
+/** True for the folder in which a skill's author keeps its test cases, with their expected outputs. */
+export function isEvals(path: string): boolean {
+  return basename(path) === 'evals' && entryOf(dirname(path)) !== undefined
+}
+
+/** The specification's validator also takes the name in lower case. */
+export function entryOf(folder: string): string | undefined {
+  const names = list(folder).map(({ name }) => name)
+  return [SKILL_FILE, 'skill.md'].find((name) => names.includes(name))
 }

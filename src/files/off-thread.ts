@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os'
 import { pathToFileURL } from 'node:url'
+import { SHARE_ENV } from 'node:worker_threads'
 import { Tinypool } from 'tinypool'
 import { ConfigError } from '../input/errors.ts'
 import { ownPath } from '../input/own-package.ts'
@@ -45,6 +46,8 @@ export function startThreads(): Tinypool {
     maxThreads: MAX_THREADS,
     idleTimeout: 60_000,
     execArgv: [],
+    // A thread must see a later change to PATH or TMPDIR. Tinypool passes this on, but its types do not allow for it.
+    env: SHARE_ENV as never,
   })
   return pool
 }

@@ -1,30 +1,26 @@
-import { existsSync, statSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import type { Harness, Installation } from '../contracts/harness.ts'
-import type { IsolationMode } from '../contracts/isolation.ts'
-import type { Agent, AgentSettings, Pin } from '../contracts/plan.ts'
+import type { Agent, AgentSettings } from '../contracts/plan.ts'
 import type { AgentConfig } from '../contracts/suite-schema.ts'
-import { editableSourcesOf, installationOf } from '../environments/index.ts'
 import { absolute } from '../files/absolute.ts'
-import { digestOf } from '../files/digest.ts'
-import { pin } from '../files/pins.ts'
 import { upstreamOf } from '../gateway/providers.ts'
 import { loadHarness } from '../harnesses/index.ts'
 import { ConfigError } from '../input/errors.ts'
 import { canonicalJson } from '../input/json.ts'
 import { type KeyPath, violations } from '../input/validate.ts'
 import { isSecret } from '../providers/keys.ts'
-import { digestContents, isBesideCode, lockFilesAbove } from './contents.ts'
-import { planGrants } from './grants.ts'
+import { planGrants, planRoot } from './grants.ts'
 import { checkModelAccess } from './model-access.ts'
 import { isPath } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 
-const SOURCE = /\.([cm]?[jt]sx?|py|sh|md)$/
 const NO_OPTIONS = { type: 'object', additionalProperties: false, properties: {} }
 
 /** An agent as one treatment sets it up. */
 export interface Arm {
-  agent: Omit<Agent, 'digest' | 'pins'>
+  agent: Omit<Agent, 'digest' | 'pins' | 'bounds'>
+  /** The real path of its declared `root`. */
+  root: string | null
   harness: Harness
   /** The code of a user's own harness. */
   harnessFiles: string[]
@@ -51,6 +47,7 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
     folder,
     ...planGrants(declared, path, folder, planning),
   }
+  const root = planRoot(declared.root, [...path, 'root'], folder, planning)
   const reference = isPath(declared.harness) ? absolute(folder, declared.harness) : declared.harness
   const loaded = await planning.check([...path, 'harness'], () =>
     planning.shared.once(`harness ${reference}`, () => loadHarness(reference)),
@@ -72,39 +69,17 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
     const installation = await planning.check(declared.command ? [...path, 'command'] : path, () =>
       preflight(settings, harness, planning),
     )
-    if (installation) arms.push({ agent: { ...settings, installation }, harness, harnessFiles, treatment })
+    if (!installation) continue
+    const files = root ? [...installation.files, root] : installation.files
+    arms.push({
+      agent: { ...settings, installation: { ...installation, files } },
+      root,
+      harness,
+      harnessFiles,
+      treatment,
+    })
   }
   return arms
-}
-
-/** Covers an agent's settings, its version, and the contents of its files and mounts. */
-export function digestAgent(
-  { agent, harnessFiles }: Arm,
-  mode: IsolationMode | undefined,
-  planning: SuitePlanning,
-): Pick<Agent, 'digest' | 'pins'> {
-  const { installation, name, env, options, mounts } = agent
-  const own = installation.files.flatMap((file) => {
-    if (!installation.programs.includes(file)) return [file]
-    const imported = planning.shared.once(`program ${file}`, () => installationOf(file).files)
-    return [file, ...imported, ...(/\.[cm]?[jt]s$/.test(file) ? lockFilesAbove(file) : [])]
-  })
-  const isFile = (path: string): boolean => statSync(path).isFile()
-  const pins = [...new Set(own.filter(isFile))].map((file) => planning.shared.once(`pin ${file}`, () => pin(file)))
-  for (const { file } of pins) planning.dependencies.add(file)
-  const folders = [...own.filter((path) => !isFile(path)), ...installation.programs.flatMap(editableSourcesOf)]
-  const read = [...digestContents(mounts, planning), ...digestContents(folders, planning, isBesideCode)]
-  // A harness is in memory by now, so an edit cannot reach a trial.
-  const loaded = digestContents(harnessFiles, planning)
-  // With no sandbox, an agent may keep its state beside its code.
-  const isFixed = ({ file }: Pin): boolean =>
-    mode !== 'development_same_user' || SOURCE.test(file) || installation.programs.includes(file)
-  // As declared, not as resolved, so that the digest survives moving the project.
-  const stated = { ...planning.declaration.config.agents?.[name], env, options }
-  return {
-    digest: digestOf([stated, installation.version, [...pins, ...read, ...loaded].map(({ digest }) => digest).sort()]),
-    pins: [...pins, ...read.flatMap(({ pins }) => pins)].filter(isFixed),
-  }
 }
 
 /** A fault is placed at the treatment if that set the option, and otherwise at the agent. */

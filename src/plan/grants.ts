@@ -1,6 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs'
 import type { Grants } from '../contracts/plan.ts'
+import { isInSecret } from '../environments/view/secrets.ts'
 import { absolute } from '../files/absolute.ts'
+import { look, trace } from '../files/paths.ts'
 import type { KeyPath } from '../input/validate.ts'
 import type { SuitePlanning } from './planning.ts'
 
@@ -37,4 +39,24 @@ export function planGrants(declared: Partial<Grants>, path: KeyPath, folder: str
     else planning.secretValues.add(value)
   })
   return { mounts, network, secrets }
+}
+
+/** The real path of an agent's declared `root`. Null without one, or if it is at fault. */
+export function planRoot(
+  declared: string | undefined,
+  path: KeyPath,
+  folder: string,
+  planning: SuitePlanning,
+): string | null {
+  if (declared === undefined) return null
+  const { real } = trace(absolute(folder, declared))
+  const fault = faultInRoot(real)
+  if (fault) planning.fault(path, `the root "${declared}" ${fault}`)
+  return fault ? null : real
+}
+
+function faultInRoot(root: string): string | null {
+  if (!look(root)?.isDirectory()) return `is not a folder (looked at ${root})`
+  if (ENDLESS.test(root)) return "cannot be read whole for the agent's digest. Name the agent's own folder."
+  return isInSecret(root) ? "lies in a task package, a run or a repository's history, which no agent may read" : null
 }

@@ -17,8 +17,7 @@ export class Planning {
   }
 
   once<Value>(key: string, work: () => Value): Value {
-    if (!this.#done.has(key)) this.#done.set(key, work())
-    return this.#done.get(key) as Value
+    return remembered(this.#done, key, work)
   }
 }
 
@@ -29,6 +28,11 @@ export class SuitePlanning {
   readonly treatments: Record<string, TreatmentConfig>
   readonly dependencies = new Set<string>()
   readonly hidden = new Set<string>()
+  /** By treatment, the real paths of its skills and of the files elsewhere that go with them. */
+  readonly skillPaths = new Map<string, Set<string>>()
+  /** The real folders of the project, which are an agent's only if declared as its `root`. */
+  readonly projects: string[] = []
+  readonly #done = new Map<string, unknown>()
   /** What a person should know, although the suite can run. */
   readonly notices = new Set<string>()
   readonly secretValues = new Set<string>()
@@ -37,6 +41,11 @@ export class SuitePlanning {
     this.shared = shared
     this.declaration = declaration
     this.treatments = treatmentsOf(declaration)
+  }
+
+  /** Work that depends on this suite, and need be done only once for it. */
+  once<Value>(key: string, work: () => Value): Value {
+    return remembered(this.#done, key, work)
   }
 
   fault(path: KeyPath, message: string, atKey = false): void {
@@ -55,6 +64,11 @@ export class SuitePlanning {
       return undefined
     }
   }
+}
+
+function remembered<Value>(done: Map<string, unknown>, key: string, work: () => Value): Value {
+  if (!done.has(key)) done.set(key, work())
+  return done.get(key) as Value
 }
 
 /** A file that cannot be read is the user's to mend too. Any other error is our own, and is thrown on. */

@@ -2,8 +2,10 @@ import type { Declaration } from '../config/declaration.ts'
 import { declareAll } from '../config/declare-all.ts'
 import type { Project } from '../config/project.ts'
 import { absolute } from '../files/absolute.ts'
+import { ancestors, isWithin, trace } from '../files/paths.ts'
 import { baselineFileOf } from '../gate/declared.ts'
-import { isPath } from './paths.ts'
+import { baseOf, isPath } from './paths.ts'
+import type { SuitePlanning } from './planning.ts'
 
 /** The files of all of a project's suites that no agent may read, whichever suites are run. */
 export function privateFilesOfProject(project: Project): string[] {
@@ -16,4 +18,17 @@ export function privateFilesOf(declaration: Declaration): string[] {
   const named = config.tasks.flatMap((entry) => (typeof entry === 'object' ? [entry.world, entry.profile] : []))
   const worlds = named.flatMap((name) => (name && isPath(name) ? absolute(folderOf('tasks'), name) : []))
   return [file, baselineFileOf(declaration), ...worlds].filter((path) => path !== null)
+}
+
+/** The project's folder, and the nearest that holds both a suite and its first packages, since a suite may lie anywhere. */
+export function projectFoldersOf(project: Project, { config, folderOf }: Declaration): string[] {
+  const folder = folderOf('tasks')
+  const [first] = config.tasks.flatMap((entry) => (typeof entry === 'string' ? entry : entry.path) ?? [])
+  const shared = first && ancestors(folder).find((above) => isWithin(baseOf(folder, first), above))
+  return [...new Set([project.root, shared || project.root].map((path) => trace(path).real))]
+}
+
+/** What is hidden from every agent for a reason other than a treatment. It is fixed at the first call. */
+export function privatePaths(planning: SuitePlanning): Set<string> {
+  return planning.once('private paths', () => new Set(planning.hidden))
 }

@@ -9,7 +9,7 @@ import { type Arm, planArms } from './agents.ts'
 import { planCells } from './cells.ts'
 import { planGrants } from './grants.ts'
 import { type Planning, SuitePlanning } from './planning.ts'
-import { privateFilesOf, privateFilesOfProject } from './private-files.ts'
+import { privateFilesOf, privateFilesOfProject, projectFoldersOf } from './private-files.ts'
 import { planTasks } from './tasks.ts'
 
 const DEFAULT_RETRIES = 2
@@ -22,6 +22,7 @@ export async function planSuite(
   shared: Planning,
 ): Promise<Omit<Suite, 'gate'> | null> {
   const planning = new SuitePlanning(shared, declaration)
+  planning.projects.push(...projectFoldersOf(project, declaration))
   const { name, file, config, folderOf } = declaration
   const baseline = baselineFileOf(declaration)
   if (baseline) planning.dependencies.add(baseline)

@@ -1,31 +1,28 @@
-import { existsSync, readdirSync, statSync } from 'node:fs'
-import { join } from 'node:path'
-import { escapePath } from 'tinyglobby'
+import { existsSync } from 'node:fs'
 import type { Skill, Treatment } from '../contracts/plan.ts'
 import type { TreatmentConfig } from '../contracts/suite-schema.ts'
 import type { Task } from '../contracts/task.ts'
-import { readSkill } from '../evidence/skill.ts'
-import { absolute } from '../files/absolute.ts'
 import { digestOf } from '../files/digest.ts'
-import { isWithin } from '../files/paths.ts'
+import { isWithin, trace } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
-import { ownPath } from '../input/own-package.ts'
 import { readUserText } from '../input/user-files.ts'
-import { suggest } from '../input/validate.ts'
 import type { Arm } from './agents.ts'
-import { baseOf, matchPaths, shown } from './paths.ts'
+import { shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
+import { privatePaths } from './private-files.ts'
+import { isOutside } from './skill-references.ts'
 import type { PlannedTask } from './tasks.ts'
-
-const TASK = '{task}'
+import { checkTogether, planSkill, skillFolders } from './treatment-skills.ts'
+import { pathOf, TASK, variesByTask } from './withheld.ts'
 
 /** An arm's treatment as it applies to each task. Unless it names `{task}`, that is the same one for all. */
 export async function planTreatments(arm: Arm, tasks: PlannedTask[], planning: SuitePlanning): Promise<Treatment[]> {
+  // Noted before any treatment's files join the hidden paths.
+  privatePaths(planning)
   const declared = planning.treatments[arm.treatment] ?? {}
-  const varies = [...(declared.skills ?? []), declared.instruction_file].some((path) => path?.includes(TASK))
   const planned: Treatment[] = []
   for (const { task } of tasks) {
-    planned.push((!varies && planned[0]) || (await planTreatment(declared, arm, task, planning)))
+    planned.push((!variesByTask(declared) && planned[0]) || (await planTreatment(declared, arm, task, planning)))
   }
   return planned
 }
@@ -40,11 +37,13 @@ async function planTreatment(
   const skills = new Map<string, Skill>()
   for (const [index, reference] of (declared.skills ?? []).entries()) {
     const at = [...path, 'skills', index]
-    for (const folder of (await planning.check(at, () => skillFolders(reference, arm, task, planning))) ?? []) {
-      const skill = await planning.check(at, () => planning.shared.once(`skill ${folder}`, () => readSkill(folder)))
-      const other = skill && skills.get(skill.name)
+    const folders = await planning.check(at, () => skillFolders(reference, arm, folderFor(reference, task), planning))
+    for (const folder of folders ?? []) {
+      const skill = await planning.check(at, () => planSkill(folder, arm.treatment, task.folder ?? undefined, planning))
+      const other =
+        skill && (skills.get(skill.name) ?? [...skills.values()].find((one) => one.listedAs === skill.listedAs))
       if (other && other.folder !== folder)
-        planning.fault(at, `two skills are named "${other.name}": ${shown(other.folder)} and ${shown(folder)}`)
+        planning.fault(at, `two skills are named "${other.listedAs}": ${shown(other.folder)} and ${shown(folder)}`)
       else if (skill) skills.set(skill.name, skill)
     }
   }
@@ -53,8 +52,8 @@ async function planTreatment(
     file && (await planning.check([...path, 'instruction_file'], () => readInstruction(file, task, planning)))
   const instruction = [declared.instruction?.trim(), fromFile].filter(Boolean).join('\n\n') || null
   const listed = [...skills.values()]
-  const linked = listed.flatMap(({ folder, pins }) => pins.filter(({ file }) => !isWithin(file, folder)))
-  for (const { file } of linked) for (const paths of [planning.hidden, planning.dependencies]) paths.add(file)
+  await planning.check([...path, 'skills'], () => checkTogether(listed))
+  for (const skill of listed) withhold(skill, arm.treatment, planning)
   const digest = digestOf([
     listed.map(({ name, digest }) => [name, digest]),
     instruction,
@@ -64,38 +63,21 @@ async function planTreatment(
   return { name: arm.treatment, skills: listed, instruction, digest }
 }
 
-function skillFolders(reference: string, { agent, harness }: Arm, task: Task, planning: SuitePlanning): string[] {
-  if (reference.startsWith('aec:')) return [namedSkill(reference, shippedSkills(), 'this package')]
-  if (reference.startsWith('prime:')) {
-    return harness.free ? [] : [namedSkill(reference, agent.installation.skills ?? {}, `the agent "${agent.name}"`)]
+/** Keeps a skill's folder, and the files elsewhere that go with it, from the other arms. */
+function withhold({ folder, files }: Skill, treatment: string, planning: SuitePlanning): void {
+  const real = trace(folder).real
+  const paths = planning.skillPaths.get(treatment) ?? new Set<string>()
+  planning.skillPaths.set(treatment, paths.add(real))
+  for (const { path, file } of files.filter(({ file }) => !isWithin(file, real))) {
+    paths.add(file)
+    planning.dependencies.add(file)
+    // The verifier's mounts are digested without the files to which a skill links.
+    if (!isOutside(path)) planning.hidden.add(file)
   }
-  const base = planning.declaration.folderOf('treatments')
-  const plain = withTask(reference, task)
-  const pattern = existsSync(absolute(base, plain)) ? plain : withTask(reference, task, escapePath)
-  const folders = matchPaths(base, pattern)
-    .map((match) => match.replace(/\/SKILL\.md$/, ''))
-    .filter((match) => statSync(match).isDirectory())
-  if (folders.length === 0)
-    throw new ConfigError(`"${reference}" matches no skill folder (looked at ${shown(absolute(base, plain))})`)
-  planning.dependencies.add(baseOf(base, plain))
-  // The control must not find them under a mount.
-  for (const folder of folders) planning.hidden.add(folder)
-  return folders
-}
-
-function namedSkill(reference: string, folders: Record<string, string>, owner: string): string {
-  const folder = folders[reference]
-  if (folder) return folder
-  throw new ConfigError(`${owner} has no skill "${reference}".${suggest(reference, Object.keys(folders))}`)
-}
-
-function shippedSkills(): Record<string, string> {
-  const folder = ownPath('assets', 'skills')
-  return Object.fromEntries(readdirSync(folder).map((name) => [`aec:${name}`, join(folder, name)]))
 }
 
 function readInstruction(reference: string, task: Task, planning: SuitePlanning): string {
-  const file = absolute(planning.declaration.folderOf('treatments'), withTask(reference, task))
+  const file = pathOf(reference, folderFor(reference, task), planning)
   if (!existsSync(file)) throw new ConfigError(`"${reference}" does not exist (looked at ${shown(file)})`)
   planning.dependencies.add(file)
   planning.hidden.add(file)
@@ -104,9 +86,8 @@ function readInstruction(reference: string, task: Task, planning: SuitePlanning)
   return text
 }
 
-function withTask(reference: string, task: Task, quote = (folder: string): string => folder): string {
-  if (!reference.includes(TASK)) return reference
-  const { folder } = task
-  if (!folder) throw new ConfigError(`${TASK} means a package's folder, and "${task.id.split('/')[0]}" is a world`)
-  return reference.replaceAll(TASK, () => quote(folder))
+function folderFor(reference: string, { folder, id }: Task): string | undefined {
+  if (!folder && reference.includes(TASK))
+    throw new ConfigError(`${TASK} means a package's folder, and "${id.split('/')[0]}" is a world`)
+  return folder ?? undefined
 }

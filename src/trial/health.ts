@@ -3,6 +3,7 @@ import type { Cell, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Score } from '../contracts/task.ts'
 import { removeSoon, scratchRoot } from '../environments/index.ts'
+import { NO_BOUNDS } from '../environments/installation/index.ts'
 import { diagnose, missedByVerifier } from '../evidence/diagnosis.ts'
 import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
@@ -96,6 +97,7 @@ function referenceCell({ cell, suite }: Trial, solved: boolean): Cell {
       model: null,
       env: {},
       pins: [],
+      bounds: NO_BOUNDS,
       installation: NOTHING_INSTALLED,
     },
     treatment: { ...cell.treatment, skills: [], instruction: null },

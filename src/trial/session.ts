@@ -4,7 +4,7 @@ import type { SessionEnd } from '../contracts/harness.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import type { Scene } from '../contracts/task.ts'
 import { hostSecrets } from '../environments/host-secrets.ts'
-import { changeIn, requireUnchanged } from '../files/pins.ts'
+import { changeIn } from '../files/pins.ts'
 import type { ModelRoute } from '../gateway/index.ts'
 import type { Attempt } from './attempt.ts'
 
@@ -12,12 +12,15 @@ import type { Attempt } from './attempt.ts'
 export async function runSession(attempt: Attempt, scene: Scene, route: ModelRoute | null): Promise<SessionEnd> {
   const { suite, cell } = attempt.trial
   const { agent, harness, treatment } = cell
-  requireUnchanged(agent.pins)
+  const earlierChange = await changeIn(agent.pins)
+  if (earlierChange) throw earlierChange
   const number = attempt.ends.length + 1
   const scratch = attempt.scratch
   const skillsBind: Bind = { host: join(scratch, `skills${number}`), at: '/aec/skills', writable: true }
   const state: Bind = { host: join(scratch, `state${number}`), at: '/state', writable: true }
-  const skills = attempt.skills.install([...scene.skills, ...treatment.skills], skillsBind.host)
+  const skillsAt = suite.isolation.mapsPaths ? (skillsBind.at as string) : skillsBind.host
+  const installed = await attempt.skills.install([...scene.skills, ...treatment.skills], skillsBind.host, skillsAt)
+  const { skills } = installed
   if (!harness.stateless) mkdirSync(state.host)
   // An agent that closed its workspace must not void the trial by keeping its next session from starting.
   if (number > 1 && lstatSync(scene.workspace.host).isDirectory()) chmodSync(scene.workspace.host, 0o755)
@@ -27,6 +30,7 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
     binds: [scene.workspace, skillsBind, ...(harness.stateless ? [] : [state]), ...scene.binds],
     cwd: scene.workspace.host,
     programs: [...agent.installation.programs, ...scene.programs],
+    bounds: agent.bounds,
     mounts: agent.mounts,
     hidden: suite.hidden,
     network: route?.network ?? agent.network,
@@ -38,7 +42,7 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
       ...(scene.env.PYTHONPATH &&
         agent.env.PYTHONPATH && { PYTHONPATH: `${agent.env.PYTHONPATH}:${scene.env.PYTHONPATH}` }),
       ...(agent.model && { AEC_MODEL: route?.access.id ?? agent.model }),
-      AEC_SKILLS_DIR: suite.isolation.mapsPaths ? (skillsBind.at as string) : skillsBind.host,
+      ...installed.env,
     },
     path: scene.path,
   })
@@ -50,13 +54,13 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
       ? `${scene.instruction.trimEnd()}\n\n${treatment.instruction}\n`
       : scene.instruction,
     skills,
-    skillsFolder: skillsBind.host,
+    skillsFolder: installed.folder,
     state: state.host,
     model: route?.access ?? null,
   }
   try {
     const end = await attempt.meter.time(() => harness.act(agent, session, box, attempt))
-    const change = changeIn(agent.pins)
+    const change = await changeIn(agent.pins)
     if (change) throw change.during(end)
     return end
   } finally {

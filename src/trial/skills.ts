@@ -1,86 +1,81 @@
-import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
+import { lstatSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Skill } from '../contracts/plan.ts'
 import type { SkillRecord } from '../contracts/record.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
-import { copySkills } from '../evidence/copy-skills.ts'
-import { requireUnchanged } from '../files/pins.ts'
-import { readUserText } from '../input/user-files.ts'
+import { type InstalledSkills, installSkills } from '../evidence/install-skills.ts'
+import { SKILL_FILE } from '../evidence/skill.ts'
+import { look } from '../files/paths.ts'
+import { holdsText, type Request, requestFor, type Samples, samplesOf } from './skill-reading.ts'
 
-/** Installs a trial's skills, and finds out which of them the agent read. */
+interface Watched {
+  skill: Skill
+  read: boolean | null
+  /** Pieces of its text. They are chosen when first needed, once the session's other skills are known. */
+  samples?: Samples
+  /** The tool calls that named it, by id. */
+  requests: Map<string, Request>
+}
+
+/** Installs a trial's skills, and finds out whose text the agent got. */
 export class SkillWatch {
-  readonly #records = new Map<string, SkillRecord>()
-  readonly #unread = new Map<string, RegExp>()
+  readonly #watched = new Map<string, Watched>()
 
   constructor(offered: Skill[]) {
     for (const skill of offered) this.#offer(skill)
   }
 
   get records(): SkillRecord[] {
-    return [...this.#records.values()]
+    return [...this.#watched.values()].map(({ skill: { name, digest }, read }) => ({ name, digest, read }))
   }
 
-  /** Copies skills into a new folder. Each `SKILL.md` gets an access time that the first read will move. */
-  install(skills: Skill[], folder: string): Skill[] {
-    mkdirSync(folder)
-    const named = new Map(skills.map((skill) => [skill.name, skill]))
-    return [...named.values()].map((skill) => {
-      const copy = join(folder, skill.name)
-      requireUnchanged(skill.pins)
-      copySkills(skill.folder, copy)
-      // Written anew, because agents pass over front matter that follows a byte-order mark.
-      const file = join(copy, 'SKILL.md')
-      rmSync(file)
-      writeFileSync(file, readUserText(join(skill.folder, 'SKILL.md')))
-      utimesSync(file, 0, new Date())
-      this.#offer(skill)
-      return { ...skill, folder: copy }
-    })
+  /** Copies skills into the new folder `host`, which programs see as `seen`. Of two with one name, the later is used. */
+  install(skills: Skill[], host: string, seen: string): Promise<InstalledSkills> {
+    const named = [...new Map(skills.map((skill) => [skill.name, skill])).values()]
+    for (const skill of named) this.#offer(skill)
+    return installSkills(named, host, seen)
   }
 
-  /** A tool call that names a skill's folder, or asks for the skill by name, reads it. */
   readonly observe = (entry: TrajectoryEntry): void => {
-    if (entry.role !== 'tool_call' || this.#unread.size === 0) return
-    const call = `${entry.tool_name} ${JSON.stringify(entry.arguments)}`
-    for (const [name, pattern] of this.#unread) if (pattern.test(call)) this.#mark(name, true)
-  }
-
-  /** After a session of an agent that opens only the skills that it reads. */
-  checkAccessTimes(installed: Skill[], probe: string): void {
-    for (const { name, folder } of installed) {
-      if (!this.#unread.has(name)) continue
-      const accessed = accessTime(join(folder, 'SKILL.md'))
-      if (accessed) this.#mark(name, true)
-      else if (accessed === null || !keepsAccessTimes(probe)) this.#mark(name, null)
+    for (const watched of this.#watched.values()) {
+      if (watched.read) continue
+      if (entry.role === 'tool_call') {
+        const request = requestFor(watched.skill, entry.tool_name, entry.arguments)
+        if (request) watched.requests.set(callId(entry), request)
+      } else if (this.#delivers(entry, watched)) watched.read = true
     }
   }
 
-  #offer({ name, digest }: Skill): void {
-    if (this.#records.has(name)) return
-    this.#records.set(name, { name, digest, read: false })
-    this.#unread.set(
-      name,
-      new RegExp(
-        `(?<![\\w-])${name}/SKILL\\.md|skills/${name}(?![\\w-])|^\\S*skill\\b.*(?<![\\w-])${name}(?![\\w-])`,
-        'i',
-      ),
-    )
+  /** After a session of an agent that opens only the skills that it uses. */
+  checkAccessTimes(installed: Skill[], probe: string): void {
+    for (const { name, folder } of installed) {
+      const watched = this.#watched.get(name)
+      if (!watched || watched.read) continue
+      // There is none if the agent has removed the file or closed its folder.
+      const accessed = look(join(folder, SKILL_FILE), lstatSync)?.atimeMs
+      if (accessed === undefined || !keepsAccessTimes(probe)) watched.read = null
+      // A tool that named the file and returned none of it, as `wc` does, may be what opened it.
+      else if (accessed > 0) watched.read = watched.requests.size > 0 ? null : true
+    }
   }
 
-  #mark(name: string, read: true | null): void {
-    const record = this.#records.get(name)
-    if (record) record.read = read
-    if (read) this.#unread.delete(name)
+  #delivers(entry: TrajectoryEntry, watched: Watched): boolean {
+    if (!('content' in entry)) return false
+    const request = entry.role === 'tool_result' && !entry.is_error ? watched.requests.get(callId(entry)) : undefined
+    // An agent's own tools for loading a skill or a file often report only that they succeeded.
+    if (request === 'load') return true
+    const others = [...this.#watched.values()].filter((other) => other !== watched).map(({ skill }) => skill)
+    watched.samples ??= samplesOf(watched.skill, others)
+    return holdsText(entry.content, watched.samples, request !== undefined)
+  }
+
+  #offer(skill: Skill): void {
+    if (!this.#watched.has(skill.name)) this.#watched.set(skill.name, { skill, read: false, requests: new Map() })
   }
 }
 
-/** Null if the agent has removed the file or closed its folder. */
-function accessTime(file: string): number | null {
-  try {
-    return lstatSync(file).atimeMs
-  } catch {
-    return null
-  }
+function callId({ session_id, tool_call_id }: { session_id: string; tool_call_id: string }): string {
+  return `${session_id} ${tool_call_id}`
 }
 
 let keeps: boolean | undefined

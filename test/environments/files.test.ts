@@ -4,6 +4,7 @@ import { createServer } from 'node:net'
 import fc from 'fast-check'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { chooseIsolation } from '../../src/environments/index.ts'
+import { scratchRoot } from '../../src/environments/scratch.ts'
 import { selfTest } from '../../src/environments/self-test.ts'
 import { isReadable, simplify } from '../../src/environments/view/rules.ts'
 import { MODES, needsMode, openBox, readable, run, SAME_USER, SANDBOX, tree } from './boxes.ts'
@@ -53,9 +54,10 @@ describe.each(MODES)('%s', (mode) => {
 
   test("a mount of the temporary folder and other trials' files", async () => {
     const root = tree({ 'tmp/file': '', 'tmp/aec-a1B2c3/answer': '' })
-    const [box, outer] = [await openBox(mode, { mounts: [`${root}/tmp`] }), await openBox(mode, { mounts: [root] })]
+    scratchRoot()
     vi.stubEnv('TMPDIR', `${root}/tmp`)
     onTestFinished(() => void vi.unstubAllEnvs())
+    const [box, outer] = [await openBox(mode, { mounts: [`${root}/tmp`] }), await openBox(mode, { mounts: [root] })]
     const names = ['tmp/file', 'tmp/aec-a1B2c3/answer']
     expect(await readable(box, root, names)).toEqual(open ? names : ['tmp/file'])
     expect(await readable(outer, root, names)).toEqual(open ? names : [])

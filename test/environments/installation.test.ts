@@ -11,6 +11,8 @@ import { needsMode, openBox, readable, run, SANDBOX, tree } from './boxes.ts'
 
 const PRIVATE = { 'notes.txt': '', '.env': '', 'tasks/a/task.toml': '' }
 
+const inProject = (root) => ({ root: null, projects: [root], withheld: [] })
+
 function link(root, from, to) {
   mkdirSync(dirname(`${root}/${from}`), { recursive: true })
   symlinkSync(to, `${root}/${from}`)
@@ -18,7 +20,8 @@ function link(root, from, to) {
 
 /** The command prints "ok" with no mounts, and the user's other files stay out of sight. */
 async function expectToRun(root, command, unseen = []) {
-  const box = await openBox(SANDBOX, { programs: command.filter((word) => word.startsWith('/')) })
+  const programs = command.filter((word) => word.startsWith('/'))
+  const box = await openBox(SANDBOX, { programs, bounds: inProject(root) })
   expect(await run(box, command)).toMatchObject({ stdout: 'ok\n', stderr: '' })
   expect(await readable(box, root, [...Object.keys(PRIVATE), ...unseen])).toEqual([])
 }
@@ -122,7 +125,7 @@ test("a script's own files are its folder, its imports and what it names, and no
     'lib/a.mjs': 'export * from "../agent/main.mjs"',
     'node_modules/dep/index.js': '',
   })
-  const { files } = installationOf(`${root}/agent/main.mjs`)
+  const { files } = installationOf(`${root}/agent/main.mjs`, inProject(root))
   expect(files.map((file) => relative(root, file))).toEqual(['agent', 'agent/main.mjs', 'agent/prompt.md', 'lib/a.mjs'])
   expect(installationOf(process.execPath).files).toEqual([])
 })

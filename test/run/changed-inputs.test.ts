@@ -93,7 +93,7 @@ test('resume sees an edit to a workspace package that a folder of JavaScript dep
   expect(outcomes(project)).toEqual([0.5])
 })
 
-test("resume sees an edit to anything in a script's folder, but for what only lies beside it", async () => {
+test("resume sees an edit to anything in a script's folder, but for what the agent cannot read or has installed", async () => {
   const project = createProject({ ...answerTask(), 'agent/answer': '42', launches: '' })
   const agent = { harness: 'command', command: ['bash', '../agent/run.sh'] }
   project.write({
@@ -102,7 +102,7 @@ test("resume sees an edit to anything in a script's folder, but for what only li
     'suites/other.yaml': suite(agent, { gate: { baseline: '../agent/other.json' } }),
   })
   await project.aec(['run', 's'])
-  const beside = ['other.json', 'calls.log', 'logs/1.jsonl', '.env', '.run.sh.swp', 'venv/pyvenv.cfg', 'node_modules/a']
+  const beside = ['other.json', '.env', 'venv/pyvenv.cfg', 'node_modules/.cache/a']
   project.write(Object.fromEntries(beside.map((name) => [`agent/${name}`, 'new'])))
   await project.aec(['run', '--resume'])
   expect([outcomes(project), project.read('launches')]).toEqual([[1], '\n'])

@@ -8,7 +8,7 @@ import { isBroad } from '../places.ts'
 import { importedPackages } from './imports.ts'
 
 /** Every `node_modules` that Node would search from these folders, and the workspace packages that they link to. */
-export function modulesAbove(...folders: string[]): string[] {
+export function modulesAbove(folders: string[], projects: string[]): string[] {
   const found: string[] = []
   const places = new Set(folders.flatMap(ancestors))
   for (const place of places) {
@@ -18,7 +18,7 @@ export function modulesAbove(...folders: string[]): string[] {
     const { real: store } = trace(modules)
     for (const link of linksIn(store)) {
       const { real } = trace(link)
-      if (isWithin(real, store) || !isPackageSource(real)) continue
+      if (isWithin(real, store) || !isPackageSource(real, projects)) continue
       found.push(link)
       for (const above of ancestors(real)) places.add(above)
     }
@@ -27,14 +27,14 @@ export function modulesAbove(...folders: string[]): string[] {
 }
 
 /** The workspace packages that these scripts import by name, and those on which they depend. No lock file covers them. */
-export function workspacesUsedBy(scripts: string[]): string[] {
+export function workspacesUsedBy(scripts: string[], projects: string[]): string[] {
   const found = new Set<string>()
   const add = (name: string, from: string): void => {
     const link = ancestors(from)
       .map((place) => join(place, 'node_modules', name))
       .find(existsSync)
     const real = link && look(link, lstatSync)?.isSymbolicLink() && trace(link).real
-    if (real && !real.includes('/node_modules/') && isPackageSource(real)) found.add(real)
+    if (real && !real.includes('/node_modules/') && isPackageSource(real, projects)) found.add(real)
   }
   for (const script of scripts) for (const name of importedPackages(script)) add(name, dirname(script))
   for (const folder of found) {
@@ -46,8 +46,8 @@ export function workspacesUsedBy(scripts: string[]): string[] {
 }
 
 /** A checkout of this package holds worlds and their answers, in more places than `dist`. */
-function isPackageSource(folder: string): boolean {
-  return folder !== ownPath() && !isBroad(folder)
+function isPackageSource(folder: string, projects: string[]): boolean {
+  return folder !== ownPath() && !isBroad(folder, projects)
 }
 
 function linksIn(folder: string): string[] {

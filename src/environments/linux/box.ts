@@ -8,7 +8,7 @@ import type { Sandbox } from '../launcher/messages.ts'
 import { bare, FIRST_FREE_PORT, loopbackPorts, proxyVariables } from '../network/hosts.ts'
 import { spoolRoot } from '../scratch.ts'
 import { environmentOf } from '../variables.ts'
-import { viewOf } from '../view/index.ts'
+import type { View } from '../view/index.ts'
 import { type Layout, layOut } from './arguments.ts'
 
 const HOME = '/aec/home'
@@ -19,7 +19,7 @@ const AS_ROOT = process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }
 let serial = 0
 
 /** Each program of the box has a sandbox of its own. They share the binds and HOME. */
-export function openLinuxBox(bwrap: string, policy: Policy): Box {
+export function openLinuxBox(bwrap: string, policy: Policy, view: View): Box {
   const { network } = policy
   const home = `${policy.scratch}/home-${serial++}`
   const binds: Required<Bind>[] = [...policy.binds, { host: home, at: HOME, writable: true }]
@@ -46,7 +46,7 @@ export function openLinuxBox(bwrap: string, policy: Policy): Box {
     path,
     spawn([file = '', ...rest], options = {}) {
       makeHome()
-      const { args, mountPoints } = layOut(viewOf(policy), binds, network.length > 0)
+      const { args, mountPoints } = layOut(view, binds, network.length > 0)
       made.push(...mountPoints.filter(makeMountPoint).map((point) => point.path))
       const env = { ...AS_ROOT, ...environmentOf(policy, HOME, '/tmp'), ...options.env }
       const [proxy] = ports

@@ -4,6 +4,7 @@ import type { Isolation } from '../../contracts/isolation.ts'
 import { messageOf } from '../../input/errors.ts'
 import { readProc } from '../launcher/processes.ts'
 import { selfTest } from '../self-test.ts'
+import { viewOf } from '../view/index.ts'
 import { openLinuxBox } from './box.ts'
 
 const SETTINGS = [
@@ -21,7 +22,7 @@ export async function start(): Promise<Isolation> {
     mode: 'linux_sandbox',
     sealed: true,
     mapsPaths: true,
-    open: async (policy) => openLinuxBox(bwrap, policy),
+    open: async (policy) => openLinuxBox(bwrap, policy, await viewOf(policy)),
   }
   await selfTest(isolation).catch((error) => {
     throw new Error(`${messageOf(error)}\n${remedies().join('\n')}`)

@@ -21,6 +21,7 @@ export async function start(): Promise<Isolation> {
 /** There are no network namespaces here: the proxy listens on the host's loopback, and the profile admits its port. */
 export async function openMacBox(sandboxExec: string, policy: Policy): Promise<Box> {
   const { network } = policy
+  const view = await viewOf(policy)
   const preload = ownPath('assets/sandbox/tunnel.cjs')
   const proxy = openProxy(network, (address) => box.refused.push(address))
   let port: number | undefined
@@ -35,7 +36,7 @@ export async function openMacBox(sandboxExec: string, policy: Policy): Promise<B
     const ports = port ? [port, ...loopbackPorts(network).map((address) => address.port)] : []
     return {
       ...launch,
-      command: [sandboxExec, '-p', seatbeltProfile(viewOf(policy), binds, ports), ...command],
+      command: [sandboxExec, '-p', seatbeltProfile(view, binds, ports), ...command],
       env: { ...env, ...(port && proxyVariables(network, port, preload, env)) },
     }
   })

@@ -1,102 +1,33 @@
-import { readlinkSync } from 'node:fs'
-import { join } from 'node:path'
-import which from 'which'
 import type { Policy } from '../../contracts/isolation.ts'
-import { ancestors, isWithin, list, look, trace } from '../../files/paths.ts'
-import { ownPath } from '../../input/own-package.ts'
-import { installationOf, isOwnScript, type ProgramInstallation } from '../installation/index.ts'
-import { isRuntime } from '../installation/runtime.ts'
-import { SYSTEM_FOLDERS, temporaryFolders, userFolders } from '../places.ts'
-import { searchPath } from '../variables.ts'
-import { recent } from './recent.ts'
-import { isReadable, type Rules, simplify } from './rules.ts'
-import { isInSecret, privateBelow, secretsBelow } from './secrets.ts'
+import { offThread } from '../../files/off-thread.ts'
+import { isWithin } from '../../files/paths.ts'
+import { NO_BOUNDS } from '../installation/index.ts'
+import type * as Build from './build.ts'
+import { lifetimeOf } from './recent.ts'
+import type { View } from './rules.ts'
 
-/** The part of the host's files that a sandbox shows, apart from its binds. */
-export interface View {
-  rules: Rules
-  /** Links that lie in no readable folder but lead to something granted, each with its target. */
-  links: Map<string, string>
-}
+export type { View } from './rules.ts'
 
-const byHidden = new WeakMap<Policy['hidden'], { real: Set<string>; views: ReturnType<typeof recent<View>> }>()
-const installations = recent<ProgramInstallation>()
-const scans = recent<string[]>()
+const { buildView } = offThread<typeof Build>('environments/view/build.ts')
+const byHidden = new WeakMap<Policy['hidden'], Map<string, Promise<View>>>()
 
-export function viewOf({ hidden, mounts, binds, programs }: Policy): View {
-  const known = byHidden.get(hidden) ?? { real: new Set(hidden.map((path) => trace(path).real)), views: recent<View>() }
-  byHidden.set(hidden, known)
+/** What a box with this policy shows of the host. Boxes share a view until it is due to be built again. */
+export function viewOf({ hidden, mounts, binds, programs, bounds = NO_BOUNDS }: Policy): Promise<View> {
+  const views = byHidden.get(hidden) ?? new Map<string, Promise<View>>()
+  byHidden.set(hidden, views)
   const outside = programs.filter((program) => !binds.some(({ host }) => isWithin(program, host)))
-  return known.views(JSON.stringify([outside, mounts]), () => buildView(outside, mounts, known.real))
-}
-
-function buildView(programs: string[], mounts: string[], hidden: Set<string>): View {
-  const rules: Rules = new Map()
-  const links = new Map<string, string>()
-  const follow = (path: string): string => {
-    const traced = trace(path)
-    for (const [link, target] of traced.links) links.set(link, target)
-    return traced.real
+  const key = JSON.stringify([outside, mounts, bounds])
+  const build = async (): Promise<View> => {
+    try {
+      const { view, milliseconds } = await buildView({ programs: outside, mounts, hidden, bounds })
+      setTimeout(() => views.delete(key), lifetimeOf(milliseconds)).unref()
+      return view
+    } catch (error) {
+      views.delete(key)
+      throw error
+    }
   }
-  const isAllowed = (path: string): boolean =>
-    look(path) !== undefined && !ancestors(path).some((above) => hidden.has(above)) && !isInSecret(path)
-  const installed = (program: string) => installations(program, () => installationOf(program))
-  const set = (paths: Iterable<string>, readable: boolean): void => {
-    for (const path of paths) rules.set(path, readable)
-  }
-
-  const system = SYSTEM_FOLDERS.map(follow).filter((path) => look(path))
-  const mounted = mounts.map(follow).flatMap(withoutScratch).filter(isAllowed)
-  const tools = ['python3', 'bash'].flatMap((name) => which.sync(name, { path: searchPath(), nothrow: true }) ?? [])
-  // Every box gets these tools, so it gets their runtimes alone, and not the sources that are installed as editable.
-  const needed = [process.execPath, ...tools]
-    .flatMap((tool) => installed(tool).readable)
-    .filter((path) => !look(path)?.isDirectory() || isRuntime(path))
-    .concat(programs.flatMap((program) => installed(program).readable))
-  const installation = [...new Set(needed)].map(follow).filter(isAllowed)
-  const isMounted = (path: string): boolean => mounted.some((mount) => isWithin(path, mount))
-
-  // Later lines overrule earlier ones for the same path.
-  set(system, true)
-  set(
-    scans('', () => privateBelow(trace('/etc').real)),
-    false,
-  )
-  // A project may lie among the system's files, as in /usr/src/app.
-  set(
-    userFolders().filter((path) => !isMounted(path) && !/\/(|usr|local|s?bin|lib|share|etc)$/.test(path)),
-    false,
-  )
-  // This package holds worlds, and the skills that a control must not see.
-  set([ownPath()], false)
-  set(mounted, true)
-  for (const root of [...mounted, ...installation.filter((path) => !isRuntime(path))]) {
-    if (look(root)?.isDirectory())
-      set(
-        scans(root, () => secretsBelow(root)),
-        false,
-      )
-  }
-  set(installation, true)
-  set([...temporaryFolders(), ...hidden], false)
-  // A program that the policy names must start, wherever it lies, and our own need their imports.
-  const named = programs.flatMap((program) =>
-    isOwnScript(program) ? [...installed(program).files, ownPath('package.json')] : follow(program),
-  )
-  set(
-    named.filter((path) => look(path)?.isFile()),
-    true,
-  )
-
-  const simple = simplify(rules, (link) => links.set(link, readlinkSync(link)))
-  return { rules: simple, links: new Map([...links].filter(([link]) => !isReadable(simple, link))) }
-}
-
-/** Other runs' scratch folders appear in the temporary folder at any time, so it is never granted whole. */
-function withoutScratch(mount: string): string[] {
-  if (mount !== '/' && !temporaryFolders().includes(mount)) return [mount]
-  const skipped = mount === '/' ? /^(proc|sys|dev|run)$/ : /^aec-\w{6}$/
-  return list(mount).flatMap((entry) =>
-    skipped.test(entry.name) || !(entry.isDirectory() || entry.isFile()) ? [] : withoutScratch(join(mount, entry.name)),
-  )
+  const view = views.get(key) ?? build()
+  views.set(key, view)
+  return view
 }

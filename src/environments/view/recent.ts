@@ -3,6 +3,11 @@ const MIN_AGE_MS = 2000
 const TIME_SHARE = 1 / 200
 const MAX_ENTRIES = 1000
 
+/** How long to keep what took this long to find, in milliseconds. */
+export function lifetimeOf(milliseconds: number): number {
+  return Math.max(MIN_AGE_MS, milliseconds / TIME_SHARE)
+}
+
 /** A cache of what was seen on disk. Entries expire, since files come and go during a long run. */
 export function recent<Value>(): (key: string, find: () => Value) => Value {
   const entries = new Map<string, { value: Value; until: number }>()
@@ -12,7 +17,7 @@ export function recent<Value>(): (key: string, find: () => Value) => Value {
     if (entry && start < entry.until) return entry.value
     const value = find()
     if (entries.size >= MAX_ENTRIES) entries.clear()
-    entries.set(key, { value, until: start + Math.max(MIN_AGE_MS, (performance.now() - start) / TIME_SHARE) })
+    entries.set(key, { value, until: start + lifetimeOf(performance.now() - start) })
     return value
   }
 }

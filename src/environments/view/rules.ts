@@ -6,6 +6,13 @@ const MIN_RULES_SAVED = 8
 /** Whether each real path is readable. The nearest rule at or above a path decides, and with none it is not. */
 export type Rules = Map<string, boolean>
 
+/** The part of the host's files that a sandbox shows, apart from its binds. */
+export interface View {
+  rules: Rules
+  /** Links that lie in no readable folder but lead to something granted, each with its target. */
+  links: Map<string, string>
+}
+
 export function isReadable(rules: Rules, path: string): boolean {
   return rules.get(ancestors(path).find((above) => rules.has(above)) ?? '') ?? false
 }

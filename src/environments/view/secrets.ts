@@ -6,7 +6,7 @@ import { InvalidTrial } from '../../validity/invalid-trial.ts'
 const MAX_ENTRIES = 1_000_000
 const SECRET_NAME = /^(\.git|\.aec|\.env.*)$/
 /** Vite and jiti keep compiled copies of the user's config and worlds here. */
-const CACHES = ['.cache', '.vite', '.vite-temp']
+export const BUILD_CACHES: string[] = ['.cache', '.vite', '.vite-temp']
 
 /** What no box may see below a folder: repositories, `.env` files, runs, task packages and sockets. */
 export function secretsBelow(root: string): string[] {
@@ -16,7 +16,7 @@ export function secretsBelow(root: string): string[] {
   let seen = 0
   for (const folder of folders) {
     if (basename(folder) === 'node_modules') {
-      secrets.push(...CACHES.map((name) => join(folder, name)))
+      secrets.push(...BUILD_CACHES.map((name) => join(folder, name)))
       continue
     }
     const entries = list(folder)
@@ -60,7 +60,7 @@ export function privateBelow(folder: string): string[] {
   })
 }
 
-function isTaskOrRun(folder: string): boolean {
+export function isTaskOrRun(folder: string): boolean {
   if (existsSync(join(folder, 'task.toml'))) return true
   if (!existsSync(join(folder, 'trials'))) return false
   const manifest = join(folder, 'manifest.json')

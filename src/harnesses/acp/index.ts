@@ -1,8 +1,9 @@
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Harness } from '../../contracts/harness.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import { seconds } from '../../contracts/schema-parts.ts'
+import { linkSkills } from '../../evidence/install-skills.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { asText } from '../../input/json.ts'
 import { findPackage, findProgram } from '../program.ts'
@@ -33,7 +34,7 @@ export function acpHarness(description: AcpDescription): Harness {
     async act(agent, session, box, context) {
       const setup = { agent, session, box, context }
       const launch = (await description.launch?.(setup)) ?? {}
-      furnishHome(setup, launch, skillsFolder)
+      await furnishHome(setup, launch, skillsFolder)
       const provides = [...(launch.provides ?? []), ...(skillsFolder ? (['skills'] as const) : [])]
       const restoreWorkspace = hideWorkspaceSettings(setup, description.hides ?? [])
       try {
@@ -53,14 +54,13 @@ function checkProvider({ model, harness }: AgentSettings, providers: string[]): 
   throw new ConfigError(`the "${harness}" harness needs a "model" of ${providers.join(' or ')}${found}`)
 }
 
-function furnishHome({ session, box }: Setup, { files = {} }: Launch, skillsFolder?: string): void {
+async function furnishHome({ session, box }: Setup, { files = {} }: Launch, skillsFolder?: string): Promise<void> {
   for (const [name, content] of Object.entries(files)) {
     const file = join(box.home, name)
     mkdirSync(dirname(file), { recursive: true })
     writeFileSync(file, typeof content === 'string' ? content : JSON.stringify(content))
   }
-  if (!skillsFolder) return
-  for (const { name, folder } of session.skills) cpSync(folder, join(box.home, skillsFolder, name), { recursive: true })
+  if (skillsFolder) await linkSkills(session.skills, box.home, skillsFolder)
 }
 
 function omit(env: Launch['env'] = {}, taken: Record<string, string>): Record<string, string> {

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import type { JsonObject } from '../../contracts/json.ts'
+import type { AgentSettings } from '../../contracts/plan.ts'
 import { asObject, asObjects, asText } from '../../input/json.ts'
 import { refinementMode } from '../refinement/index.ts'
 import type { Setup } from '../setup.ts'
@@ -57,10 +58,14 @@ export function prepareLaunch(setup: Setup): PrimeLaunch {
   }
 }
 
-/** `--no-skills` also removes the skills that are part of how Prime works, so those are put back. */
+/** The skills that are part of how Prime works. */
+export function neededSkills(agent: AgentSettings): string[] {
+  return refinementMode(agent) === 'discover' ? ['agent-message', 'refine'] : ['agent-message']
+}
+
+/** `--no-skills` removes even the needed skills, so those are put back. */
 function skillFolders({ agent, session }: Setup): string[] {
-  const own = refinementMode(agent) === 'discover' ? ['agent-message', 'refine'] : ['agent-message']
-  const restored = own
+  const restored = neededSkills(agent)
     .filter((name) => !session.skills.some((skill) => skill.name === name))
     .flatMap((name) => agent.installation.skills?.[`prime:${name}`] ?? [])
   return [...restored, ...session.skills.map(({ folder }) => folder)]

@@ -7,6 +7,7 @@ import { asObject } from '../../input/json.ts'
 import { findPackage } from '../program.ts'
 import { withCandidate } from '../refinement/index.ts'
 import { findKernel } from './kernel.ts'
+import { neededSkills } from './launch.ts'
 import { probe } from './probe.ts'
 
 /** Finds Prime's version, skills and kernel. A program that only acts like Prime needs none of them. */
@@ -27,6 +28,7 @@ export async function inspectPrime(agent: AgentSettings, program: Installation):
     version: /^(?:prime-agent )?v?(\d+\.\d+\.\d+\S*)$/m.exec(answer.output)?.[1] ?? null,
     programs: kernel ? [...found.programs, kernel] : found.programs,
     skills: skillsIn(homes.map((folder) => join(folder, 'skills'))),
+    neededSkills: neededSkills(agent).map((name) => `prime:${name}`),
     details: { ...found.details, kernel, runtime },
   }
 }
