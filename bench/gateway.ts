@@ -1,4 +1,5 @@
 // What the gateway adds to a call, and its memory under many streams. Run: npx jiti bench/gateway.ts
+// With --trajectory it also writes the calls down, as it does for a `command` agent.
 // The scripted provider and the agents are in a second process, so that the memory is the gateway's alone.
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
@@ -15,6 +16,7 @@ import { TrialEvidence } from '../dist/src/evidence/trial-evidence.js'
 import { pricerFor } from '../dist/src/gateway/prices.js'
 import { type Upstream, upstreamOf } from '../dist/src/gateway/providers.js'
 import { startGateway } from '../dist/src/gateway/server.js'
+import { CallTrajectory } from '../dist/src/gateway/trajectory/index.js'
 import { TrialMeter } from '../dist/src/trial/meter.js'
 
 const [MODEL, TOKEN] = ['gpt-5.5', 'token-of-the-trial']
@@ -33,10 +35,12 @@ async function measure(): Promise<void> {
   const upstream = upstreamOf(agent as AgentSettings) as Upstream
   const meter = new TrialMeter({}, { signal: new AbortController().signal, budget: { exhausted: false, spend() {} } })
   const folder = `${scratchRoot()}/gateway`
-  const log = new TrialEvidence(folder, new Redactor([TOKEN]), () => {}).log('gateway.jsonl')
+  const evidence = new TrialEvidence(folder, new Redactor([TOKEN]), () => {})
+  const log = evidence.log('gateway.jsonl')
   const allowed = { models: [MODEL], sideModels: [], hostedTools: [] }
   const pricer = await pricerFor(upstream)
   const gateway = await startGateway({ upstream, token: TOKEN, ...allowed, pricer, meter, log })
+  if (process.argv.includes('--trajectory')) gateway.traffic.trajectory = new CallTrajectory(evidence, 'session', '')
   child.send(`http://${gateway.host}/v1`)
   await once(child, 'message')
 
@@ -63,7 +67,10 @@ async function load(): Promise<void> {
   const server = createServer(async (incoming, response) => {
     await once(incoming.resume(), 'end')
     const events = Number(incoming.headers['x-events'])
-    if (!events) return void response.setHeader('content-type', 'application/json').end(JSON.stringify({ usage }))
+    if (!events)
+      return void response
+        .setHeader('content-type', 'application/json')
+        .end(JSON.stringify({ choices: [{ message: { content: 'word '.repeat(194) } }], usage }))
     response.setHeader('content-type', 'text/event-stream')
     for (let sent = 0; sent < events; sent++) {
       if (!response.write(WORDS)) await once(response, 'drain')
@@ -100,7 +107,10 @@ async function load(): Promise<void> {
 }
 
 async function call(url: string, kilobytes: number, events: number): Promise<number> {
-  const messages = Array.from({ length: kilobytes }, () => ({ role: 'user', content: 'word '.repeat(194) }))
+  const messages = Array.from({ length: kilobytes }, (_, index) => ({
+    role: index % 2 ? 'user' : 'assistant',
+    content: 'word '.repeat(194),
+  }))
   const { statusCode, body } = await request(`${url}/chat/completions`, {
     method: 'POST',
     headers: { authorization: `Bearer ${TOKEN}`, 'x-events': String(events) },

@@ -1,6 +1,6 @@
 import type { HumanMessage } from './control.ts'
 import type { Trial } from './plan.ts'
-import type { Spend, Truncation, UsageSource } from './record.ts'
+import type { Spend, Truncation, Usage, UsageSource } from './record.ts'
 import type { SuiteConfig } from './suite-schema.ts'
 import type { TrajectoryEntry } from './trajectory.ts'
 
@@ -44,9 +44,13 @@ export interface Meter {
   estimate(tokens: number, costUsd: number): void
   /** Says that this source missed some calls, so that its totals are lower bounds. */
   markIncomplete(source: UsageSource): void
+  /** Sets what the gateway adds to the usage, beside the counts. */
+  describeCalls(facts: CallFacts): void
   /** Stops the trial's clock until the returned function is called. */
   pause(): () => void
 }
+
+export type CallFacts = Pick<Usage, 'served_models' | 'served_for' | 'no_reply'>
 
 /** Writes into the trial's folder. Everything is redacted and held to its size limit, and cuts are recorded. */
 export interface Evidence {
@@ -60,6 +64,10 @@ export interface Evidence {
   cut(path: string, reason: string): void
   /** The id in the newest `session` line that has no parent. */
   readonly rootSession: string | null
+  /** The end of `logs/stderr.log`, and then the trajectory's newest `error` line. It is not redacted. */
+  readonly lastError: string
+  /** A copy of a JSON value, redacted. */
+  redact<Value>(value: Value): Value
   /** Appends to `trajectory.jsonl`. */
   trace(entry: TrajectoryEntry): void
   /** Redacts one more value from here on, such as a token made for this trial. */

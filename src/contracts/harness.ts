@@ -78,6 +78,8 @@ export interface ModelAccess {
   /** That key, which is good for this trial only, and every variable that holds it. */
   token: string
   tokenVariables: string[]
+  /** Has the gateway write the session's model calls into its trajectory, after the instruction. For an agent that tells nothing of itself. */
+  traceCalls(session: Pick<Session, 'id' | 'instruction'>): { readonly lastReply: string }
 }
 
 export interface SessionEnd {

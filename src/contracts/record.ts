@@ -63,6 +63,12 @@ const usage = {
     source: { enum: ['gateway', 'agent', null] },
     complete: flag,
     served_models: { ...texts, description: 'The models that answered, as the gateway saw them.' },
+    served_for: {
+      type: 'object',
+      additionalProperties: texts,
+      description: 'The same by the model that was asked for, without side models and fallbacks that `allow` lists.',
+    },
+    no_reply: { ...text, description: 'Why the agent got no reply that it could use, if it got none.' },
   },
   required: [...spend.required, 'source', 'complete'],
 } as const

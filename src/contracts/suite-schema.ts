@@ -62,7 +62,7 @@ const prices = {
     type: 'object',
     additionalProperties: false,
     required: ['input', 'output'],
-    properties: { input: rate, output: rate, cache_read: rate, cache_write: rate },
+    properties: { input: rate, output: rate, cache_read: rate, cache_write: rate, cache_write_1h: rate },
   },
   description: 'Dollars for a million tokens, by "provider/id". They replace the bundled prices.',
 } as const
@@ -81,7 +81,11 @@ const agent = {
       additionalProperties: false,
       description: 'What the gateway lets through beside calls to `model`.',
       properties: {
-        models: { ...texts, items: model, description: 'Other models of the same provider.' },
+        models: {
+          ...texts,
+          items: model,
+          description: 'Other models of the same provider, for calls or for embeddings.',
+        },
         hosted_tools: { ...texts, description: 'Tools that the provider runs, such as web_search.' },
       },
     },

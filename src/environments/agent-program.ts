@@ -15,6 +15,7 @@ export async function runAgentProgram(
   const { id, instruction } = session
   evidence.trace({ session_id: id, role: 'session', parent_session_id: null, parent_tool_call_id: null })
   evidence.trace({ session_id: id, role: 'user', content: instruction })
+  const calls = session.model?.traceCalls(session)
   const log = evidence.log('stdout.log')
   const chunks: Uint8Array[] = []
   let bytes = 0
@@ -30,7 +31,8 @@ export async function runAgentProgram(
   const oversized = bytes > MAX_FINAL_TEXT_BYTES
   const finalText = oversized ? null : Buffer.concat(chunks).toString()
   if (oversized) evidence.cut('final text', 'left out: stdout is over 8 MiB')
-  if (finalText) evidence.trace({ session_id: id, role: 'assistant', content: finalText })
+  if (finalText && finalText.trim() !== calls?.lastReply.trim())
+    evidence.trace({ session_id: id, role: 'assistant', content: finalText })
   const completion = stopped ? 'cancelled' : code === 0 ? 'end_turn' : null
   const duration_seconds = Math.round(performance.now() - started) / 1000
   const root = {

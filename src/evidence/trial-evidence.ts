@@ -5,6 +5,7 @@ import type { Artefact, Cut } from '../contracts/record.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
 import { readChunks } from '../files/chunks.ts'
 import { messageOf } from '../input/errors.ts'
+import { LastError } from './last-error.ts'
 import { Redactor } from './redactor.ts'
 import { RetainedFile } from './retained-file.ts'
 
@@ -33,6 +34,7 @@ export class TrialEvidence implements Evidence {
   readonly #artefacts = new Map<string, Artefact>()
   readonly #cuts: Cut[] = []
   readonly #kept = { output: { files: 0, bytes: 0 }, log: { files: 0, bytes: 0 } }
+  readonly #errors = new LastError()
   #unlisted = 0
   #flusher: NodeJS.Timeout | undefined
   #closed = false
@@ -45,7 +47,20 @@ export class TrialEvidence implements Evidence {
 
   log(name: string): Log {
     const path = `logs/${name}`
-    return { write: (chunk) => chunk.length > 0 && this.#guard(() => this.#file(path, MAX_FILE_BYTES).write(chunk)) }
+    return {
+      write: (chunk) => {
+        if (name === 'stderr.log') this.#errors.addOutput(chunk)
+        if (chunk.length > 0) this.#guard(() => this.#file(path, MAX_FILE_BYTES).write(chunk))
+      },
+    }
+  }
+
+  get lastError(): string {
+    return this.#errors.text
+  }
+
+  redact<Value>(value: Value): Value {
+    return this.redactor.fields({ value }, ['value']).value
   }
 
   async keep(name: string, file: string): Promise<void> {
@@ -75,6 +90,7 @@ export class TrialEvidence implements Evidence {
 
   trace(entry: TrajectoryEntry): void {
     if (entry.role === 'session' && entry.parent_session_id === null) this.rootSession = entry.session_id
+    if (entry.role === 'error') this.#errors.addLine(entry.content)
     this.#observe(entry)
     this.#guard(() => {
       const file = this.#file(TRAJECTORY, Number.POSITIVE_INFINITY, true)

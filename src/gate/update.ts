@@ -2,13 +2,13 @@ import { resolve } from 'node:path'
 import { scoresAnywhere } from '../analysis/rewards.ts'
 import { BASELINE_SCHEMA, type Baseline } from '../contracts/gate.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
-import { DeadArms } from '../evidence/dead-arms.ts'
+import { BrokenArms } from '../evidence/broken-arms.ts'
 import { RewardTable } from '../evidence/reward-table.ts'
 import { readTrials } from '../evidence/run-folder.ts'
 import { rewardOf } from '../evidence/trial-facts.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { messageOf } from '../input/errors.ts'
-import { listSome } from '../text/format.ts'
+import { listSome, printable } from '../text/format.ts'
 import { writeBaseline } from './baseline-file.ts'
 import { describeArm } from './changes.ts'
 import type { RunState } from './judge.ts'
@@ -43,13 +43,13 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
   if (suite.skipped.length > 0)
     throw new Error('the run stopped early. Finish it with "aec run --resume --update-baseline"')
   const table = new RewardTable(suite)
-  const dead = new DeadArms()
+  const broken = new BrokenArms()
   const unusable: string[] = []
   for (const trial of readTrials(folder, suite)) {
     const reward = rewardOf(trial.record)
     if (reward === null) unusable.push(trial.id)
     table.set(trial, reward)
-    dead.add(trial.record)
+    broken.add(trial.record)
   }
   if (unusable.length > 0)
     throw new Error(`some trials are missing, invalid or had a person's help: ${listSome(unusable)}. Resume the run`)
@@ -57,7 +57,8 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
   const ids = suite.tasks.map(({ id }) => id)
   if (!arms.some((arm) => scoresAnywhere(table.of(arm, ids))))
     throw new Error('the run scores 0 everywhere, and nothing could fall below that')
-  if (dead.list().length > 0) throw new Error('every trial of one arm crashed')
+  const [fault] = broken.list()
+  if (fault) throw new Error(printable(fault.message).replace(/\.$/, ''))
   return {
     schema: BASELINE_SCHEMA,
     ...(suite.digest_version !== undefined && { digest_version: suite.digest_version }),

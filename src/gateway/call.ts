@@ -3,19 +3,23 @@ import type { Dispatcher } from 'undici'
 import type { JsonObject } from '../contracts/json.ts'
 import { messageOf } from '../input/errors.ts'
 import { asObject, isObject } from '../input/json.ts'
+import { isOverlong } from '../providers/errors.ts'
 import { withoutKey } from '../providers/keys.ts'
 import type { ModelRequest } from './admission.ts'
 import { backOff, timeToWait, waitForTurn } from './backoff.ts'
 import { type Blame, describeFailure } from './blame.ts'
 import { objectsIn, readBody } from './bodies.ts'
-import { type Failure, failureInStream } from './causes.ts'
+import { causeOf, type Failure, failureInStream } from './causes.ts'
 import { chargeCall } from './charge.ts'
+import type { Contact } from './contact.ts'
 import { Reading } from './reading.ts'
 import { Refusal } from './refusal.ts'
 import { relay } from './relay.ts'
 import { replyHeaders, send } from './send.ts'
+import type { ServedModels } from './served-models.ts'
 import type { GatewaySettings } from './settings.ts'
 import { CallTimer, type Silences } from './silence.ts'
+import type { CallTrace, CallTrajectory } from './trajectory/index.ts'
 
 /** After this many 429s in a row, the agent gets to see them. */
 const HIDDEN_429S = 5
@@ -29,6 +33,10 @@ export interface Traffic {
   settings: GatewaySettings
   blame: Blame
   silences: Silences
+  served: ServedModels
+  contact: Contact
+  /** Set while the gateway writes the agent's trajectory. */
+  trajectory: CallTrajectory | null
   /** How many 429s have come since the provider last said anything else. */
   throttled: number
 }
@@ -42,18 +50,20 @@ export class Call {
   readonly #request: ModelRequest
   readonly #response: ServerResponse
   readonly #reading: Reading
+  readonly #trace: CallTrace | null
   readonly #gone = new AbortController()
   readonly #hangUp = new AbortController()
   #timer = new CallTimer()
   #events = 0
   #counted = false
 
-  constructor(traffic: Traffic, number: number, request: ModelRequest, response: ServerResponse) {
+  constructor(traffic: Traffic, number: number, request: ModelRequest, json: JsonObject, response: ServerResponse) {
     this.#traffic = traffic
     this.#number = number
     this.#request = request
     this.#response = response
     this.#reading = new Reading(request.endpoint.format)
+    this.#trace = request.endpoint.free ? null : (traffic.trajectory?.open(request.endpoint.format, json) ?? null)
     const leave = (): void => {
       if (response.writableEnded) return
       this.#gone.abort()
@@ -96,6 +106,7 @@ export class Call {
       if (reply.statusCode >= 300) return await this.#passError(reply, throttled)
       accepted = true
       this.#traffic.throttled = 0
+      this.#reading.addHeaders(reply.headers)
       await relay(reply, this.#response, {
         reading: this.#reading,
         key: upstream.key,
@@ -103,6 +114,10 @@ export class Call {
         hidesUsage: this.#request.bodyWithUsage !== null,
         gone: this.#gone.signal,
         timer: this.#timer,
+        onJson: (json) => {
+          this.#reading.add(json)
+          this.#trace?.read(json)
+        },
         onEvent: () => this.#events++,
         onRead: () => this.#count(this.#failureInReply()),
       })
@@ -163,6 +178,7 @@ export class Call {
     if (!this.#request.endpoint.free) this.#traffic.settings.meter.refund()
     this.#traffic.silences.add(this.#timer, false)
     this.#note(failure)
+    this.#trace?.fail(describeFailure(failure))
   }
 
   /** The provider took the call on. */
@@ -170,7 +186,7 @@ export class Call {
     if (this.#counted) return
     this.#traffic.silences.add(this.#timer, !failure && !this.#request.endpoint.free)
     this.#note(failure)
-    this.#charge()
+    this.#conclude(failure)
   }
 
   /** A call that was left may be billed. Before any event it says nothing about the provider, unless that has hung. */
@@ -184,22 +200,32 @@ export class Call {
     silences.add(this.#timer, finished && !error)
     const failure = error ? failureInStream(error) : hang
     if (failure || leaving.begun) this.#note(failure)
-    this.#charge()
+    this.#conclude(failure)
   }
 
-  #charge(): void {
+  #conclude(failure: Failure | null): void {
     this.#counted = true
-    if (this.#request.endpoint.free) return
-    const { tokens, finished, hasWholeUsage } = this.#reading
-    const whole = finished && hasWholeUsage
-    const spend = chargeCall(this.#traffic.settings, this.#request, { tokens, whole, events: this.#events })
-    Object.assign(this.facts, { usage: tokens && spend, complete: whole })
+    const { settings, served, contact } = this.#traffic
+    const { endpoint, model: asked } = this.#request
+    if (endpoint.free) return
+    const { model, finished } = this.#reading
+    const charge = chargeCall(settings, this.#request, this.#reading, this.#events)
+    Object.assign(this.facts, { served_model: model ?? undefined, ...charge })
+    if (model) served.add(asked, model)
+    const isAnswer = !failure && (finished || this.#events > 0)
+    if (isAnswer && endpoint.format !== 'embeddings' && settings.models.includes(asked)) contact.noteReply(finished)
+    this.#trace?.end(`${settings.upstream.provider}/${model ?? asked}`, charge.usage)
+    if (failure) this.#trace?.fail(describeFailure(failure))
   }
 
   #note(failure: Failure | null): void {
-    const { blame } = this.#traffic
+    const { blame, contact } = this.#traffic
     this.facts.error = failure ? describeFailure(failure) : undefined
     this.facts.blame = failure ? (blame.isProviders(failure, this.#request) ? 'provider' : 'agent') : undefined
     blame.note(this.#number, this.#request, failure)
+    if (!failure) return
+    contact.noteRefusal(describeFailure(failure))
+    const isOwnPrompt = this.facts.blame === 'agent' && isOverlong(failure.status, JSON.stringify(failure.error))
+    if (isOwnPrompt || causeOf(failure, this.#request) === 'prompt') contact.noteBadPrompt()
   }
 }

@@ -1,34 +1,52 @@
 import type { Spend } from '../contracts/record.ts'
+import { addSpend, NO_SPEND } from '../evidence/spend.ts'
 import type { ModelRequest } from './admission.ts'
+import type { Reading } from './reading.ts'
 import type { GatewaySettings } from './settings.ts'
-import { NO_TOKENS, type Tokens } from './usage.ts'
+import { NO_TOKENS } from './usage.ts'
 
 const BYTES_PER_TOKEN = 4
 
+export interface Charge {
+  /** Null if the provider stated none. */
+  usage: Spend | null
+  complete: boolean
+}
+
 /**
- * Tells the meter of one call that the provider took on. Where its usage is not `whole`, a guess at the rest counts
+ * Tells the meter of one call that the provider took on. Where its usage is not whole, a guess at the rest counts
  * against the limits: hanging up before the usage comes must not make calls free.
  */
 export function chargeCall(
   { meter, pricer }: GatewaySettings,
-  { model, body }: ModelRequest,
-  { tokens, whole, events }: { tokens: Tokens | null; whole: boolean; events: number },
-): Spend {
-  const stated = tokens ?? NO_TOKENS
-  const spend = {
-    model_calls: 1,
-    input_tokens: stated.input,
-    output_tokens: stated.output,
-    cache_read_tokens: stated.cacheRead,
-    cache_write_tokens: stated.cacheWrite,
-    cost_usd: pricer.cost(model, stated),
+  { model, body, tier }: ModelRequest,
+  reading: Reading,
+  events: number,
+): Charge {
+  const { steps } = reading
+  let spend: Spend = { ...NO_SPEND, model_calls: 1 }
+  let isPriceWhole = true
+  for (const step of steps.length > 0 ? steps : [NO_TOKENS]) {
+    const price = pricer.price(model, { ...step, tier: step.tier ?? tier })
+    const hasFees = step.charged === null && (step.hasMedia || reading.usedPaidTool)
+    if (price && (!price.whole || hasFees)) isPriceWhole = false
+    spend = addSpend(spend, {
+      model_calls: 0,
+      input_tokens: step.input,
+      output_tokens: step.output,
+      cache_read_tokens: step.cacheRead,
+      cache_write_tokens: step.cacheWrite,
+      cost_usd: price?.usd ?? null,
+    })
   }
   meter.report('gateway', spend)
-  if (!whole) {
-    const input = tokens ? 0 : Math.ceil(body.length / BYTES_PER_TOKEN)
-    const output = Math.max(0, events - stated.output)
-    meter.markIncomplete('gateway')
+  const isUsageWhole = reading.finished && reading.hasWholeUsage
+  if (!isUsageWhole) {
+    const input = steps.length > 0 ? 0 : Math.ceil(body.length / BYTES_PER_TOKEN)
+    const output = Math.max(0, events - (spend.output_tokens ?? 0))
     meter.estimate(input + output, pricer.cost(model, { ...NO_TOKENS, input, output }) ?? 0)
   }
-  return spend
+  const complete = isUsageWhole && isPriceWhole
+  if (!complete) meter.markIncomplete('gateway')
+  return { usage: steps.length > 0 ? spend : null, complete }
 }

@@ -9,29 +9,37 @@ export interface Endpoint {
   path: string
   /** True if it only counts tokens, which costs nothing and is no model call. */
   free: boolean
-  /** Set where the path names the model, and not the body. */
+  /** Set where the path names the model. */
   model?: string
 }
 
+/** Azure's SDK has `/openai` for a base, and may name the model as a deployment. */
+const openai = (name: string): RegExp =>
+  new RegExp(`^(/v1|(/v1)?/openai(/v1)?)(?<path>(/deployments/(?<model>[\\w][\\w.-]*))?(?<name>${name}))$`)
+const google = (name: string): RegExp =>
+  new RegExp(`^(?<path>/v1(beta|alpha)?/models/(?<model>[\\w.-]+):(?<name>${name}))$`)
+
 const ENDPOINTS: Record<Upstream['api'], [RegExp, Format][]> = {
-  anthropic: [[/^(?<path>\/v1\/messages(?<free>\/count_tokens)?)$/, 'messages']],
+  anthropic: [[/^(?<path>(?<name>\/v1\/messages(?<free>\/count_tokens)?))$/, 'messages']],
   openai: [
-    [/^\/v1(?<path>\/chat\/completions)$/, 'chat'],
-    [/^\/v1(?<path>\/responses(\/compact|(?<free>\/input_tokens))?)$/, 'responses'],
+    [openai('/chat/completions'), 'chat'],
+    [openai('/responses(/compact|(?<free>/input_tokens))?'), 'responses'],
+    [openai('/embeddings'), 'embeddings'],
   ],
   google: [
-    [
-      /^(?<path>\/v1(beta|alpha)?\/models\/(?<model>[\w.-]+):(generateContent|streamGenerateContent|(?<free>countTokens)))$/,
-      'gemini',
-    ],
+    [google('generateContent|streamGenerateContent|(?<free>countTokens)'), 'gemini'],
+    [google('embedContent|batchEmbedContents'), 'embeddings'],
   ],
 }
 
 /** The model endpoint at a path of the gateway's, if it is one. */
-export function endpointAt(api: Upstream['api'], pathname: string): Endpoint | null {
+export function endpointAt({ api, baseUrl }: Upstream, pathname: string): Endpoint | null {
   for (const [pattern, format] of ENDPOINTS[api]) {
-    const { path, free, model } = pattern.exec(pathname)?.groups ?? {}
-    if (path) return { format, name: model ? path.replace(model, '') : path, path, free: Boolean(free), model }
+    const { path, name, free, model } = pattern.exec(pathname)?.groups ?? {}
+    if (!path || !name) continue
+    // Only Azure's older API, whose base ends in `/openai`, has deployments in its paths.
+    const dropsDeployment = api === 'openai' && !baseUrl.endsWith('/openai')
+    return { format, name, path: dropsDeployment ? name : path, free: Boolean(free), model }
   }
   return null
 }

@@ -6,6 +6,7 @@ import type { Format } from './usage.ts'
 const CLIENT_TOOLS = [
   ...['function', 'function_declarations', 'custom', 'namespace'],
   ...['bash', 'text_editor', 'memory', 'computer', 'computer_use', 'local_shell', 'apply_patch'],
+  ...['computer_toolset', 'browser_toolset', 'wait'],
 ]
 /** Fields beside `tools` that set the provider to work, or that bring in settings stored with it. */
 const FIELDS = { web_search_options: 'web_search', mcp_servers: 'mcp', prompt: 'prompt', preset: 'preset' }

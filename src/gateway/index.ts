@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import type { Context } from '../contracts/context.ts'
+import type { Context, Evidence } from '../contracts/context.ts'
 import type { ModelAccess, SessionEnd } from '../contracts/harness.ts'
 import type { Trial } from '../contracts/plan.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
@@ -7,6 +7,8 @@ import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { grantsOfProvider } from './bypass.ts'
 import { pricerFor } from './prices.ts'
 import { idsAt, upstreamOf } from './providers.ts'
+
+const LAST_WORDS_LENGTH = 600
 
 /** What a box needs for its agent to reach the model. */
 export interface ModelRoute {
@@ -26,7 +28,11 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
   const { prices, budget } = trial.suite.config
   const upstream = harness.free ? null : upstreamOf(agent)
   if (!upstream) return null
-  const [{ startGateway }, pricer] = await Promise.all([import('./server.ts'), pricerFor(upstream, prices)])
+  const [{ startGateway }, { CallTrajectory }, pricer] = await Promise.all([
+    import('./server.ts'),
+    import('./trajectory/index.ts'),
+    pricerFor(upstream, prices),
+  ])
   const token = `aec-${randomBytes(20).toString('hex')}`
   evidence.addSecret(token)
   const capped = Boolean(limits.cost_usd || budget)
@@ -35,6 +41,7 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
     token,
     models: [upstream.id, ...idsAt(upstream, agent.allow.models)],
     sideModels: idsAt(upstream, harness.sideModels ?? []).filter((id) => !capped || pricer.knows(id)),
+    embeddingModels: idsAt(upstream, agent.allow.models),
     hostedTools: agent.allow.hosted_tools,
     timeLimit: limits.time,
     pricer,
@@ -46,8 +53,13 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
   const holdingKey = agent.secrets.filter((name) => process.env[name]?.trim() === key)
   const { exact } = grantsOfProvider(agent.network, upstream)
   const tokenVariables = [...keyVariables, ...holdingKey]
+  const { traffic } = gateway
+  const traceCalls: ModelAccess['traceCalls'] = (session) => {
+    traffic.trajectory = new CallTrajectory(evidence, session.id, session.instruction)
+    return traffic.trajectory
+  }
   return {
-    access: { provider, id, baseUrl, keyVariable: keyVariables[0], token, tokenVariables },
+    access: { provider, id, baseUrl, keyVariable: keyVariables[0], token, tokenVariables, traceCalls },
     env: Object.fromEntries([
       ...tokenVariables.map((name) => [name, token]),
       ...urlVariables.map((name) => [name, baseUrl]),
@@ -55,6 +67,9 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
     network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],
     async endSession(end) {
       const { providerError, substitute, unused } = await gateway.endSession(!end.completion && !meter.truncation)
+      const problem = traffic.contact.problemAfter(end, meter.truncation !== null)
+      const facts = { ...traffic.served.facts, ...(problem && { no_reply: withLastWords(problem, end, evidence) }) }
+      meter.describeCalls(evidence.redact(facts))
       // Its calls went elsewhere, so the wire shows nothing. And with no call here, no model of ours forged its account.
       if (unused) {
         // An agent that tells of a provider's error made some call, so the gateway cannot vouch for a usage of 0.
@@ -69,4 +84,11 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
     },
     close: gateway.close,
   }
+}
+
+function withLastWords(problem: string, { finalText }: SessionEnd, evidence: Evidence): string {
+  // Redacted first: a secret that is cut in two could no longer be found.
+  const texts = evidence.redact([finalText ?? '', evidence.lastError]).map((text) => text.trim())
+  const words = texts.filter(Boolean).map((text) => text.slice(-LAST_WORDS_LENGTH))
+  return words.length > 0 ? `${problem}\nIts last words: ${words.join('\n')}` : problem
 }

@@ -3,6 +3,7 @@ import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { StringDecoder } from 'node:string_decoder'
 import { createParser } from 'eventsource-parser'
 import type { Dispatcher } from 'undici'
+import type { JsonObject } from '../contracts/json.ts'
 import { asObjects, parseObject } from '../input/json.ts'
 import { decoderFor, MAX_BODY_BYTES, objectsIn } from './bodies.ts'
 import type { Reading } from './reading.ts'
@@ -22,6 +23,8 @@ export interface Relay {
   /** Aborts when the agent has gone. */
   gone: AbortSignal
   timer: CallTimer
+  /** Called with each event of a stream that is JSON, or with the whole reply. */
+  onJson(json: JsonObject): void
   /** Called for each event of a stream. */
   onEvent(): void
   /** Called once the reply is read, and before its last bytes go out, so that the next call finds this one counted. */
@@ -32,7 +35,7 @@ export interface Relay {
 export async function relay(
   { statusCode, headers, body }: Dispatcher.ResponseData,
   response: ServerResponse,
-  { reading, key, streams, hidesUsage, gone, timer, onEvent, onRead }: Relay,
+  { reading, key, streams, hidesUsage, gone, timer, onJson, onEvent, onRead }: Relay,
 ): Promise<void> {
   const type = String(headers['content-type'])
   const streamed = /event-stream/i.test(type) || (streams && !/json/i.test(type))
@@ -42,7 +45,7 @@ export async function relay(
     maxBufferSize: MAX_BODY_BYTES,
     onEvent({ event, data }) {
       const json = parseObject(data)
-      if (json) reading.add(json)
+      if (json) onJson(json)
       else if (data === '[DONE]') reading.close()
       if (!KEEP_ALIVE.includes(String(json?.type ?? event))) {
         timer.heard()
@@ -62,7 +65,7 @@ export async function relay(
     if (text.length < MAX_BODY_BYTES) text += piece
   })
   const readWhole = (): void => {
-    for (const part of objectsIn(text)) reading.add(part)
+    for (const part of objectsIn(text)) onJson(part)
     // An array is Gemini's stream in another form, so it too must give a finish reason.
     if (/^\s*\[/.test(text)) reading.closed = true
     else reading.close()

@@ -11,6 +11,7 @@ const FRAMING = /^(host|expect|content-length|content-encoding)$/
 const IDENTITY =
   /^(authorization|cookie|(x-|x-goog-)?api-key|openai-(organization|project)|anthropic-workspace-id|x-goog-user-project|x-http-method-override)$/
 const IDENTITY_IN_QUERY = /^(\$.*|key|access_token|oauth_token|userProject)$/
+const AZURE = /^https:\/\/[^/]+\.azure\.(com|us|cn)\//
 
 /** Trials share connections. Each set of proxy settings has its own, as a library's caller may change them. */
 const dispatchers = new Map<string, Dispatcher>()
@@ -26,6 +27,8 @@ export function send(
   if (readable) headers['accept-encoding'] = readable.join().trim() || 'identity'
   if (key && api === 'openai') headers.authorization = `Bearer ${key}`
   else if (key) headers[api === 'google' ? 'x-goog-api-key' : 'x-api-key'] = key
+  // Azure's older API takes a key only here. To it, a bearer token is a login.
+  if (key && (given['api-key'] || AZURE.test(baseUrl))) headers['api-key'] = key
   const search = String(new URLSearchParams([...query].filter(([name]) => !IDENTITY_IN_QUERY.test(name))))
   const { origin, pathname } = new URL(baseUrl + endpoint.path)
   const path = search ? `${pathname}?${search}` : pathname

@@ -5,10 +5,13 @@ import type { JsonObject } from '../contracts/json.ts'
 import type { ProviderError } from '../contracts/record.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
 import { messageOf } from '../input/errors.ts'
-import { admitRequest } from './admission.ts'
+import { checkAllowed, checkToken, MAX_NAME_LENGTH, readRequest } from './admission.ts'
 import { Blame, providerErrorOf } from './blame.ts'
 import { Call, type Traffic } from './call.ts'
+import { Contact } from './contact.ts'
+import { isModelList, sendModelList } from './model-list.ts'
 import { Refusal } from './refusal.ts'
+import { ServedModels } from './served-models.ts'
 import type { GatewaySettings } from './settings.ts'
 import { Silences } from './silence.ts'
 
@@ -17,7 +20,8 @@ const MAX_CONNECTIONS = 1024
 export interface Gateway {
   /** `host:port`. */
   host: string
-  /** `substitute` is a model that the agent asked for, if it has never asked for its own. `unused` means no request came. */
+  traffic: Pick<Traffic, 'served' | 'contact' | 'trajectory'>
+  /** `substitute` is a model that the agent asked for, if it has never asked for its own. `unused` means that it tried no call. */
   endSession(
     crashed?: boolean,
   ): Promise<{ providerError: ProviderError | null; substitute: string | null; unused: boolean }>
@@ -29,12 +33,12 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   const { meter } = settings
   const blame = new Blame(settings)
   const silences = new Silences(settings.timeLimit)
-  const traffic: Traffic = { settings, blame, silences, throttled: 0 }
+  const served = new ServedModels(settings.models)
+  const traffic: Traffic = { settings, blame, silences, served, contact: new Contact(), trajectory: null, throttled: 0 }
   const open = new Set<Promise<void>>()
   // An idle connection is never closed from here, as the agent might be sending on it at that moment.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
-    if (blame.calls === 0) meter.report('gateway', NO_SPEND)
-    const serving: Promise<void> = serve(traffic, ++blame.calls, incoming, response).finally(() => open.delete(serving))
+    const serving: Promise<void> = serve(traffic, incoming, response).finally(() => open.delete(serving))
     open.add(serving)
   })
   server.maxConnections = MAX_CONNECTIONS
@@ -52,6 +56,7 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   }
   return {
     host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
+    traffic,
     async endSession(crashed) {
       await drain()
       return { providerError: providerError(crashed), substitute: blame.substitute, unused: blame.calls === 0 }
@@ -63,28 +68,40 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   }
 }
 
-async function serve(
-  traffic: Traffic,
-  number: number,
-  incoming: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
+async function serve(traffic: Traffic, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+  const { settings, blame, contact } = traffic
   const started = Date.now()
-  const entry: JsonObject = { call: number, at: new Date(started).toISOString(), path: incoming.url?.split('?')[0] }
+  const [path = '', ...search] = (incoming.url ?? '').split('?')
+  const query = new URLSearchParams(search.join('?'))
+  const isListing = incoming.method === 'GET' && isModelList(path)
+  if (!isListing && blame.calls === 0) settings.meter.report('gateway', NO_SPEND)
+  const number = isListing ? null : ++blame.calls
+  const entry: JsonObject = { call: number, at: new Date(started).toISOString(), path }
+
+  /** The parsed body goes no further than this, so it is not held while the call lasts. */
+  const admit = async (number: number): Promise<Call> => {
+    const { request, json } = await readRequest(incoming, path, query, settings)
+    entry.model = request.model.slice(0, MAX_NAME_LENGTH)
+    if (request.endpoint.format !== 'embeddings') blame.noteModel(request.model.slice(0, MAX_NAME_LENGTH))
+    checkAllowed(request, json, settings)
+    contact.noteRequest(json)
+    return new Call(traffic, number, request, json, response)
+  }
   let call: Call | undefined
   try {
-    const request = await admitRequest(incoming, traffic.settings, (model) => {
-      entry.model = model
-      traffic.blame.noteModel(model)
-    })
-    call = new Call(traffic, number, request, response)
-    await call.run()
+    checkToken(incoming.headers, query, settings)
+    if (number === null) sendModelList(response, path, settings)
+    else call = await admit(number)
+    await call?.run()
   } catch (error) {
     const refusal = error instanceof Refusal ? error : new Refusal(400, `unreadable request: ${messageOf(error)}`)
-    if (refusal.status < 500) entry.refused = refusal.message
+    if (refusal.status < 500) {
+      entry.refused = refusal.message
+      contact.noteRefusal(`the gateway answered ${refusal.status} to ${incoming.method} ${path}: ${refusal.message}`)
+    }
     if (response.headersSent) response.destroy()
     else refusal.send(response)
   }
   const status = response.headersSent ? response.statusCode : null
-  traffic.settings.log.write(`${JSON.stringify({ ...entry, status, ms: Date.now() - started, ...call?.facts })}\n`)
+  settings.log.write(`${JSON.stringify({ ...entry, status, ms: Date.now() - started, ...call?.facts })}\n`)
 }

@@ -10,6 +10,8 @@ export interface GatewaySettings {
   models: string[]
   /** Allowed too, but an agent does without them, so their failure ends no trial. */
   sideModels: string[]
+  /** The models whose embeddings may be asked for. */
+  embeddingModels?: string[]
   hostedTools: string[]
   /** The trial's time limit, in seconds. */
   timeLimit?: number

@@ -1,5 +1,6 @@
 import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary, Summary } from '../contracts/summary.ts'
 import { armName } from '../evidence/trial-id.ts'
+import { isSameModel } from '../providers/model-names.ts'
 import {
   formatChange,
   formatCost,
@@ -113,7 +114,10 @@ export function armLines(arm: ArmSummary): string[] {
       ? `${name} offered in ${plural(offered, 'trial')}, reading not known`
       : `${name} read in ${read} of ${plural(offered, 'trial')}${unknown > 0 ? ` (${unknown} not known)` : ''}`,
   )
+  const isAsked = (served: string): boolean => isSameModel(served, arm.model ?? '')
   const facts = [
+    !arm.served_models.every(isAsked) &&
+      `has the model ${arm.model}, and was answered by ${listSome(arm.served_models)}`,
     endings.length > 0 && `ended: ${listSome(endings.map(({ reason, trials }) => `${trials} ${reason}`))}`,
     ...invalid_reasons.map(({ code, message }) => `first invalid as ${code}: ${gistOf(message)}`),
     use.length > 0 && `skills: ${listSome(use)}`,

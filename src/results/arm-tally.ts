@@ -14,6 +14,7 @@ export class ArmTally {
   readonly #endings = new Map<string, number>()
   readonly #reasons = new Map<string, ArmSummary['invalid_reasons'][number]>()
   readonly #skills = new Map<string, ArmSummary['skills'][number]>()
+  readonly #served = new Set<string>()
   #cost: number | null = 0
   #tokens: number | null = 0
   #seconds = 0
@@ -33,6 +34,7 @@ export class ArmTally {
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
     if (valid) {
+      for (const name of usage.served_models ?? []) this.#served.add(name)
       this.#ofValid.seconds += secondsOf(record)
       this.#ofValid.cost += usage.cost_usd ?? 0
       if (usage.cost_usd !== null) this.#ofValid.priced++
@@ -59,6 +61,7 @@ export class ArmTally {
     const endings = [...this.#endings].map(([reason, trials]) => ({ reason, trials }))
     return {
       ...this.#counts,
+      served_models: [...this.#served].sort(),
       mean,
       interval,
       pass_k: sizes.flatMap((k) => passK(rewards, k) ?? []),

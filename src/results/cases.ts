@@ -1,7 +1,7 @@
 import type { TrialRecord } from '../contracts/record.ts'
 import type { SuiteConfig } from '../contracts/suite-schema.ts'
 import type { GateSummary } from '../contracts/summary.ts'
-import type { DeadArms } from '../evidence/dead-arms.ts'
+import type { BrokenArms } from '../evidence/broken-arms.ts'
 import { secondsOf } from '../evidence/trial-facts.ts'
 import { printable } from '../text/format.ts'
 
@@ -38,13 +38,14 @@ export function gateVerdict({ state, message, notes }: GateSummary): Verdict {
   return { state, message: printable([message, ...notes].join('\n')) }
 }
 
-/** A failed test case for each dead arm. */
-export function deadArmVerdicts(dead: DeadArms): [name: string, verdict: Verdict][] {
-  return dead.list().map(({ arm, record }) => {
-    const exit = record.outcome.exit_code === null ? 'killed by a signal' : `exit code ${record.outcome.exit_code}`
-    const message = `every trial of ${arm} crashed (${exit}) with no output and no model call. See the logs of ${record.trial_id}.`
-    return [`${record.suite}: ${arm} starts`, { state: 'failed', message }]
-  })
+/** A failed test case for each broken arm. */
+export function brokenArmVerdicts(broken: BrokenArms): [name: string, verdict: Verdict][] {
+  return broken
+    .list()
+    .map(({ suite, arm, check, message }) => [
+      `${suite}: ${arm} ${check}`,
+      { state: 'failed', message: printable(message) },
+    ])
 }
 
 export interface TestCase {

@@ -1,12 +1,12 @@
 import { isHandWritten } from '../config/hand-written.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { Summary } from '../contracts/summary.ts'
-import { DeadArms } from '../evidence/dead-arms.ts'
+import { BrokenArms } from '../evidence/broken-arms.ts'
 import { type PlannedTrial, readManifest, readTrials } from '../evidence/run-folder.ts'
 import { GateJudge } from '../gate/judge.ts'
 import { printable } from '../text/format.ts'
 import {
-  deadArmVerdicts,
+  brokenArmVerdicts,
   gateCaseName,
   gateVerdict,
   judgeTrial,
@@ -43,7 +43,7 @@ export function judgeRun(
 ): { report: Report; suites: { name: string; cases: TestCase[] }[] } {
   const suites = manifest.suites.map((suite) => {
     const tally = new SuiteTally(suite)
-    const dead = new DeadArms()
+    const broken = new BrokenArms()
     const judge = suite.gate && new GateJudge(suite, suite.gate, manifest)
     const cases: TestCase[] = []
     for (const trial of readTrials(folder, suite)) {
@@ -52,10 +52,10 @@ export function judgeRun(
       tally.add(trial)
       judge?.add(trial)
       // A hand-written test may well expect a crash.
-      if (!isHandWritten(suite.file ?? '')) dead.add(record)
+      if (!isHandWritten(suite.file ?? '')) broken.add(record)
       cases.push(testCase(id, skipped ? STOPPED_EARLY : judgeTrial(record, suite.config), record))
     }
-    cases.push(...deadArmVerdicts(dead).map(([name, verdict]) => testCase(name, verdict, null)))
+    cases.push(...brokenArmVerdicts(broken).map(([name, verdict]) => testCase(name, verdict, null)))
     if (suite.test_failure !== undefined)
       cases.push(testCase(`${suite.name}: test`, { state: 'failed', message: printable(suite.test_failure) }, null))
     const gate = judge?.summary() ?? null

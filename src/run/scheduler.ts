@@ -106,6 +106,7 @@ export class Scheduler {
     try {
       const stored = storedRecord(folder, trial) ?? copyFromEarlier(earlier, folder, runId, trial)
       if (stored && isFinal(stored, trial)) {
+        this.#breaker.note(trial, stored)
         earlyStop?.note(trial, stored)
         return this.progress.count(stored, true)
       }
@@ -122,17 +123,18 @@ export class Scheduler {
       }
       const flight = new Flight(trial.id, budget)
       this.flights.set(trial.id, flight)
-      const last = await attemptUntilSettled(trial, stored, {
-        run: folder,
-        runId,
-        executor: queue?.serves(trial.suite) ? queue : this.#local,
-        link: flight.link,
-        refusal,
-      })
+      const last = await this.#breaker.run(trial, () =>
+        attemptUntilSettled(trial, stored, {
+          run: folder,
+          runId,
+          executor: queue?.serves(trial.suite) ? queue : this.#local,
+          link: flight.link,
+          refusal,
+        }),
+      )
       this.flights.delete(trial.id)
       const record = flight.amend(last) ?? last
       if (record !== last) writeRecord(folder, record)
-      this.#breaker.note(trial, record)
       earlyStop?.note(trial, record)
       // The page can do without a pack, so one that cannot be written costs no result.
       await writePack(folder, record).catch(() => {})

@@ -1,4 +1,4 @@
-import type { Meter } from '../contracts/context.ts'
+import type { CallFacts, Meter } from '../contracts/context.ts'
 import type { Link } from '../contracts/executor.ts'
 import type { Limits } from '../contracts/plan.ts'
 import type { Spend, Truncation, Usage, UsageSource } from '../contracts/record.ts'
@@ -25,6 +25,7 @@ export class TrialMeter implements Meter {
   #charged = 0
   readonly #knownCost: Record<UsageSource, number> = { gateway: 0, agent: 0 }
   #estimatedTokens = 0
+  #callFacts: CallFacts = {}
   /** The clock runs while nothing holds it. Between sessions the pipeline does. */
   #holds = 1
   #elapsedMs = 0
@@ -62,7 +63,8 @@ export class TrialMeter implements Meter {
     if (!spend) return { ...UNKNOWN_SPEND, source: null, complete: false }
     const complete = !this.#incomplete.has(source)
     const nothingStated = source === 'gateway' && !complete && totalTokens(spend) === 0
-    return { ...(nothingStated ? { ...UNKNOWN_SPEND, model_calls: spend.model_calls } : spend), source, complete }
+    const counts = nothingStated ? { ...UNKNOWN_SPEND, model_calls: spend.model_calls } : spend
+    return { ...counts, source, complete, ...(source === 'gateway' && this.#callFacts) }
   }
 
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean {
@@ -101,6 +103,10 @@ export class TrialMeter implements Meter {
 
   markIncomplete(source: UsageSource): void {
     this.#incomplete.add(source)
+  }
+
+  describeCalls(facts: CallFacts): void {
+    this.#callFacts = facts
   }
 
   pause(): () => void {

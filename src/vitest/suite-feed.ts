@@ -1,11 +1,11 @@
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { GateSummary } from '../contracts/summary.ts'
-import { DeadArms } from '../evidence/dead-arms.ts'
+import { BrokenArms } from '../evidence/broken-arms.ts'
 import { secondsOf } from '../evidence/trial-facts.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import {
-  deadArmVerdicts,
+  brokenArmVerdicts,
   gateCaseName,
   gateVerdict,
   judgeTrial,
@@ -19,7 +19,7 @@ import type { CaseResult, SuiteCases } from './protocol.ts'
 export class SuiteFeed {
   readonly suite: Suite
   readonly #trials: Trial[]
-  readonly #dead = new DeadArms()
+  readonly #broken = new BrokenArms()
   /** Results wait here until the worker has started. */
   readonly #waiting: CaseResult[] = []
   #deliver = (result: CaseResult): void => void this.#waiting.push(result)
@@ -45,7 +45,7 @@ export class SuiteFeed {
     const selected = ids && new Set(ids)
     const trials = this.#trials.filter(({ id }) => selected?.has(id) ?? true)
     this.#done = run.submit(this.suite, trials, (trial, record) => {
-      this.#dead.add(record)
+      this.#broken.add(record)
       this.#deliver({
         id: trial.id,
         verdict: record || run.scheduler.cancelled ? judgeTrial(record, this.suite.config) : STOPPED_EARLY,
@@ -67,7 +67,7 @@ export class SuiteFeed {
 
   async conclude(): Promise<string[]> {
     await this.#done
-    return deadArmVerdicts(this.#dead).map(([, { message }]) => message)
+    return brokenArmVerdicts(this.#broken).map(([, { message }]) => message)
   }
 }
 

@@ -14,10 +14,10 @@ export const MODELS = {
 }
 
 /** A real gateway with a real meter, before a scripted provider. */
-export async function openGateway(name, { url }, { limits = {}, prices = {}, ...settings } = {}) {
+export async function openGateway(name, { url }, { limits = {}, prices = {}, base, ...settings } = {}) {
   const version = name.startsWith('open') ? '/v1' : ''
   const id = MODELS[name]
-  const agent = { model: `openai-compatible/${id}`, base_url: url + version, gateway: true, secrets: [] }
+  const agent = { model: `openai-compatible/${id}`, base_url: url + (base ?? version), gateway: true, secrets: [] }
   const upstream = { ...upstreamOf(agent), provider: name, api: version ? 'openai' : name, key: KEY }
   const meter = new TrialMeter(limits, { signal: new AbortController().signal, budget: { spend() {} } })
   const log = []
@@ -33,6 +33,7 @@ export async function openGateway(name, { url }, { limits = {}, prices = {}, ...
   return {
     meter,
     log,
+    traffic: gateway.traffic,
     origin,
     baseUrl: origin + version,
     providerError: async (crashed = false) => (await gateway.endSession(crashed)).providerError,
