@@ -4,6 +4,9 @@ import { list, look } from './paths.ts'
 /** Reading or copying this much takes about as long as handing the work to another thread and waiting for it. */
 const SMALL = { files: 64, bytes: 1024 * 1024 }
 
+/** This many paths can be resolved in a few milliseconds. */
+export const FEW_PATHS = 500
+
 /** True if work on this many files and bytes is too brief to be worth another thread. */
 export function isLittleWork(files: number, bytes = 0): boolean {
   return files <= SMALL.files && bytes <= SMALL.bytes

@@ -1,10 +1,7 @@
 import { offThread } from '../files/off-thread.ts'
-import { isSmall } from '../files/size.ts'
+import { FEW_PATHS, isSmall } from '../files/size.ts'
 import type { SuitePlanning } from './planning.ts'
 import { type Contents, type Reading, readContents } from './read-contents.ts'
-
-/** Resolving more hidden paths than this is work for another thread, however small the folder. */
-const MAX_HIDDEN = 500
 
 const threaded = offThread<{ readContents: typeof readContents }>('plan/read-contents.ts')
 
@@ -16,7 +13,7 @@ export function digestContents(
 ): Promise<Contents[]> {
   const read = async (path: string): Promise<Contents> => {
     const reading = { kind, hidden: [...planning.hidden, ...withheld], projects: planning.projects }
-    const isBrief = reading.hidden.length <= MAX_HIDDEN && isSmall([path])
+    const isBrief = reading.hidden.length <= FEW_PATHS && isSmall([path])
     return isBrief ? readContents(path, reading) : threaded.readContents(path, reading)
   }
   for (const path of paths) planning.dependencies.add(path)

@@ -4,7 +4,6 @@ import type { Pin } from '../contracts/plan.ts'
 import { isRuntime } from '../environments/installation/runtime.ts'
 import { isBroad } from '../environments/places.ts'
 import { BUILD_CACHES, isTaskOrRun } from '../environments/view/secrets.ts'
-import { holdsRun } from '../evidence/recognise-run.ts'
 import { digestPath } from '../files/digest.ts'
 import { allows, ancestors, trace } from '../files/paths.ts'
 import { pin } from '../files/pins.ts'
@@ -27,18 +26,20 @@ export interface Reading {
   projects: string[]
 }
 
-/** Digests what a program can read in a file or a folder. */
+/**
+ * Digests what a program can read in a file or a folder. Stored baselines hold the digests of verifiers' mounts, so the
+ * rules for those never change.
+ */
 export function readContents(path: string, { kind, hidden, projects }: Reading): Contents {
   const real = realpathSync(path)
   const isFolder = statSync(real).isDirectory()
-  // Stored baselines hold the digests of verifiers' mounts, so the rules for those never change.
   const unseen = new Set(kind === 'verifier' || !isFolder ? hidden : hidden.map((path) => trace(path).real))
   const isLeftOut = (entry: Entry): boolean => {
     const { file, dirent } = entry
     if (dirent.name.startsWith('.env') || unseen.has(file)) return true
     if (kind === 'root' ? isNoPartOfAgent(entry, projects) : dirent.name === 'node_modules') return true
     if (!dirent.isDirectory()) return false
-    return kind === 'verifier' ? existsSync(join(file, 'task.toml')) || holdsRun(file) : isTaskOrRun(file)
+    return kind === 'verifier' ? hasNamesOfTaskOrRun(file) : isTaskOrRun(file)
   }
   // People go on working in their project during a run, and may well send its output there.
   const isPinned = !isFolder || !isBroad(real, projects)
@@ -61,4 +62,9 @@ function isNoPartOfAgent({ file, dirent }: Entry, projects: string[]): boolean {
   if (BUILD_CACHES.includes(dirent.name) && basename(dirname(file)) === 'node_modules') return true
   if (dirent.isDirectory() && isRuntime(file, projects)) return true
   return !dirent.isSymbolicLink() && !allows(file, constants.R_OK)
+}
+
+function hasNamesOfTaskOrRun(folder: string): boolean {
+  const has = (name: string): boolean => existsSync(join(folder, name))
+  return has('task.toml') || (has('manifest.json') && has('trials'))
 }

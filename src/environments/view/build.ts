@@ -1,9 +1,11 @@
 import { readlinkSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import which from 'which'
-import type { Policy } from '../../contracts/isolation.ts'
+import type { Bounds, Policy } from '../../contracts/isolation.ts'
 import { ancestors, isWithin, list, look, trace } from '../../files/paths.ts'
+import { FEW_PATHS, isSmall } from '../../files/size.ts'
 import { ownPath } from '../../input/own-package.ts'
+import { isSource } from '../installation/imports.ts'
 import { installationOf, isOwnScript, type ProgramInstallation } from '../installation/index.ts'
 import { isRuntime } from '../installation/runtime.ts'
 import { SYSTEM_FOLDERS, temporaryFolders, userFolders } from '../places.ts'
@@ -18,7 +20,17 @@ export type Grant = Pick<Required<Policy>, 'programs' | 'mounts' | 'hidden' | 'b
 const installations = recent<ProgramInstallation>()
 const scans = recent<string[]>()
 
-/** Searches the disk, so it runs off the main thread. */
+/** True if the folders that `buildView` would search hold so little that it need not go to another thread. */
+export function isQuickToBuild({ programs, mounts, hidden, bounds }: Grant): boolean {
+  const scripts = programs.filter(isSource).map((script) => dirname(trace(script).real))
+  if (hidden.length > FEW_PATHS || !isSmall([...mounts, ...scripts])) return false
+  const readable = programs.flatMap((program) => installedFor(program, bounds).readable)
+  const isSearched = (path: string): boolean =>
+    look(path)?.isDirectory() === true && basename(path) !== 'node_modules' && !isRuntime(path, bounds.projects)
+  return isSmall([...new Set([...readable, bounds.root ?? []].flat())].filter(isSearched))
+}
+
+/** Searches the disk, which takes long below a large mount. */
 export function buildView({ programs, mounts, bounds, ...grant }: Grant): { view: View; milliseconds: number } {
   const started = performance.now()
   const hidden = new Set([...grant.hidden.map((path) => trace(path).real), ...bounds.withheld])
@@ -31,8 +43,7 @@ export function buildView({ programs, mounts, bounds, ...grant }: Grant): { view
   }
   const isAllowed = (path: string): boolean =>
     look(path) !== undefined && !ancestors(path).some((above) => hidden.has(above)) && !isInSecret(path)
-  const installed = (program: string) =>
-    installations(JSON.stringify([program, bounds]), () => installationOf(program, bounds))
+  const installed = (program: string): ProgramInstallation => installedFor(program, bounds)
   const set = (paths: Iterable<string>, readable: boolean): void => {
     for (const path of paths) rules.set(path, readable)
   }
@@ -86,6 +97,10 @@ export function buildView({ programs, mounts, bounds, ...grant }: Grant): { view
   const simple = simplify(rules, (link) => links.set(link, readlinkSync(link)))
   const view = { rules: simple, links: new Map([...links].filter(([link]) => !isReadable(simple, link))) }
   return { view, milliseconds: performance.now() - started }
+}
+
+function installedFor(program: string, bounds: Bounds): ProgramInstallation {
+  return installations(JSON.stringify([program, bounds]), () => installationOf(program, bounds))
 }
 
 /** Other runs' scratch folders appear in the temporary folder at any time, so it is never granted whole. */

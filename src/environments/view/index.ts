@@ -2,13 +2,13 @@ import type { Policy } from '../../contracts/isolation.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
 import { NO_BOUNDS } from '../installation/index.ts'
-import type * as Build from './build.ts'
+import { buildView, isQuickToBuild } from './build.ts'
 import { lifetimeOf } from './recent.ts'
 import type { View } from './rules.ts'
 
 export type { View } from './rules.ts'
 
-const { buildView } = offThread<typeof Build>('environments/view/build.ts')
+const threaded = offThread<{ buildView: typeof buildView }>('environments/view/build.ts')
 const byHidden = new WeakMap<Policy['hidden'], Map<string, Promise<View>>>()
 
 /** What a box with this policy shows of the host. Boxes share a view until it is due to be built again. */
@@ -18,16 +18,13 @@ export function viewOf({ hidden, mounts, binds, programs, bounds = NO_BOUNDS }: 
   const outside = programs.filter((program) => !binds.some(({ host }) => isWithin(program, host)))
   const key = JSON.stringify([outside, mounts, bounds])
   const build = async (): Promise<View> => {
-    try {
-      const { view, milliseconds } = await buildView({ programs: outside, mounts, hidden, bounds })
-      setTimeout(() => views.delete(key), lifetimeOf(milliseconds)).unref()
-      return view
-    } catch (error) {
-      views.delete(key)
-      throw error
-    }
+    const grant = { programs: outside, mounts, hidden, bounds }
+    const { view, milliseconds } = isQuickToBuild(grant) ? buildView(grant) : await threaded.buildView(grant)
+    setTimeout(() => views.delete(key), lifetimeOf(milliseconds)).unref()
+    return view
   }
   const view = views.get(key) ?? build()
   views.set(key, view)
+  view.catch(() => views.delete(key))
   return view
 }
