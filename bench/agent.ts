@@ -33,10 +33,7 @@ const server = new LLMock({ port: 0 }).on({ predicate: () => true }, ({ messages
   return { content: 'Done.' }
 })
 const shared = { model: 'openai-compatible/scripted', base_url: `${await server.start()}/v1`, env: { MARK } }
-const agents = [
-  { harness: 'rlm' },
-  ...primes.map((prime) => ({ harness: 'prime-agent', command: [prime], options: { mode: 'acp' } })),
-]
+const agents = [{ harness: 'rlm' }, ...primes.map((prime) => ({ harness: 'prime-agent', command: [prime] }))]
 const root = scratchProject({
   'tasks/t/task.toml': '',
   'tasks/t/instruction.md': 'Write 6 × 7 to output.md.',

@@ -93,4 +93,6 @@ export interface SessionEnd {
   sessions: SessionRecord[]
   /** The version that the agent gave as it ran, if preflight could not tell. */
   version?: string
+  /** The model to record in place of the suite's: one that the agent took instead, or null if that is not known. */
+  model?: string | null
 }

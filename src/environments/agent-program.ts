@@ -3,7 +3,7 @@ import type { Session, SessionEnd } from '../contracts/harness.ts'
 import type { Box } from '../contracts/isolation.ts'
 import { runProgram } from './run-program.ts'
 
-const MAX_FINAL_TEXT_BYTES = 8 * 1024 * 1024
+export const MAX_FINAL_TEXT_BYTES = 8 * 1024 * 1024
 
 /** A session of a plain program: the instruction is its stdin, and its stdout is its final text. */
 export async function runAgentProgram(

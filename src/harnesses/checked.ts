@@ -36,7 +36,10 @@ const SESSION_FIELDS = {
   },
 }
 // A fault that is returned and not thrown would otherwise be scored.
-const SESSION_END = mappingOf(SESSION_FIELDS, { invalid: { not: {}, expected: 'left out: throw an InvalidTrial' } })
+const SESSION_END = mappingOf(SESSION_FIELDS, {
+  model: optionalText,
+  invalid: { not: {}, expected: 'left out: throw an InvalidTrial' },
+})
 
 /** A user's harness, held to its contract: no compiler need have seen it. Every fault names its file. */
 export function checkedHarness(harness: Harness, file: string): Harness {

@@ -49,7 +49,7 @@ function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
   const { invalid_reason } = evaluation
   return {
     ...record,
-    agent: redactor.fields(agent, ['version']),
+    agent: redactor.fields(agent, ['version', 'model']),
     isolation: redactor.fields(isolation, ['refused_connections']),
     outcome: { ...outcome, provider_error: provider_error && redactor.fields(provider_error, ['message']) },
     sessions: sessions.map((session) =>
@@ -115,9 +115,10 @@ function agentFacts(
   blank: TrialRecord,
 ): Partial<TrialRecord> {
   const last = ends.at(-1)
+  const { model = blank.agent.model } = ends.find((end) => end.model !== blank.agent.model) ?? {}
   const spentNothing = trial.cell.harness.free || (!last && meter.usage.source === null)
   return {
-    agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null },
+    agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null, model },
     treatment: { ...blank.treatment, skills: skills.records },
     isolation: { ...blank.isolation, refused_connections: [...refused].slice(0, MAX_REFUSED) },
     outcome: {

@@ -17,7 +17,7 @@ const save = (name, entry) => fs.appendFileSync(sessions + '/' + name + '.jsonl'
 
 function faking(code, rest = {}) {
   const command = [process.execPath, join(folderWith({ 'prime.cjs': FAKE + code }), 'prime.cjs')]
-  return act(primeAgent, { command }, rest)
+  return act(primeAgent, { command, options: { mode: 'json' } }, rest)
 }
 
 describe.concurrent('starting Prime', () => {

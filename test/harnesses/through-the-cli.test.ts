@@ -5,7 +5,12 @@ import { RECORDINGS, REPLAY } from '../support/prime.ts'
 import { answerTask, createProject, filesBelow, SAME_USER } from '../support/project.ts'
 
 const FAKE = [process.execPath, join(import.meta.dirname, '../support/fake-acp-agent.mjs')]
-const replaying = (name) => ({ harness: 'prime-agent', command: REPLAY, env: { RECORDING: join(RECORDINGS, name) } })
+const replaying = (name) => ({
+  harness: 'prime-agent',
+  command: REPLAY,
+  options: { mode: 'json' },
+  env: { RECORDING: join(RECORDINGS, name) },
+})
 const acp = (...args) => ({ harness: 'acp', command: [...FAKE, ...args] })
 
 async function run(suite, env = {}) {
@@ -47,6 +52,17 @@ test('no piece of a secret that an ACP agent streams is kept, in whichever way i
   const files = filesBelow(project.path('.aec/runs/latest/trials'))
   expect(files.filter((file) => /[ЖЩ]/.test(readFileSync(file, 'utf8')))).toEqual([])
   expect(project.trialFile(records.a, 'logs/acp.jsonl').match(/"key=\[REDACTED]"/g)?.length).toBeGreaterThanOrEqual(7)
+})
+
+test("a message that is longer than the runner's heap is scored and kept", async () => {
+  const suite = { tasks: ['../tasks'], agents: { a: acp('rambles', '128') }, isolation: SAME_USER }
+  const project = createProject({ ...answerTask(), 'suites/s.yaml': suite })
+  const { exitCode, all } = await project.aec(['run'], { NODE_OPTIONS: '--max-old-space-size=120' })
+  expect(exitCode, all).toBe(0)
+  const [{ evaluation, cuts, artefacts }] = project.records()
+  expect(evaluation.reward).toBe(1)
+  expect(cuts).toContainEqual({ path: 'final text', reason: expect.stringContaining('8 MiB') })
+  expect(artefacts.find(({ role }) => role === 'trajectory').bytes).toBeGreaterThan(128 * 1024 * 1024)
 })
 
 test("Prime's runs become records", async () => {

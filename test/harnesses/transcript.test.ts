@@ -58,6 +58,38 @@ test('the final text is the last message that is not blank', () => {
   expect(speech.finalText).toBe('42')
 })
 
+test('a long message is written as it comes, with whole characters and no secret, however it is cut', () => {
+  const MIB = 1024 * 1024
+  const property = fc.property(
+    fc.integer({ min: -30, max: 5 }),
+    fc.constantFrom(1001, 65_536, 3 * MIB),
+    (shift, size) => {
+      const redactor = new Redactor(['made-up-key-123'])
+      const lines = []
+      const speech = new Speech(evidenceOf(redactor), ({ content }) => lines.push(redactor.text(content)))
+      const [head, tail] = ['.'.repeat(MIB + shift), '😀'.repeat(MIB / 2 + 40_000)]
+      const text = `${head}made-up-key-123${tail}`
+      for (let start = 0; start < text.length; start += size) speech.add('assistant', text.slice(start, start + size))
+      expect(lines.length).toBeGreaterThan(0)
+      speech.end(true)
+      expect(lines.every((line) => line.isWellFormed())).toBe(true)
+      expect(lines.join('').slice(head.length, -tail.length)).toMatch(/^.{0,3}(\[REDACTED])+$/)
+      expect(speech.finalText.endsWith(tail) && speech.finalText.startsWith(head)).toBe(true)
+    },
+  )
+  fc.assert(property, { seed: 7, numRuns: 12 })
+})
+
+test('a message of more than 8 MiB is no final text, and does not spoil the next', () => {
+  const speech = new Speech(evidenceOf(new Redactor([])), () => {})
+  speech.add('assistant', 'early', 'first')
+  speech.add('assistant', 'x'.repeat(8 * 1024 * 1024 + 1), 'second')
+  speech.end()
+  expect([speech.finalText, speech.finalTextIsTooLong]).toEqual([null, true])
+  speech.add('assistant', '42')
+  expect([speech.finalText, speech.finalTextIsTooLong]).toEqual(['42', false])
+})
+
 test.for([
   ['Internal error: 429 Too Many Requests', true],
   ['Internal error: 402 Insufficient credits', true],

@@ -16,7 +16,7 @@ test.for(cases)('%s takes a message; interrupted: %s', async ([prime, interrupt]
       ? cell('c2', "open('output.md', 'w').write('42')")
       : cell('c1', `import asyncio\nawait asyncio.sleep(${interrupt ? 600 : 4})`)
   })
-  const agent = { harness: 'prime-agent', command: [prime], options: { mode: 'acp' } }
+  const agent = { harness: 'prime-agent', command: [prime] }
   const project = createProject({
     ...answerTask(),
     'suites/s.yaml': {

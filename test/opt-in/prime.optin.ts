@@ -90,6 +90,31 @@ open('output.md', 'w').write('\`\`\`json\\n' + json.dumps(answer) + '\\n\`\`\`')
     expect(record.usage).toMatchObject({ ...model.usage, complete: true })
   })
 
+  test.for([
+    [{}, 1, 'end_turn'],
+    [{ mode: 'json' }, 0, 'children_aborted'],
+  ])('a root that delegates and ends its turn, with the options %j, scores %i', async ([options, reward, ending]) => {
+    const { record } = await run(
+      bySteps({
+        root: [cell('spawn', child('writer')), { content: ' ' }],
+        writer: [cell('write', `import time; time.sleep(3)\nopen('output.md', 'w').write('42')\n${reply}`)],
+      }),
+      { tasks: ['../tasks'] },
+      { agent: { options }, files: answerTask() },
+    )
+    expect(record).toMatchObject({ evaluation: { valid: true, reward }, outcome: { model_completion: ending } })
+  })
+
+  test('is prompted again while its gate fails, and scored when it never passes', async () => {
+    const { record, model } = await run(
+      () => DONE,
+      { tasks: ['../tasks'] },
+      { agent: { options: { autonomous: { gate: 'false', max_continuations: 1 } } }, files: answerTask() },
+    )
+    expect(model.requests).toHaveLength(2)
+    expect(record).toMatchObject({ evaluation: { valid: true }, outcome: { model_completion: 'max_turn_requests' } })
+  })
+
   test('plays a dam episode in the sandbox, with a child that acts after the root has ended its turn', async () => {
     const world = (...actions) => ['import aec_world', ...actions.map(act)].join('\n')
     const { record, model, project } = await run(
@@ -181,7 +206,7 @@ print((await aec_world.invoke('${action}', json.loads(${JSON.stringify(JSON.stri
     return run(
       ({ tools }) => (tools?.length ? (steps.shift() ?? DONE) : { content: 'Summary.' }),
       { tasks: ['../tasks'] },
-      { agent: { options: { mode: 'acp', providers, settings } }, files: answerTask() },
+      { agent: { options: { providers, settings } }, files: answerTask() },
     )
   }
 

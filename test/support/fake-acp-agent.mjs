@@ -102,6 +102,15 @@ const turns = {
     say('after')
     return done
   },
+  /** One message of `detail` MiB. */
+  async rambles() {
+    for (let chunks = 0; chunks < Number(detail) * 16; chunks++) {
+      say('lorem ipsum dol '.repeat(4096))
+      await new Promise((resolve) => process.stdout.write('', resolve))
+    }
+    writeFileSync('output.md', '42')
+    return done
+  },
   crashes() {
     if (detail) execSync(detail)
     spawn('sleep', ['600'], { stdio: 'inherit', detached: true })

@@ -35,7 +35,12 @@ export function useMixedRun(): () => Project {
         isolation: SAME_USER,
         retries: 0,
         agents: {
-          prime: { harness: 'prime-agent', command: REPLAY, env: { RECORDING: join(RECORDINGS, 'json-children') } },
+          prime: {
+            harness: 'prime-agent',
+            command: REPLAY,
+            options: { mode: 'json' },
+            env: { RECORDING: join(RECORDINGS, 'json-children') },
+          },
           hostile,
           down: { harness: 'acp', command: [...fake, 'replies', refused] },
           oracle: { harness: 'oracle' },

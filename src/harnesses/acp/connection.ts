@@ -2,6 +2,7 @@ import type { AnyMessage, ClientConnection, RequestPermissionResponse } from '@a
 import type { Program } from '../../contracts/isolation.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import { MAX_LINE_BYTES } from '../../files/line-splitter.ts'
+import { messageOf } from '../../input/errors.ts'
 import { asObject, asObjects } from '../../input/json.ts'
 import { eachLine, trailingObject } from '../json-lines.ts'
 import type { WireLog } from './wire-log.ts'
@@ -12,6 +13,8 @@ export interface Connection {
   drained: Promise<void>
   /** Milliseconds since the last message in either direction. */
   silence(): number
+  /** How many times the agent has said, thought or done something. */
+  activity(): number
 }
 
 /**
@@ -31,12 +34,14 @@ export async function connect(
   }
   const pending = new Set<unknown>()
   let root: unknown
+  let activity = 0
   const incoming = new TransformStream<AnyMessage, AnyMessage>()
   const toClient = incoming.writable.getWriter()
 
   const dispatch = (message: JsonObject): void => {
     record('agent', { message })
     const { update, toolCall, sessionId } = asObject(message.params)
+    if (toolCall || /^(agent|tool)_/.test(String(asObject(update).sessionUpdate))) activity++
     // What a subagent says and does under an id of its own is not the root's.
     const report = root && sessionId && sessionId !== root ? () => {} : onUpdate
     // Some agents announce a call only here. Its content is what a person would be asked to approve, and no result.
@@ -68,7 +73,15 @@ export async function connect(
     .onRequest('session/request_permission', asObject, ({ params }) => permit(params))
     .connect({ readable: incoming.readable, writable })
   const drained = eachLine(program.stdout, receive).finally(() => toClient.close().catch(() => {}))
-  return { agent, drained, silence: () => Date.now() - last }
+  return { agent, drained, silence: () => Date.now() - last, activity: () => activity }
+}
+
+/** An agent's error in words. Its message is often just "Internal error", with the cause in `data`. */
+export function describeError(error: unknown): string {
+  const { data } = asObject(error)
+  const cause = asObject(data).details ?? data
+  if (cause == null) return messageOf(error)
+  return `${messageOf(error)}: ${typeof cause === 'string' ? cause : JSON.stringify(cause)}`
 }
 
 /** The box is what confines an agent, so every request is granted. Ids differ between agents; kinds do not. */

@@ -5,13 +5,13 @@ import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Exit, Program } from '../../contracts/isolation.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
 import { keepStderr } from '../../environments/run-program.ts'
-import { messageOf } from '../../input/errors.ts'
 import { asObject } from '../../input/json.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { Setup } from '../setup.ts'
-import { type Connection, connect } from './connection.ts'
+import { type Connection, connect, describeError } from './connection.ts'
 import type { Launch, Observer, Turn } from './description.ts'
 import { handshake, type Opened, promptOf } from './handshake.ts'
+import { ModelChoice } from './model.ts'
 import { Transcript } from './transcript.ts'
 import { WireLog } from './wire-log.ts'
 
@@ -37,21 +37,26 @@ export async function converse(setup: Setup, launch: Launch): Promise<SessionEnd
   exited.catch(() => {})
   const stderr = keepStderr(program, context.evidence.log(`${logs}stderr.log`))
   const wire = new WireLog(context.evidence, `${logs}acp.jsonl`)
-  const connection = await connect(program, wire, (update) => observer.update(update))
+  const modelChoice = new ModelChoice(setup)
+  const connection = await connect(program, wire, (update) => {
+    modelChoice.update(update)
+    observer.update(update)
+  })
   const conversation = new Conversation(setup, connection, observer)
-  const wait = await conversation.hold(launch)
+  const wait = await conversation.hold(launch, modelChoice)
   const exit = await conversation.leave(program)
   await box.close()
   await Promise.all([exited, connection.drained]).finally(() => wire.end())
 
   const { turn, opened } = conversation
   turn.interrupted = wait === 'interrupted'
+  turn.model = modelChoice.model
   turn.exitCode = exit?.code ?? null
   if (wait === 'gone') {
     const how = exit ? `exited with ${exit.signal ?? `code ${exit.code}`}` : 'closed its output'
     turn.trouble = [`the agent ${how} before its work was over`, stderr()].filter(Boolean).join(': ')
   }
-  const end = { ...(await observer.finish(turn)), version: opened?.version }
+  const end = { ...(await observer.finish(turn)), version: opened?.version, model: turn.model }
   if (opened || turn.interrupted) return end
   throw new InvalidTrial('start_failed', `no ACP session could be opened: ${turn.trouble}`, end)
 }
@@ -64,6 +69,7 @@ class Conversation {
     trouble: null,
     interrupted: false,
     exitCode: null,
+    model: null,
   }
   opened: Opened | null = null
   readonly #setup: Setup
@@ -84,14 +90,14 @@ class Conversation {
   }
 
   /** Opens the session, sends the prompt, and waits until the work is over or has to stop. */
-  async hold(launch: Launch): Promise<Wait> {
+  async hold(launch: Launch, modelChoice: ModelChoice): Promise<Wait> {
     const idle = Number(this.#setup.agent.options.idle_timeout ?? DEFAULT_IDLE_SECONDS)
-    const opening = handshake(this.#connection, this.#setup, launch).then(
+    const opening = handshake(this.#connection, this.#setup, launch, modelChoice).then(
       (opened) => {
         this.opened = opened
       },
       (error) => {
-        this.turn.trouble ??= describe(error)
+        this.turn.trouble ??= describeError(error)
       },
     )
     const start = await this.#await(opening, Math.min(idle, START_SECONDS))
@@ -100,7 +106,8 @@ class Conversation {
       this.#responsive = start === 'done' || start === 'gone'
       return start === 'done' && this.#gone ? 'gone' : start
     }
-    const { sessionId } = this.opened
+    const { opened } = this
+    const { sessionId } = opened
     const { inbox, meter } = this.#setup.context
     const messages: string[] = []
     const hear = ({ text, interrupt }: HumanMessage): void => {
@@ -109,10 +116,10 @@ class Conversation {
     }
     inbox?.listen(hear, () => this.#observer.catchUp?.())
     try {
-      let wait = await this.#prompt(sessionId, promptOf(this.#setup, launch), idle)
+      let wait = await this.#prompt(opened, promptOf(this.#setup, launch), idle)
       while (wait === 'done' && this.turn.response && !this.#gone && !meter.signal.aborted && messages.length > 0) {
         Object.assign(this.turn, { response: null, stopReason: null, trouble: null })
-        wait = await this.#prompt(sessionId, [{ type: 'text', text: messages.splice(0).join('\n\n') }], idle)
+        wait = await this.#prompt(opened, [{ type: 'text', text: messages.splice(0).join('\n\n') }], idle)
       }
       return wait
     } finally {
@@ -121,12 +128,21 @@ class Conversation {
   }
 
   /** One turn: the task's, or one that a person's messages start. */
-  async #prompt(sessionId: string, prompt: ReturnType<typeof promptOf>, idle: number): Promise<Wait> {
+  async #prompt(
+    { sessionId, authentication }: Opened,
+    prompt: ReturnType<typeof promptOf>,
+    idle: number,
+  ): Promise<Wait> {
     this.#observer.prompted(prompt.map(({ text }) => text).join(''))
-    const reply = this.#send({ sessionId, prompt }).then(
-      (response) => this.#takeResponse(response),
-      (error) => this.#takeError(error),
-    )
+    const before = this.#connection.activity()
+    // Once the agent has begun, the same error means that its provider refused the key, and the prompt is not repeated.
+    const untouched = (): boolean => this.#connection.activity() === before && !this.#setup.context.meter.signal.aborted
+    const reply = authentication
+      .send(() => this.#send({ sessionId, prompt }), untouched)
+      .then(
+        (response) => this.#takeResponse(response),
+        (error) => this.#takeError(error),
+      )
     let wait = await this.#await(reply, idle)
     if (wait === 'done' && this.turn.stopReason === 'end_turn') wait = await this.#settle(idle)
     if (wait === 'done' && !this.turn.response && !this.turn.error) return 'gone'
@@ -143,7 +159,7 @@ class Conversation {
       try {
         return await this.#connection.agent.request('session/prompt', request)
       } catch (error) {
-        if (resends === MAX_RESENDS || !describe(error).includes('is cancelling')) throw error
+        if (resends === MAX_RESENDS || !describeError(error).includes('is cancelling')) throw error
         await sleep(RESEND_MS)
         if (this.#setup.context.meter.signal.aborted) throw error
       }
@@ -201,18 +217,9 @@ class Conversation {
   #takeError(error: unknown): void {
     const { code } = asObject(error)
     if (typeof code !== 'number') return
-    this.turn.error = { code, message: describe(error) }
+    this.turn.error = { code, message: describeError(error) }
     this.turn.trouble ??= this.turn.error.message
   }
-}
-
-/** The message is often just "Internal error", with the cause in `data`. */
-function describe(error: unknown): string {
-  const { data } = asObject(error)
-  const cause = asObject(data).details ?? data
-  return cause == null
-    ? messageOf(error)
-    : `${messageOf(error)}: ${typeof cause === 'string' ? cause : JSON.stringify(cause)}`
 }
 
 /** The result, or null if it fails or comes late. */

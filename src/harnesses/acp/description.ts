@@ -100,4 +100,6 @@ export interface Turn {
   interrupted: boolean
   /** Null if the agent had to be killed. */
   exitCode: number | null
+  /** The model that the agent had. Null if that is not known. */
+  model: string | null
 }

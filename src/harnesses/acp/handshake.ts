@@ -1,22 +1,32 @@
 import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk'
-import type { JsonObject } from '../../contracts/json.ts'
-import type { Agent } from '../../contracts/plan.ts'
-import { asObject, asObjects, asText } from '../../input/json.ts'
+import { asObject, asText } from '../../input/json.ts'
 import { version } from '../../input/own-package.ts'
-import { modelIdOf, type Setup } from '../setup.ts'
+import type { Setup } from '../setup.ts'
+import { Authentication } from './authentication.ts'
 import type { Connection } from './connection.ts'
 import type { Launch } from './description.ts'
+import { chooseMode } from './mode.ts'
+import type { ModelChoice } from './model.ts'
+import { Selectors } from './selectors.ts'
 
 const PROTOCOL_VERSION = 1
 
 export interface Opened {
   sessionId: string
   canClose: boolean
+  authentication: Authentication
   version: string | undefined
 }
 
 /** Opens a session. The SDK checks no reply, so each is checked here. */
-export async function handshake({ agent }: Connection, setup: Setup, { provides = [], meta }: Launch): Promise<Opened> {
+export async function handshake(
+  connection: Connection,
+  setup: Setup,
+  { provides = [], meta }: Launch,
+  modelChoice: ModelChoice,
+): Promise<Opened> {
+  const { agent } = connection
+  const { auth_method, session_mode } = setup.agent.options
   const hello = asObject(
     await agent.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
@@ -28,15 +38,22 @@ export async function handshake({ agent }: Connection, setup: Setup, { provides 
   if (hello.protocolVersion !== PROTOCOL_VERSION) {
     throw new Error(`it speaks ACP protocol ${JSON.stringify(hello.protocolVersion)}, not ${PROTOCOL_VERSION}`)
   }
+  const authentication = new Authentication(connection, hello)
+  if (auth_method) await authentication.use(String(auth_method))
   const cwd = setup.box.path(setup.session.scene.workspace.host)
   const mcpServers = provides.includes('tools') ? [] : stdioServers(setup)
-  const session = asObject(await agent.request('session/new', { cwd, mcpServers, _meta: meta }))
+  const session = asObject(
+    await authentication.send(() => agent.request('session/new', { cwd, mcpServers, _meta: meta })),
+  )
   const sessionId = asText(session.sessionId)
   if (sessionId === null) throw new Error('its reply to session/new has no sessionId')
-  const choice = provides.includes('model') ? null : modelChoice(session, setup.agent)
-  if (choice) await agent.request('session/set_config_option', { sessionId, ...choice })
+  const selectors = new Selectors(connection, session)
+  // The mode goes first, since a mode may bring a model of its own.
+  await chooseMode(selectors, asText(session_mode))
+  if (!provides.includes('model')) await modelChoice.choose(selectors)
   return {
     sessionId,
+    authentication,
     canClose: Boolean(asObject(asObject(hello.agentCapabilities).sessionCapabilities).close),
     version: asText(asObject(hello.agentInfo).version) ?? undefined,
   }
@@ -58,14 +75,4 @@ function stdioServers({ session }: Setup): McpServer[] {
     args,
     env: Object.entries(env).map(([name, value]) => ({ name, value })),
   }))
-}
-
-/** Agents name a model with or without its provider. One that offers no choice is left to its own settings. */
-function modelChoice(session: JsonObject, agent: Agent): { configId: string; value: string } | null {
-  const option = asObjects(session.configOptions).find(({ category }) => category === 'model')
-  const { model } = agent
-  if (!option || model === null) return null
-  const offered = asObjects(option.options).flatMap((item) => (item.options ? asObjects(item.options) : [item]))
-  const value = offered.some((item) => item.value === model) ? model : modelIdOf(agent)
-  return option.currentValue === value ? null : { configId: String(option.id), value }
 }

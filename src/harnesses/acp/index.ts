@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Harness } from '../../contracts/harness.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
-import { seconds } from '../../contracts/schema-parts.ts'
+import { seconds, text } from '../../contracts/schema-parts.ts'
 import { linkSkills } from '../../evidence/install-skills.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { asText } from '../../input/json.ts'
@@ -16,11 +16,7 @@ import type { AcpDescription, Launch } from './description.ts'
 export function acpHarness(description: AcpDescription): Harness {
   const { skillsFolder, providers, sideModels, statesCost } = description
   return {
-    options: {
-      type: 'object',
-      additionalProperties: false,
-      properties: { idle_timeout: seconds, ...description.options },
-    },
+    options: optionsSchema({ auth_method: text, session_mode: text, ...description.options }),
     scansSkills: description.scansSkills ?? skillsFolder !== undefined,
     sideModels,
     statesCost,
@@ -36,16 +32,21 @@ export function acpHarness(description: AcpDescription): Harness {
       const launch = (await description.launch?.(setup)) ?? {}
       await furnishHome(setup, launch, skillsFolder)
       const provides = [...(launch.provides ?? []), ...(skillsFolder ? (['skills'] as const) : [])]
-      const restoreWorkspace = hideWorkspaceSettings(setup, description.hides ?? [])
+      const restoreWorkspace = await hideWorkspaceSettings(setup, description.hides ?? [])
       try {
         // The suite's own variables come last, so that it can undo any one setting.
         return await converse(setup, { ...launch, provides, env: omit(launch.env, agent.env) })
       } finally {
         await box.close()
-        restoreWorkspace()
+        await restoreWorkspace()
       }
     },
   }
+}
+
+/** The schema of a harness's `options`: its own, and the one that every conversation reads. */
+export function optionsSchema(own: Record<string, object>): Harness['options'] {
+  return { type: 'object', additionalProperties: false, properties: { idle_timeout: seconds, ...own } }
 }
 
 function checkProvider({ model, harness }: AgentSettings, providers: string[]): void {

@@ -6,11 +6,10 @@ import { NO_SPEND, totalTokens, UNKNOWN_SPEND } from '../../evidence/spend.ts'
 import { asAmount, asObject, asText } from '../../input/json.ts'
 import { blamesProvider, providerErrorFrom } from '../provider-error.ts'
 import type { Setup } from '../setup.ts'
+import { AUTH_REQUIRED } from './authentication.ts'
 import type { Observer, Turn } from './description.ts'
 import { Speech } from './speech.ts'
 import { ToolCalls } from './tool-calls.ts'
-
-const AUTH_REQUIRED = -32000
 
 /** The trajectory, usage and outcome of a session, from ACP's own messages alone. */
 export class Transcript implements Observer {
@@ -56,15 +55,16 @@ export class Transcript implements Observer {
   }
 
   async finish(turn: Turn): Promise<SessionEnd> {
-    const { agent, session, context } = this.#setup
+    const { session, context } = this.#setup
     this.#endTurn()
     this.#calls.close()
+    if (this.#speech.finalTextIsTooLong) context.evidence.cut('final text', 'left out: the last message is over 8 MiB')
     const tokens = tokensOf(turn.response)
     const usage = tokens || this.#cost !== null ? { ...(tokens ?? UNKNOWN_SPEND), cost_usd: this.#cost } : null
     // The meter has had the cost as it grew.
     if (usage) context.meter.report('agent', { ...usage, cost_usd: this.#cost === null ? null : 0 })
     if (!tokens) context.meter.markIncomplete('agent')
-    if (usage) this.#trace({ role: 'model_response', model: agent.model, usage })
+    if (usage) this.#trace({ role: 'model_response', model: turn.model, usage })
     if (turn.trouble) this.#trace({ role: 'error', content: turn.trouble })
     const root = { id: session.id, parent_session_id: null, parent_tool_call_id: null, usage }
     const end = turn.stopReason ?? (turn.trouble ? 'error' : null)

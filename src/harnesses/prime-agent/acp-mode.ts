@@ -1,6 +1,5 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { JsonObject } from '../../contracts/json.ts'
-import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
 import { asObject, asObjects } from '../../input/json.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { converse } from '../acp/conversation.ts'
@@ -10,6 +9,7 @@ import type { Setup } from '../setup.ts'
 import type { Account } from './account.ts'
 import type { PrimeLaunch } from './launch.ts'
 import { outcomeOf, wasOver } from './outcome.ts'
+import { UnsavedTrajectory } from './unsaved.ts'
 
 const META = 'ai.primeintellect.prime-agent'
 /** 0.7.0 never says that the work is over. This much silence does, once nothing seems to be at work. */
@@ -35,7 +35,7 @@ class PrimeObserver implements Observer {
   readonly #account: Account
   /** Stands in if Prime saves no session. */
   readonly #transcript: Transcript
-  #unsaved: TrajectoryEntry[] = []
+  readonly #unsaved: UnsavedTrajectory
   #quiescence: 'expected' | 'reached' | null = null
   /** True if the root's last word was not an answer. */
   #midTask = false
@@ -45,10 +45,8 @@ class PrimeObserver implements Observer {
   constructor(setup: Setup, account: Account) {
     this.#setup = setup
     this.#account = account
-    this.#transcript = new Transcript(setup, (entry) => {
-      if (account.tree.root) this.#unsaved = []
-      else this.#unsaved.push(entry)
-    })
+    this.#unsaved = new UnsavedTrajectory(account.tree)
+    this.#transcript = new Transcript(setup, (entry) => this.#unsaved.add(entry))
   }
 
   prompted(text: string): void {
@@ -96,7 +94,7 @@ class PrimeObserver implements Observer {
     const { tree } = this.#account
     if (!tree.root?.header) {
       const plain = await this.#transcript.finish(turn)
-      for (const entry of this.#unsaved) evidence.trace(entry)
+      this.#unsaved.write(evidence)
       return { ...plain, sessions: [...plain.sessions, ...tree.records()] }
     }
     const { header, progress } = tree.root

@@ -1,6 +1,6 @@
 import type { Harness } from '../../contracts/harness.ts'
 import { awaitSession } from '../../validity/invalid-trial.ts'
-import { acpHarness } from '../acp/index.ts'
+import { acpHarness, optionsSchema } from '../acp/index.ts'
 import { beginRefinement } from '../refinement/index.ts'
 import { hideWorkspaceSettings } from '../workspace-settings.ts'
 import { Account } from './account.ts'
@@ -12,14 +12,15 @@ import { kernelFaultOf } from './outcome.ts'
 import { inspectPrime } from './preflight.ts'
 
 export const primeAgent: Harness = {
-  ...acpHarness({ command: ['prime-agent'], options: primeOptions, scansSkills: true, preflight: inspectPrime }),
+  ...acpHarness({ command: ['prime-agent'], scansSkills: true, preflight: inspectPrime }),
+  options: optionsSchema(primeOptions),
 
   async act(agent, session, box, context) {
     const setup = { agent, session, box, context }
-    const mode = session.scene.interactive || agent.options.mode === 'acp' ? 'acp' : 'json'
+    const mode = agent.options.mode === 'json' && !session.scene.interactive ? 'json' : 'acp'
     const launch = prepareLaunch(setup)
     const endRefinement = beginRefinement(setup, CONFIG_FOLDER)
-    const restoreWorkspace = hideWorkspaceSettings(setup, ['.prime'])
+    const restoreWorkspace = await hideWorkspaceSettings(setup, ['.prime'])
     const account = new Account(setup, mode)
     try {
       const { end, fault } = await awaitSession((mode === 'acp' ? runAcpMode : runJsonMode)(setup, launch, account))
@@ -31,7 +32,7 @@ export const primeAgent: Harness = {
     } finally {
       await box.close()
       await account.close()
-      restoreWorkspace()
+      await restoreWorkspace()
     }
   },
 }

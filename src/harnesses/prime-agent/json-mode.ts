@@ -1,7 +1,6 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { Exit } from '../../contracts/isolation.ts'
 import type { JsonObject } from '../../contracts/json.ts'
-import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
 import { keepStderr, stopOnAbort } from '../../environments/run-program.ts'
 import { asObject, asText } from '../../input/json.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
@@ -13,6 +12,7 @@ import type { PrimeLaunch } from './launch.ts'
 import { trajectoryOf } from './messages.ts'
 import { outcomeOf, wasOver } from './outcome.ts'
 import { Progress } from './progress.ts'
+import { UnsavedTrajectory } from './unsaved.ts'
 
 const STREAM_VERSION = 3
 /** Linux refuses an argument of 128 KiB. Prime takes a longer instruction from stdin. */
@@ -41,7 +41,7 @@ export async function runJsonMode(setup: Setup, { args, env }: PrimeLaunch, acco
   if (!account.tree.root && stream.header) {
     const link = { parent_session_id: null, parent_tool_call_id: null }
     context.evidence.trace({ session_id: stream.id, role: 'session', ...link })
-    for (const entry of stream.unsaved) context.evidence.trace(entry)
+    stream.unsaved.write(context.evidence)
     const duration_seconds = (Date.now() - started) / 1000
     sessions.unshift({ id: stream.id, ...link, duration_seconds, usage: root.usage, end: root.stopReason })
   }
@@ -70,13 +70,13 @@ class Stream {
   readonly root: Progress
   header: JsonObject | null = null
   id: string
-  /** The root's trajectory, held only until its session file appears, in case none does. */
-  unsaved: TrajectoryEntry[] = []
+  readonly unsaved: UnsavedTrajectory
   readonly #account: Account
 
   constructor(id: string, account: Account) {
     this.id = id
     this.#account = account
+    this.unsaved = new UnsavedTrajectory(account.tree)
     this.root = new Progress((spend, time) => account.meterRoot('stream', spend, time))
   }
 
@@ -89,8 +89,8 @@ class Stream {
     else if (event.type === 'refine_complete') this.#account.noteRefinement()
     else if (event.type === 'message_end') {
       this.root.add(asObject(event.message))
-      if (this.#account.tree.root) this.unsaved = []
-      else this.unsaved.push(...trajectoryOf(asObject(event.message), this.id, new Date().toISOString()))
+      for (const entry of trajectoryOf(asObject(event.message), this.id, new Date().toISOString()))
+        this.unsaved.add(entry)
     }
   }
 }

@@ -10,7 +10,7 @@ import { ownPath, version } from '../../input/own-package.ts'
 import { awaitSession } from '../../validity/invalid-trial.ts'
 import { converse } from '../acp/conversation.ts'
 import type { Launch } from '../acp/description.ts'
-import { acpHarness } from '../acp/index.ts'
+import { acpHarness, optionsSchema } from '../acp/index.ts'
 import { beginRefinement, refinementMode, refinementOptions, withCandidate } from '../refinement/index.ts'
 import { logsOf, type Setup } from '../setup.ts'
 import { priceFor, ReportObserver } from './observer.ts'
@@ -21,11 +21,11 @@ const HOME = 'agent'
 export const rlm: Harness = {
   ...acpHarness({
     command: [process.execPath, ownPath(AGENT_PROGRAM)],
-    options: { ...agentOptionsSchema.properties, ...refinementOptions },
     providers: PROVIDERS,
     statesCost: false,
     preflight,
   }),
+  options: optionsSchema({ ...agentOptionsSchema.properties, ...refinementOptions }),
 
   async act(agent, session, box, context) {
     const setup = { agent, session, box, context }
