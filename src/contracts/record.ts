@@ -66,7 +66,7 @@ const usage = {
     served_for: {
       type: 'object',
       additionalProperties: texts,
-      description: 'The same by the model that was asked for, without side models and fallbacks that `allow` lists.',
+      description: 'The same, by the model that was asked for.',
     },
     no_reply: { ...text, description: 'Why the agent got no reply that it could use, if it got none.' },
   },

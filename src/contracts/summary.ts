@@ -28,8 +28,8 @@ export interface ArmSummary {
   treatment: string
   harness: string
   model: string | null
-  /** The models that answered its valid trials, as the gateway saw them. */
-  served_models: string[]
+  /** The models that answered its valid trials, by the model that was asked for. */
+  served_models: { asked: string; served: string[] }[]
   /** The sum of `valid`, `invalid` and `skipped`. */
   planned: number
   valid: number

@@ -1,9 +1,10 @@
 import type { TrialRecord } from '../contracts/record.ts'
-import { areOneModel } from '../providers/model-names.ts'
+import type { SuiteConfig } from '../contracts/suite-schema.ts'
+import { areOneModel, isSameModel } from '../providers/model-names.ts'
+import { ServedTally } from './served-tally.ts'
 
 /** An arm whose rewards say nothing about its agent. */
 export interface BrokenArm {
-  suite: string
   arm: string
   /** The check that it fails, as the end of a test's name. */
   check: 'starts' | 'has one model'
@@ -14,40 +15,47 @@ export interface BrokenArm {
 export class BrokenArms {
   /** The first trial of each arm in which none has got going so far. Null once one has. */
   readonly #firstIdle = new Map<string, TrialRecord | null>()
-  /** By arm and then by the model that was asked for, the models that answered in valid trials. */
-  readonly #served = new Map<string, Map<string, Set<string>>>()
-  #suite = ''
+  /** By arm, the models that answered in its valid trials. */
+  readonly #served = new Map<string, { agent: TrialRecord['agent']; tally: ServedTally }>()
+  readonly #agents: SuiteConfig['agents']
+
+  constructor({ agents }: SuiteConfig) {
+    this.#agents = agents
+  }
 
   add(record: TrialRecord | null): void {
     if (!record) return
-    this.#suite = record.suite
     const arm = `${record.agent.name}/${record.treatment.name}`
     if (gotGoing(record)) this.#firstIdle.set(arm, null)
     if (!record.evaluation.valid) return
     if (!this.#firstIdle.has(arm)) this.#firstIdle.set(arm, record)
-    const served = this.#served.get(arm) ?? new Map<string, Set<string>>()
-    this.#served.set(arm, served)
-    for (const [asked, names] of Object.entries(record.usage.served_for ?? {}))
-      served.set(asked, new Set([...(served.get(asked) ?? []), ...names]))
+    if (!this.#served.has(arm)) this.#served.set(arm, { agent: record.agent, tally: new ServedTally() })
+    this.#served.get(arm)?.tally.add(record.usage)
   }
 
   list(): BrokenArm[] {
-    const suite = this.#suite
-    const idle = [...this.#firstIdle].flatMap(([arm, record]): BrokenArm[] =>
-      record ? [{ suite, arm, check: 'starts', message: describeIdle(arm, record) }] : [],
-    )
-    const mixed = [...this.#served].flatMap(([arm, served]) =>
-      [...served]
-        .filter(([, names]) => !areOneModel([...names]))
-        .slice(0, 1)
-        .map(([asked, names]): BrokenArm => {
-          const found = `${arm} asked for "${asked}", and several models answered: ${[...names].sort().join(', ')}.`
-          const advice = 'Have the server use one, or list the others in "allow.models" to measure the mix.'
-          return { suite, arm, check: 'has one model', message: `${found} ${advice}` }
-        }),
-    )
-    return [...idle, ...mixed]
+    const broken: BrokenArm[] = []
+    for (const [arm, record] of this.#firstIdle) {
+      if (record) broken.push({ arm, check: 'starts', message: describeIdle(arm, record) })
+    }
+    for (const [arm, { agent, tally }] of this.#served) {
+      const mix = findMix(tally, agent.model, this.#agents?.[agent.name]?.allow?.models ?? [])
+      if (mix) broken.push({ arm, check: 'has one model', message: `${arm} ${mix}` })
+    }
+    return broken
   }
+}
+
+/** A side model is not what is measured, and the suite has agreed to a fallback that it allows. */
+function findMix(tally: ServedTally, own: string | null, allowed: string[]): string | null {
+  const ids = [own ?? '', ...allowed].map((model) => model.slice(model.indexOf('/') + 1))
+  for (const { asked, served } of tally.list().filter(({ asked }) => ids.includes(asked))) {
+    const isAgreed = (name: string): boolean => !isSameModel(name, asked) && ids.some((id) => isSameModel(id, name))
+    if (areOneModel(served.filter((name) => !isAgreed(name)))) continue
+    const advice = 'Have the server use one, or list the others in "allow.models" to measure the mix.'
+    return `asked for "${asked}", and several models answered: ${served.join(', ')}. ${advice}`
+  }
+  return null
 }
 
 /** True if a trial shows that its arm's set-up works, whatever it scored. */

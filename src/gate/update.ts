@@ -43,7 +43,7 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
   if (suite.skipped.length > 0)
     throw new Error('the run stopped early. Finish it with "aec run --resume --update-baseline"')
   const table = new RewardTable(suite)
-  const broken = new BrokenArms()
+  const broken = new BrokenArms(suite.config)
   const unusable: string[] = []
   for (const trial of readTrials(folder, suite)) {
     const reward = rewardOf(trial.record)

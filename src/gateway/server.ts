@@ -33,8 +33,15 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   const { meter } = settings
   const blame = new Blame(settings)
   const silences = new Silences(settings.timeLimit)
-  const served = new ServedModels(settings.models)
-  const traffic: Traffic = { settings, blame, silences, served, contact: new Contact(), trajectory: null, throttled: 0 }
+  const traffic: Traffic = {
+    settings,
+    blame,
+    silences,
+    served: new ServedModels(),
+    contact: new Contact(),
+    trajectory: null,
+    throttled: 0,
+  }
   const open = new Set<Promise<void>>()
   // An idle connection is never closed from here, as the agent might be sending on it at that moment.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {

@@ -114,10 +114,9 @@ export function armLines(arm: ArmSummary): string[] {
       ? `${name} offered in ${plural(offered, 'trial')}, reading not known`
       : `${name} read in ${read} of ${plural(offered, 'trial')}${unknown > 0 ? ` (${unknown} not known)` : ''}`,
   )
-  const isAsked = (served: string): boolean => isSameModel(served, arm.model ?? '')
+  const swaps = arm.served_models.filter(({ asked, served }) => served.some((name) => !isSameModel(name, asked)))
   const facts = [
-    !arm.served_models.every(isAsked) &&
-      `has the model ${arm.model}, and was answered by ${listSome(arm.served_models)}`,
+    ...swaps.map(({ asked, served }) => `asked for ${asked}, and was answered by ${listSome(served)}`),
     endings.length > 0 && `ended: ${listSome(endings.map(({ reason, trials }) => `${trials} ${reason}`))}`,
     ...invalid_reasons.map(({ code, message }) => `first invalid as ${code}: ${gistOf(message)}`),
     use.length > 0 && `skills: ${listSome(use)}`,

@@ -2,6 +2,7 @@ import { armMean, passK } from '../analysis/estimates.ts'
 import type { Rewards } from '../analysis/rewards.ts'
 import type { ArmSummary } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
+import { ServedTally } from '../evidence/served-tally.ts'
 import { endingOf, rewardOf, secondsOf, tokensOf } from '../evidence/trial-facts.ts'
 import { addKnown } from './add-known.ts'
 
@@ -14,7 +15,7 @@ export class ArmTally {
   readonly #endings = new Map<string, number>()
   readonly #reasons = new Map<string, ArmSummary['invalid_reasons'][number]>()
   readonly #skills = new Map<string, ArmSummary['skills'][number]>()
-  readonly #served = new Set<string>()
+  readonly #served = new ServedTally()
   #cost: number | null = 0
   #tokens: number | null = 0
   #seconds = 0
@@ -34,7 +35,7 @@ export class ArmTally {
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
     if (valid) {
-      for (const name of usage.served_models ?? []) this.#served.add(name)
+      this.#served.add(usage)
       this.#ofValid.seconds += secondsOf(record)
       this.#ofValid.cost += usage.cost_usd ?? 0
       if (usage.cost_usd !== null) this.#ofValid.priced++
@@ -61,7 +62,7 @@ export class ArmTally {
     const endings = [...this.#endings].map(([reason, trials]) => ({ reason, trials }))
     return {
       ...this.#counts,
-      served_models: [...this.#served].sort(),
+      served_models: this.#served.list(),
       mean,
       interval,
       pass_k: sizes.flatMap((k) => passK(rewards, k) ?? []),

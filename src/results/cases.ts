@@ -39,13 +39,10 @@ export function gateVerdict({ state, message, notes }: GateSummary): Verdict {
 }
 
 /** A failed test case for each broken arm. */
-export function brokenArmVerdicts(broken: BrokenArms): [name: string, verdict: Verdict][] {
+export function brokenArmVerdicts(suite: string, broken: BrokenArms): [name: string, verdict: Verdict][] {
   return broken
     .list()
-    .map(({ suite, arm, check, message }) => [
-      `${suite}: ${arm} ${check}`,
-      { state: 'failed', message: printable(message) },
-    ])
+    .map(({ arm, check, message }) => [`${suite}: ${arm} ${check}`, { state: 'failed', message: printable(message) }])
 }
 
 export interface TestCase {

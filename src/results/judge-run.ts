@@ -43,7 +43,7 @@ export function judgeRun(
 ): { report: Report; suites: { name: string; cases: TestCase[] }[] } {
   const suites = manifest.suites.map((suite) => {
     const tally = new SuiteTally(suite)
-    const broken = new BrokenArms()
+    const broken = new BrokenArms(suite.config)
     const judge = suite.gate && new GateJudge(suite, suite.gate, manifest)
     const cases: TestCase[] = []
     for (const trial of readTrials(folder, suite)) {
@@ -55,7 +55,7 @@ export function judgeRun(
       if (!isHandWritten(suite.file ?? '')) broken.add(record)
       cases.push(testCase(id, skipped ? STOPPED_EARLY : judgeTrial(record, suite.config), record))
     }
-    cases.push(...brokenArmVerdicts(broken).map(([name, verdict]) => testCase(name, verdict, null)))
+    cases.push(...brokenArmVerdicts(suite.name, broken).map(([name, verdict]) => testCase(name, verdict, null)))
     if (suite.test_failure !== undefined)
       cases.push(testCase(`${suite.name}: test`, { state: 'failed', message: printable(suite.test_failure) }, null))
     const gate = judge?.summary() ?? null

@@ -19,7 +19,7 @@ import type { CaseResult, SuiteCases } from './protocol.ts'
 export class SuiteFeed {
   readonly suite: Suite
   readonly #trials: Trial[]
-  readonly #broken = new BrokenArms()
+  readonly #broken: BrokenArms
   /** Results wait here until the worker has started. */
   readonly #waiting: CaseResult[] = []
   #deliver = (result: CaseResult): void => void this.#waiting.push(result)
@@ -27,6 +27,7 @@ export class SuiteFeed {
 
   constructor(suite: Suite, trials: Trial[]) {
     this.suite = suite
+    this.#broken = new BrokenArms(suite.config)
     this.#trials = trials
   }
 
@@ -67,7 +68,7 @@ export class SuiteFeed {
 
   async conclude(): Promise<string[]> {
     await this.#done
-    return brokenArmVerdicts(this.#broken).map(([, { message }]) => message)
+    return brokenArmVerdicts(this.suite.name, this.#broken).map(([, { message }]) => message)
   }
 }
 

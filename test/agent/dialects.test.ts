@@ -39,3 +39,12 @@ test("Gemini's compatible endpoint gets its signature back, and no blank text", 
   const [, second] = await requestsAfter('openai-compatible/gemini-3-pro', first)
   expect(second.messages[2]).toMatchObject({ content: null, tool_calls: [{ extra_content }] })
 })
+
+test("a server's full cache leads to another try, and no compaction", async () => {
+  const [, second, third] = await requestsAfter(
+    'openai-compatible/local',
+    chat({ tool_calls: [CALL] }, 'tool_calls'),
+    (_, response) => fail(response, 500, { message: 'Context size has been exceeded.' }),
+  )
+  expect(third).toEqual(second)
+})

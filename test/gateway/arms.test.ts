@@ -66,13 +66,17 @@ test('the summary names a model that stood in, and an arm of several models fail
     mixed: ['gpt-5.5', 'gpt-5-mini'],
     agreed: ['gpt-5.5', 'gpt-5-nano'],
   }
-  const scripts = Object.entries(arms).map(([arm, by]) => [arm, `${callModel({ arm, by })} && echo 42 > output.md`])
+  const side = callModel({ model: 'gpt-5-nano', arm: 'side', by: ['gpt-5-nano'] })
+  const scripts = Object.entries(arms).map(([arm, by]) => [
+    arm,
+    `${side} && ${callModel({ arm, by })} && echo 42 > output.md`,
+  ])
   const { project, result, records } = await runScripts(
     Object.fromEntries(scripts),
     settingsFor(upstream, { repetitions: 2 }, { allow: { models: ['openai/gpt-5-nano'] } }),
   )
-  expect(records.alias.usage.served_models).toEqual(['gpt-5-mini'])
-  expect(result.stdout.match(/\w+(?=\/open has the model)/g).sort()).toEqual(['agreed', 'alias', 'mixed'])
+  expect(records.alias.usage.served_models).toEqual(['gpt-5-mini', 'gpt-5-nano'])
+  expect(result.stdout.match(/\w+(?=\/open asked for gpt)/g).sort()).toEqual(['agreed', 'alias', 'mixed'])
   expect([result.exitCode, failuresOf(project)]).toEqual([1, ['mixed']])
   expect(result.stdout).toContain('mixed/open asked for "gpt-5.5", and several models answered: gpt-5-mini, gpt-5.5')
 })

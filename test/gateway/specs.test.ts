@@ -225,7 +225,10 @@ describe('the price of a call', () => {
     const gateway = await openGateway('anthropic', upstream, { models: [MODELS.anthropic, 'claude-haiku-4-5'] })
     await (await gateway.post({ stream: true })).text()
     expect(gateway.meter.usage).toMatchObject({ input_tokens: 2 * M, cost_usd: 6 })
-    expect(gateway.traffic.served.facts).toEqual({ served_models: ['claude-haiku-4-5'], served_for: {} })
+    expect(gateway.traffic.served.facts).toEqual({
+      served_models: ['claude-haiku-4-5'],
+      served_for: { [MODELS.anthropic]: ['claude-haiku-4-5'] },
+    })
   })
 })
 

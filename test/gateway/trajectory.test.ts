@@ -138,7 +138,7 @@ test('a reply that never ends is cut, and one that breaks off leaves no half of 
     return lines.at(-1).content
   }
   expect(stream('It is ', KEY.slice(0, 20))).toBe('It is ')
-  expect(stream(...Array(100).fill('x'.repeat(1e5)))).toHaveLength(2e6)
+  expect(stream(...Array(100).fill('x'.repeat(1e5)))).toHaveLength(1e6)
   expect(cuts).toEqual(['trajectory.jsonl'])
 })
 

@@ -23,11 +23,9 @@ export class History {
     this.#replies++
     const parts = joinSpeech(items).filter(isModels)
     for (const item of parts) this.#remember(digestOf(identityOf(item)), this.#replies)
-    const speech = parts.find((item) => item.role === 'assistant')
+    const [speech = ''] = parts.flatMap((item) => (item.role === 'assistant' ? item.text.trim() : []))
     // The copy lets go of the whole text, which a slice would keep alive.
-    this.#lastReplyStart = Buffer.from(
-      speech && 'text' in speech ? speech.text.trim().slice(0, QUOTE_LENGTH) : '',
-    ).toString()
+    this.#lastReplyStart = Buffer.from(speech.slice(0, QUOTE_LENGTH)).toString()
   }
 
   /** `continues` names a conversation that the provider has stored, which the request adds to. */

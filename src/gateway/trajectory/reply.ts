@@ -1,7 +1,7 @@
 import type { Item } from './dialect.ts'
 
-/** Several times what any model writes in one reply. */
-const MAX_CHARACTERS = 2 ** 21
+/** About twice the most that a model writes in one reply. */
+const MAX_CHARACTERS = 2 ** 20
 
 /** A model's reply, put together from the pieces of its stream. What comes after its size limit is left out. */
 export class Reply {
