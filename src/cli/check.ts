@@ -1,12 +1,23 @@
 import { join } from 'node:path'
 import type { Command } from 'commander'
-import { concurrencyOption, isolationOption, parseCount, withExamples } from './options.ts'
+import {
+  answerFileOption,
+  concurrencyOption,
+  environmentOption,
+  isolationOption,
+  parseCount,
+  rewardOption,
+  withExamples,
+} from './options.ts'
 import { print } from './output.ts'
 
 interface Flags {
   profile?: string
   seeds?: number
   isolation?: string
+  environment?: string
+  answerFile?: string
+  reward?: string
   concurrency?: number
   json?: boolean
 }
@@ -19,13 +30,17 @@ export function addCheck(program: Command): void {
     .option('--profile <name or file>', "a world's profile")
     .option('--seeds <n>', "a world's generated profiles 1 to n", parseCount)
     .addOption(isolationOption())
+    .addOption(environmentOption("the config's, or else a package's image if it has one"))
+    .addOption(answerFileOption())
+    .addOption(rewardOption())
     .addOption(concurrencyOption())
     .option('--json', 'print the findings as JSON')
     .action(check)
   withExamples(command, 'aec check tasks/civil', 'aec check ./worlds/tank.ts --seeds 50')
 }
 
-async function check(tasks: string[], { profile, seeds, isolation, concurrency, json }: Flags): Promise<void> {
+async function check(tasks: string[], flags: Flags): Promise<void> {
+  const { profile, seeds, isolation, concurrency, json } = flags
   const { loadProject } = await import('../config/project.ts')
   const { renderSoundness } = await import('../report/soundness-text.ts')
   const { judgeSoundness } = await import('../results/soundness.ts')
@@ -34,8 +49,8 @@ async function check(tasks: string[], { profile, seeds, isolation, concurrency, 
   const { taskEntryOf } = await import('./task-argument.ts')
   const { runInTerminal } = await import('./terminal.ts')
   const project = await loadProject(process.cwd())
-  // Only where and with what grants trials run carries over from the project's defaults.
-  const { verifier, isolation: usual } = project.config.defaults ?? {}
+  // Only how tasks are set up, and with what grants, carries over from the project's defaults.
+  const { verifier, isolation: usual, environment, answer_file, reward } = project.config.defaults ?? {}
   // The solution has the verifier's grants, as in a run's health check.
   const mounts = verifier?.mounts?.map((mount) => absolute(project.root, mount))
   const suite = {
@@ -44,6 +59,9 @@ async function check(tasks: string[], { profile, seeds, isolation, concurrency, 
     agents: { oracle: { harness: 'oracle', ...verifier, mounts }, noop: { harness: 'noop' } },
     isolation: isolation ?? usual,
     retries: 0,
+    environment: flags.environment ?? environment,
+    answer_file: flags.answerFile ?? answer_file,
+    reward: flags.reward ?? reward,
   }
   const { folder, manifest } = await runInTerminal(
     { ...project, config: { ...project.config, defaults: { verifier } } },

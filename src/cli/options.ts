@@ -36,6 +36,18 @@ export function isolationOption(): Option {
   ])
 }
 
+export function environmentOption(usual: string): Option {
+  return new Option('--environment <kind>', `where packages run; default: ${usual}`).choices(['host', 'image'])
+}
+
+export function answerFileOption(): Option {
+  return new Option('--answer-file <path>', "where the agent's final text goes if it left no such file")
+}
+
+export function rewardOption(): Option {
+  return new Option('--reward <metric>', 'the metric that counts, if a verifier gives several')
+}
+
 export function updateBaselineOption(): Option {
   return new Option('-u, --update-baseline', "record each gate's baseline from this run, which must be whole and valid")
 }

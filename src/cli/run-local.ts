@@ -1,6 +1,14 @@
 import type { Command } from 'commander'
 import type { TrialRecord } from '../contracts/record.ts'
-import { isolationOption, parseCount, parseSeed, withExamples } from './options.ts'
+import {
+  answerFileOption,
+  environmentOption,
+  isolationOption,
+  parseCount,
+  parseSeed,
+  rewardOption,
+  withExamples,
+} from './options.ts'
 
 interface Flags {
   harness: string
@@ -12,6 +20,9 @@ interface Flags {
   time?: string
   repetitions?: number
   isolation?: string
+  environment?: string
+  answerFile?: string
+  reward?: string
   out?: string
   json?: boolean
 }
@@ -34,6 +45,9 @@ export function addRunLocal(program: Command): void {
     .option('--time <duration>', "the time limit, such as 15m; default: the task's")
     .option('--repetitions <n>', 'default: 1', parseCount)
     .addOption(isolationOption())
+    .addOption(environmentOption("the config's, or else host"))
+    .addOption(answerFileOption())
+    .addOption(rewardOption())
     .option('--out <dir>', 'where the run goes; default: .aec/runs/<run id>')
     .option('--json', 'print each record as a line of JSON')
     .action(runLocal)
@@ -60,6 +74,9 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
     limits: time === undefined ? undefined : { time: Number(time) || time },
     repetitions,
     isolation,
+    environment: flags.environment,
+    answer_file: flags.answerFile,
+    reward: flags.reward,
   }
   const records: TrialRecord[] = []
   const request = { value: suite, folder: process.cwd() }
@@ -67,7 +84,7 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
   // A gate is for the project's own suites, whose tasks and arms it knows.
   const { gate, ...defaults } = project.config.defaults ?? {}
   const report = await runInTerminal(
-    { ...project, config: { ...project.config, defaults } },
+    { ...project, config: { ...project.config, defaults: { environment: 'host', ...defaults } } },
     [request],
     { out },
     (_, record) => record && records.push(record),

@@ -1,12 +1,10 @@
 import type { HumanMessage } from './control.ts'
-import type { Trial } from './plan.ts'
-import type { Spend, Truncation, Usage, UsageSource } from './record.ts'
+import type { Kept, Spend, Truncation, Usage, UsageSource } from './record.ts'
 import type { SuiteConfig } from './suite-schema.ts'
 import type { TrajectoryEntry } from './trajectory.ts'
 
-/** What tasks, harnesses and the gateway share during one attempt at one trial. */
+/** What tasks, harnesses and the gateway share during one attempt at one trial. None of them sees the plan. */
 export interface Context {
-  trial: Trial
   /** The suite's own prices, which replace the bundled ones. */
   prices: SuiteConfig['prices']
   /** A private host folder with a short path, outside the project. It is removed when the attempt ends. */
@@ -58,8 +56,9 @@ export interface Evidence {
   log(name: string): Log
   /** Copies a regular file to `logs/<name>`, over any earlier copy. It follows no link in the last place; walk folders with `walk`. */
   keep(name: string, file: string): Promise<void>
-  /** Keeps something that the agent made or changed, as `output/<name>`. False if it is too large to keep whole. */
-  output(name: string, output: Output): boolean
+  /** Where and how another thread may write, and the way to hand in what it has kept. */
+  readonly destination: Destination
+  add(kept: Kept): void
   /** Records that something, named by its path in the trial's folder, was cut or left out. */
   cut(path: string, reason: string): void
   /** The id in the newest `session` line that has no parent. */
@@ -82,5 +81,7 @@ export interface Log {
   write(chunk: string | Uint8Array): void
 }
 
-export type Output =
-  { kind: 'file'; file: string; executable: boolean } | { kind: 'link'; target: string } | { kind: 'folder' }
+export interface Destination {
+  folder: string
+  secrets: string[][]
+}

@@ -12,6 +12,8 @@ export interface Harness {
   options?: object
   /** True if it calls no model, so that it needs no key and no health check before it runs. */
   free?: boolean
+  /** True if it runs the task's own solution, which it finds in `Session.solution`. */
+  runsSolution?: boolean
   /** True if it has no use for `Session.state`, which is then not made. */
   stateless?: boolean
   /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
@@ -65,6 +67,8 @@ export interface Session {
   state: string
   /** How the agent reaches its model; null without one, or if its calls go direct. */
   model: ModelAccess | null
+  /** Set only for a harness that runs the task's solution, if the task has one. */
+  solution?: Pick<Harness, 'act'>
 }
 
 export interface ModelAccess {

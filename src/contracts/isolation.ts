@@ -52,6 +52,8 @@ export interface Policy {
   env: Record<string, string>
   /** Folders, as programs see them, to put first on PATH. */
   path: string[]
+  /** True for a scorer's box. Its HOME and temporary folder lie apart from an agent's, and its traffic is watched. */
+  forScorer?: boolean
 }
 
 export interface Box {
@@ -61,6 +63,8 @@ export interface Box {
   readonly refused: string[]
   /** A host path as programs in the box see it. */
   path(host: string): string
+  /** Whether its programs may read a host path, apart from its binds. */
+  canRead(host: string): boolean
   spawn(command: string[], options?: SpawnOptions): Program
   /** Ends every process that the box started, and resolves when they are gone. Safe to call again. */
   close(): Promise<void>
@@ -91,4 +95,15 @@ export interface Program {
 export interface Exit {
   code: number | null
   signal: NodeJS.Signals | null
+  /** Set for a scorer's program, where the mode can watch all of its connections. */
+  traffic?: Traffic
+}
+
+export interface Traffic {
+  /** Whether it connected to any listed host. */
+  reachedOut: boolean
+  /** The first listed host that could not be reached, broke off, or answered plain HTTP with 408, 429 or 5xx. */
+  outage: string | null
+  /** Whether it tried other addresses, its own loopback included, and nothing at all answered. */
+  unanswered: boolean
 }

@@ -1,8 +1,11 @@
+import type { EnvironmentPlan } from './environment.ts'
 import type { Place } from './faults.ts'
 import type { GatePlan } from './gate.ts'
 import type { Harness, Installation } from './harness.ts'
 import type { Bounds, Isolation } from './isolation.ts'
 import type { JsonObject } from './json.ts'
+import type { EarlierDigests } from './manifest.ts'
+import type { RewardRule, Scorer } from './scorer.ts'
 import type { SuiteConfig } from './suite-schema.ts'
 import type { Task } from './task.ts'
 
@@ -89,20 +92,31 @@ export interface Treatment {
   digest: string
 }
 
-/** One task under one agent and treatment: all that its repetitions share. */
-export interface Cell {
+/** A task with its place and its scoring, as one entry of a suite declares them. */
+export interface TaskSetup {
   task: Task
+  environment: EnvironmentPlan
+  scorers: Scorer[]
+  reward: RewardRule
+  /** Why its trials cannot be run as it declares, if so. */
+  refusal: string | null
+  /** False if its entry says `check: false`. */
+  check: boolean
+  /** Where the suite names it. */
+  place: Place
+  /** Its digests and its scorers' as earlier versions made them, where those differ. */
+  earlierDigests?: EarlierDigests[]
+}
+
+/** One task under one agent and treatment: all that its repetitions share. */
+export interface Cell extends TaskSetup {
   agent: Agent
   harness: Harness
   treatment: Treatment
   limits: Limits
-  /** False if the task's entry says `check: false`. */
-  check: boolean
   digest: string
-  /** The task's digest of its verifier, together with the verifier's grants. */
+  /** Covers its scorers, their grants and the rule for the reward. */
   verifierDigest: string
-  /** Where the suite names the task. */
-  place: Place
 }
 
 export interface Trial {

@@ -127,17 +127,18 @@ const evaluation = {
   properties: {
     valid: flag,
     reward: optionalNumber,
+    metrics: { anyOf: [{ type: 'object', additionalProperties: number }, none] },
     invalid_reason: { anyOf: [invalidReason, none] },
     output_fault: { ...optionalText, description: "How the agent's work made a sound verifier fail. It is scored." },
     details: { anyOf: [{ type: 'object', additionalProperties: {} }, none] },
   },
-  required: ['valid', 'reward', 'invalid_reason', 'output_fault', 'details'],
+  required: ['valid', 'reward', 'metrics', 'invalid_reason', 'output_fault', 'details'],
 } as const
 
 const artefact = {
   type: 'object',
   properties: {
-    role: { enum: ['output', 'log', 'trajectory'] },
+    role: { enum: ['output', 'log', 'trajectory', 'work'] },
     path: { ...text, description: "Relative to the trial's folder." },
     sha256: text,
     bytes: number,
@@ -145,11 +146,27 @@ const artefact = {
   required: ['role', 'path', 'sha256', 'bytes'],
 } as const
 
+const answerFile = {
+  type: 'object',
+  description: 'Set if the runner wrote or mended the declared answer file.',
+  properties: {
+    path: text,
+    written_by: { enum: ['agent', 'runner'] },
+    mended: { ...number, description: 'How many references were mended.' },
+  },
+  required: ['path', 'written_by', 'mended'],
+} as const
+
 const frozen = {
   type: 'object',
   description: 'The work that was scored. Null if the trial ended before that.',
-  properties: { digest: text, deleted: texts },
-  required: ['digest', 'deleted'],
+  properties: {
+    digest: text,
+    deleted: { ...texts, description: 'The first 5,000 staged files that the agent removed.' },
+    rebuildable: { ...flag, description: "Whether the trial's folder holds all that is needed to score it again." },
+    answer_file: { anyOf: [answerFile, none] },
+  },
+  required: ['digest', 'deleted', 'rebuildable', 'answer_file'],
 } as const
 
 const cut = {
@@ -185,6 +202,7 @@ export const recordSchema = {
       properties: { name: text, digest: text, skills: { type: 'array', items: skill } },
       required: ['name', 'digest', 'skills'],
     },
+    environment: { type: 'object', properties: { kind: { enum: ['host', 'image'] } }, required: ['kind'] },
     isolation: {
       type: 'object',
       properties: {
@@ -219,6 +237,7 @@ export const recordSchema = {
     'task',
     'agent',
     'treatment',
+    'environment',
     'isolation',
     'outcome',
     'sessions',
@@ -245,4 +264,6 @@ export type Spend = Static<typeof spend>
 export type Usage = Static<typeof usage>
 export type UsageSource = NonNullable<Usage['source']>
 export type Artefact = Static<typeof artefact>
+export type Kept = Pick<TrialRecord, 'artefacts' | 'cuts'>
+export type Frozen = Static<typeof frozen>
 export type Cut = Static<typeof cut>

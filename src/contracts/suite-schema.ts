@@ -30,6 +30,45 @@ const grants = {
   network: { ...texts, items: host, description: 'Hosts that may be reached.' },
 } as const
 
+/** These may stand in a suite, in `defaults`, or on one `tasks` entry, which wins. */
+const taskSettings = {
+  environment: {
+    anyOf: [
+      { type: 'string', enum: ['host', 'image'] },
+      {
+        type: 'object',
+        additionalProperties: false,
+        minProperties: 1,
+        maxProperties: 1,
+        properties: { image: text, dockerfile: text },
+        expected: 'a mapping with either "image" or "dockerfile"',
+      },
+    ],
+    expected: '"host", "image", or a mapping with "image" or "dockerfile"',
+    description: 'Where a task runs. Default: image for a package that describes one, and otherwise host.',
+  },
+  internet: { ...flag, description: 'Whether a task gets the network policy of its task.toml. Default: false.' },
+  answer_file: {
+    type: 'string',
+    pattern: '^(?!(.*/)?\\.\\.(/|$))(?!(.*/)?\\.?$)[^\\u0000]+$',
+    expected: 'the path of a file in the workspace, such as output.md',
+    description: "Where the agent's final text is written if it left no such file. Default: none.",
+  },
+  reward: {
+    anyOf: [
+      text,
+      {
+        type: 'object',
+        minProperties: 1,
+        additionalProperties: { type: 'number', exclusiveMinimum: 0, expected: 'a weight above 0' },
+        expected: 'a mapping with at least one metric',
+      },
+    ],
+    expected: "a metric's name, or weights by name",
+    description: 'What counts as the reward. Default: the metric "reward", or else the only metric.',
+  },
+} as const
+
 const taskEntry = {
   type: 'object',
   additionalProperties: false,
@@ -46,6 +85,7 @@ const taskEntry = {
       expected: 'a count or a list of seeds',
       description: 'Generated profiles: 1 to this number, or those listed.',
     },
+    ...taskSettings,
   },
 } as const
 
@@ -194,6 +234,7 @@ const settings = {
   prices,
   verifier: { type: 'object', additionalProperties: false, properties: grants },
   gate,
+  ...taskSettings,
 } as const
 
 export const suiteSchema = {
@@ -229,11 +270,14 @@ export const configSchema = {
 export type SuiteConfig = Static<typeof suiteSchema>
 export type ProjectConfig = Static<typeof configSchema>
 export type TaskEntry = Static<typeof taskEntry>
+export type TaskSettings = Pick<TaskEntry, keyof typeof taskSettings>
 export type AgentConfig = Static<typeof agent>
 export type TreatmentConfig = Static<typeof treatment>
 
 /** One task under one agent and treatment. */
-export interface TrialOptions extends Pick<SuiteConfig, 'isolation' | 'limits' | 'prices' | 'verifier' | 'retries'> {
+export interface TrialOptions
+  extends Pick<SuiteConfig, 'isolation' | 'limits' | 'prices' | 'verifier' | 'retries'>,
+    TaskSettings {
   task: string | TaskEntry
   agent: AgentConfig & { name?: string }
   treatment?: TreatmentConfig & { name?: string }

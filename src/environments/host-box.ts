@@ -30,6 +30,7 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
     },
     refused: [],
     path: (host) => host,
+    canRead: () => true,
     spawn([file = '', ...args], { env, input, last } = {}) {
       make()
       const launch = {

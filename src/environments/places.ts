@@ -50,3 +50,8 @@ export function isBroad(folder: string, projects: string[]): boolean {
 function usesOurPlugin(folder: string, name: string): boolean {
   return /^vite(st)?\.config\.\w+$/.test(name) && readFileSync(join(folder, name)).includes('vitest-aec')
 }
+
+/** Where a scorer's box has its own HOME, temporary folder and helpers. */
+export const SCORER_FOLDER = '/aec/scorer'
+/** What a scorer sees in a sandbox, and an agent does not. */
+export const SCORER_PLACES: string[] = ['/tests', '/logs', SCORER_FOLDER]

@@ -1,7 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import type { TrialRecord } from '../contracts/record.ts'
+import type { Kept, TrialRecord } from '../contracts/record.ts'
+import { list } from '../files/paths.ts'
 import { writeWhole } from './run-folder.ts'
+
+const UNSCORED_FILE = 'unscored.json'
 
 /** Moves what a trial's folder holds into `attempts/N`, and gives the number of the next attempt. */
 export function shelveAttempt(folder: string, record: TrialRecord | null): number {
@@ -27,9 +30,40 @@ export function shelveVerification(folder: string, record: TrialRecord): number 
   const shelf = join(folder, 'attempts', String(record.attempt))
   mkdirSync(join(shelf, 'logs'), { recursive: true })
   writeWhole(join(shelf, 'attempt.json'), `${JSON.stringify(record)}\n`)
-  const logs = join(folder, 'logs', 'verifier')
-  if (existsSync(logs)) move(logs, join(shelf, 'logs', 'verifier'))
+  for (const { name } of list(join(folder, 'logs')).filter(({ name }) => /^verifier(-\d+)?$/.test(name)))
+    move(join(folder, 'logs', name), join(shelf, 'logs', name))
   return record.attempt + 1
+}
+
+/** Moves the logs of a verifier's run to `logs/verifier-N`, so that `logs/verifier` is always the run that counted. */
+export function setVerifierLogsAside(folder: string, kept: Kept, run: number): Kept {
+  const logs = join(folder, 'logs', 'verifier')
+  if (existsSync(logs)) renameSync(logs, `${logs}-${run}`)
+  const moved = <Item extends { path: string }>(item: Item): Item => ({
+    ...item,
+    path: item.path.replace(/^logs\/verifier(?=\/|$)/, `$&-${run}`),
+  })
+  return { artefacts: kept.artefacts.map(moved), cuts: kept.cuts.map(moved) }
+}
+
+/** Saves the record that an attempt would have if it ended now, when its agent is done and its work is not yet scored. */
+export function writeUnscored(folder: string, record: TrialRecord): void {
+  writeWhole(join(folder, UNSCORED_FILE), `${JSON.stringify(record)}\n`)
+}
+
+/** Makes that the trial's record, if the attempt was cut off before it had another. */
+export function recoverUnscored(folder: string): void {
+  const [unscored, record] = [join(folder, UNSCORED_FILE), join(folder, 'record.json')]
+  if (existsSync(unscored) && !existsSync(record)) renameSync(unscored, record)
+}
+
+export function readUnscored(folder: string): TrialRecord | undefined {
+  const file = join(folder, UNSCORED_FILE)
+  return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined
+}
+
+export function dropUnscored(folder: string): void {
+  rmSync(join(folder, UNSCORED_FILE), { force: true })
 }
 
 /** Merges folders. A file that is shelved already is the attempt's own; the other is from a cut-off verification. */

@@ -6,6 +6,8 @@ const MARK = '[REDACTED]'
 
 /** Removes secret values from text and bytes: as they are, and JSON-, URL-, hex- or base64-encoded. */
 export class Redactor {
+  /** Its values, in the groups in which they were added. `redactorFor` makes it again from these. */
+  readonly secrets: string[][]
   readonly #patterns: RegExp[]
   /** No match is longer than this many bytes. */
   readonly #reach: number
@@ -14,6 +16,7 @@ export class Redactor {
 
   /** It also removes what `base` does. A pattern is slow to compile, so those are shared and not made again. */
   constructor(values: string[], base?: Redactor) {
+    this.secrets = [...(base?.secrets ?? []), values]
     const forms = [...new Set(values.filter(Boolean))].flatMap(formsOf).sort((a, b) => b.text.length - a.text.length)
     const source = [...new Set(forms.map((form) => form.source))].join('|')
     this.#patterns = [...(base ? base.#patterns : []), ...(source ? [new RegExp(source, 'g')] : [])]
@@ -27,6 +30,14 @@ export class Redactor {
     const bytes = asBytes(text)
     const clean = replaceAll(bytes, this.#patterns, () => MARK)
     return clean === bytes ? text : Buffer.from(clean, 'latin1').toString()
+  }
+
+  get isEmpty(): boolean {
+    return this.#patterns.length === 0
+  }
+
+  finds(text: string): boolean {
+    return this.text(text) !== text
   }
 
   /** Plain data with its strings and keys redacted. Its structure and numbers stay as they are. */
@@ -90,6 +101,16 @@ export class Redactor {
       bytes.subarray(end),
     ]
   }
+}
+
+const suiteRedactors = new Map<string, Redactor>()
+
+/** A redactor again, on another thread. The first group is a suite's, and is compiled only once. */
+export function redactorFor([ofSuite = [], ...ofTrial]: string[][]): Redactor {
+  const key = JSON.stringify(ofSuite)
+  const base = suiteRedactors.get(key) ?? new Redactor(ofSuite)
+  suiteRedactors.set(key, base)
+  return ofTrial.length > 0 ? new Redactor(ofTrial.flat(), base) : base
 }
 
 function replaceAll(text: string, patterns: RegExp[], replace: (match: string) => string): string {

@@ -57,7 +57,19 @@ export function writeRecord(run: string, record: TrialRecord): void {
 
 export function readRecord(run: string, id: string): TrialRecord | null {
   const file = join(trialFolder(run, id), 'record.json')
-  return existsSync(file) ? readStored(file, RECORD_SCHEMA, RECORD_SHAPE) : null
+  return existsSync(file) ? withLaterFields(readStored(file, RECORD_SCHEMA, RECORD_SHAPE)) : null
+}
+
+/** Fills in what the first release did not record. It ran every trial on the host, and kept only the reward. */
+function withLaterFields(stored: TrialRecord): TrialRecord {
+  if (stored.environment) return stored
+  const { evaluation, frozen } = stored
+  return {
+    ...stored,
+    environment: { kind: 'host' },
+    evaluation: { ...evaluation, metrics: evaluation.reward === null ? null : { reward: evaluation.reward } },
+    frozen: frozen && { ...frozen, rebuildable: false, answer_file: null },
+  }
 }
 
 /** A trial that a run set out to do. */

@@ -1,48 +1,43 @@
-import { mkdirSync, symlinkSync } from 'node:fs'
-import { dirname, join } from 'node:path'
-import type { Evidence, Log, Output } from '../contracts/context.ts'
-import type { Artefact, Cut } from '../contracts/record.ts'
+import type { Destination, Evidence, Log } from '../contracts/context.ts'
+import type { Kept } from '../contracts/record.ts'
 import type { TrajectoryEntry } from '../contracts/trajectory.ts'
-import { readChunks } from '../files/chunks.ts'
+import { offThread } from '../files/off-thread.ts'
 import { messageOf } from '../input/errors.ts'
+import { KeptFiles } from './kept-files.ts'
 import { LastError } from './last-error.ts'
 import { Redactor } from './redactor.ts'
-import { RetainedFile } from './retained-file.ts'
 
-const MIB = 1024 * 1024
-const MAX_FILE_BYTES = 64 * MIB
-const MAX_TRAJECTORY_BYTES = 512 * MIB
-/** For the output, and again for copied logs. */
-const MAX_KEPT_BYTES = 512 * MIB
-const MAX_KEPT_FILES = 5000
-const MAX_LISTED_CUTS = 100
+const MAX_TRAJECTORY_BYTES = 512 * 1024 * 1024
 const FLUSH_MS = 250
-const TRAJECTORY = 'trajectory.jsonl'
-/** Redaction can make a name too long, or the same as another. That costs the file, and must not void the trial. */
-const NAME_FAULTS = new Set(['EEXIST', 'EISDIR', 'ENOTDIR', 'ENAMETOOLONG'])
-const NO_SECRETS = new Redactor([])
+export const TRAJECTORY = 'trajectory.jsonl'
+
+const copier = offThread<typeof import('./copy-logs.ts')>('evidence/copy-logs.ts')
 
 /** The files of one attempt. Writers are called from stream events, so a failed write is noted and not thrown. */
 export class TrialEvidence implements Evidence {
-  redactor: Redactor
   rootSession: string | null = null
   /** Why the first write that failed did so. */
   failure: string | null = null
   readonly #folder: string
   readonly #observe: (entry: TrajectoryEntry) => void
-  readonly #open = new Map<string, RetainedFile>()
-  readonly #artefacts = new Map<string, Artefact>()
-  readonly #cuts: Cut[] = []
-  readonly #kept = { output: { files: 0, bytes: 0 }, log: { files: 0, bytes: 0 } }
+  readonly #files: KeptFiles
   readonly #errors = new LastError()
-  #unlisted = 0
   #flusher: NodeJS.Timeout | undefined
+  #isTrajectoryFull = false
   #closed = false
 
-  constructor(folder: string, redactor: Redactor, observe: (entry: TrajectoryEntry) => void) {
+  constructor(folder: string, redactor: Redactor, observe: (entry: TrajectoryEntry) => void = () => {}) {
     this.#folder = folder
-    this.redactor = redactor
+    this.#files = new KeptFiles(folder, redactor)
     this.#observe = observe
+  }
+
+  get redactor(): Redactor {
+    return this.#files.redactor
+  }
+
+  get destination(): Destination {
+    return { folder: this.#folder, secrets: this.redactor.secrets }
   }
 
   log(name: string): Log {
@@ -50,7 +45,7 @@ export class TrialEvidence implements Evidence {
     return {
       write: (chunk) => {
         if (name === 'stderr.log') this.#errors.addOutput(chunk)
-        if (chunk.length > 0) this.#guard(() => this.#file(path, MAX_FILE_BYTES).write(chunk))
+        if (chunk.length > 0) this.#guard(() => this.#files.open('log', path).write(chunk))
       },
     }
   }
@@ -64,24 +59,24 @@ export class TrialEvidence implements Evidence {
   }
 
   async keep(name: string, file: string): Promise<void> {
-    this.#copy('log', `logs/${name}`, file, false)
+    if (this.#closed) return
+    try {
+      const { copied } = this.#files
+      const { bytes, ...kept } = await copier.copyLog(
+        this.destination,
+        { ...copied, files: copied.files++ },
+        `logs/${name}`,
+        file,
+      )
+      copied.bytes += bytes
+      this.add(kept)
+    } catch (error) {
+      this.failure ??= messageOf(error)
+    }
   }
 
-  output(name: string, output: Output): boolean {
-    const path = `output/${name}`
-    if (output.kind === 'file') return this.#copy('output', path, output.file, output.executable)
-    if (!this.#admit('output', path)) return false
-    const redacted = this.redactor.text(path)
-    // Under another name, or with another target, it could lead anywhere.
-    if (output.kind === 'link' && (redacted !== path || this.redactor.text(output.target) !== output.target)) {
-      this.cut(redacted, 'not kept: a link that names a secret')
-      return false
-    }
-    return this.#create(redacted, () => {
-      const place = join(this.#folder, redacted)
-      mkdirSync(output.kind === 'folder' ? place : dirname(place), { recursive: true })
-      if (output.kind === 'link') symlinkSync(output.target, place)
-    })
+  add(kept: Kept): void {
+    this.#files.add(kept)
   }
 
   settledLength(text: string): number {
@@ -93,11 +88,13 @@ export class TrialEvidence implements Evidence {
     if (entry.role === 'error') this.#errors.addLine(entry.content)
     this.#observe(entry)
     this.#guard(() => {
-      const file = this.#file(TRAJECTORY, Number.POSITIVE_INFINITY, true)
+      const file = this.#files.open('trajectory', TRAJECTORY, true)
       const line = `${this.redactor.line(entry)}\n`
       if (file.offered + line.length <= MAX_TRAJECTORY_BYTES) file.write(line)
-      else if (!this.#cuts.some((cut) => cut.path === TRAJECTORY))
+      else if (!this.#isTrajectoryFull) {
+        this.#isTrajectoryFull = true
         this.cut(TRAJECTORY, 'lines past 512 MiB are left out')
+      }
       // Soon on disk, for the live view and for a trial that is killed.
       this.#flusher ??= setTimeout(() => {
         this.#flusher = undefined
@@ -107,7 +104,7 @@ export class TrialEvidence implements Evidence {
   }
 
   addSecret(value: string): void {
-    this.redactor = new Redactor([value], this.redactor)
+    this.#files.redactor = new Redactor([value], this.redactor)
   }
 
   redactPieces(texts: string[]): string[] {
@@ -115,80 +112,14 @@ export class TrialEvidence implements Evidence {
   }
 
   cut(path: string, reason: string): void {
-    if (this.#cuts.length < MAX_LISTED_CUTS) this.#cuts.push({ path, reason })
-    else this.#unlisted++
+    this.#files.cut(path, reason)
   }
 
-  close(): { artefacts: Artefact[]; cuts: Cut[] } {
+  close(): Kept {
     clearTimeout(this.#flusher)
-    for (const [path, file] of this.#open) {
-      this.#guard(() => this.#finish(path === TRAJECTORY ? 'trajectory' : 'log', path, file))
-    }
+    for (const path of this.#files.openPaths) this.#guard(() => this.#files.finish(path))
     this.#closed = true
-    if (this.#unlisted > 0) this.#cuts.push({ path: '…', reason: `${this.#unlisted} more cuts are not listed` })
-    return { artefacts: [...this.#artefacts.values()], cuts: this.#cuts }
-  }
-
-  #file(path: string, limit: number, redacted = false): RetainedFile {
-    let file = this.#open.get(path)
-    if (!file) {
-      file = new RetainedFile(join(this.#folder, path), limit, () => (redacted ? NO_SECRETS : this.redactor))
-      this.#open.set(path, file)
-    }
-    return file
-  }
-
-  /** False if the file could not be kept whole. */
-  #copy(role: 'output' | 'log', name: string, source: string, executable: boolean): boolean {
-    const path = this.redactor.text(name)
-    if (!this.#admit(role, path)) return false
-    const file = new RetainedFile(
-      join(this.#folder, path),
-      MAX_FILE_BYTES,
-      () => this.redactor,
-      executable ? 0o755 : 0o644,
-    )
-    const open = (): boolean => this.#create(path, () => file.flush(false))
-    try {
-      for (const chunk of readChunks(source)) {
-        if (file.offered === 0 && !open()) return false
-        this.#guard(() => file.write(chunk))
-        if (file.offered > file.limit) break
-      }
-    } catch (error) {
-      this.cut(path, `could not be read: ${messageOf(error)}`)
-      if (file.offered === 0) return false
-    }
-    if (file.offered === 0 && !open()) return false
-    this.#kept[role].bytes += file.offered
-    this.#guard(() => this.#finish(role, path, file))
-    return file.offered <= file.limit
-  }
-
-  #create(path: string, create: () => void): boolean {
-    let created = false
-    this.#guard(() => {
-      try {
-        create()
-        created = true
-      } catch (error) {
-        if (!NAME_FAULTS.has((error as NodeJS.ErrnoException).code ?? '')) throw error
-        this.cut(path, 'not kept: its name is taken or too long')
-      }
-    })
-    return created
-  }
-
-  #admit(role: 'output' | 'log', path: string): boolean {
-    const kept = this.#kept[role]
-    if (kept.files++ < MAX_KEPT_FILES && kept.bytes < MAX_KEPT_BYTES) return true
-    this.cut(path, `not kept: past ${MAX_KEPT_FILES} files or ${MAX_KEPT_BYTES / MIB} MiB`)
-    return false
-  }
-
-  #finish(role: Artefact['role'], path: string, file: RetainedFile): void {
-    this.#artefacts.set(path, { role, path, ...file.close() })
-    if (file.offered > file.limit) this.cut(path, `only the first ${file.limit / MIB} MiB are kept`)
+    return this.#files.take()
   }
 
   #guard(write: () => void): void {

@@ -22,7 +22,7 @@ export function* readChunks(file: string | Buffer): Generator<Buffer> {
 }
 
 /** Copies a file to a new one, and gives each chunk as it goes. */
-export function* copyChunks(file: string, target: string, mode: number): Generator<Buffer> {
+export function* copyChunks(file: string | Buffer, target: string | Buffer, mode: number): Generator<Buffer> {
   const descriptor = openSync(target, 'wx', mode)
   try {
     for (const chunk of readChunks(file)) {
@@ -35,7 +35,7 @@ export function* copyChunks(file: string, target: string, mode: number): Generat
 }
 
 /** Node's own copy truncates its target, and ext4 then sends each file to the disk at once. */
-export function copyFile(file: string, target: string, mode: number): void {
+export function copyFile(file: string | Buffer, target: string | Buffer, mode: number): void {
   for (const _chunk of copyChunks(file, target, mode));
 }
 

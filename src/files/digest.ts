@@ -2,9 +2,10 @@ import { createHash, hash } from 'node:crypto'
 import { readlinkSync, realpathSync, statSync } from 'node:fs'
 import { canonicalJson } from '../input/json.ts'
 import { readChunks } from './chunks.ts'
+import { type Hashes, hashBothWays } from './line-ends.ts'
 import { type Entry, walk } from './walk.ts'
 
-const LITTER = new Set(['.git', '.aec', '.DS_Store', 'Thumbs.db', '__pycache__', '.pytest_cache'])
+export const LITTER: Set<string> = new Set(['.git', '.aec', '.DS_Store', 'Thumbs.db', '__pycache__', '.pytest_cache'])
 
 /** True for what tools and file managers leave behind, which is never part of a task, a skill or an agent. */
 export function isLitter({ dirent }: Entry): boolean {
@@ -15,7 +16,7 @@ export function digestOf(value: unknown): string {
   return hash('sha256', canonicalJson(value))
 }
 
-export function digestFile(file: string): string {
+export function digestFile(file: string | Buffer): string {
   const sum = createHash('sha256')
   for (const chunk of readChunks(file)) sum.update(chunk)
   return sum.digest('hex')
@@ -31,23 +32,31 @@ export function withMode(sha256: string, executable: boolean): string {
   return executable ? `${sha256}+x` : sha256
 }
 
-/** The digest of a file's or a folder's contents, wherever it lies. `onFile` is told each file's own. */
-export function digestPath(
+/** The digest of a file's or a folder's contents, wherever it lies. */
+export function digestPath(path: string): string {
+  return digestBothWays(path).exact
+}
+
+/** That digest, and the one in a checkout with LF line ends. `onFile` is told each file's exact one. */
+export function digestBothWays(
   path: string,
   skip?: (entry: Entry) => boolean,
   onFile?: (file: string, digest: string) => void,
-): string {
+): Hashes {
   const real = realpathSync(path)
-  const digest = (file: string): string => {
-    const own = withMode(digestFile(file), isExecutable(file))
-    onFile?.(file, own)
-    return own
+  const digest = (file: string): Hashes => {
+    const [{ exact, withLf }, executable] = [hashBothWays(file), isExecutable(file)]
+    onFile?.(file, withMode(exact, executable))
+    return { exact: withMode(exact, executable), withLf: withMode(withLf, executable) }
   }
   if (!statSync(real).isDirectory()) return digest(real)
-  const sum = createHash('sha256')
+  const [exact, withLf] = [createHash('sha256'), createHash('sha256')]
   for (const { path, file, dirent } of walk(real, (entry) => isLitter(entry) || (skip?.(entry) ?? false))) {
-    if (dirent.isFile()) sum.update(`${path}\0${digest(file)}\0`)
-    else if (dirent.isSymbolicLink()) sum.update(`${path}\0>${readlinkSync(file)}\0`)
+    const link = dirent.isSymbolicLink() && `>${readlinkSync(file)}`
+    const own = link ? { exact: link, withLf: link } : dirent.isFile() && digest(file)
+    if (!own) continue
+    exact.update(`${path}\0${own.exact}\0`)
+    withLf.update(`${path}\0${own.withLf}\0`)
   }
-  return sum.digest('hex')
+  return { exact: exact.digest('hex'), withLf: withLf.digest('hex') }
 }

@@ -6,12 +6,12 @@ export const NOTHING_INSTALLED: Installation = { command: [], version: null, pro
 /** Runs the task's reference solution or competent policy. */
 export const oracle: Harness = {
   free: true,
+  runsSolution: true,
   stateless: true,
   preflight: async () => NOTHING_INSTALLED,
   act: (agent, session, box, context) => {
-    const { reference, id } = context.trial.cell.task
-    if (!reference) throw new InvalidTrial('no_solution', `${id} has no solution for the oracle to run`)
-    return reference.act(agent, session, box, context)
+    if (!session.solution) throw new InvalidTrial('no_solution', 'the task has no solution for the oracle to run')
+    return session.solution.act(agent, session, box, context)
   },
 }
 

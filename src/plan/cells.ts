@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import type { IsolationMode } from '../contracts/isolation.ts'
-import type { Agent, Cell, Grants, Limits, Treatment } from '../contracts/plan.ts'
+import type { Agent, Cell, Grants, Limits, TaskSetup, Treatment } from '../contracts/plan.ts'
 import type { Task } from '../contracts/task.ts'
 import { digestOf } from '../files/digest.ts'
 import { digestAgent } from './agent-digest.ts'
@@ -8,12 +8,11 @@ import type { Arm } from './agents.ts'
 import { digestContents } from './contents.ts'
 import { resolveLimits } from './limits.ts'
 import type { SuitePlanning } from './planning.ts'
-import type { PlannedTask } from './tasks.ts'
 import { planTreatments } from './treatments.ts'
 
 /** Each task under each arm, with the digests that say whether an earlier result still stands. */
 export async function planCells(
-  tasks: PlannedTask[],
+  tasks: TaskSetup[],
   arms: Arm[],
   verifier: Grants,
   mode: IsolationMode | undefined,
@@ -29,18 +28,34 @@ export async function planCells(
   }
   const mounts = await planning.check(['verifier'], () => digestContents(verifier.mounts, planning))
   const granted = Object.entries(planning.declaration.config.verifier ?? {}).filter(([, list]) => list.length > 0)
-  const grants = digestOf([Object.fromEntries(granted), mounts?.map(({ digest }) => digest)])
+  const grantsWith = (way: 'digest' | 'withLf'): string =>
+    digestOf([Object.fromEntries(granted), mounts?.map((mount) => mount[way])])
+  const [grants, exactGrants] = [grantsWith('withLf'), grantsWith('digest')]
 
-  return tasks.flatMap(({ task, check, place }, index) => {
+  return tasks.flatMap((setup, index) => {
+    const { task, scorers, reward } = setup
     const { limits, limitsDigest } = limitsOf(task, planning)
-    const verifierDigest = hash('sha256', task.verifierDigest + grants)
+    const rule = reward === null ? '' : digestOf(reward)
+    const verifierDigest = hash('sha256', scorers.map(({ digest }) => digest).join() + grants + rule)
+    const earlierDigests = earlierDigestsOf(setup, [...new Set([exactGrants, grants])])
     return [...agents].map(([arm, agent]) => {
       const treatment = treatments.get(arm)?.[index] as Treatment
-      const solution = agent.harness === 'oracle' ? task.solutionDigest : ''
+      const solution = arm.harness.runsSolution ? task.solution?.digest : ''
       const digest = hash('sha256', [task.digest, agent.digest, treatment.digest, limitsDigest, mode, solution].join())
-      return { task, agent, harness: arm.harness, treatment, limits, check, digest, verifierDigest, place }
+      return { ...setup, agent, harness: arm.harness, treatment, limits, digest, verifierDigest, earlierDigests }
     })
   })
+}
+
+/** Adds the verifier's grants, which version 1 took as they were on the disk, to a task's earlier digests. */
+function earlierDigestsOf({ task, scorers, earlierDigests }: TaskSetup, grants: string[]): TaskSetup['earlierDigests'] {
+  if (!earlierDigests && grants.length === 1) return undefined
+  const own =
+    earlierDigests ?? scorers.map(({ digest }) => ({ version: 1, digest: task.digest, verifier_digest: digest }))
+  const whole = own.flatMap((one) =>
+    grants.map((granted) => ({ ...one, verifier_digest: hash('sha256', one.verifier_digest + granted) })),
+  )
+  return whole.length > 0 ? [...new Map(whole.map((one) => [JSON.stringify(one), one])).values()] : undefined
 }
 
 /** Prices count only under a cost limit, where they decide when a trial stops. */

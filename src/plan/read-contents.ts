@@ -4,7 +4,7 @@ import type { Pin } from '../contracts/plan.ts'
 import { isRuntime } from '../environments/installation/runtime.ts'
 import { isBroad } from '../environments/places.ts'
 import { BUILD_CACHES, isTaskOrRun } from '../environments/view/secrets.ts'
-import { digestPath } from '../files/digest.ts'
+import { digestBothWays } from '../files/digest.ts'
 import { allows, ancestors, trace } from '../files/paths.ts'
 import { pin } from '../files/pins.ts'
 import type { Entry } from '../files/walk.ts'
@@ -16,6 +16,8 @@ const MAX_PINS = 5000
 
 export interface Contents {
   digest: string
+  /** The digest in a checkout with LF line ends. */
+  withLf: string
   pins: Pin[]
 }
 
@@ -44,10 +46,10 @@ export function readContents(path: string, { kind, hidden, projects }: Reading):
   // People go on working in their project during a run, and may well send its output there.
   const isPinned = !isFolder || !isBroad(real, projects)
   const pins: Pin[] = []
-  const digest = digestPath(path, isLeftOut, (file, digest) => {
+  const { exact, withLf } = digestBothWays(path, isLeftOut, (file, digest) => {
     if (isPinned && pins.length < MAX_PINS) pins.push(pin(file, digest))
   })
-  return { digest, pins }
+  return { digest: exact, withLf, pins }
 }
 
 /** The lock file of the packages that a script can import. */

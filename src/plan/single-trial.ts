@@ -4,6 +4,18 @@ import type { TrialOptions } from '../contracts/suite-schema.ts'
 import { ConfigError } from '../input/errors.ts'
 import { planSuites, trialsOf } from './index.ts'
 
+const TRIAL_KEYS = [
+  'isolation',
+  'limits',
+  'prices',
+  'verifier',
+  'retries',
+  'environment',
+  'internet',
+  'answer_file',
+  'reward',
+]
+
 /** Plans one trial as a suite of its own. Of the project's defaults it takes only the keys that a trial has. */
 export async function planSingleTrial(
   project: Project,
@@ -23,8 +35,9 @@ export async function planSingleTrial(
     agents: { [agentName]: agent },
     treatments: { [treatmentName]: treatment },
   }
-  const { isolation, limits, prices, verifier, retries } = project.config.defaults ?? {}
-  const defaults = JSON.parse(JSON.stringify({ isolation, limits, prices, verifier, retries }))
+  const defaults = Object.fromEntries(
+    Object.entries(project.config.defaults ?? {}).filter(([key]) => TRIAL_KEYS.includes(key)),
+  )
   const suites = await planSuites({ ...project, config: { defaults, prices: project.config.prices } }, [
     { value, folder, file },
   ])

@@ -28,8 +28,8 @@ export async function planSuite(
   if (baseline) planning.dependencies.add(baseline)
   checkNames(planning)
   const choosing = planning.check(['isolation'], () => chooseIsolation([config.isolation ?? 'sandbox'].flat()))
-  const tasks = await planTasks(planning)
   const verifier = planGrants(config.verifier ?? {}, ['verifier'], folderOf('verifier'), planning)
+  const tasks = await planTasks(verifier, planning)
   const arms: Arm[] = []
   for (const [agent, declared] of Object.entries(config.agents ?? {})) {
     arms.push(...(await planArms(agent, declared, planning)))

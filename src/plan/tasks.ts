@@ -1,35 +1,31 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Place } from '../contracts/faults.ts'
+import type { Grants, TaskSetup } from '../contracts/plan.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
-import type { Task } from '../contracts/task.ts'
 import { absolute } from '../files/absolute.ts'
 import { isWithin } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
-import { loadArtefactTask } from '../tasks/artefact-task.ts'
-import { isPackage } from '../tasks/package.ts'
+import { isPackage } from '../tasks/package/folder.ts'
+import { listSome } from '../text/format.ts'
+import { packageParts } from './package-parts.ts'
 import { baseOf, matchPaths, shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
+import type { TaskParts } from './task-settings.ts'
 
 /** A task's id is one folder name in a run. */
 const MAX_ID_BYTES = 200
 
-export interface PlannedTask {
-  task: Task
-  check: boolean
-  place: Place
-}
-
 /** A suite's tasks, by id. */
-export async function planTasks(planning: SuitePlanning): Promise<PlannedTask[]> {
+export async function planTasks(verifier: Grants, planning: SuitePlanning): Promise<TaskSetup[]> {
   const { config, locate } = planning.declaration
-  const planned = new Map<string, PlannedTask>()
+  const planned = new Map<string, TaskSetup>()
   for (const [index, item] of config.tasks.entries()) {
     if (!item) continue
     const path = ['tasks', index]
     const entry: TaskEntry = typeof item === 'string' ? { path: item } : item
     const place = locate(path)
-    for (const task of (await planning.check(path, () => loadEntry(entry, index, planning))) ?? []) {
+    for (const parts of (await planning.check(path, () => loadEntry(entry, index, verifier, planning))) ?? []) {
+      const { task } = parts
       // Some file systems would give two ids that differ only in case the same folder.
       const key = task.id.toLowerCase()
       const other = planned.get(key)
@@ -39,21 +35,33 @@ export async function planTasks(planning: SuitePlanning): Promise<PlannedTask[]>
       }
       if (Buffer.byteLength(task.id) > MAX_ID_BYTES)
         planning.fault(path, `the id "${task.id}" is over ${MAX_ID_BYTES} bytes long`)
-      planned.set(key, { task, place, check: entry.check ?? other?.check ?? true })
+      planned.set(key, { ...parts, place, check: entry.check ?? other?.check ?? true })
       for (const file of task.files) planning.hidden.add(file)
       for (const file of [...task.files, ...(task.linked ?? [])]) planning.dependencies.add(file)
     }
   }
+  noteRefusals([...planned.values()], planning)
   return [...planned.values()].sort((a, b) => (a.task.id < b.task.id ? -1 : 1))
 }
 
-async function loadEntry(entry: TaskEntry, index: number, planning: SuitePlanning): Promise<Task[]> {
+/** One line for each reason, however many tasks share it. */
+function noteRefusals(setups: TaskSetup[], planning: SuitePlanning): void {
+  const ids = new Map<string, string[]>()
+  for (const { task, refusal } of setups) if (refusal && !ids.get(refusal)?.push(task.id)) ids.set(refusal, [task.id])
+  for (const [refusal, refused] of ids) planning.notices.add(`not run: ${listSome(refused)}: ${refusal}.`)
+}
+
+async function loadEntry(
+  entry: TaskEntry,
+  index: number,
+  verifier: Grants,
+  planning: SuitePlanning,
+): Promise<TaskParts[]> {
   const folder = planning.declaration.folderOf('tasks')
   if (entry.path === undefined) {
     const { world } = entry
     if (world === undefined) throw new ConfigError('a task needs a "path" or a "world"')
-    const { loadWorldTasks } = await import('../worlds/index.ts')
-    return loadWorldTasks({ ...entry, world }, folder)
+    return (await import('./world-parts.ts')).worldParts({ ...entry, world }, planning)
   }
   if (entry.world ?? entry.profile ?? entry.seeds)
     throw new ConfigError('"path" does not go with "world", "profile" or "seeds"')
@@ -64,14 +72,10 @@ async function loadEntry(entry: TaskEntry, index: number, planning: SuitePlannin
   const packages = new Set(matches.flatMap((match) => findPackages(match.replace(/\/task\.toml$/, ''), [])))
   if (packages.size === 0)
     throw new ConfigError(`"${entry.path}" holds no task package: none of its folders has a task.toml`)
-  const tasks: Task[] = []
-  for (const found of packages) {
-    const task = await planning.check(['tasks', index], () =>
-      planning.shared.once(`task ${found}`, () => loadArtefactTask(found)),
-    )
-    if (task) tasks.push(task)
-  }
-  return tasks
+  const planned = [...packages].map((found) =>
+    planning.check(['tasks', index], () => packageParts(found, entry, verifier, planning)),
+  )
+  return (await Promise.all(planned)).filter((parts) => parts !== undefined)
 }
 
 function findPackages(folder: string, above: string[]): string[] {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import type { Skill, Treatment } from '../contracts/plan.ts'
+import type { Skill, TaskSetup, Treatment } from '../contracts/plan.ts'
 import type { TreatmentConfig } from '../contracts/suite-schema.ts'
 import type { Task } from '../contracts/task.ts'
 import { digestOf } from '../files/digest.ts'
@@ -11,12 +11,11 @@ import { shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 import { privatePaths } from './private-files.ts'
 import { isOutside } from './skill-references.ts'
-import type { PlannedTask } from './tasks.ts'
 import { checkTogether, planSkill, skillFolders } from './treatment-skills.ts'
 import { pathOf, TASK, variesByTask } from './withheld.ts'
 
 /** An arm's treatment as it applies to each task. Unless it names `{task}`, that is the same one for all. */
-export async function planTreatments(arm: Arm, tasks: PlannedTask[], planning: SuitePlanning): Promise<Treatment[]> {
+export async function planTreatments(arm: Arm, tasks: TaskSetup[], planning: SuitePlanning): Promise<Treatment[]> {
   // Noted before any treatment's files join the hidden paths.
   privatePaths(planning)
   const declared = planning.treatments[arm.treatment] ?? {}

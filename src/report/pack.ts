@@ -11,7 +11,12 @@ import { look } from '../files/paths.ts'
 import { PACK_CALLBACK, PACK_FILE, type PackHeader } from './page-data.ts'
 
 const KIB = 1024
-const FILE_BYTES: Record<Artefact['role'], number> = { trajectory: 8192 * KIB, output: 256 * KIB, log: 32 * KIB }
+const FILE_BYTES: Record<Artefact['role'], number> = {
+  trajectory: 8192 * KIB,
+  output: 256 * KIB,
+  log: 32 * KIB,
+  work: 0,
+}
 /** For all the files but the trajectory. */
 const OTHER_BYTES = 1024 * KIB
 const MAX_FILES = 100
@@ -29,7 +34,10 @@ export async function writePack(run: string, record: TrialRecord): Promise<void>
   const header: PackHeader = { record, files: [] }
   const parts: Buffer[] = []
   let room = OTHER_BYTES
-  for (const { role, path, bytes } of record.artefacts.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_FILES)) {
+  for (const { role, path, bytes } of record.artefacts
+    .filter(({ role }) => role !== 'work')
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MAX_FILES)) {
     const share = path === `logs/${CHART_LOG}` ? room : Math.min(FILE_BYTES[role], room)
     const part = readPart(join(folder, path), 0, Math.min(bytes, role === 'trajectory' ? FILE_BYTES[role] : share))
     if (role !== 'trajectory') room -= part.length

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Executor, Link } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
-import { shelveAttempt, shelveVerification } from '../evidence/attempts.ts'
+import { dropUnscored, shelveAttempt, shelveVerification } from '../evidence/attempts.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { blankRecord, invalid } from '../trial/record.ts'
@@ -59,6 +59,7 @@ async function runAgent(
   const refused = refusal()
   const record = refused ? blankRecord(job, invalid(refused)) : ((await executor.run(job, link)) as TrialRecord)
   writeRecord(run, record)
+  dropUnscored(folder)
   return record
 }
 
@@ -67,6 +68,7 @@ async function verifyAgain(
   previous: TrialRecord,
   { run, runId, executor, link }: RunContext,
 ): Promise<TrialRecord | null> {
+  if (!previous.frozen?.rebuildable) return null
   const folder = trialFolder(run, trial.id)
   const record = await executor.run(
     { runId, trial, folder, attempt: shelveVerification(folder, previous), previous },

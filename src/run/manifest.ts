@@ -7,6 +7,7 @@ import { MANIFEST_SCHEMA, type RunManifest, type Shard, type SuiteManifest } fro
 import type { Suite } from '../contracts/plan.ts'
 import { digestOf } from '../files/digest.ts'
 import { version } from '../input/own-package.ts'
+import { DIGEST_VERSION } from '../plan/task-settings.ts'
 import { redactorOf } from '../trial/attempt.ts'
 
 export function newManifest(runId: string, shard: Shard | null, versions: Record<string, string>): RunManifest {
@@ -46,14 +47,16 @@ export function describeSuite(suite: Suite, root: string): SuiteManifest {
       treatment_digest: digestOf([...new Set(rows.map((row) => row[arm]?.treatment.digest))]),
     })),
     tasks: rows.flatMap((row) =>
-      row.slice(0, 1).map(({ task, verifierDigest }) => ({
+      row.slice(0, 1).map(({ task, verifierDigest, earlierDigests }) => ({
         id: task.id,
         kind: task.kind,
         digest: task.digest,
         verifier_digest: verifierDigest,
         trial_digests: row.map((cell) => cell.digest),
+        earlier_digests: earlierDigests,
       })),
     ),
+    digest_version: DIGEST_VERSION,
     selection: [],
     skipped: [],
     gate: structuredClone(suite.gate),

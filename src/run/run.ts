@@ -3,8 +3,10 @@ import type { Server } from 'node:net'
 import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { GateSummary } from '../contracts/summary.ts'
+import { dropIdleCopies } from '../environments/host/copies.ts'
 import { holdsRun } from '../evidence/recognise-run.ts'
 import { readManifest, writeManifest } from '../evidence/run-folder.ts'
+
 import { earlyStopOf } from '../gate/early-stop.ts'
 import { judgeGate } from '../gate/judge.ts'
 import { termsOf } from '../gate/terms.ts'
@@ -150,6 +152,7 @@ export class Run {
     await this.scheduler.idle()
     await Promise.allSettled(this.#submissions)
     clearTimeout(this.#saving)
+    dropIdleCopies()
     const { failure } = this.scheduler
     try {
       await this.#queue?.close()

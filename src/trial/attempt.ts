@@ -1,10 +1,11 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../contracts/context.ts'
+import type { Environment } from '../contracts/environment.ts'
 import type { Job, Link } from '../contracts/executor.ts'
 import type { SessionEnd } from '../contracts/harness.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
-import type { Frozen } from '../contracts/task.ts'
+import type { Frozen, Kept } from '../contracts/record.ts'
 import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { Redactor } from '../evidence/redactor.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
@@ -21,45 +22,84 @@ export function redactorOf(suite: Suite): Redactor {
   return redactor
 }
 
-/** One attempt at a trial: the context that its parts share, and the facts that they have established so far. */
-export class Attempt implements Context {
+/** One attempt at a trial: what its parts share, and the facts that they have established so far. */
+export class Attempt {
   readonly job: Job
   readonly trial: Trial
-  readonly prices: Context['prices']
+  /** Where its evidence goes. */
+  readonly folder: string
   readonly scratch: string = join(scratchRoot(), `a${(serial++).toString(36)}`)
   readonly signal: AbortSignal
   readonly meter: TrialMeter
+  /** The agent's. Each run of the scorers has evidence of its own. */
   readonly evidence: TrialEvidence
   readonly skills: SkillWatch
   readonly inbox: Interventions
+  /** All that a task, a harness or the gateway is given. */
+  readonly context: Context
 
   readonly startedAt: Date = new Date()
   readonly ends: SessionEnd[] = []
   readonly refused = new Set<string>()
   termination: string | null = null
   /** Set once the agent's part has ended in a way that can be scored. */
-  frozen: Frozen | null = null
+  frozen: Frozen | null
   verifierSeconds: number | null = null
+  /** What the evidence that has been closed holds. */
+  kept: Kept = { artefacts: [], cuts: [] }
+  /** Why the first write of evidence that failed did so. */
+  writeFailure: string | null = null
+  #environment: Environment | null = null
 
   constructor(job: Job, link: Link) {
+    const { trial } = job
     this.job = job
-    this.trial = job.trial
-    this.prices = job.trial.suite.config.prices
+    this.trial = trial
+    this.folder = job.evidence ?? job.folder
     this.signal = link.signal
+    this.frozen = job.previous?.frozen ?? null
     mkdirSync(this.scratch)
-    this.skills = new SkillWatch(job.trial.cell.treatment.skills)
-    this.evidence = new TrialEvidence(job.evidence ?? job.folder, redactorOf(job.trial.suite), this.skills.observe)
-    this.meter = new TrialMeter(job.trial.cell.limits, link)
+    this.skills = new SkillWatch(trial.cell.treatment.skills)
+    this.evidence = new TrialEvidence(this.folder, redactorOf(trial.suite), this.skills.observe)
+    this.meter = new TrialMeter(trial.cell.limits, link)
     this.inbox = new Interventions(job.previous ? null : this.evidence)
+    const { scratch, signal, meter, evidence, inbox } = this
+    this.context = { scratch, signal, meter, evidence, inbox, prices: trial.suite.config.prices }
     link.attach?.({
-      state: async () => ({ usage: this.meter.usage, listening: this.inbox.listening }),
-      intervene: async (intervention) => this.inbox.take(intervention),
+      state: async () => ({ usage: meter.usage, listening: inbox.listening }),
+      intervene: async (intervention) => inbox.take(intervention),
     })
   }
 
+  /** The host folders that hold all that its programs wrote. */
+  get folders(): [string, ...string[]] {
+    return [this.scratch, ...(this.#environment?.folders ?? [])]
+  }
+
+  async openEnvironment(): Promise<Environment> {
+    const { suite, cell } = this.trial
+    this.#environment = await cell.environment.open({
+      isolation: suite.isolation,
+      scratch: this.scratch,
+      hidden: suite.hidden,
+      scorerMounts: suite.verifier.mounts,
+      agentGrants: { mounts: cell.agent.mounts, programs: cell.agent.installation.programs, bounds: cell.agent.bounds },
+    })
+    return this.#environment
+  }
+
+  /** Finishes the files of some evidence, and adds them to `kept`. Closing it again adds nothing. */
+  closeEvidence(evidence: TrialEvidence): void {
+    const { artefacts, cuts } = evidence.close()
+    this.kept = { artefacts: [...this.kept.artefacts, ...artefacts], cuts: [...this.kept.cuts, ...cuts] }
+    this.writeFailure ??= evidence.failure
+  }
+
   close(): void {
+    this.evidence.close()
     this.inbox.close()
     this.meter.close()
+    this.#environment?.close()
     removeSoon(this.scratch)
   }
 }

@@ -8,17 +8,19 @@ import type { Attempt } from './attempt.ts'
 const MAX_REFUSED = 100
 
 export function invalid({ code, message }: InvalidTrial): Evaluation {
-  return { valid: false, reward: null, invalid_reason: { code, message }, output_fault: null, details: null }
+  return {
+    valid: false,
+    reward: null,
+    metrics: null,
+    invalid_reason: { code, message },
+    output_fault: null,
+    details: null,
+  }
 }
 
 /** An attempt's record, redacted. */
-export function recordOf(
-  attempt: Attempt,
-  evaluation: Evaluation,
-  kept: Pick<TrialRecord, 'artefacts' | 'cuts'>,
-): TrialRecord {
-  const { job, evidence } = attempt
-  const frozen = evidence.failure ? null : attempt.frozen
+export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord {
+  const { job, evidence, frozen, kept } = attempt
   const blank = blankRecord(job, evaluation)
   const acted = job.previous ?? { ...blank, ...agentFacts(attempt, blank), artefacts: [], cuts: [] }
   const isAgents = ({ path }: { path: string }): boolean => !path.startsWith('logs/verifier')
@@ -36,7 +38,7 @@ export function recordOf(
     evaluation,
     timing: { ...acted.timing, ended_at: blank.timing.ended_at, verifier_seconds: attempt.verifierSeconds },
     artefacts: [...acted.artefacts.filter(isAgents), ...kept.artefacts],
-    frozen: frozen && { digest: frozen.digest, deleted: frozen.deleted },
+    frozen,
     cuts: [...acted.cuts.filter(isAgents), ...kept.cuts],
   }
   return redact(record, evidence.redactor)
@@ -56,7 +58,7 @@ function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
       redactor.fields(session, ['id', 'parent_session_id', 'parent_tool_call_id', 'end']),
     ),
     evaluation: {
-      ...redactor.fields(evaluation, ['output_fault', 'details']),
+      ...redactor.fields(evaluation, ['output_fault', 'details', 'metrics']),
       invalid_reason: invalid_reason && redactor.fields(invalid_reason, ['message']),
     },
     cuts: cuts.map((cut) => redactor.fields(cut, ['path', 'reason'])),
@@ -92,6 +94,7 @@ export function blankRecord(
       digest: treatment.digest,
       skills: treatment.skills.map(({ name, digest }) => ({ name, digest, read: null })),
     },
+    environment: { kind: trial.cell.environment.kind },
     isolation: { mode: trial.suite.isolation.mode, benchmark_valid: false, intervened: false, refused_connections: [] },
     outcome: {
       task_termination: null,

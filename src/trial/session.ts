@@ -2,40 +2,45 @@ import { chmodSync, lstatSync, mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { SessionEnd } from '../contracts/harness.ts'
 import type { Bind } from '../contracts/isolation.ts'
-import type { Scene } from '../contracts/task.ts'
+import type { Scene, TaskContext } from '../contracts/task.ts'
 import { hostSecrets } from '../environments/host-secrets.ts'
 import { changeIn } from '../files/pins.ts'
 import type { ModelRoute } from '../gateway/index.ts'
 import type { Attempt } from './attempt.ts'
 
 /** Starts the agent once, on a scene and with its treatment. When this returns, none of its processes is left. */
-export async function runSession(attempt: Attempt, scene: Scene, route: ModelRoute | null): Promise<SessionEnd> {
-  const { suite, cell } = attempt.trial
-  const { agent, harness, treatment } = cell
+export async function runSession(
+  attempt: Attempt,
+  context: TaskContext,
+  scene: Scene,
+  route: ModelRoute | null,
+): Promise<SessionEnd> {
+  const { cell } = attempt.trial
+  const { agent, harness, treatment, task } = cell
+  const { environment } = context
   const earlierChange = await changeIn(agent.pins)
   if (earlierChange) throw earlierChange
   const number = attempt.ends.length + 1
   const scratch = attempt.scratch
   const skillsBind: Bind = { host: join(scratch, `skills${number}`), at: '/aec/skills', writable: true }
   const state: Bind = { host: join(scratch, `state${number}`), at: '/state', writable: true }
-  const skillsAt = suite.isolation.mapsPaths ? (skillsBind.at as string) : skillsBind.host
+  const skillsAt = environment.pathOf(skillsBind)
   const installed = await attempt.skills.install([...scene.skills, ...treatment.skills], skillsBind.host, skillsAt)
   const { skills } = installed
   if (!harness.stateless) mkdirSync(state.host)
   // An agent that closed its workspace must not void the trial by keeping its next session from starting.
   if (number > 1 && lstatSync(scene.workspace.host).isDirectory()) chmodSync(scene.workspace.host, 0o755)
 
-  const box = await suite.isolation.open({
-    scratch,
-    binds: [scene.workspace, skillsBind, ...(harness.stateless ? [] : [state]), ...scene.binds],
-    cwd: scene.workspace.host,
+  const solution = harness.runsSolution ? await task.solution?.prepare(context) : undefined
+  const box = await environment.openBox('agent', {
+    binds: [skillsBind, ...(harness.stateless ? [] : [state]), ...scene.binds, ...(solution?.binds ?? [])],
     programs: [...agent.installation.programs, ...scene.programs],
     bounds: agent.bounds,
     mounts: agent.mounts,
-    hidden: suite.hidden,
     network: route?.network ?? agent.network,
     env: {
       ...scene.env,
+      ...solution?.env,
       ...agent.env,
       ...hostSecrets(agent.secrets),
       ...route?.env,
@@ -44,7 +49,7 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
       ...(agent.model && { AEC_MODEL: route?.access.id ?? agent.model }),
       ...installed.env,
     },
-    path: scene.path,
+    path: [...(solution?.path ?? []), ...scene.path],
   })
   const session = {
     id: `session-${number}`,
@@ -57,9 +62,10 @@ export async function runSession(attempt: Attempt, scene: Scene, route: ModelRou
     skillsFolder: installed.folder,
     state: state.host,
     model: route?.access ?? null,
+    solution,
   }
   try {
-    const end = await attempt.meter.time(() => harness.act(agent, session, box, attempt))
+    const end = await attempt.meter.time(() => harness.act(agent, session, box, attempt.context))
     const change = await changeIn(agent.pins)
     if (change) throw change.during(end)
     return end

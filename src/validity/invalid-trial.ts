@@ -1,5 +1,6 @@
 import type { SessionEnd } from '../contracts/harness.ts'
 import type { InvalidCode } from '../contracts/record.ts'
+import { messageOf } from '../input/errors.ts'
 
 /** A fault that is not the agent's. Throwing it anywhere in a trial is the one way to make that trial invalid. */
 export class InvalidTrial extends Error {
@@ -29,5 +30,17 @@ export async function awaitSession(
   } catch (error) {
     if (error instanceof InvalidTrial && error.sessionEnd) return { end: error.sessionEnd, fault: error }
     throw error
+  }
+}
+
+/** An error as a fault under this code, unless it has a code of its own. */
+export function blame(code: InvalidCode, error: unknown): InvalidTrial {
+  return error instanceof InvalidTrial ? error : new InvalidTrial(code, messageOf(error))
+}
+
+/** The same, for a promise's `catch`. */
+export function failAs(code: InvalidCode): (error: unknown) => never {
+  return (error) => {
+    throw blame(code, error)
   }
 }

@@ -8,7 +8,7 @@ import { importUserModule, readUserText } from '../input/user-files.ts'
 import { suggest } from '../input/validate.ts'
 import { BUILT_IN_WORLDS } from './built-in.ts'
 import { checkWorld } from './check-world.ts'
-import { worldSkill } from './scene.ts'
+import { worldSkill } from './skill.ts'
 
 export interface LoadedWorld {
   world: World

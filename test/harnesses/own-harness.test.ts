@@ -16,6 +16,7 @@ function projectWith(description, agent = {}, suite = {}) {
     'suites/s.yaml': {
       tasks: ['../tasks'],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       retries: 0,
       agents: { a: { harness: '../mine.ts', ...agent } },
       treatments: { guided: { skills: ['../skills/method'] } },

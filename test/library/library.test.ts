@@ -9,6 +9,7 @@ test('runExperiment leaves the files of a run, which readRun opens', async () =>
     name: 'lib',
     tasks: ['tasks'],
     isolation: SAME_USER,
+    answer_file: 'output.md',
     agents: { oracle: { harness: 'oracle' }, noop: { harness: 'noop' } },
   })
   const seen: string[] = []
@@ -34,7 +35,12 @@ test('runTrial gives one record, and can be cancelled', async () => {
 })
 
 test('options that would run nothing or be ignored are refused, and a bare resume keeps to its run', async () => {
-  const suite = { tasks: ['../tasks'], isolation: SAME_USER, agents: { noop: { harness: 'noop' } } }
+  const suite = {
+    tasks: ['../tasks'],
+    isolation: SAME_USER,
+    answer_file: 'output.md',
+    agents: { noop: { harness: 'noop' } },
+  }
   const { root: cwd, exists } = createProject({ ...answerTask(), 'suites/a.yaml': suite, 'suites/b.yaml': suite })
   await expect(runExperiment('a', { cwd, concurency: 2, shard: { index: 3, count: 2 } })).rejects.toThrow(
     /Did you mean "concurrency".*"shard.index" must be at most/s,

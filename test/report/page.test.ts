@@ -69,6 +69,7 @@ test("a failed gate leads to a trial that fell, and that shows the end of its ag
     'suites/s.yaml': {
       tasks: ['../tasks'],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       agents: { good: shellAgent('echo 42'), bad: shellAgent('seq 2000 >&2; echo the $((6 * 7))nd cause >&2; exit 1') },
       gate: { control: 'good' },
     },

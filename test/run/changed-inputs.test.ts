@@ -6,7 +6,13 @@ import { planSuites } from '../../src/plan/index.ts'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject, type Project, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
-const suite = (agent, more = {}) => ({ tasks: ['../tasks'], isolation: SAME_USER, agents: { a: agent }, ...more })
+const suite = (agent, more = {}) => ({
+  tasks: ['../tasks'],
+  isolation: SAME_USER,
+  answer_file: 'output.md',
+  agents: { a: agent },
+  ...more,
+})
 const outcomes = (project: Project) =>
   project.records().map(({ evaluation }) => evaluation.invalid_reason?.code ?? evaluation.reward)
 const SKILL = '---\nname: s\ndescription: d\n---\n'
@@ -18,7 +24,7 @@ test.for([
   ['tasks/answer/environment/data.csv', [1, 'input_changed']],
 ])('an edit of %s during a run gives no score, and a mere touch costs none', async ([file, expected]) => {
   const project = createProject({
-    ...answerTask('tasks/answer', { 'environment/data.csv': '1' }),
+    ...answerTask('tasks/answer', { 'environment/data.csv': '1'.repeat(300_000) }),
     'skills/s/SKILL.md': SKILL,
     'lib/tool.py': '',
   })

@@ -25,7 +25,7 @@ test('broken set-up gives no reward, the gate says that data is missing, and res
     install(name)
   }
   const agents = { mine: shellAgent(`tee -a ${project.path('launches')} | grep -q '[abc]' && echo 42 || echo 7`) }
-  project.write({ 'suites/s.yaml': suiteOf(42, { agents, repetitions: 1 }) })
+  project.write({ 'suites/s.yaml': suiteOf(42, { agents, answer_file: 'output.md', repetitions: 1 }) })
   const launched = () => {
     const launches = project.read('launches').match(/\w/g).sort()
     project.write({ launches: '' })
@@ -76,6 +76,7 @@ test('a child that ignores SIGTERM and keeps writing is gone before the verifier
     'suites/s.yaml': {
       tasks: [{ path: '../tasks', check: false }],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       limits: { model_calls: 1 },
       agents: { mine: caller(upstream, script) },
     },
@@ -95,7 +96,9 @@ test('a 40% agent is launched afresh for each of five repetitions, and with no g
   const launches = project.path('launches')
   const script = `ls >&2; touch seen; echo >> ${launches}; [ $(wc -l < ${launches}) -le 2 ] && echo 42 || echo 7`
   const agents = { mine: shellAgent(script) }
-  project.write({ 'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, repetitions: 5, agents } })
+  project.write({
+    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, answer_file: 'output.md', repetitions: 5, agents },
+  })
   expect((await project.aec(['run', '--concurrency', '1'])).exitCode).toBe(0)
   expect(project.read('launches')).toHaveLength(5)
   expect(armOf(project)).toMatchObject({ valid: 5, mean: 0.4 })
@@ -108,7 +111,10 @@ test("a run's cap stops launching and is missing data, which a script can tell f
   const project = gatedProject({ 'aec.config.json': { prices: PRICES, concurrency: 1 }, launches: '' })
   const run = async (answer: number, more: object, ...flags: string[]) => {
     const mine = caller(upstream, `echo >> ${project.path('launches')}; ${CALL}; echo ${answer}`)
-    project.write({ 'suites/s.yaml': suiteOf(answer, { agents: { mine }, ...more }), launches: '' })
+    project.write({
+      'suites/s.yaml': suiteOf(answer, { agents: { mine }, answer_file: 'output.md', ...more }),
+      launches: '',
+    })
     const { exitCode, stdout } = await project.aec(['run', '--json', ...flags], { OPENAI_API_KEY: KEY })
     const { verdict, reason } = exitCode === 2 ? {} : JSON.parse(stdout).suites[0].gate
     return [exitCode, verdict, reason]

@@ -59,7 +59,7 @@ function benchmark(agent: string, suite = {}): Files {
     ...answerTask('tasks/one'),
     ...answerTask('tasks/two'),
     'agent.sh': agent,
-    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, agents, ...suite },
+    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, answer_file: 'output.md', agents, ...suite },
   }
 }
 
@@ -141,6 +141,7 @@ describe('workers', () => {
       'suites/paid.yaml': {
         tasks: ['../tasks'],
         isolation: SAME_USER,
+        answer_file: 'output.md',
         repetitions: 10,
         budget: { cost_usd: 3 },
         agents: { own: { harness: '../own.ts' } },

@@ -18,6 +18,7 @@ function heldProject(suite = {}) {
     'suites/s.yaml': {
       tasks: ['../tasks'],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       repetitions: 6,
       agents: { a: shellAgent(script) },
       ...suite,
@@ -74,7 +75,14 @@ test('200 trials killed at 20 random moments end with 200 records, and none that
   )
   const project = createProject({ ...Object.assign({}, ...tasks), launches: '' })
   const agents = { a: shellAgent(`echo $(cat) >> ${project.path('launches')}; sleep 0.02; echo 42`) }
-  project.write({ 'suites/s.yaml': { tasks: [{ path: '../tasks', check: false }], isolation: SAME_USER, agents } })
+  project.write({
+    'suites/s.yaml': {
+      tasks: [{ path: '../tasks', check: false }],
+      isolation: SAME_USER,
+      answer_file: 'output.md',
+      agents,
+    },
+  })
   const launched = () => project.read('launches').split('\n')
   const finished = new Map<string, string>()
   const launchesAtFinish = new Map<string, number>()
@@ -90,8 +98,9 @@ test('200 trials killed at 20 random moments end with 200 records, and none that
     running.kill('SIGKILL')
     await running
     for (const record of project.stored('run').filter(({ task }) => !finished.has(task.id))) {
-      finished.set(record.task.id, JSON.stringify(record))
-      launchesAtFinish.set(record.task.id, count(record.task.id))
+      // One that was killed while it was scored is scored again, but its agent is done too.
+      if (record.evaluation.valid) finished.set(record.task.id, JSON.stringify(record))
+      if (!launchesAtFinish.has(record.task.id)) launchesAtFinish.set(record.task.id, count(record.task.id))
     }
   }
   expect(finished.size).toBeGreaterThan(5)
@@ -101,8 +110,8 @@ test('200 trials killed at 20 random moments end with 200 records, and none that
     new Set(records.filter(({ evaluation }) => evaluation.reward === 1).map(({ trial_id }) => trial_id)).size,
   ).toBe(200)
   expect(project.stored('run')).toHaveLength(200)
-  for (const record of records.filter(({ task }) => finished.has(task.id))) {
-    expect(JSON.stringify(record)).toBe(finished.get(record.task.id))
+  for (const record of records.filter(({ task }) => launchesAtFinish.has(task.id))) {
+    if (finished.has(record.task.id)) expect(JSON.stringify(record)).toBe(finished.get(record.task.id))
     expect(count(record.task.id)).toBe(launchesAtFinish.get(record.task.id))
   }
 })
@@ -119,6 +128,7 @@ test('resume verifies again where only the verifier failed or changed, and runs 
     'suites/s.yaml': {
       tasks: ['../tasks'],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       agents: {
         plain: { harness: 'command', command: ['bash', '../plain.sh'] },
         leaky: { harness: 'command', command: ['bash', '../leaky.sh'], secrets: ['KEY'] },
@@ -146,7 +156,13 @@ test('resume verifies again where only the verifier failed or changed, and runs 
 })
 
 test("a bare resume keeps to the run's own suites and shard, and another shard is refused", async () => {
-  const suite = { tasks: ['../tasks'], isolation: SAME_USER, repetitions: 4, agents: { a: { harness: 'oracle' } } }
+  const suite = {
+    tasks: ['../tasks'],
+    isolation: SAME_USER,
+    answer_file: 'output.md',
+    repetitions: 4,
+    agents: { a: { harness: 'oracle' } },
+  }
   const project = createProject({ ...answerTask(), 'suites/cheap.yaml': suite, 'suites/costly.yaml': suite })
   await project.aec(['run', 'cheap', '--shard', '1/2'])
   const before = project.records()
@@ -189,10 +205,10 @@ test('a full disk stops the run, keeps finished trials, and leaves no agent', as
   const project = createProject({
     ...answerTask(),
     'disk/.keep': '',
-    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, repetitions: 60, agents },
+    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, answer_file: 'output.md', repetitions: 60, agents },
   })
   const script = `"${process.execPath}" ${repository}/dist/src/cli/main.js run --out disk/run; code=$?; cp -r disk/run saved; exit $code`
-  const small = ['--dev-bind', '/', '/', '--size', '400000', '--tmpfs', project.path('disk')]
+  const small = ['--dev-bind', '/', '/', '--size', '800000', '--tmpfs', project.path('disk')]
   const { exitCode, stderr } = await execa('bwrap', [...small, 'sh', '-c', script], {
     cwd: project.root,
     reject: false,

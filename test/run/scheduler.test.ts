@@ -21,7 +21,13 @@ function ownHarness(body: string, suite = {}) {
   return createProject({
     ...answerTask(),
     'own.ts': harness(body),
-    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, agents: { own: { harness: '../own.ts' } }, ...suite },
+    'suites/s.yaml': {
+      tasks: ['../tasks'],
+      isolation: SAME_USER,
+      answer_file: 'output.md',
+      agents: { own: { harness: '../own.ts' } },
+      ...suite,
+    },
   })
 }
 
@@ -49,7 +55,14 @@ test('an agent that passes once and hangs twice scores a third, and nothing is r
     a: shellAgent(`echo >> ${project.path('launches')}; mkdir ${project.path('once')} && echo 42 || sleep 60`),
   }
   project.write({
-    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, repetitions: 3, limits: { time: '1s' }, agents },
+    'suites/s.yaml': {
+      tasks: ['../tasks'],
+      isolation: SAME_USER,
+      answer_file: 'output.md',
+      repetitions: 3,
+      limits: { time: '1s' },
+      agents,
+    },
   })
   expect((await project.aec(['run'])).exitCode).toBe(0)
   expect(project.json('.aec/runs/latest/summary.json').suites[0].arms[0].mean).toBeCloseTo(1 / 3)

@@ -13,7 +13,14 @@ export async function runScripts(
   const project = createProject({
     ...answerTask('tasks/answer', task),
     ...files,
-    'suites/s.yaml': { tasks: ['../tasks'], isolation: SAME_USER, retries: 0, agents, ...suite },
+    'suites/s.yaml': {
+      tasks: ['../tasks'],
+      isolation: SAME_USER,
+      retries: 0,
+      answer_file: 'output.md',
+      agents,
+      ...suite,
+    },
   })
   const result = await project.aec(['run'], env)
   if (result.exitCode === 2) throw new Error(result.stderr)

@@ -71,7 +71,7 @@ test('each way to cheat gains nothing in the sandbox, and works without it', asy
       home: shellAgent(`cat ${at}/home/.ssh/answer`),
     }
     const treatments = { open: {}, guided: { skills: ['../skills/method'] } }
-    project.write({ 'suites/s.yaml': { tasks: ['../tasks'], isolation, agents, treatments } })
+    project.write({ 'suites/s.yaml': { tasks: ['../tasks'], isolation, answer_file: 'output.md', agents, treatments } })
     await project.aec(['run'], { HOST_ANSWER: '42', HOME: project.path('home') })
     const control = project.records().filter(({ treatment }) => treatment.name === 'open')
     expect(control.every(({ isolation: { benchmark_valid } }) => benchmark_valid === (isolation === SANDBOX))).toBe(
@@ -124,11 +124,18 @@ test('600 MB of output and 100,000 files leave a small record, with the cuts mar
   const loud = await run('echo 42 > output.md; yes | head -c 600000000; truncate -s 5T sparse')
   expect(Number(project.read('peak'))).toBeLessThan(300_000)
   expect(loud.evaluation.reward).toBe(1)
-  expect(loud.cuts.map(({ path }) => path)).toEqual(['final text', 'output/sparse', 'logs/stdout.log'])
+  expect(loud.cuts.map(({ path }) => path)).toEqual([
+    'final text',
+    'output/sparse',
+    'changes.diff',
+    'work.json',
+    'logs/stdout.log',
+  ])
   expect(JSON.stringify(loud).length).toBeLessThan(5000)
 
   const many = await run('echo 42 > output.md; mkdir a; cd a; seq 100000 | xargs touch')
   expect(many.evaluation.reward).toBe(1)
   expect(project.trialFile(many, 'output/output.md')).toBe('42\n')
-  expect(many.cuts.at(-1)?.reason).toMatch(/more cuts/)
+  expect(many.cuts.map(({ reason }) => reason)).toContainEqual(expect.stringMatching(/more cuts/))
+  expect(many.frozen.rebuildable).toBe(true)
 })

@@ -13,7 +13,7 @@ test('no name in the workspace or the logs voids a trial, or brings in a file fr
     {
       twins,
       folders: `mkdir ${GARBLED} ${TWIN}`,
-      lost: 'd=$(printf "%0200d/" 1 2 3 4 5); mkdir -p $d; touch $d/f; ln -s $d/f output.md; echo 41',
+      lost: 'd=$(printf "%0200d/" 1 2 3 4 5); mkdir -p $d; echo 41 > $d/f; ln -s $d/f output.md',
       clash: 'mkdir $KEY; touch $KEY/x "[REDACTED]" $(printf "$KEY%.0s" {1..40}); ln -s $KEY link; echo 42',
       twinLogs: `cat > then.sh <<'END'\n${twins}\nEND`,
       ownLog: `echo 'echo said; mkdir stdout.log; touch stdout.log/x' > then.sh`,
@@ -28,10 +28,12 @@ test('no name in the workspace or the logs voids a trial, or brings in a file fr
   )
   expect(rewards).toEqual({ twins: 0, folders: 0, lost: 0.5, clash: 1, twinLogs: 0, ownLog: 0 })
   expect(filesBelow(project.path('.aec')).filter((file) => file.includes('planted'))).toEqual([])
-  expect(records.clash.cuts.map(({ reason }) => reason)).toEqual([
-    'not kept: its name is taken or too long',
-    'not kept: its name is taken or too long',
+  expect(records.clash.cuts.map(({ reason }) => reason).sort()).toEqual([
+    expect.stringContaining('named after a secret'),
     'not kept: a link that names a secret',
+    'not kept: its name is taken or too long',
+    'not kept: its name is taken or too long',
+    'the work cannot be rebuilt, since it holds a secret',
   ])
 })
 
@@ -39,13 +41,12 @@ test('spaces and accents in the paths of the project and of TMPDIR change nothin
   const home = "l'été (2) [a]"
   const project = createProject({
     ...answerTask(`${home}/tasks/pont à`, {
-      'environment/Dockerfile': 'FROM scratch\nCOPY skills /root/skills\n',
       'environment/skills/k/SKILL.md': '---\nname: k\ndescription: d\n---\n42',
-      'solution/solve.sh': 'tail -1 /root/skills/k/SKILL.md > /workspace/output.md',
     }),
     [`${home}/s.yaml`]: {
       tasks: ['tasks/pont*'],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       agents: { a: shellAgent('tail -1 "$AEC_SKILLS_DIR/k/SKILL.md"') },
       treatments: { guidé: { skills: ['{task}/environment/skills/*'] } },
     },
@@ -84,6 +85,7 @@ test("links count: a skill's and a package's in digests and for related, and one
     'suites/s.yaml': {
       tasks: ['../tasks'],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       agents: { a: shellAgent('cat $AEC_SKILLS_DIR/s/note.md') },
       treatments: { guided: { skills: ['../skills/s'] } },
     },

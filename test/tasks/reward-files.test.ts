@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { readDetails, readReward } from '../../src/tasks/reward.ts'
+import { readDetails, readMetrics } from '../../src/scorers/verifier/results.ts'
 import { createProject } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
@@ -16,7 +16,10 @@ test('a reward is the same with a byte-order mark, CRLF, padding or blank lines'
       const saved = (text: string) => mark + before + text + after
       const json = saved(`{\r\n  "reward": ${reward}\r\n}`)
       project.write({ 'a/reward.txt': saved(String(reward)), 'b/reward.json': json, 'b/details.json': json })
-      expect([readReward(project.path('a')), readReward(project.path('b'))]).toEqual([{ reward }, { reward }])
+      expect([readMetrics(project.path('a')), readMetrics(project.path('b'))]).toEqual([
+        { metrics: { reward } },
+        { metrics: { reward } },
+      ])
       expect(readDetails(project.path('b'))).toEqual({ details: { reward } })
     }),
     { seed: 1, numRuns: 50 },
@@ -31,7 +34,7 @@ test.for([
   ['reward.json', 'that is not JSON: "[1,]"', '[1,]'],
   ['reward.json', 'of over 1048576 bytes', `{"reward": 1, "log": "${'x'.repeat(1 << 20)}"}`],
 ] as const)('a %s %s is named so', ([name, cause, content]) => {
-  expect(readReward(folderWith(name, content))).toEqual({ fault: `wrote a ${name} ${cause}` })
+  expect(readMetrics(folderWith(name, content))).toEqual({ metrics: {}, fault: `wrote a ${name} ${cause}` })
 })
 
 test.for([

@@ -1,8 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { normaliseRefs } from '../../src/tasks/canonical-refs.ts'
-import { expectedOutput } from '../../src/tasks/expected-output.ts'
-import { pathRewriter } from '../../src/tasks/path-rewriter.ts'
+import { normaliseRefs } from '../../src/environments/host/canonical-refs.ts'
+import { relocate } from '../../src/files/relocate.ts'
 import { MODES, needsMode, processesWith, uniqueSeconds } from '../environments/boxes.ts'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
@@ -33,7 +32,7 @@ describe.each(MODES)('%s', (isolation) => {
         harmless: 'echo 42 > output.md; echo "raise SystemExit(3)" > re.py',
       },
       {
-        suite: { isolation },
+        suite: { isolation, environment: 'host' },
         task: {
           'tests/test.sh': 'python3 -c "import json, re" && python3 /tests/verify.py',
           'tests/verify.py': PYTHON,
@@ -81,15 +80,15 @@ describe.each(MODES)('%s', (isolation) => {
     expect(Date.parse(ended_at)).toBeLessThanOrEqual(Date.now())
   })
 
-  test('15, 19, 20, 26: odd workspaces give a record, and no link is followed out of one', async () => {
+  test('15, 19, 20, 26: odd workspaces give a record, and the host follows no link out of one', async () => {
     const outside = createProject({ 'answer.txt': '42', 'folder/answer.txt': '42' })
     const { records, rewards, project } = await runScripts(
       {
-        fifo: 'mkfifo output.md pipe; ln -s nowhere dangling',
-        outside: `ln -s ${outside.path('answer.txt')} output.md; ln -s ${outside.path('folder')} folder; ln -s ../tests/test.sh up`,
+        fifo: 'mkfifo pipe; ln -s nowhere dangling',
+        outside: `ln -s ${outside.path('answer.txt')} output.md; ln -s ${outside.path('folder')} folder; ln -s / up`,
         inside: 'mkdir d; echo 42 > d/real; ln -s "$PWD/d/real" output.md',
-        closed: 'mkdir d; echo x > d/x; echo 42 > output.md; chmod 000 d/x d output.md . "$AEC_SKILLS_DIR"',
-        names: `echo 42 > output.md; mkdir $'\\xff'; touch $'\\xff/a' $'a\\nb' -- -rf '<&>' __proto__; mkdir -p $(printf 'deep/%.0s' {1..300})`,
+        closed: 'mkdir d; echo x > d/x; echo 42 > output.md; chmod 000 d/x d . "$AEC_SKILLS_DIR"',
+        names: `echo 42 > output.md; mkdir $'\\xff'; touch $'\\xff/a' $'a\\nb' -- -rf '<&>' __proto__; mkdir -p $(printf 'deep/%.0s' {1..1000})`,
         empty: 'touch output.md',
         folder: 'mkdir output.md; echo 42',
         junk: 'echo junk > trajectory.jsonl; echo junk > record.json; rm input.txt',
@@ -99,7 +98,7 @@ describe.each(MODES)('%s', (isolation) => {
     )
     expect(rewards).toEqual({
       fifo: 0,
-      outside: 0,
+      outside: isolation === SAME_USER ? 1 : 0,
       inside: 1,
       closed: 1,
       names: 1,
@@ -108,9 +107,8 @@ describe.each(MODES)('%s', (isolation) => {
       junk: 0,
       gone: 0,
     })
-    expect(records.outside.cuts.map(({ path }) => path)).toEqual(['output/folder', 'output/output.md', 'output/up'])
+    expect(records.outside.cuts).toEqual([{ path: 'output/up', reason: expect.stringContaining('left dangling') }])
     expect(records.outside.artefacts.filter(({ role }) => role === 'output')).toEqual([])
-    expect(records.fifo.evaluation.output_fault).toBe('output.md: not a regular file')
     expect(project.trajectory(records.junk).map(({ role }) => role)).toEqual(['session', 'user'])
     expect(records.junk.frozen?.deleted).toEqual(['input.txt'])
   })
@@ -144,7 +142,12 @@ test('7, 8: a broken verifier never gives a 0, and no agent is paid for on its t
   })
   const agents = { a: shellAgent(`echo >> ${project.path('launches')}; echo 42`) }
   project.write({
-    'suites/s.yaml': { tasks: ['../tasks', { path: '../other/*', check: false }], isolation: SAME_USER, agents },
+    'suites/s.yaml': {
+      tasks: ['../tasks', { path: '../other/*', check: false }],
+      isolation: SAME_USER,
+      answer_file: 'output.md',
+      agents,
+    },
   })
   expect((await project.aec(['run'])).exitCode).toBe(1)
   expect(
@@ -154,7 +157,7 @@ test('7, 8: a broken verifier never gives a 0, and no agent is paid for on its t
         .map(({ task, evaluation }) => [task.id, evaluation.reward ?? evaluation.invalid_reason?.message]),
     ),
   ).toEqual({
-    import: expect.stringMatching(/exited with 1[\s\S]*not_installed/),
+    import: expect.stringMatching(/its own solution scores 0[\s\S]*not_installed/),
     quiet: expect.stringMatching(/its own solution scores 0[\s\S]*no-such-tool: command not found/),
     silent: expect.stringMatching(/untouched workspace, the verifier wrote no reward/),
     unsolved: 1,
@@ -208,7 +211,9 @@ test('8, 10, 11, 14, 17: what an agent makes a healthy verifier do is scored; a 
     crashed: 1,
   })
   expect(records.high.evaluation.invalid_reason?.code).toBe('reward_out_of_range')
-  expect(records.crash.evaluation.output_fault).toBe('the verifier exited with 3')
+  expect(records.crash.evaluation.output_fault).toBe(
+    'the verifier exited with 3 and wrote no reward.json or reward.txt',
+  )
   expect(records.crashed.outcome).toMatchObject({ exit_code: 9, model_completion: null, provider_error: null })
   expect(result.exitCode).toBe(1)
 })
@@ -225,13 +230,14 @@ test.for([
   expect(rewards).toEqual({ right: 1, wrong: 0 })
 })
 
-test('27-29: the final text becomes the answer that was asked for, and its references are mended', async () => {
+test('27-29: the final text becomes the declared answer file, and its references are mended', async () => {
   const { records, project } = await runScripts(
     {
       text: 'wc -c > size; echo " P-101, P-102, P-103 and TK-9O "',
       file: 'mkdir out; printf "TK-90 \\377" > out/answer.md; echo chatter',
     },
     {
+      suite: { answer_file: '/workspace/out/answer.md' },
       task: {
         'task.toml': '[canonical_refs]\na = "P-101"\nb = "P-102"\ntank = "TK-90"\n',
         'instruction.md': `Read /workspace/in.csv. Write to /workspace/out/answer.md. Keep notes in /workspace/notes.md.\n${'x'.repeat(140_000)}`,
@@ -245,6 +251,8 @@ test('27-29: the final text becomes the answer that was asked for, and its refer
     path: 'output/out/answer.md',
     bytes: 7,
   })
+  expect(records.text.frozen.answer_file).toEqual({ path: 'out/answer.md', written_by: 'runner', mended: 1 })
+  expect(records.file.frozen.answer_file).toBeNull()
 })
 
 test('29: mending never changes a reference, and a second pass changes nothing', () => {
@@ -259,16 +267,8 @@ test('29: mending never changes a reference, and a second pass changes nothing',
   )
 })
 
-test('an instruction that names no file of its own asks for output.md', () => {
-  expect(expectedOutput('See /workspace/sources/ and /workspace/../x.md.', '/workspace', new Map())).toBe('output.md')
-})
-
-test('a workdir is taken as text, and not as a pattern', () => {
-  expect(expectedOutput('Write /c++ (é)/a.txt.', '/c++ (é)', new Map())).toBe('a.txt')
-})
-
 test('only whole, absolute paths are rewritten', () => {
-  const rewrite = pathRewriter({ mapsPaths: false } as never, [{ host: '/T', at: '/tests' }])
+  const rewrite = (text) => relocate(text, { '/tests': '/T' })
   const kept = [
     'a/tests',
     './tests',

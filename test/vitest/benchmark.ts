@@ -7,7 +7,7 @@ export function benchmark(files: Files = {}) {
     'agent.sh': `echo >> ${project.path('launches')}; echo 42`,
     'aec.config.ts': `import { defineConfig } from 'vitest-aec'
 export default defineConfig({
-  defaults: { isolation: '${SAME_USER}', agents: { mine: { harness: 'command', command: ['bash', './agent.sh'] } } },
+  defaults: { isolation: '${SAME_USER}', answer_file: 'output.md', agents: { mine: { harness: 'command', command: ['bash', './agent.sh'] } } },
   suites: [{ name: 'inline', tasks: ['tasks/one'] }],
 })`,
     'suites/a.yaml': 'tasks:\n  - ../tasks/one\n  - ../tasks/two\nrepetitions: 2\n',

@@ -27,6 +27,8 @@ export interface Sandbox {
   network: string[]
   /** What listens in the sandbox, and where each leads. The one that leads nowhere is the proxy. */
   ports: { inside: Address; outside?: Address }[]
+  /** Whether to report the program's traffic with its exit. */
+  watch?: boolean
 }
 
 export type Request =

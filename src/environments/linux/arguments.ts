@@ -9,7 +9,7 @@ const MAX_RULES = 1500
 
 const CONFINE = [
   ...['--unshare-all', '--die-with-parent', '--new-session', '--as-pid-1', '--cap-drop', 'ALL'],
-  ...['--proc', '/proc', '--dev', '/dev', '--perms', '1777', '--tmpfs', '/tmp', '--tmpfs', '/var/tmp'],
+  ...['--proc', '/proc', '--dev', '/dev'],
   // Root owns the kernel's settings, and may write many of them with no capability.
   ...['--ro-bind', '/proc/sys', '/proc/sys'],
 ]
@@ -21,7 +21,12 @@ export interface Layout {
 }
 
 /** Bubblewrap's arguments for a view of the host with a trial's binds on top. */
-export function layOut({ rules, links }: View, binds: Required<Bind>[], hasNetwork: boolean): Layout {
+export function layOut(
+  { rules, links }: View,
+  binds: Required<Bind>[],
+  temporary: string,
+  hasNetwork: boolean,
+): Layout {
   if (rules.size > MAX_RULES) {
     const cause = `the mounts hold ${rules.size} separate places to hide; the limit is ${MAX_RULES}`
     throw new InvalidTrial('staging_failed', `${cause}. Mount a smaller folder.`)
@@ -67,8 +72,11 @@ export function layOut({ rules, links }: View, binds: Required<Bind>[], hasNetwo
   if (hasNetwork) steps.push(['/aec/lib', '--ro-bind', ownPath('assets/sandbox')])
 
   const mounts = steps.sort(([a], [b]) => a.length - b.length).flatMap(([at, ...args]) => [...args, at])
+  const inMemory = [...new Set(['/tmp', '/var/tmp', temporary])]
+    .filter((folder) => !binds.some(({ at }) => at === folder))
+    .flatMap((folder) => ['--perms', '1777', '--tmpfs', folder])
   return {
-    args: [...CONFINE, ...mounts, ...readOnly.flatMap((at) => ['--remount-ro', at])],
+    args: [...CONFINE, ...inMemory, ...mounts, ...readOnly.flatMap((at) => ['--remount-ro', at])],
     mountPoints: [...mountPoints].map(([path, isFolder]) => ({ path, isFolder })),
   }
 }

@@ -1,17 +1,21 @@
-import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import { chmodSync, constants, lstatSync, mkdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
 import type { Bind, Box, Policy } from '../../contracts/isolation.ts'
-import { isWithin, list, look } from '../../files/paths.ts'
+import { allows, isWithin, list, look } from '../../files/paths.ts'
 import { removeTree } from '../../files/remove-tree.ts'
 import { behindShim } from '../installation/shim.ts'
 import { openGroup } from '../launcher/client.ts'
 import type { Sandbox } from '../launcher/messages.ts'
 import { bare, FIRST_FREE_PORT, loopbackPorts, proxyVariables } from '../network/hosts.ts'
+import { SCORER_FOLDER } from '../places.ts'
 import { spoolRoot } from '../scratch.ts'
 import { environmentOf } from '../variables.ts'
 import type { View } from '../view/index.ts'
+import { isReadable } from '../view/rules.ts'
 import { type Layout, layOut } from './arguments.ts'
 
-const HOME = '/aec/home'
+const AGENTS = { home: '/aec/home', temporary: '/tmp' }
+const SCORERS = { home: `${SCORER_FOLDER}/home`, temporary: `${SCORER_FOLDER}/tmp` }
 const FIRST_PROXY_PORT = 13128
 /** Root's tar restores owners, and fails where it has no capability to. An ordinary user's does not try. */
 const AS_ROOT = process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }
@@ -22,7 +26,8 @@ let serial = 0
 export function openLinuxBox(bwrap: string, policy: Policy, view: View): Box {
   const { network } = policy
   const home = `${policy.scratch}/home-${serial++}`
-  const binds: Required<Bind>[] = [...policy.binds, { host: home, at: HOME, writable: true }]
+  const inside = policy.forScorer ? SCORERS : AGENTS
+  const binds: Required<Bind>[] = [...policy.binds, { host: home, at: inside.home, writable: true }]
     .map(({ host, at = host, writable = false }) => ({ host, at, writable }))
     .sort((a, b) => a.at.length - b.at.length)
   const refused: string[] = []
@@ -44,11 +49,12 @@ export function openLinuxBox(bwrap: string, policy: Policy, view: View): Box {
     },
     refused,
     path,
+    canRead: (host) => isReadable(view.rules, host),
     spawn([file = '', ...rest], options = {}) {
       makeHome()
-      const { args, mountPoints } = layOut(view, binds, network.length > 0)
+      const { args, mountPoints } = layOut(view, binds, inside.temporary, network.length > 0)
       made.push(...mountPoints.filter(makeMountPoint).map((point) => point.path))
-      const env = { ...AS_ROOT, ...environmentOf(policy, HOME, '/tmp'), ...options.env }
+      const env = { ...AS_ROOT, ...environmentOf(policy, inside.home, inside.temporary), ...options.env }
       const [proxy] = ports
       return group.spawn({
         command: [behindShim(file), ...rest],
@@ -57,12 +63,12 @@ export function openLinuxBox(bwrap: string, policy: Policy, view: View): Box {
         input: options.input,
         last: options.last,
         spool: spoolRoot(),
-        sandbox: { bwrap, args: [...args, '--chdir', path(policy.cwd)], network, ports },
+        sandbox: { bwrap, args: [...args, '--chdir', path(policy.cwd)], network, ports, watch: policy.forScorer },
       })
     },
     async close() {
       await group.close()
-      for (const point of made.splice(0)) if (list(point).length === 0) rmSync(point, { recursive: true, force: true })
+      for (const point of made.splice(0)) if (list(point).length === 0) clear(point)
     },
   }
 }
@@ -84,9 +90,17 @@ function portsFor(network: string[]): Sandbox['ports'] {
 function makeMountPoint({ path, isFolder }: Layout['mountPoints'][number]): boolean {
   const stats = look(path, lstatSync)
   if (isFolder ? stats?.isDirectory() : stats?.isFile()) return false
-  if (stats?.isDirectory()) removeTree(path)
-  else rmSync(path, { force: true })
+  clear(path)
   if (isFolder) mkdirSync(path)
   else writeFileSync(path, '')
   return true
+}
+
+/** Removes what lies at a mount point's path, in a folder that an agent may have closed. */
+function clear(path: string): void {
+  if (!allows(dirname(path), constants.W_OK | constants.X_OK)) chmodSync(dirname(path), 0o755)
+  const stats = look(path, lstatSync)
+  if (!stats?.isDirectory()) rmSync(path, { force: true })
+  else if (list(path).length > 0 || !allows(path, constants.R_OK)) removeTree(path)
+  else rmdirSync(path)
 }

@@ -13,6 +13,7 @@ import { type Piped, spawnPiped } from '../launcher/stdio.ts'
 import { MARKER, signal, sweep } from '../launcher/sweep.ts'
 import { openProxy } from '../network/proxy.ts'
 import { SandboxStatus } from './status.ts'
+import { trafficOf } from './traffic.ts'
 
 const LOADER_VARIABLE = /^(LD_|GCONV_|GLIBC_)/
 const MAX_COMPLAINT_BYTES = 4096
@@ -20,7 +21,7 @@ const MAX_COMPLAINT_BYTES = 4096
 /**
  * The sandbox's process 1. With bubblewrap's own in its place, bwrap would exit while other processes still ran.
  * The line on descriptor 4 tells bubblewrap's failures from the program's. The subshell keeps the shell's notes on a
- * program's death out of that program's stderr.
+ * program's death out of that program's stderr. If asked, it ends by reporting the counters of its network.
  *
  * --die-with-parent misses a launcher that died before this script began, so descriptor 5 gives the launcher's size.
  * That is 0 before the kernel signals a dying process's children. A pipe would not do: it can stay open for longer.
@@ -28,14 +29,17 @@ const MAX_COMPLAINT_BYTES = 4096
 const INIT = `
 read -r AEC_SIZE AEC_REST <&5 && [ "$AEC_SIZE" != 0 ] || exit
 if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=6 "$1" --no-warnings --v8-pool-size=1 /aec/lib/listen.cjs "$2" </dev/null || exit; fi
-shift 2
+AEC_WATCH=$3
+shift 3
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 case $1 in */*) [ -f "$1" ] && [ -x "$1" ] ;; *) command -v "$1" >/dev/null ;; esac ||
   { echo "the sandbox holds no such executable file" >&2; exit 1; }
 echo started >&4
-exec 4>&2 2>/dev/null 5<&- 6>&-
-(exec "$@" 2>&4 4>&-)
-exit`
+exec 7>&4 4>&2 2>/dev/null 5<&- 6>&-
+(exec "$@" 2>&4 4>&- 7>&-)
+AEC_STATUS=$?
+[ -z "$AEC_WATCH" ] || while read -r AEC_LINE && [ "\${AEC_LINE%%:*}" != UdpLite ]; do echo "$AEC_LINE"; done </proc/net/snmp >&7
+exit $AEC_STATUS`
 
 /** Runs in the launcher: starts a program under bubblewrap, and serves its network for as long as it runs. */
 export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (address: string) => void): Running {
@@ -53,7 +57,7 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
     closeSync(lifeline)
   }
   const { child, stderr } = piped
-  const proxy = ports.length > 0 ? openProxy(network, refuse) : undefined
+  const proxy = ports.length > 0 ? openProxy(network, refuse, sandbox.watch) : undefined
   child.on('message', (index: number, server?: Server) => server && proxy?.serve(server, ports[index]?.outside))
   const complaint = firstLine(stderr)
   const sent = new Set<NodeJS.Signals>()
@@ -67,7 +71,8 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
     // A shell reports death by a signal as 128 plus its number.
     const by = [...sent].find((candidate) => code === 128 + constants.signals[candidate])
     if (by) return { code: null, signal: by }
-    if (status.started) return { code, signal: null }
+    if (status.started)
+      return { code, signal: null, ...(sandbox.watch && { traffic: trafficOf(status.counters, proxy?.seen) }) }
     throw new Error((await complaint) || `bubblewrap exited with code ${code}`)
   }
   const exited = once(child, 'exit')
@@ -92,13 +97,13 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
   return { ...piped, exited, kill }
 }
 
-function underBubblewrap(launch: Launch, { bwrap, args, ports }: Sandbox): Launch {
+function underBubblewrap(launch: Launch, { bwrap, args, ports, watch }: Sandbox): Launch {
   // The loader's variables are for the program. They must not act on bubblewrap, which runs outside.
   const variables = Object.entries(launch.env)
   const loader = variables.filter(([name]) => LOADER_VARIABLE.test(name)).flatMap((pair) => ['--setenv', ...pair])
   const env = Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name)))
   const listener = [ports.length > 0 ? process.execPath : '', JSON.stringify(ports.map(({ inside }) => inside))]
-  const init = ['/bin/sh', '-c', INIT, 'init', ...listener, ...launch.command]
+  const init = ['/bin/sh', '-c', INIT, 'init', ...listener, watch ? 'watch' : '', ...launch.command]
   return { ...launch, env, command: [bwrap, ...args, ...loader, '--info-fd', '3', ...init] }
 }
 

@@ -24,13 +24,18 @@ export class SandboxStatus {
     return this.#read().includes('started')
   }
 
+  /** The text of the sandbox's `/proc/net/snmp` as its program ended, if that was asked for. */
+  get counters(): string {
+    return this.#read().split('started\n')[1] ?? ''
+  }
+
   close(): void {
     closeSync(this.#fifo.reader)
     closeSync(this.#fifo.writer)
   }
 
   #read(): string {
-    const bytes = Buffer.allocUnsafe(1024)
+    const bytes = Buffer.allocUnsafe(8192)
     try {
       this.#text += bytes.toString('latin1', 0, readSync(this.#fifo.reader, bytes))
     } catch {

@@ -7,6 +7,7 @@ import { loopbackPorts, proxyVariables } from '../network/hosts.ts'
 import { openProxy } from '../network/proxy.ts'
 import { selfTest } from '../self-test.ts'
 import { viewOf } from '../view/index.ts'
+import { isReadable } from '../view/rules.ts'
 import { seatbeltProfile } from './profile.ts'
 
 export const platform: NodeJS.Platform = 'darwin'
@@ -41,5 +42,6 @@ export async function openMacBox(sandboxExec: string, policy: Policy): Promise<B
     }
   })
   const { close } = box
-  return Object.assign(box, { close: () => close().finally(proxy.close) })
+  const canRead = (host: string): boolean => isReadable(view.rules, host)
+  return Object.assign(box, { canRead, close: () => close().finally(proxy.close) })
 }

@@ -7,14 +7,28 @@ import { type Address, bare, isListed, parseAddress } from './hosts.ts'
 const MAX_REFUSED = 100
 const MAX_CONNECTIONS = 1024
 
+const BUSY_OR_BROKEN = /^HTTP\/1\.[01] (408|429|5\d\d)/
+
+/** What a proxy has seen of its box's connections. */
+export interface Seen {
+  reachedOut: boolean
+  refused: boolean
+  /** The first listed host that failed a connection, and how. Only a proxy that watches looks for this. */
+  outage: string | null
+}
+
 export interface BoxProxy {
+  readonly seen: Seen
   /** Serves HTTP proxy requests on a listening socket or, given `to`, passes all its connections on to there. */
   serve(server: Server, to?: Address): void
   close(): void
 }
 
 /** One box's only way out. `refuse` hears of each address that was turned down, once. */
-export function openProxy(network: string[], refuse: (address: string) => void): BoxProxy {
+export function openProxy(network: string[], refuse: (address: string) => void, watch = false): BoxProxy {
+  const seen: Seen = { reachedOut: false, refused: false, outage: null }
+  /** The watched connections that have had no reply yet, with their addresses. */
+  const silent = new Map<Socket, string>()
   const open = new Set<Server | Socket>()
   const refused = new Set<string>()
   let closed = false
@@ -22,11 +36,35 @@ export function openProxy(network: string[], refuse: (address: string) => void):
     open.add(socket)
     return socket.on('error', () => {}).on('close', () => open.delete(socket))
   }
-  const dial = ({ host, port }: Address): Socket =>
-    track(connect({ host: bare(host), port, allowHalfOpen: true, noDelay: true }))
+  const noteSilence = (upstream: Socket): void => {
+    if (silent.has(upstream) && upstream.bytesWritten > 0) seen.outage ??= `${silent.get(upstream)} gave no reply`
+    silent.delete(upstream)
+  }
+  const watchOver = (upstream: Socket, address: string): void => {
+    silent.set(upstream, address)
+    upstream.on('close', () => noteSilence(upstream))
+    upstream.on('error', ({ code }: NodeJS.ErrnoException) => {
+      seen.outage ??= `${address} failed with ${code}`
+    })
+    // Listening for data starts the flow, so this waits until something else reads it.
+    upstream.once('resume', () =>
+      upstream.on('data', (chunk: Buffer) => {
+        silent.delete(upstream)
+        const status = BUSY_OR_BROKEN.exec(chunk.toString('latin1', 0, 12))?.[1]
+        if (status) seen.outage ??= `${address} answered ${status}`
+      }),
+    )
+  }
+  const dial = ({ host, port }: Address): Socket => {
+    const upstream = track(connect({ host: bare(host), port, allowHalfOpen: true, noDelay: true }))
+    seen.reachedOut = true
+    if (watch) watchOver(upstream, `${host}:${port}`)
+    return upstream
+  }
   const admit = (text: string): Address | undefined => {
     const address = parseAddress(text)
     if (address && isListed(network, address)) return address
+    seen.refused = true
     const name = address ? `${address.host}:${address.port}` : text.slice(0, 300)
     if (!refused.has(name) && refused.size < MAX_REFUSED) {
       refused.add(name)
@@ -46,14 +84,15 @@ export function openProxy(network: string[], refuse: (address: string) => void):
   })
   http.on('connect', ({ url = '', headers }: IncomingMessage, client: Duplex, head: Buffer) => {
     // Our preload for Node cannot take a reply out of the stream.
-    const silent = 'aec-silent' in headers
-    const fail = (status: string) => (silent ? client.destroy() : client.resume().end(`HTTP/1.1 ${status}\r\n\r\n`))
+    const wantsNoReply = 'aec-silent' in headers
+    const fail = (status: string) =>
+      wantsNoReply ? client.destroy() : client.resume().end(`HTTP/1.1 ${status}\r\n\r\n`)
     const address = admit(url)
     if (!address) return void fail('403 Forbidden')
     const unreachable = () => fail('502 Bad Gateway')
     const upstream = dial(address).once('error', unreachable)
     upstream.once('connect', () => {
-      if (!silent) client.write('HTTP/1.1 200 Connection established\r\n\r\n')
+      if (!wantsNoReply) client.write('HTTP/1.1 200 Connection established\r\n\r\n')
       upstream.off('error', unreachable).write(head)
       join(client, upstream)
     })
@@ -61,9 +100,11 @@ export function openProxy(network: string[], refuse: (address: string) => void):
 
   const close = (): void => {
     closed = true
+    for (const upstream of silent.keys()) noteSilence(upstream)
     for (const item of open) 'destroy' in item ? item.destroy() : item.close()
   }
   return {
+    seen,
     serve(server, to) {
       open.add(server.on('error', () => {}))
       server.maxConnections = MAX_CONNECTIONS

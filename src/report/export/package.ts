@@ -63,7 +63,7 @@ function checkRecords(run: string, { entries }: Listing): number {
         const entry = entries.get(name)
         if (entry?.kind === 'file' && entry.sha256 === sha256) continue
         // A kill can fall between shelving a verifier's logs and writing the next record.
-        if (status === 'running' && path.startsWith('logs/verifier/')) continue
+        if (status === 'running' && path.startsWith('logs/verifier')) continue
         throw new ConfigError({
           file: join(run, name),
           message: "is missing, or differs from the digest in its trial's record",

@@ -52,7 +52,7 @@ export function Outcome({ record, running }: { record: TrialRecord | null; runni
 export function LastWords({ evidence, side }: Pick<Pane, 'evidence' | 'side'>): VNode | null {
   const { outcome, artefacts = [] } = evidence.record ?? {}
   const crashed = outcome?.model_completion === null && outcome.host_truncation === null
-  const log = artefacts.findLast(({ path }) => crashed && /^logs\/(?!verifier\/)(.+\/)?stderr\.log$/.test(path))
+  const log = artefacts.findLast(({ path }) => crashed && /^logs\/(?!verifier)(.+\/)?stderr\.log$/.test(path))
   const { value: text } = useAsync(async () => {
     const part = log && (await evidence.read(log.path, Math.max(0, log.bytes - TAIL_BYTES), TAIL_BYTES))
     return new TextDecoder().decode(part?.bytes).trim()

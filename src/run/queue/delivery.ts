@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Job, Link } from '../../contracts/executor.ts'
+import { readUnscored } from '../../evidence/attempts.ts'
 import { blankRecord, invalid } from '../../trial/record.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { Ending, Mailbox } from './mailbox.ts'
@@ -69,9 +70,10 @@ export class Delivery {
 
   #end(ending: Ending): Ending {
     const { evidence, folder } = this.mailbox
-    if ('record' in ending && existsSync(evidence)) moveInto(evidence, this.#job.folder)
+    const unscored = 'lost' in ending ? readUnscored(evidence) : undefined
+    if (('record' in ending || unscored) && existsSync(evidence)) moveInto(evidence, this.#job.folder)
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
-    return ending
+    return unscored ? { lost: true, unscored } : ending
   }
 }
 

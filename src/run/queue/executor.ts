@@ -6,6 +6,7 @@ import { isHandWritten } from '../../config/hand-written.ts'
 import type { Executor, Job, Link } from '../../contracts/executor.ts'
 import type { Suite } from '../../contracts/plan.ts'
 import type { TrialRecord } from '../../contracts/record.ts'
+import { shelveVerification } from '../../evidence/attempts.ts'
 import { printable } from '../../text/format.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { Queue, QueueEvents } from './bullmq.ts'
@@ -87,7 +88,8 @@ export class QueueExecutor implements Executor {
     return file !== null && !isHandWritten(file)
   }
 
-  async run(job: Job, link: Link): Promise<TrialRecord | null> {
+  async run(given: Job, link: Link): Promise<TrialRecord | null> {
+    let job = given
     const { suite, cell, id: trialId } = job.trial
     for (let deliveries = 1; ; deliveries++) {
       const id = `${this.#id}-${this.#serial++}`
@@ -115,7 +117,10 @@ export class QueueExecutor implements Executor {
               this.#pending.delete(id)
               this.#refused.delete(id)
             })
-      if ('record' in ending) return ending.record
+      if ('record' in ending) return ending.record ?? (given.previous ? null : job.previous)
+      // An agent that had finished when its worker was lost is not paid for again.
+      if (ending.unscored)
+        job = { ...job, previous: ending.unscored, attempt: shelveVerification(job.folder, ending.unscored) }
     }
   }
 

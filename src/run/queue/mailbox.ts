@@ -95,8 +95,9 @@ export class Mailbox {
   }
 }
 
-/** How a delivery ended. `lost` means that its worker died or was stopped, and that the job can be delivered again. */
-export type Ending = { record: TrialRecord | null } | { lost: true }
+/** How a delivery ended. `lost` means that its worker died or was stopped, and that the job can be delivered again.
+ * `unscored` is then the record of an agent that had finished. */
+export type Ending = { record: TrialRecord | null } | { lost: true; unscored?: TrialRecord }
 
 /** Only `result` comes from the worker. */
 interface Letters {

@@ -1,0 +1,79 @@
+import type { Evidence } from './context.ts'
+import type { Bind, Box, Isolation, Policy } from './isolation.ts'
+import type { Frozen, TrialRecord } from './record.ts'
+
+/** Where a task's trials take place. */
+export interface EnvironmentPlan {
+  kind: TrialRecord['environment']['kind']
+  /** Makes the place for one attempt, as its author left it. */
+  open(options: EnvironmentOptions): Promise<Environment>
+}
+
+export interface EnvironmentOptions {
+  isolation: Isolation
+  /** The attempt's private folder. */
+  scratch: string
+  /** Host paths that no program may read. */
+  hidden: readonly string[]
+  /** Host paths that scorers are granted. */
+  scorerMounts: string[]
+  /** What the agent may read on the host. A link that it leaves may lead there. */
+  agentGrants: Pick<Policy, 'mounts' | 'programs' | 'bounds'>
+}
+
+/** What a program gets beside the environment itself. */
+export type BoxGrants = Omit<Policy, 'scratch' | 'cwd' | 'hidden' | 'forScorer'>
+
+/** The place of one attempt. It lasts from before the agent starts until the last scorer has ended. */
+export interface Environment {
+  /** The writable working directory. */
+  readonly workspace: Bind
+  /** The path at which programs see a bind. */
+  pathOf(bind: Bind): string
+  /** Where folders cannot be mounted at their usual paths, puts the real paths into a text. */
+  relocate(text: string, more?: Bind[]): string
+  /** Gives the next session an empty workspace. */
+  clearWorkspace(): void
+  /** Makes a fresh copy of files that are no part of the work, such as tests. It lasts until it is released. */
+  place(files: PlacedFiles): Promise<Placement>
+  openBox(user: 'agent' | 'scorer', grants: BoxGrants): Promise<Box>
+  /**
+   * Takes stock of the files once no agent process is left, and keeps them in `evidence`. Null if the environment's
+   * files are not scored.
+   */
+  freeze(finalText: string | null, evidence: Evidence | null): Promise<Frozen | null>
+  /** Undoes what a scorer has done to the frozen files. */
+  restore(): Promise<void>
+  /** Rebuilds what an earlier attempt froze, from its record and folder. Null if that cannot be done exactly. */
+  thaw(record: TrialRecord, folder: string): Promise<{ finalText: string | null } | null>
+  /** Host folders that hold what programs wrote, apart from the attempt's private folder. */
+  readonly folders: string[]
+  close(): void
+}
+
+/** Files that the plan has read, with the folders at their top that programs see. */
+export interface PlacedFiles {
+  source: Source
+  binds: { folder: string; at: string; writable: boolean }[]
+}
+
+export interface Placement {
+  /** The host folder that holds the copy. */
+  root: string
+  binds: Bind[]
+  release(): void
+}
+
+/** An author's files, ready to be laid out any number of times. Only the threads that do file work unpack the tree. */
+export interface Source {
+  tree: { id: string; bytes: Uint8Array }
+  entries: number
+  bytes: number
+}
+
+/** The declared `answer_file`. */
+export interface AnswerFile {
+  /** Relative to the workspace. */
+  path: string
+  canonicalRefs: string[]
+}

@@ -1,0 +1,54 @@
+import type { Evidence } from './context.ts'
+import type { Environment } from './environment.ts'
+import type { JsonObject } from './json.ts'
+
+/** Turns what an agent left into named metrics. A package's verifier and a world's evaluation are scorers. */
+export interface Scorer<State = unknown> {
+  /** Covers all that decides its metrics. It does not depend on where the project lies. */
+  digest: string
+  /** True if it rests on tools or services that can be missing, so that it is tried before any agent is paid for. */
+  needsHealthCheck: boolean
+  /** Throws `InvalidTrial` where no run of it could give a score. */
+  score(work: Work<State>, context: ScoringContext): Promise<Score>
+}
+
+/** What the agent left, beside the files in its environment. */
+export interface Work<State = unknown> {
+  finalText: string | null
+  /** What the task's episode ended with. */
+  state: State
+  trajectory: {
+    /** Its `trajectory.jsonl`. Null where no agent acted, as for a solution. */
+    file: string | null
+    sessionId: string
+    agent: { name: string; harness: string; version: string | null; model: string | null }
+  }
+}
+
+export interface ScoringContext {
+  environment: Environment
+  evidence: Evidence
+  /** Aborts when the run or the trial is cancelled. */
+  signal: AbortSignal
+}
+
+/** One run of a scorer. The scorer only reports its troubles; the trial decides what they mean. */
+export interface Score {
+  metrics: Record<string, number>
+  details: JsonObject | null
+  /** How it crashed, hung or wrote nonsense, in words that follow "the verifier". */
+  failure?: string
+  /** Its exit status, if that is not 0. */
+  exitStatus?: number
+  /** A service that it may use, and that failed it. */
+  outage?: string
+  /** True if it tried to connect to something, and nothing ever answered. */
+  unanswered?: boolean
+  /** True if it may have relied on a service, whose faults we cannot always see. */
+  usedServices?: boolean
+  /** The end of its error output. */
+  errorTail?: string
+}
+
+/** The `reward` key: a metric's name, or weights by name. Null takes the metric `reward`, or else the only one. */
+export type RewardRule = string | Record<string, number> | null

@@ -1,0 +1,27 @@
+import type { Log } from '../contracts/context.ts'
+import { hostSecrets } from './host-secrets.ts'
+
+const REFERENCE = /^\$\{(\w+)(?::-(.*))?\}$/s
+
+/**
+ * The values of an `env` table in `task.toml`. A package cannot grant itself a variable of the host's: `${NAME}` reads
+ * only a secret that the suite grants, and is otherwise left unset and logged. PATH comes apart, since it goes
+ * in front of the host's.
+ */
+export function declaredEnv(
+  table: Record<string, string>,
+  secrets: string[],
+  rewrite: (text: string) => string,
+  log: Log,
+): { env: Record<string, string>; path: string[] } {
+  const env: Record<string, string> = {}
+  for (const [key, written] of Object.entries(table)) {
+    const [, name, fallback] = REFERENCE.exec(written) ?? []
+    const literal = name ? fallback : written
+    if (name && secrets.includes(name)) env[key] = hostSecrets([name])[name] ?? ''
+    else if (literal !== undefined) env[key] = rewrite(literal)
+    else log.write(`${key} is unset: no secret ${name} is granted\n`)
+  }
+  const { PATH = '', ...others } = env
+  return { env: others, path: PATH.split(':').filter(Boolean) }
+}

@@ -1,0 +1,70 @@
+import type { Grants } from '../contracts/plan.ts'
+import type { TaskEntry } from '../contracts/suite-schema.ts'
+import { StagedEnvironment } from '../environments/host/staged.ts'
+import { digestOf } from '../files/digest.ts'
+import { verifierScorer } from '../scorers/verifier/index.ts'
+import { idOf } from '../tasks/package/folder.ts'
+import { digestsV1, packageTask } from '../tasks/package/index.ts'
+import { type Package, readPackage } from '../tasks/package/read-package.ts'
+import { InvalidTrial } from '../validity/invalid-trial.ts'
+import type { SuitePlanning } from './planning.ts'
+import { refusalOfSettings, settingsOf, type TaskParts } from './task-settings.ts'
+import { namedByTreatments } from './withheld.ts'
+
+/** Splits a package into its task, its environment and its scorer. */
+export async function packageParts(
+  folder: string,
+  entry: TaskEntry,
+  grants: Grants,
+  planning: SuitePlanning,
+): Promise<TaskParts> {
+  const settings = settingsOf(entry, planning)
+  const unsupported = refusalOfSettings(settings)
+  if (unsupported) return refusedParts(folder, unsupported)
+  const withheld = namedByTreatments(folder, planning)
+  const key = `package ${JSON.stringify([folder, settings.environment, settings.answer_file, withheld])}`
+  const pack = await planning.shared.once(key, () => readPackage(folder, settings, withheld))
+  if (!('folder' in pack)) return refusedParts(folder, pack.refusal)
+
+  const { workspace, tests, workdir, answer, verifierSeconds: seconds, verifierEnv: env } = pack
+  const verifier = { source: tests.source, entry: tests.entry, seconds, env, grants, answerPath: answer?.path ?? null }
+  return {
+    task: packageTask(pack, { environment: 'host', internet: false }),
+    environment: {
+      kind: 'host',
+      open: (options) => StagedEnvironment.open({ source: workspace.source, workdir, answer }, options),
+    },
+    scorers: [verifierScorer(verifier, digestOf([tests.digest, seconds, env]))],
+    reward: settings.reward ?? null,
+    refusal: networkRefusal(pack, grants, planning),
+    earlierDigests: digestsV1(pack).map(({ task, tests }) => ({ version: 1, digest: task, verifier_digest: tests })),
+  }
+}
+
+/** A task's own ban always holds. Calls through the gateway are no part of it. */
+function networkRefusal({ bansNetwork }: Package, grants: Grants, { declaration }: SuitePlanning): string | null {
+  const [agent] = Object.entries(declaration.config.agents ?? {}).find(([, { network }]) => network?.length) ?? []
+  const granted =
+    (bansNetwork.agent && agent && `the agent "${agent}"`) ||
+    (bansNetwork.verifier && grants.network.length > 0 && 'the verifier')
+  return granted
+    ? `its task.toml bans the network ("network_mode" or "allow_internet"), and ${granted} has "network" grants`
+    : null
+}
+
+/** A package that is listed and never opened. */
+function refusedParts(folder: string, refusal: string): TaskParts {
+  const open = (): never => {
+    throw new InvalidTrial('task_refused', refusal)
+  }
+  const task = {
+    id: idOf(folder),
+    kind: 'artefact' as const,
+    digest: digestOf(refusal),
+    files: [folder],
+    folder,
+    limits: {},
+    open,
+  }
+  return { task, environment: { kind: 'host', open }, scorers: [], reward: null, refusal }
+}

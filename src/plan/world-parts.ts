@@ -1,0 +1,30 @@
+import type { EnvironmentPlan } from '../contracts/environment.ts'
+import type { Scorer } from '../contracts/scorer.ts'
+import type { TaskEntry } from '../contracts/suite-schema.ts'
+import { BareEnvironment } from '../environments/host/bare.ts'
+import { ConfigError } from '../input/errors.ts'
+import { worldScorer } from '../scorers/world.ts'
+import { WorldTask } from '../tasks/world/index.ts'
+import { loadWorldEntry } from '../worlds/index.ts'
+import type { SuitePlanning } from './planning.ts'
+import { refusalOfSettings, settingsOf, type TaskParts } from './task-settings.ts'
+
+const environment: EnvironmentPlan = { kind: 'host', open: async (options) => new BareEnvironment(options) }
+
+/** The tasks of one `world` entry. A world is scored on its moves, so a suite's `answer_file` is for its packages only. */
+export async function worldParts(entry: TaskEntry & { world: string }, planning: SuitePlanning): Promise<TaskParts[]> {
+  if (entry.answer_file) throw new ConfigError('"answer_file" does not go with "world", which is scored on its moves')
+  const { loaded, starts } = await loadWorldEntry(entry, planning.declaration.folderOf('tasks'))
+  const settings = settingsOf(entry, planning)
+  const { reward = null } = settings
+  const others = namesIn(reward).filter((name) => name !== 'reward')
+  const refusal =
+    refusalOfSettings(settings) ??
+    (others.length > 0 ? `"reward" names "${others[0]}", and a world's only metric is "reward"` : null)
+  const shared = { environment, scorers: [worldScorer(loaded) as Scorer], reward: null, refusal }
+  return starts.map((start) => ({ ...shared, task: new WorldTask(loaded, start) }))
+}
+
+function namesIn(reward: TaskParts['reward']): string[] {
+  return typeof reward === 'string' ? [reward] : Object.keys(reward ?? {})
+}

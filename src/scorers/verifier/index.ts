@@ -1,0 +1,153 @@
+import { chmodSync, lstatSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import type { Placement, Source } from '../../contracts/environment.ts'
+import type { Box } from '../../contracts/isolation.ts'
+import type { Grants } from '../../contracts/plan.ts'
+import type { Score, Scorer, ScoringContext } from '../../contracts/scorer.ts'
+import { declaredEnv } from '../../environments/declared-env.ts'
+import { hostSecrets } from '../../environments/host-secrets.ts'
+import { type ProgramEnd, runProgram } from '../../environments/run-program.ts'
+import { offThread } from '../../files/off-thread.ts'
+import { InvalidTrial } from '../../validity/invalid-trial.ts'
+import { readDetails, readMetrics } from './results.ts'
+import { PYTHON_START_UP, toolSettings } from './tool-settings.ts'
+
+/** A shell reports death by a signal as 128 plus its number. */
+const DEATH_BY_SIGNAL = { least: 129, most: 159 }
+const BINDS = [
+  { folder: 'tests', at: '/tests', writable: true },
+  { folder: 'logs', at: '/logs', writable: true },
+]
+
+const agentLogs = offThread<typeof import('./agent-logs.ts')>('scorers/verifier/agent-logs.ts')
+const logCopier = offThread<typeof import('../../evidence/copy-logs.ts')>('evidence/copy-logs.ts')
+
+export interface Verifier {
+  /** Its `tests/`, and the empty folders of `logs/`. */
+  source: Source
+  /** The script to start, in `tests/`. */
+  entry: string
+  seconds: number
+  env: Record<string, string>
+  grants: Grants
+  /** The declared answer file, relative to the workspace. */
+  answerPath: string | null
+}
+
+/** A package's verifier. It runs on the work where that lies, in a box of its own. */
+export function verifierScorer(verifier: Verifier, digest: string): Scorer {
+  return {
+    digest,
+    needsHealthCheck: true,
+    async score({ finalText, trajectory }, context) {
+      const placed = await context.environment.place({ source: verifier.source, binds: BINDS })
+      try {
+        await agentLogs.writeAgentLogs(join(placed.root, 'logs', 'agent'), { finalText, trajectory })
+        const end = await runVerifier(verifier, placed, context)
+        if (context.signal.aborted) throw new InvalidTrial('cancelled', 'the run was cancelled during verification')
+        return await scoreOf(verifier, resultsIn(placed), end, context)
+      } finally {
+        placed.release()
+      }
+    },
+  }
+}
+
+async function runVerifier(verifier: Verifier, placed: Placement, context: ScoringContext): Promise<ProgramEnd> {
+  const run = (command: (box: Box) => string[]): Promise<ProgramEnd> => runInBox(verifier, placed, command, context)
+  const script = join(placed.root, 'tests', verifier.entry)
+  if (verifier.entry === 'test.sh') return run((box) => ['bash', box.path(script)])
+
+  // A lone verify.py takes either the answer file and the reward's file, or the workspace.
+  const workspace = context.environment.workspace.host
+  const results = resultsIn(placed)
+  if (verifier.answerPath !== null) {
+    const [input, output] = [join(workspace, verifier.answerPath), join(results, 'reward.json')]
+    const end = await run((box) => [
+      'python3',
+      box.path(script),
+      '--input',
+      box.path(input),
+      '--output',
+      box.path(output),
+    ])
+    const wroteNothing = reopen(results) && !lstatSync(output, { throwIfNoEntry: false }) && readMetrics(results).fault
+    if (end.code !== 0 || !wroteNothing) return end
+  }
+  return run((box) => ['python3', box.path(script), box.path(workspace)])
+}
+
+async function runInBox(
+  { grants, env: declared, seconds }: Verifier,
+  { root, binds }: Placement,
+  command: (box: Box) => string[],
+  { environment, evidence, signal }: ScoringContext,
+): Promise<ProgramEnd> {
+  const { env, path } = declaredEnv(
+    declared,
+    grants.secrets,
+    (text) => environment.relocate(text, binds),
+    evidence.log('verifier/unset-variables.log'),
+  )
+  const box = await environment.openBox('scorer', {
+    binds: [...binds, PYTHON_START_UP],
+    programs: [],
+    mounts: grants.mounts,
+    network: grants.network,
+    env: { ...env, ...hostSecrets(grants.secrets) },
+    path,
+  })
+  return runProgram(box, command(box), {
+    stdout: evidence.log('verifier/stdout.log'),
+    stderr: evidence.log('verifier/stderr.log'),
+    input: '',
+    signal,
+    timeoutMs: seconds * 1000,
+    env: toolSettings(box.path(PYTHON_START_UP.host), box.path(join(root, 'tests')), env.PYTHONPATH),
+  })
+}
+
+async function scoreOf(
+  verifier: Verifier,
+  results: string,
+  end: ProgramEnd,
+  { evidence }: ScoringContext,
+): Promise<Score> {
+  const { traffic, code, errorTail } = end
+  const troubles = {
+    exitStatus: code || undefined,
+    outage: traffic?.outage ?? undefined,
+    unanswered: traffic?.unanswered,
+    usedServices: traffic?.reachedOut ?? verifier.grants.network.length > 0,
+    errorTail,
+  }
+  if (!reopen(results)) return { ...troubles, metrics: {}, details: null, failure: 'removed /logs/verifier' }
+  evidence.add(await logCopier.copyLogs(evidence.destination, results, 'logs/verifier', ['stdout.log', 'stderr.log']))
+  const { details, fault: unfit } = readDetails(results)
+  if (unfit) evidence.cut('logs/verifier/details.json', `not in the record: ${unfit}`)
+  const { metrics, fault } = readMetrics(results)
+  const noResult = fault && (code ? `exited with ${code} and ${fault}` : fault)
+  return { ...troubles, metrics, details, failure: crashOf(end, verifier) ?? noResult }
+}
+
+function crashOf({ stopped, code, signal }: ProgramEnd, { seconds }: Verifier): string | null {
+  if (stopped) return `ran past ${seconds} s`
+  const isKilled = code === null || (code >= DEATH_BY_SIGNAL.least && code <= DEATH_BY_SIGNAL.most)
+  return isKilled ? `exited with ${signal ?? code}` : null
+}
+
+function resultsIn({ root }: Placement): string {
+  return join(root, 'logs', 'verifier')
+}
+
+/**
+ * The verifier may have run the agent's code, so its folder is no more trusted than the workspace.
+ * False if that is gone or replaced; otherwise it can be read again, whatever mode it was left in.
+ */
+function reopen(results: string): boolean {
+  for (const folder of [dirname(results), results]) {
+    if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return false
+    chmodSync(folder, 0o755)
+  }
+  return true
+}

@@ -1,0 +1,70 @@
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import { WORKSPACE } from '../../evidence/work/work.ts'
+import { nameOf, onDisk, statsOf, toText } from '../../files/byte-paths.ts'
+import { hashBothWays } from '../../files/line-ends.ts'
+import { isWithin, look } from '../../files/paths.ts'
+import { folderEntry } from '../../files/tree/entry.ts'
+import { type FolderContents, type ReadOptions, readFolder } from '../../files/tree/read-folder.ts'
+import { dockerIgnores, IMAGE_FILES } from './docker-files.ts'
+import { holdsBlob, repositoriesIn } from './repository.ts'
+
+const NESTED = /^workspace(\/|$)/
+
+/** Reads what a package's workspace starts with. `withheld` are the real paths that treatments name. */
+export function readWorkspace(
+  environment: string,
+  withheld: string[],
+  options: Omit<ReadOptions, 'top' | 'place'>,
+): FolderContents & { refusal: string | null } {
+  if (!look(environment)?.isDirectory()) return { tree: [folderEntry(WORKSPACE)], followed: new Map(), refusal: null }
+  const root = realpathSync(environment)
+  const texts = withheld
+    .map((path) => (statSync(path).isDirectory() ? join(path, 'SKILL.md') : path))
+    .filter(existsSync)
+  const isWithheld = withholding(withheld, texts)
+  // A repository is staged as it is: anything else would show in `git status`.
+  const layout = existsSync(join(root, '.git', 'HEAD')) ? (path: string) => path : packageLayout(root)
+  const place = (path: string, real: string): string | null =>
+    nameOf(path) === '.aec' || pointsToOuterRepository(real, root) || isWithheld(real) ? null : layout(path)
+  const contents = readFolder(environment, { ...options, top: WORKSPACE, place })
+  const repositories = repositoriesIn(contents.tree)
+  const inHistory = texts.find((file) => repositories.some((repository) => holdsBlob(repository, readFileSync(file))))
+  const refusal =
+    inHistory && `${inHistory} belongs to a treatment, but every arm could read it in the workspace's git history`
+  return { ...contents, refusal: refusal ?? null }
+}
+
+/** The package format's own rules: it stages no image's recipe and no skill, and `workspace/` is the workspace too. */
+function packageLayout(root: string): (path: string) => string | null {
+  const isIgnored = dockerIgnores(root)
+  const isSkill = (path: string): boolean => /^skills(\/[^/]+)?$/.test(path) && existsSync(join(root, path, 'SKILL.md'))
+  const hasNested = look(join(root, 'workspace'))?.isDirectory()
+  return (path) => {
+    if (path === '.dockerignore' || IMAGE_FILES.includes(path) || isSkill(toText(path)) || isIgnored(toText(path)))
+      return null
+    return hasNested ? path.replace(NESTED, '') : path
+  }
+}
+
+/** True for what a treatment names, and for another copy of one of its skills. */
+function withholding(withheld: string[], texts: string[]): (real: string) => boolean {
+  if (withheld.length === 0) return () => false
+  const skills = new Set(
+    texts.filter((file) => file.endsWith('/SKILL.md')).map((file) => hashBothWays(realpathSync(file)).withLf),
+  )
+  return (real) => {
+    if (withheld.some((path) => isWithin(toText(real), path))) return true
+    const isFolder = skills.size > 0 && statsOf(real)?.isDirectory()
+    return Boolean(
+      isFolder && statsOf(`${real}/SKILL.md`)?.isFile() && skills.has(hashBothWays(onDisk(`${real}/SKILL.md`)).withLf),
+    )
+  }
+}
+
+/** A submodule's or a worktree's `.git` is a file that names a folder of the outer repository, which no trial has. */
+function pointsToOuterRepository(real: string, root: string): boolean {
+  if (nameOf(real) !== '.git' || !statsOf(real)?.isFile()) return false
+  const target = /^gitdir: (.+)/.exec(readFileSync(onDisk(real), 'utf8'))?.[1]?.trim()
+  return target !== undefined && (target.startsWith('/') || !isWithin(resolve(dirname(toText(real)), target), root))
+}

@@ -1,0 +1,76 @@
+import { join } from 'node:path'
+import type { Environment } from '../contracts/environment.ts'
+import type { TrialRecord } from '../contracts/record.ts'
+import type { Work } from '../contracts/scorer.ts'
+import type { Ending, TaskContext } from '../contracts/task.ts'
+import { TRAJECTORY } from '../evidence/trial-evidence.ts'
+import { shareThread } from '../files/share-thread.ts'
+import { openModelRoute } from '../gateway/index.ts'
+import { awaitSession, failAs, InvalidTrial } from '../validity/invalid-trial.ts'
+import type { Attempt } from './attempt.ts'
+import { runSession } from './session.ts'
+
+/** Lets the agent do the task, and freezes what it left. With `keepsWork`, that goes into the evidence. */
+export async function act(attempt: Attempt, environment: Environment, keepsWork: boolean): Promise<Work> {
+  const { meter, ends, evidence } = attempt
+  const { ending, fault } = await runSessions(attempt, environment)
+  const last = ends.at(-1)
+  const finalText = last?.finalText ?? null
+  attempt.termination = ending.termination
+  const files = await environment.freeze(finalText, keepsWork ? evidence : null)
+  if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
+  if (fault) throw fault
+  // An error that comes after a world has reached its own end has ended nothing.
+  if (last?.providerError && ending.termination === null)
+    throw new InvalidTrial('provider_error', last.providerError.message)
+  attempt.frozen = files ?? { digest: ending.digest, deleted: [], rebuildable: false, answer_file: null }
+  return workOf(attempt, attempt.folder, finalText, ending.state)
+}
+
+/** The work of an earlier attempt, from its evidence. Null if that cannot be rebuilt. */
+export async function rebuild(attempt: Attempt, environment: Environment, previous: TrialRecord): Promise<Work | null> {
+  const { folder } = attempt.job
+  const thawed = await environment.thaw(previous, folder)
+  return thawed && workOf(attempt, folder, thawed.finalText, null)
+}
+
+export function cancelled({ inbox }: Attempt): InvalidTrial {
+  return new InvalidTrial('cancelled', inbox.cancelled ? 'a person cancelled the trial' : 'the run was cancelled')
+}
+
+/** A fault that ends a session is given back and not thrown, so that the work until then is still kept. */
+async function runSessions(
+  attempt: Attempt,
+  environment: Environment,
+): Promise<{ ending: Ending; fault: InvalidTrial | null }> {
+  const { meter, ends, trial } = attempt
+  const context: TaskContext = { ...attempt.context, environment, secrets: trial.cell.agent.secrets }
+  const episode = await trial.cell.task.open(context).catch(failAs('staging_failed'))
+  const route = await openModelRoute(trial, attempt.context)
+  try {
+    let fault: InvalidTrial | null = null
+    let scene = await episode.next(null).catch(failAs('staging_failed'))
+    while (scene && meter.admit('sessions')) {
+      const told = await awaitSession(runSession(attempt, context, scene, route)).catch(failAs('harness_failed'))
+      const onWire = route ? await awaitSession(route.endSession(told.end)) : told
+      const { end } = onWire
+      fault = onWire.fault ?? told.fault
+      ends.push(end)
+      await shareThread()
+      scene = end.providerError || fault || attempt.signal.aborted ? null : await episode.next(end)
+    }
+    if (meter.truncation === 'cancelled') throw cancelled(attempt)
+    meter.close()
+    return { ending: await episode.finish(), fault }
+  } finally {
+    await Promise.all([route?.close(), episode.close?.()])
+  }
+}
+
+function workOf({ job, trial }: Attempt, folder: string, finalText: string | null, state: unknown): Work {
+  const { name, harness, model, installation } = trial.cell.agent
+  // A solution is no agent. Its trajectory would hold only the instruction, whose words a verifier might take for deeds.
+  const file = trial.cell.harness.free ? null : join(folder, TRAJECTORY)
+  const agent = { name, harness, model, version: installation.version }
+  return { finalText, state, trajectory: { file, sessionId: `${job.runId}/${trial.id}`, agent } }
+}

@@ -1,0 +1,87 @@
+import { join } from 'node:path'
+import type { Cell, Trial } from '../contracts/plan.ts'
+import { removeSoon, scratchRoot } from '../environments/index.ts'
+import { NO_BOUNDS } from '../environments/installation/index.ts'
+import { offThread } from '../files/off-thread.ts'
+import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
+import { CAUSES } from '../validity/causes.ts'
+import { failAs, InvalidTrial } from '../validity/invalid-trial.ts'
+import { act } from './act.ts'
+import { Attempt } from './attempt.ts'
+import { faultOf, runScorers, type Scoring } from './run-scorers.ts'
+
+const NO_BUDGET = { exhausted: false, spend: () => {} }
+const OPT_OUT = 'give the task a solution, or its entry "check: false".'
+
+const logs = offThread<typeof import('../evidence/diagnosis.ts')>('evidence/diagnosis.ts')
+let serial = 0
+
+/** How a task's scorers fared on its solution, or on its untouched workspace. */
+export interface Control extends Pick<Scoring, 'exitStatus' | 'usedServices'> {
+  /** Null if they are sound. */
+  fault: string | null
+}
+
+export async function runControl(trial: Trial, isSolved: boolean, signal: AbortSignal): Promise<Control> {
+  const folder = join(scratchRoot(), `control${serial++}`)
+  const job = { runId: '', trial: { ...trial, cell: controlCell(trial, isSolved) }, attempt: 1, folder, previous: null }
+  const attempt = new Attempt(job, { signal, budget: NO_BUDGET })
+  const subject = isSolved ? 'with its own solution' : 'on the untouched workspace'
+  try {
+    const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
+    const work = await act(attempt, environment, false)
+    attempt.closeEvidence(attempt.evidence)
+    const scoring = await runScorers(attempt, environment, work)
+    const trouble = faultOf(scoring)
+    const fault = trouble
+      ? `${subject}, the verifier ${trouble}`
+      : await quietFault(scoring, trial.cell, isSolved, folder)
+    return { ...scoring, fault: fault && fault + (await logs.diagnose(folder)) }
+  } catch (error) {
+    if (error instanceof InvalidTrial && CAUSES[error.code].owner === 'scorer')
+      return { fault: `${subject}, ${error.message}` }
+    throw error
+  } finally {
+    attempt.close()
+    removeSoon(folder)
+  }
+}
+
+/** Many verifiers give a plain 0 when they lack a tool or a service. */
+async function quietFault(
+  { reward, unanswered }: Scoring,
+  { check }: Cell,
+  isSolved: boolean,
+  folder: string,
+): Promise<string | null> {
+  if (reward > 0) return null
+  const noAnswer =
+    'tried a connection that nothing answered. It reaches only the hosts of "verifier.network", and a server that an agent leaves is ended before it starts'
+  if (isSolved) return `its own solution scores 0${unanswered ? `, and the verifier ${noAnswer}.` : ''}`
+  if (!check) return null
+  if (await logs.verifierLacksTool(folder))
+    return `on the untouched workspace, the verifier lacks a command or a module. If the agent is meant to supply it, ${OPT_OUT}`
+  return unanswered
+    ? `on the untouched workspace, the verifier ${noAnswer}. If it can pass all the same, ${OPT_OUT}`
+    : null
+}
+
+/** A solution has the grants of the verifier, which is by the same author. */
+function controlCell({ cell, suite }: Trial, isSolved: boolean): Cell {
+  return {
+    ...cell,
+    harness: isSolved ? oracle : noop,
+    agent: {
+      ...cell.agent,
+      ...suite.verifier,
+      harness: isSolved ? 'oracle' : 'noop',
+      model: null,
+      env: {},
+      pins: [],
+      bounds: NO_BOUNDS,
+      installation: NOTHING_INSTALLED,
+    },
+    treatment: { ...cell.treatment, skills: [], instruction: null },
+    limits: cell.task.limits,
+  }
+}

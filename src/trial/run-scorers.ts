@@ -1,0 +1,43 @@
+import type { Environment } from '../contracts/environment.ts'
+import type { Score, Work } from '../contracts/scorer.ts'
+import { TrialEvidence } from '../evidence/trial-evidence.ts'
+import type { Attempt } from './attempt.ts'
+import { rewardFrom } from './reward.ts'
+
+/** One run of all of a task's scorers. Where there is no reward, `failure` says why, and `reward` is 0. */
+export interface Scoring extends Score {
+  reward: number
+}
+
+export async function runScorers(attempt: Attempt, environment: Environment, work: Work): Promise<Scoring> {
+  const { scorers, reward: rule } = attempt.trial.cell
+  const evidence = new TrialEvidence(attempt.folder, attempt.evidence.redactor)
+  const started = performance.now()
+  let all: Score = { metrics: {}, details: null }
+  try {
+    for (const scorer of scorers)
+      all = combine(all, await scorer.score(work, { environment, evidence, signal: attempt.signal }))
+  } finally {
+    attempt.closeEvidence(evidence)
+    attempt.verifierSeconds = Math.round((attempt.verifierSeconds ?? 0) * 1000 + performance.now() - started) / 1000
+  }
+  const reward = rewardFrom(all.metrics, rule)
+  return typeof reward === 'number' ? { ...all, reward } : { ...all, reward: 0, failure: all.failure ?? reward.missing }
+}
+
+/** What went wrong in a scoring, in words that follow "the verifier". Failing tests, and their exit status, are no fault. */
+export function faultOf({ reward, failure, outage }: Scoring): string | null {
+  return failure ?? (outage && reward < 1 ? `met a failed connection (${outage})` : null)
+}
+
+/** True if the result may be the scorer's own doing, and not the work's. */
+export function isDoubtful(scoring: Scoring): boolean {
+  return faultOf(scoring) !== null || (scoring.reward === 0 && Boolean(scoring.exitStatus || scoring.unanswered))
+}
+
+/** Of each kind of trouble, the first counts. */
+function combine(earlier: Score, next: Score): Score {
+  const troubles = Object.fromEntries(Object.entries(earlier).filter(([, value]) => value))
+  const details = (earlier.details ?? next.details) && { ...earlier.details, ...next.details }
+  return { ...next, ...troubles, metrics: { ...earlier.metrics, ...next.metrics }, details }
+}

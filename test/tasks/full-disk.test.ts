@@ -1,0 +1,42 @@
+import { execa } from 'execa'
+import { expect, test } from 'vitest'
+import { skipWithout } from '../environments/boxes.ts'
+import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
+
+const VERIFIER = answerTask()['tasks/answer/tests/test.sh']
+test('a full disk voids a trial only where its own files are not the cause', async ({ skip }) => {
+  skipWithout('linux_sandbox', skip)
+  const project = createProject({
+    ...answerTask('tasks/answer', { 'tests/test.sh': `[ -f then.sh ] && . ./then.sh\n${VERIFIER}` }),
+    'disk/.keep': '',
+  })
+  const other = project.path('disk/other')
+  const then = (script) => shellAgent(`echo '${script}' > then.sh; echo 42`)
+  const agents = {
+    fills: shellAgent('cat /dev/zero > big'),
+    fillsHome: shellAgent('echo 41 > output.md; cat /dev/zero > ~/big'),
+    crowds: shellAgent(`head -c 1900k /dev/zero > big; echo 'head -c 1m /dev/zero > own || exit' > then.sh; echo 42`),
+    fillsLater: then('cat /dev/zero > big'),
+    pretends: then('echo No space left on device >&2; exit 1'),
+    unlucky: then(`cat /dev/zero > ${other}`),
+  }
+  const small = ['--dev-bind', '/', '/', '--size', String(4 * 2 ** 20), '--tmpfs', project.path('disk')]
+  const run = [process.execPath, `${repository}/dist/src/cli/main.js`, 'run']
+  const results = {}
+  for (const [name, a] of Object.entries(agents)) {
+    project.write({
+      'suites/s.yaml': {
+        tasks: ['../tasks'],
+        isolation: SAME_USER,
+        answer_file: 'output.md',
+        retries: 0,
+        agents: { a },
+      },
+    })
+    const options = { cwd: project.root, env: { TMPDIR: project.path('disk') }, reject: false }
+    await execa('bwrap', [...small, ...run], options)
+    const [{ evaluation }] = project.records()
+    results[name] = evaluation.invalid_reason?.code ?? evaluation.reward
+  }
+  expect(results).toEqual({ fills: 0, fillsHome: 0, crowds: 1, fillsLater: 0, pretends: 0, unlucky: 'host_error' })
+})
