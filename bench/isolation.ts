@@ -1,7 +1,8 @@
 // What isolation costs, with programs that end at once. Run: npx jiti bench/isolation.ts
 import { mkdirSync, mkdtempSync } from 'node:fs'
 import type { Isolation } from '../dist/src/contracts/isolation.js'
-import { chooseIsolation, removeTree, scratchRoot } from '../dist/src/environments/index.js'
+import { chooseIsolation, scratchRoot } from '../dist/src/environments/index.js'
+import { removeTree } from '../dist/src/files/remove-tree.js'
 
 const GATEWAY = ['127.0.0.1:18080']
 const hidden: string[] = []

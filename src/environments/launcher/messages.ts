@@ -27,6 +27,8 @@ export interface Sandbox {
   network: string[]
   /** What listens in the sandbox, and where each leads. The one that leads nowhere is the proxy. */
   ports: { inside: Address; outside?: Address }[]
+  /** The command that opens those ports. Empty if there are none. Its arguments hold no spaces. */
+  listener: string[]
   /** Whether to report the program's traffic with its exit. */
   watch?: boolean
 }

@@ -3,6 +3,7 @@ import { isWithin, look } from '../../files/paths.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { View } from '../view/index.ts'
+import { HELPERS } from './listener.ts'
 
 /** Bubblewrap takes 9,000 arguments, and each mount makes the next one slower. */
 const MAX_RULES = 1500
@@ -69,7 +70,7 @@ export function layOut(
   for (const [path, target] of links) if (makeRoom(path, null)) steps.push([path, '--symlink', target])
   for (const shell of shells) if (!granted.includes(shell)) cover(shell)
   for (const { host, at, writable } of binds) steps.push([at, writable ? '--bind' : '--ro-bind', host])
-  if (hasNetwork) steps.push(['/aec/lib', '--ro-bind', ownPath('assets/sandbox')])
+  if (hasNetwork) steps.push([HELPERS, '--ro-bind', ownPath('assets/sandbox')])
 
   const mounts = steps.sort(([a], [b]) => a.length - b.length).flatMap(([at, ...args]) => [...args, at])
   const inMemory = [...new Set(['/tmp', '/var/tmp', temporary])]

@@ -13,6 +13,7 @@ import { environmentOf } from '../variables.ts'
 import type { View } from '../view/index.ts'
 import { isReadable } from '../view/rules.ts'
 import { type Layout, layOut } from './arguments.ts'
+import { HELPERS, listenerCommand } from './listener.ts'
 
 const AGENTS = { home: '/aec/home', temporary: '/tmp' }
 const SCORERS = { home: `${SCORER_FOLDER}/home`, temporary: `${SCORER_FOLDER}/tmp` }
@@ -23,7 +24,7 @@ const AS_ROOT = process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }
 let serial = 0
 
 /** Each program of the box has a sandbox of its own. They share the binds and HOME. */
-export function openLinuxBox(bwrap: string, policy: Policy, view: View): Box {
+export async function openLinuxBox(bwrap: string, policy: Policy, view: View): Promise<Box> {
   const { network } = policy
   const home = `${policy.scratch}/home-${serial++}`
   const inside = policy.forScorer ? SCORERS : AGENTS
@@ -33,6 +34,7 @@ export function openLinuxBox(bwrap: string, policy: Policy, view: View): Box {
   const refused: string[] = []
   const group = openGroup((address) => refused.includes(address) || refused.push(address))
   const ports = portsFor(network)
+  const listener = await listenerCommand(ports.map(({ inside }) => inside))
   const made: string[] = []
   const makeHome = (): string => {
     mkdirSync(home, { recursive: true, mode: 0o700 })
@@ -59,11 +61,18 @@ export function openLinuxBox(bwrap: string, policy: Policy, view: View): Box {
       return group.spawn({
         command: [behindShim(file), ...rest],
         cwd: '/',
-        env: { ...env, ...(proxy && proxyVariables(network, proxy.inside.port, '/aec/lib/tunnel.cjs', env)) },
+        env: { ...env, ...(proxy && proxyVariables(network, proxy.inside.port, `${HELPERS}/tunnel.cjs`, env)) },
         input: options.input,
         last: options.last,
         spool: spoolRoot(),
-        sandbox: { bwrap, args: [...args, '--chdir', path(policy.cwd)], network, ports, watch: policy.forScorer },
+        sandbox: {
+          bwrap,
+          args: [...args, '--chdir', path(policy.cwd)],
+          network,
+          ports,
+          listener,
+          watch: policy.forScorer,
+        },
       })
     },
     async close() {

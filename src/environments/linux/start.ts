@@ -28,7 +28,8 @@ const MAX_COMPLAINT_BYTES = 4096
  */
 const INIT = `
 read -r AEC_SIZE AEC_REST <&5 && [ "$AEC_SIZE" != 0 ] || exit
-if [ -n "$1" ]; then /usr/bin/env -i NODE_CHANNEL_FD=6 "$1" --no-warnings --v8-pool-size=1 /aec/lib/listen.cjs "$2" </dev/null || exit; fi
+set -f
+[ -z "$1" ] || /usr/bin/env -i NODE_CHANNEL_FD=6 "$1" $2 </dev/null || exit
 AEC_WATCH=$3
 shift 3
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
@@ -97,13 +98,13 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
   return { ...piped, exited, kill }
 }
 
-function underBubblewrap(launch: Launch, { bwrap, args, ports, watch }: Sandbox): Launch {
+function underBubblewrap(launch: Launch, { bwrap, args, listener, watch }: Sandbox): Launch {
   // The loader's variables are for the program. They must not act on bubblewrap, which runs outside.
   const variables = Object.entries(launch.env)
   const loader = variables.filter(([name]) => LOADER_VARIABLE.test(name)).flatMap((pair) => ['--setenv', ...pair])
   const env = Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name)))
-  const listener = [ports.length > 0 ? process.execPath : '', JSON.stringify(ports.map(({ inside }) => inside))]
-  const init = ['/bin/sh', '-c', INIT, 'init', ...listener, watch ? 'watch' : '', ...launch.command]
+  const [program = '', ...words] = listener
+  const init = ['/bin/sh', '-c', INIT, 'init', program, words.join(' '), watch ? 'watch' : '', ...launch.command]
   return { ...launch, env, command: [bwrap, ...args, ...loader, '--info-fd', '3', ...init] }
 }
 
