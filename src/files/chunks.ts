@@ -21,22 +21,14 @@ export function* readChunks(file: string | Buffer): Generator<Buffer> {
   }
 }
 
-/** Copies a file to a new one, and gives each chunk as it goes. */
-export function* copyChunks(file: string | Buffer, target: string | Buffer, mode: number): Generator<Buffer> {
+/** Copies a file to a new one. Node's own copy truncates its target, and ext4 then sends each file to the disk at once. */
+export function copyFile(file: string | Buffer, target: string | Buffer, mode: number): void {
   const descriptor = openSync(target, 'wx', mode)
   try {
-    for (const chunk of readChunks(file)) {
-      writeFileSync(descriptor, chunk)
-      yield chunk
-    }
+    for (const chunk of readChunks(file)) writeFileSync(descriptor, chunk)
   } finally {
     closeSync(descriptor)
   }
-}
-
-/** Node's own copy truncates its target, and ext4 then sends each file to the disk at once. */
-export function copyFile(file: string | Buffer, target: string | Buffer, mode: number): void {
-  for (const _chunk of copyChunks(file, target, mode));
 }
 
 /** Up to `length` bytes of a file, starting at `from`. */

@@ -23,7 +23,7 @@ export function digestFile(file: string | Buffer): string {
 }
 
 /** Git keeps no other part of a mode, and a umask leaves this one alone, so it is the same in every clone. */
-export function isExecutable(file: string): boolean {
+function isExecutable(file: string): boolean {
   return (statSync(file).mode & 0o100) !== 0
 }
 

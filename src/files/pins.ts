@@ -21,11 +21,6 @@ export async function changeIn(pins: Pin[]): Promise<InvalidTrial | undefined> {
 }
 
 /** Throws what `changeIn` would give. It may read whole files, so it is for code that is off the main thread. */
-export function requireUnchanged(pins: Pin[]): void {
-  const { changed } = inspectPins(pins)
-  if (changed !== null) throw inputChanged(changed)
-}
-
 /**
  * The first file whose contents have changed, and by its index the new stamp of each that was only touched.
  * @public Another thread calls it by name.

@@ -24,6 +24,6 @@ export function* walk(root: string, skip?: (entry: Entry) => boolean, prefix = '
 }
 
 /** Bytes that are not UTF-8 are read as U+FFFD, so such an entry's `file` may be another file, even a link. */
-export function isGarbled({ dirent }: Entry): boolean {
+function isGarbled({ dirent }: Entry): boolean {
   return dirent.name.includes('\uFFFD')
 }

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { trialFolder, trialId } from '../../src/evidence/trial-id.ts'
 import { planTrials } from '../../src/index.ts'
 import { resolveLimits } from '../../src/plan/limits.ts'
-import { loadArtefactTask } from '../../src/tasks/artefact-task.ts'
+import { readPackageFiles } from '../../src/tasks/package/read-files.ts'
 import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 
 const suite = {
@@ -88,9 +88,9 @@ test("a verifier's helpers count with their modes, and its entry script without"
   const project = createProject(answerTask('t', { 'tests/helper': ':' }))
   const afterChmod = (name: string) => {
     chmodSync(project.path('t/tests', name), 0o755)
-    return loadArtefactTask(project.path('t')).verifierDigest
+    return readPackageFiles(project.path('t'), '/workspace', []).tests.digest
   }
-  const { verifierDigest } = loadArtefactTask(project.path('t'))
+  const verifierDigest = readPackageFiles(project.path('t'), '/workspace', []).tests.digest
   expect(afterChmod('test.sh')).toBe(verifierDigest)
   expect(afterChmod('helper')).not.toBe(verifierDigest)
 })

@@ -18,12 +18,16 @@ test.for(MODES)("aec-bench's packages give their reference rewards: %s", async (
     'suites/ends.yaml': {
       tasks: [join(checkout, 'tasks')],
       isolation,
+      environment: 'host',
+      answer_file: 'output.md',
       agents: { oracle: { harness: 'oracle' }, noop: { harness: 'noop' } },
     },
     // Each fixture reaches the agent as the end of its instruction.
     'suites/fixtures.yaml': {
       tasks,
       isolation,
+      environment: 'host',
+      answer_file: 'output.md',
       agents: { copy: shellAgent(`sed '1,/^@@@$/d' > output.md`) },
       treatments: {
         empty: {},

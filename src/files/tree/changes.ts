@@ -12,7 +12,7 @@ import {
 } from './entry.ts'
 import { Stamps } from './stamps.ts'
 
-export const MAX_CHANGES = 1_000_000
+const MAX_CHANGES = 1_000_000
 /** With one more name of 255 bytes, a path must still fit the system's limit. */
 const MAX_FOLDER_BYTES = (process.platform === 'darwin' ? 1024 : 4096) - 320
 

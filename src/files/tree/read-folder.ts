@@ -8,8 +8,8 @@ import { isWithin } from '../paths.ts'
 import { describeEntry, groupHardLinks, hasOtherNames, sortTree, type Tree } from './entry.ts'
 import { SMALL_FILE_BYTES, type SourceEntry } from './source.ts'
 
-export const MAX_SOURCE_ENTRIES = 500_000
-export const MAX_SOURCE_BYTES = 4 * 1024 ** 3
+const MAX_SOURCE_ENTRIES = 500_000
+const MAX_SOURCE_BYTES = 4 * 1024 ** 3
 /** So much of a folder is kept in memory, which spares small tasks a read for each trial. */
 const HELD_BYTES = 256 * 1024
 
