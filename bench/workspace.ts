@@ -9,6 +9,10 @@ const TRIALS = 24
 const COPIES = 5
 const SCRIPT = 'echo more >> input.txt; echo 42 > output.md'
 
+/** Root gets overlays. Without the right to mount, it gets the copies that an ordinary user does. */
+const WAYS: Record<string, string[]> =
+  process.getuid?.() === 0 ? { overlays: [], copies: ['setpriv', '--bounding-set', '-sys_admin'] } : { copies: [] }
+
 const WORKSPACES: Record<string, (folder: string) => void> = {
   'one small file': () => {},
   '20,000 files in 2,000 folders': (folder) => writeFiles(folder, (n) => `deps/${n % 200}/${n % 2000}`),
@@ -24,10 +28,12 @@ for (const [name, fill] of Object.entries(WORKSPACES)) {
   fill(environment)
   const copy = await copyMs(environment, join(root, 'copy'))
   console.log(`${name}: cp -a takes ${copy.toFixed(0)} ms`)
-  for (const concurrency of [1, 4]) {
-    const { first, further } = await trialMs(root, concurrency)
-    const cost = `${further.toFixed(0)} ms, ${(further / copy).toFixed(2)} of a cp -a`
-    console.log(`  ${concurrency} at once: one more trial takes ${cost}; the first ends after ${first.toFixed(0)} ms`)
+  for (const [way, prefix] of Object.entries(WAYS)) {
+    for (const concurrency of [1, 4]) {
+      const { first, further } = await trialMs([...prefix, ...AEC, 'run', '--concurrency', String(concurrency)], root)
+      const cost = `${further.toFixed(0)} ms, ${(further / copy).toFixed(2)} of a cp -a`
+      console.log(`  ${way}, ${concurrency} at once: one more trial takes ${cost}; the first ends after ${first} ms`)
+    }
   }
   rmSync(environment, { recursive: true })
 }
@@ -47,10 +53,9 @@ async function copyMs(from: string, to: string): Promise<number> {
 }
 
 /** `further` is the mean time between two ends, over the last half of the run: by then every slot has its copy. */
-async function trialMs(root: string, concurrency: number): Promise<{ first: number; further: number }> {
-  const [node = '', ...aec] = AEC
+async function trialMs([file = '', ...args]: string[], root: string): Promise<{ first: number; further: number }> {
   const started = Date.now()
-  await execa(node, [...aec, 'run', '--concurrency', String(concurrency)], { cwd: root })
+  await execa(file, args, { cwd: root })
   const ends = readFileSync(join(root, '.aec/runs/latest/records.jsonl'), 'utf8')
     .trim()
     .split('\n')

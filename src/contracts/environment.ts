@@ -69,6 +69,8 @@ export interface Source {
   tree: { id: string; bytes: Uint8Array }
   entries: number
   bytes: number
+  /** In bytes. */
+  longestPath: number
 }
 
 /** The declared `answer_file`. */

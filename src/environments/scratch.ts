@@ -1,6 +1,7 @@
 import { constants, mkdtempSync, realpathSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { unmountOverlays } from '../files/overlay.ts'
 import { allows } from '../files/paths.ts'
 import { removeTree } from '../files/remove-tree.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
@@ -45,6 +46,7 @@ function makeRoot(parent: string): string {
 
 function removeRoots(): void {
   try {
+    unmountOverlays([...roots.values()])
     removeTree(...roots.values())
   } catch {
     // Agents are still writing. The launcher ends them, and then removes the rest.

@@ -32,7 +32,7 @@ export function nameOf(path: string): string {
 }
 
 export function namesIn(folder: string): string[] {
-  return readdirSync(onDisk(folder), 'latin1').sort()
+  return readdirSync(onDisk(folder), 'latin1')
 }
 
 export function targetOf(link: string): string {

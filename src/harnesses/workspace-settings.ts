@@ -1,6 +1,7 @@
 import type { BigIntStats } from 'node:fs'
 import { chmod, lstat, mkdtemp, readdir, rename, utimes } from 'node:fs/promises'
 import { join } from 'node:path'
+import { removeTreeAsync } from '../files/remove-tree.ts'
 import type { Setup } from './setup.ts'
 
 const OWNER_ACCESS = 0o700
@@ -9,17 +10,18 @@ const OWNER_ACCESS = 0o700
  * Some agents obey settings and prompts in the workspace whatever their flags say, so those are moved out for the
  * session. The returned function puts them back, and may be called only when no process of the agent is left.
  */
-export async function hideWorkspaceSettings(
-  { session, context }: Setup,
-  names: string[],
-): Promise<() => Promise<void>> {
+export async function hideWorkspaceSettings({ session }: Setup, names: string[]): Promise<() => Promise<void>> {
   const workspace = session.scene.workspace.host
   const found = await Promise.all(names.map((name) => statOf(join(workspace, name))))
   const present = names.filter((_, index) => found[index])
   if (present.length === 0) return async () => {}
-  const aside = await mkdtemp(join(context.scratch, 'aside-'))
+  // Beside the workspace, where no box sees it, since a rename cannot cross file systems.
+  const aside = await mkdtemp(`${workspace}-aside-`)
   await moveEntries(workspace, aside, present)
-  return () => moveEntries(aside, workspace, present)
+  return async () => {
+    await moveEntries(aside, workspace, present)
+    await removeTreeAsync(aside)
+  }
 }
 
 /** Where both sides have a name, two folders are merged. Otherwise the target stays, since the agent made it. */

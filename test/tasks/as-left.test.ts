@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { execaSync } from 'execa'
 import { describe, expect, test } from 'vitest'
 import { recordSchema } from '../../src/contracts/record.ts'
@@ -179,9 +179,24 @@ describe('in a sandbox', () => {
     ])
   })
 
+  test('a run that is killed leaves no overlay mounted', async () => {
+    const files = Object.fromEntries(Array.from({ length: 80 }, (_, index) => [`environment/${index}`, 'x']))
+    const suite = { tasks: ['../tasks'], agents: { a: shellAgent('touch started; sleep 600') } }
+    const project = createProject({ ...answerTask('tasks/t', files), 'suites/s.yaml': suite, 'tmp/.keep': '' })
+    const TMPDIR = project.path('tmp')
+    const running = project.aec(['run'], { TMPDIR })
+    await expect.poll(() => filesBelow(TMPDIR).some((file) => file.endsWith('/started'))).toBe(true)
+    expect(readFileSync('/proc/self/mounts', 'utf8').includes(TMPDIR)).toBe(process.getuid() === 0)
+    running.kill('SIGKILL')
+    await running
+    await expect.poll(() => readdirSync(TMPDIR)).toEqual(['.keep'])
+  })
+
   test('a used copy keeps nothing of the last trial, not even on its folders', async ({ skip }) => {
     needs(skip, 'python3')
     const files = Object.fromEntries(Array.from({ length: 80 }, (_, index) => [`environment/d/${index}`, 'x']))
+    // No overlay can have so long a path, so root gets copies too.
+    files[`environment/${'n'.repeat(250)}`] = 'x'
     const script = `python3 -c 'import os, mmap
 print(os.listxattr("d"), os.listxattr("."), os.listxattr("d/1"), open("d/2").read(), os.listdir("/tmp"), os.stat("d/3").st_ino)
 with open("d/2", "r+b") as f: m = mmap.mmap(f.fileno(), 0); m[0]; m[0] = 89

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync } from 'node:fs'
 import { execa } from 'execa'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { MODES, skipWithout } from '../environments/boxes.ts'
+import { MODES, SANDBOX, skipWithout } from '../environments/boxes.ts'
 import { needs } from '../support/needs.ts'
 import { createProject, repository } from '../support/project.ts'
 
@@ -87,14 +87,20 @@ const asGitSeesIt = (rows) =>
     .filter(({ type }) => 'fl'.includes(type))
     .map(({ path, type, mode, target, sum }) => [path, type, Number.parseInt(mode, 8) & 0o100, target, sum])
 
-test.for(MODES)(
-  '%s: agents find the tree as it was written, and verifiers as it was left',
+/** Root gets overlays in a sandbox. Without its privileges it gets copies, and a closed file is as hard for it as for anyone. */
+const IS_ROOT = process.getuid() === 0
+const WAYS = [...MODES.map((mode) => [mode, 'on copies']), ...(IS_ROOT ? [[SANDBOX, 'on overlays']] : [])]
+
+test.for(WAYS)(
+  '%s, %s: agents find the tree as it was written, and verifiers as it was left',
   { timeout: 600_000 },
-  async (isolation, { skip }) => {
+  async ([isolation, way], { skip }) => {
     skipWithout(isolation, skip)
     needs(skip, 'git', 'setpriv')
-    // Root gives up its way past a file's mode, so that closed files are as hard for it as for anyone.
-    const asOwner = process.getuid() === 0 ? ['setpriv', '--bounding-set', '-dac_override,-dac_read_search'] : ['env']
+    const asOwner =
+      IS_ROOT && way === 'on copies'
+        ? ['setpriv', '--bounding-set', '-dac_override,-dac_read_search,-sys_admin']
+        : ['env']
     const project = createProject()
     const run = (...command: string[]) =>
       execa(asOwner[0], [...asOwner.slice(1), ...command], { cwd: project.root, reject: false })

@@ -44,10 +44,11 @@ export class BareEnvironment implements Environment {
   async place({ source, binds }: PlacedFiles): Promise<Placement> {
     const bindsIn = (root: string): Bind[] =>
       binds.map(({ folder, ...bind }) => ({ ...bind, host: join(root, folder) }))
+    const { mapsPaths } = this.options.isolation
     // Where paths are rewritten, the copy names this attempt's workspace, and so fits no other.
-    const reuseAs = this.options.isolation.mapsPaths ? '' : null
+    const reuseAs = mapsPaths ? '' : null
     const movesFor = (root: string): Moves => movesOf(this.options, [...this.binds, ...bindsIn(root)])
-    const copy = await takeCopy({ source, parent: placedFolder(), movesFor, reuseAs })
+    const copy = await takeCopy({ source, parent: placedFolder(), movesFor, reuseAs, mayOverlay: mapsPaths })
     const placement: Placement = {
       root: copy.root,
       binds: bindsIn(copy.root),

@@ -1,17 +1,14 @@
-import { statfsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Source } from '../../contracts/environment.ts'
 import { offThread } from '../../files/off-thread.ts'
 import type { Moves } from '../../files/relocate.ts'
 import { Stamps } from '../../files/tree/stamps.ts'
 import { removeSoon } from '../launcher/client.ts'
-import { scratchRoot } from '../scratch.ts'
+import { canOverlay, dropUnusedLayers, takeOverlay } from './overlays.ts'
+import { isWorthKeeping } from './spare-room.ts'
 
 /** Below both of these, a new copy costs no more than cleaning a used one. */
 const SMALL = { entries: 64, bytes: 1024 * 1024 }
-const BLOCK_BYTES = 4096
-/** Copies that wait for a trial may take this share of the free disk. */
-const IDLE_SHARE = 1 / 4
 
 /** A source's files on the disk, with all that is needed to tell what has changed in them since. */
 export interface LaidOut {
@@ -19,6 +16,8 @@ export interface LaidOut {
   source: Source
   stamps: Float64Array
   moves: Moves
+  /** For an overlay: the folder that holds all that has changed. */
+  upper?: string
 }
 
 export interface Copy extends LaidOut {
@@ -33,6 +32,8 @@ export interface CopyOrder {
   movesFor(root: string): Moves
   /** A used copy serves the next order with the same source and this same value. With null, it is used once. */
   reuseAs: string | null
+  /** True if no file names the copy's own path, so that one set of files can lie below many overlays. */
+  mayOverlay: boolean
 }
 
 interface Idle {
@@ -47,11 +48,15 @@ const files = offThread<typeof import('./stage.ts')>('environments/host/stage.ts
 const idle: Idle[] = []
 let serial = 0
 
-/** A copy for one user. A large one is cleaned in the background once it is given back, so a trial costs what it changes. */
+/**
+ * A copy for one user, at the cost of what that user changes. A large one is an overlay where that is faithful.
+ * Elsewhere it is cleaned in the background once it is given back, and then serves the next user.
+ */
 export async function takeCopy(order: CopyOrder): Promise<Copy> {
   const { source, reuseAs } = order
   const key = `${source.tree.id} ${reuseAs}`
   const isReused = reuseAs !== null && (source.entries > SMALL.entries || source.bytes > SMALL.bytes)
+  if (isReused && order.mayOverlay && (await canOverlay(source))) return takeOverlay(source, () => makeCopy(order))
   const laidOut = (isReused && (await takeIdle(key))) || (await makeCopy(order))
   return { ...laidOut, giveBack: () => (isReused ? keepIdle(key, laidOut) : removeSoon(laidOut.root)) }
 }
@@ -59,6 +64,7 @@ export async function takeCopy(order: CopyOrder): Promise<Copy> {
 /** Frees the disk when a run has ended. */
 export function dropIdleCopies(): void {
   for (const copy of idle.splice(0)) drop(copy)
+  dropUnusedLayers()
 }
 
 async function takeIdle(key: string): Promise<LaidOut | null> {
@@ -81,11 +87,12 @@ async function makeCopy({ source, parent, movesFor }: CopyOrder): Promise<LaidOu
 }
 
 function keepIdle(key: string, laidOut: LaidOut): void {
-  const { bavail, bsize } = statfsSync(scratchRoot())
-  const sizeOf = ({ source }: LaidOut): number => source.bytes + source.entries * BLOCK_BYTES
-  const taken = idle.reduce((sum, copy) => sum + sizeOf(copy.laidOut), 0)
-  // Tasks come round in turn, so the copies that wait already are needed sooner than this one.
-  if (taken > 0 && taken + sizeOf(laidOut) > bavail * bsize * IDLE_SHARE) {
+  if (
+    !isWorthKeeping(
+      laidOut.source,
+      idle.map((copy) => copy.laidOut.source),
+    )
+  ) {
     removeSoon(laidOut.root)
     return
   }

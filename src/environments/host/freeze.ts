@@ -1,5 +1,6 @@
 // Runs off the main thread.
-import { chmodSync, mkdirSync, renameSync, unlinkSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import { chmodSync, mkdirSync, unlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Destination } from '../../contracts/context.ts'
 import type { AnswerFile } from '../../contracts/environment.ts'
@@ -7,12 +8,12 @@ import type { Frozen, Kept } from '../../contracts/record.ts'
 import { WORKSPACE } from '../../evidence/work/work.ts'
 import { below, onDisk, statsOf } from '../../files/byte-paths.ts'
 import { type Shared, share, unshare } from '../../files/shared.ts'
-import { type Changes, closeAgain, findChanges } from '../../files/tree/changes.ts'
-import { treeOf } from '../../files/tree/source.ts'
+import { SYSTEM_PATH } from '../../files/system-path.ts'
+import { type Changes, closeAgain } from '../../files/tree/changes.ts'
 import { Stamps } from '../../files/tree/stamps.ts'
 import { settleAnswer } from './answer-file.ts'
 import type { LaidOut } from './copies.ts'
-import { type FrozenWork, type LaidWork, layOutWork } from './frozen-work.ts'
+import { changesIn, type FrozenWork, type LaidWork, layOutWork } from './frozen-work.ts'
 import { endsOfLinks, needsAgentsGrants, withoutForbidden } from './guard-links.ts'
 import { keepWork } from './keep-work.ts'
 import type { LinkEnd, LinkView } from './links.ts'
@@ -84,7 +85,7 @@ function survey({ copy, view: given, agentFolders }: FreezeRequest): {
   const view = structuredClone(given)
   const adopted: FrozenWork['adopted'] = []
   for (;;) {
-    const changes = findChanges(view.root, treeOf(copy.source), new Stamps(view.root, copy.stamps))
+    const changes = changesIn(copy)
     const ends = endsOfLinks(changes.entries, view)
     const wanted = new Set([...ends.values()].flatMap((end) => (end.in === 'agent' ? end.at : [])))
     if (wanted.size === 0) return { changes, ends, adopted }
@@ -94,7 +95,8 @@ function survey({ copy, view: given, agentFolders }: FreezeRequest): {
       const host = agentFolders[at] as string
       mkdirSync(host, { recursive: true })
       chmodSync(host, 0o700)
-      renameSync(host, join(copy.root, own.folder))
+      // Not a rename, since the copy may be an overlay.
+      execFileSync('mv', [host, join(copy.root, own.folder)], { env: { PATH: SYSTEM_PATH.join(':') }, stdio: 'pipe' })
       adopted.push(own)
       view.shared.push(own)
       view.agentsOwn = view.agentsOwn.filter((other) => other !== at)

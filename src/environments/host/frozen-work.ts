@@ -4,11 +4,12 @@ import { type Saved, writeSaved } from '../../evidence/work/contents.ts'
 import { toBytes } from '../../files/byte-paths.ts'
 import { isBinary } from '../../files/line-ends.ts'
 import { type Moves, relocateBytes } from '../../files/relocate.ts'
-import { type Changes, withChanges } from '../../files/tree/changes.ts'
+import { type Changes, findChanges, withChanges } from '../../files/tree/changes.ts'
 import type { Tree } from '../../files/tree/entry.ts'
 import { layOut } from '../../files/tree/lay-out.ts'
 import { SMALL_FILE_BYTES, type SourceEntry, stagedBytes, treeOf, writeSource } from '../../files/tree/source.ts'
 import { Stamps } from '../../files/tree/stamps.ts'
+import { UpperLayer } from '../../files/tree/upper-layer.ts'
 import type { LaidOut } from './copies.ts'
 
 export const WORK_FILE = 'work.json'
@@ -61,6 +62,12 @@ export function layOutWork(copy: LaidOut, work: LaidWork): void {
       if (!isBinary(bytes)) writeFileSync(file, relocateBytes(bytes, work.moves))
     },
   })
+}
+
+/** What programs have changed in a copy. `closeAgain` must follow. */
+export function changesIn({ root: folder, source, stamps, upper }: LaidOut): Changes {
+  const root = toBytes(folder)
+  return findChanges(root, treeOf(source), new Stamps(root, stamps), upper ? new UpperLayer(toBytes(upper)) : undefined)
 }
 
 const byContents = new WeakMap<Tree, Map<string | undefined, SourceEntry>>()

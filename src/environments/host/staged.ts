@@ -34,12 +34,14 @@ export class StagedEnvironment extends BareEnvironment {
   #ready: ReadyWork | null = null
 
   static async open(files: StagedFiles, options: EnvironmentOptions): Promise<Environment> {
+    const { mapsPaths } = options.isolation
     const movesFor = (root: string) => movesOf(options, namedBinds(root, files.workdir))
     const copy = await takeCopy({
       source: files.source,
       parent: scratchRoot(),
       movesFor,
-      reuseAs: String(options.isolation.mapsPaths),
+      reuseAs: String(mapsPaths),
+      mayOverlay: mapsPaths,
     })
     return new StagedEnvironment(files, copy, options)
   }

@@ -4,13 +4,12 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { toBytes } from '../../files/byte-paths.ts'
 import { relocate } from '../../files/relocate.ts'
-import { closeAgain, findChanges } from '../../files/tree/changes.ts'
-import { treeOf } from '../../files/tree/source.ts'
+import { closeAgain } from '../../files/tree/changes.ts'
 import { Stamps } from '../../files/tree/stamps.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { LaidOut } from './copies.ts'
 import { makeSafe, type ReadyWork } from './freeze.ts'
-import { type LaidWork, layOutWork, type StoredWork, WORK_FILE, WORK_SCHEMA } from './frozen-work.ts'
+import { changesIn, type LaidWork, layOutWork, type StoredWork, WORK_FILE, WORK_SCHEMA } from './frozen-work.ts'
 import { endsOfLinks } from './guard-links.ts'
 import type { LinkView } from './links.ts'
 
@@ -34,7 +33,7 @@ export function thaw(
     layOutWork(copy, work)
     // Links are judged again, since a scorer may have other grants by now. That needs closed folders opened.
     const root = toBytes(copy.root)
-    const opened = findChanges(root, treeOf(copy.source), new Stamps(root, copy.stamps))
+    const opened = changesIn(copy)
     const ends = endsOfLinks(entries, { ...view, shared: [...view.shared, ...stored.adopted] })
     closeAgain(root, opened)
     return { ...makeSafe(copy, work, ends), finalText: stored.final_text }

@@ -1,5 +1,6 @@
 // The launcher: a small process that starts every program, and ends them all when its parent is gone.
 
+import { unmountOverlays } from '../../files/overlay.ts'
 import { removeTree } from '../../files/remove-tree.ts'
 import { startSandboxed } from '../linux/start.ts'
 import { type Job, startJob } from './job.ts'
@@ -80,6 +81,9 @@ async function leave(): Promise<void> {
   leaving = true
   await Promise.allSettled([...boxes.keys()].map(close))
   // A parent that is still there keeps its folders, and starts another launcher.
-  if (!process.connected) removeTree(...folders)
+  if (!process.connected) {
+    unmountOverlays([...folders])
+    removeTree(...folders)
+  }
   process.exit(0)
 }

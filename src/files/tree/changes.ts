@@ -11,6 +11,7 @@ import {
   type TreeEntry,
 } from './entry.ts'
 import { Stamps } from './stamps.ts'
+import type { UpperLayer } from './upper-layer.ts'
 
 const MAX_CHANGES = 1_000_000
 /** With one more name of 255 bytes, a path must still fit the system's limit. */
@@ -25,31 +26,32 @@ export interface Changes {
 }
 
 /**
- * Finds what has changed in a folder, with one `lstat` for each entry, and follows no link. It opens what the folder's
+ * Finds what has changed in a folder, with one `lstat` for each entry, or for each in an overlay's upper layer.
+ * It follows no link. It opens what the folder's
  * owner has closed, so that the caller can read it; `closeAgain` undoes that.
  */
-export function findChanges(root: string, tree: Tree, stamps: Stamps): Changes {
+export function findChanges(root: string, tree: Tree, stamps: Stamps, upper?: UpperLayer): Changes {
   const known = indexOfTree(tree)
   const entries: Tree = []
   const removed: string[] = []
   const inodes = new Map<TreeEntry, number>()
 
   /** Gives the names in a folder, and none for anything else. */
-  const add = (path: string, stats: Stats): string[] => {
+  const add = (path: string, stats: Stats, newNames?: string[] | null): string[] => {
     const file = below(root, path)
     const entry = describeEntry(file, path)
     entries.push(entry)
     if (hasOtherNames(stats)) inodes.set(entry, stats.ino)
     if (isClosed(entry)) chmodSync(onDisk(file), entry.mode | 0o500)
     if (entry.kind !== 'folder') return []
-    const names = file.length <= MAX_FOLDER_BYTES ? namesIn(file) : null
+    const names = file.length <= MAX_FOLDER_BYTES ? (newNames ?? namesIn(file)) : null
     if (names && entries.length + names.length <= MAX_CHANGES) return names
     // What we cannot check may hold any link, so nobody may look into it.
     Object.assign(entry, { unread: true, mode: 0 })
     return []
   }
-  const addWithNewContents = (path: string, stats: Stats): void => {
-    for (const name of add(path, stats)) {
+  const addWithNewContents = (path: string, stats: Stats, newNames?: string[] | null): void => {
+    for (const name of add(path, stats, newNames)) {
       const inner = below(path, name)
       const innerStats = !known.has(inner) && statsOf(below(root, inner))
       if (innerStats) addWithNewContents(inner, innerStats)
@@ -57,11 +59,15 @@ export function findChanges(root: string, tree: Tree, stamps: Stamps): Changes {
   }
 
   for (let place = 0; place < tree.length; place++) {
-    const { path, kind } = tree[place] as TreeEntry
+    const entry = tree[place] as TreeEntry
+    if (upper?.mayDiffer(entry) === false) continue
+    const { path, kind } = entry
     const stats = statsOf(below(root, path))
+    const isStillFolder = kind === 'folder' && stats?.isDirectory()
+    const newNames = isStillFolder ? upper?.enter(path, stats?.ino !== stamps.inodeAt(place)) : null
     if (stats && stamps.matches(place, stats)) continue
     const own = entries.length
-    if (stats) addWithNewContents(path, stats)
+    if (stats) addWithNewContents(path, stats, newNames)
     else removed.push(path)
     const now = entries[own]
     if (kind !== 'folder' || (now?.kind === 'folder' && !now.unread)) continue

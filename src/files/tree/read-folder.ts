@@ -96,7 +96,7 @@ class FolderReader {
     const isTaken = this.#found.has(entry.path) && (place === path || place === '')
     if (!isTaken) this.#found.set(entry.path, [entry, scopes.length === 1 ? inodeOf(stats) : undefined])
     if (entry.kind === 'folder')
-      for (const name of namesIn(real)) this.#visit(`${real}/${name}`, below(path, name), scopes)
+      for (const name of namesIn(real).sort()) this.#visit(`${real}/${name}`, below(path, name), scopes)
   }
 
   /** What a link must say in the tree, or undefined if it leads out of the folder that it lies in. */

@@ -25,7 +25,9 @@ export interface SourceEntry extends TreeEntry {
 }
 
 export function shareSource(tree: Tree<SourceEntry>): Source {
-  return { tree: share(tree), entries: tree.length, bytes: tree.reduce((sum, { size = 0 }) => sum + size, 0) }
+  const bytes = tree.reduce((sum, { size = 0 }) => sum + size, 0)
+  const longestPath = tree.reduce((most, { path }) => Math.max(most, path.length), 0)
+  return { tree: share(tree), entries: tree.length, bytes, longestPath }
 }
 
 export function treeOf({ tree }: Source): Tree<SourceEntry> {
