@@ -1,7 +1,8 @@
 # Does the job of listen.cjs in a tenth of the time. It loads no module, so the numbers are Linux's own.
 # Arguments: the number of the sendmsg call, and then "HEX:PORT" for each address.
 my ($sendmsg, @addresses) = @ARGV;
-my ($INET, $INET6, $STREAM, $SOL_SOCKET, $SCM_RIGHTS, $BACKLOG) = (2, 10, 1, 1, 1, 511);
+my ($INET, $INET6, $STREAM, $NONBLOCK, $SOL_SOCKET, $SCM_RIGHTS, $BACKLOG) = (2, 10, 1, 2048, 1, 1, 511);
+open my $channel, '<&=', $ENV{NODE_CHANNEL_FD} or die "no channel to the launcher: $!\n";
 
 for my $index (0 .. $#addresses) {
   my ($hex, $port) = split /:/, $addresses[$index];
@@ -9,7 +10,7 @@ for my $index (0 .. $#addresses) {
   my $family = length $ip == 4 ? $INET : $INET6;
   my $address = pack $family == $INET ? 'S n a4 x8' : 'S n x4 a16 x4', $family, $port, $ip;
   my $server;
-  socket($server, $family, $STREAM, 0) && bind($server, $address) && listen($server, $BACKLOG)
+  socket($server, $family, $STREAM | $NONBLOCK, 0) && bind($server, $address) && listen($server, $BACKLOG)
     or die "cannot listen on port $port: $!\n";
 
   # What Node's process.send(index, server) writes, as a struct msghdr of a 64-bit system.
@@ -17,5 +18,7 @@ for my $index (0 .. $#addresses) {
   my $data = pack 'P Q', $text, length $text;
   my $rights = pack 'Q i i i x4', 20, $SOL_SOCKET, $SCM_RIGHTS, fileno $server;
   my $message = pack 'x16 P Q P Q x8', $data, 1, $rights, length $rights;
-  syscall($sendmsg + 0, $ENV{NODE_CHANNEL_FD} + 0, $message, 0) == length $text or die "cannot hand over port $port: $!\n";
+  syscall($sendmsg + 0, fileno $channel, $message, 0) == length $text or die "cannot hand over port $port: $!\n";
+  # Node drops unread messages once a channel has closed, so this waits for its receipt.
+  readline($channel) =~ /NODE_HANDLE_ACK/ or die "the launcher did not take port $port\n";
 }
