@@ -17,6 +17,8 @@ export const claude: AcpDescription = {
       claudeCode: {
         options: {
           settingSources: ['user'],
+          // Without a title it asks a model for one, in a call that may outlast the session and lose its usage.
+          title: 'Trial',
           disallowedTools: session.model && agent.allow.hosted_tools.length === 0 ? ['WebSearch'] : [],
         },
       },
