@@ -232,7 +232,7 @@ test('an install does not push the work out of the evidence, and all of it can b
 test('a secret reaches neither the diff nor the packed work, in a text or a binary file', async () => {
   const { project, records } = await runScripts(
     {
-      a: 'printf "\\0%s" $KEY > binary; echo $KEY > text; mkdir .git; seq 5100 | (cd .git; split -l1 -a4); echo $KEY > .git/zzzz',
+      a: 'printf "\\0%s" $KEY > binary; echo $KEY > text; mkdir .git; echo $KEY > .git/config',
     },
     { agent: { secrets: ['KEY'] }, env: { KEY: 'key-0123456789' } },
   )

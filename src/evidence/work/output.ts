@@ -8,6 +8,8 @@ import { ARTIFACTS, type ChangedWork, WORKSPACE } from './work.ts'
 
 /** With the path of a run in front, a longer one might not open. */
 const MAX_PATH_BYTES = 768
+/** A shell's prompt or an editor runs git wherever it finds one, and git would obey the agent's settings. */
+const GIT_FOLDER = /\/\.git(\/|$)/i
 
 /**
  * Keeps what the agent made or changed as plain files that people can open: the workspace's in `output/`, and those of
@@ -21,7 +23,9 @@ export function keepOutput(work: ChangedWork, first: string | null, kept: KeptFi
     if (entry.kind === 'link') return entry.target !== staged?.target
     return entry.kind === 'folder' && staged?.kind !== 'folder' && !parents.has(entry.path)
   }
-  const shown = work.changed.filter((entry) => placeOf(entry.path) !== null && isShown(entry))
+  const shown = work.changed.filter(
+    (entry) => placeOf(entry.path) !== null && !GIT_FOLDER.test(entry.path) && isShown(entry),
+  )
   const exact = new Map<string, string>()
   const ordered = [
     ...shown.filter(({ path }) => path === first),

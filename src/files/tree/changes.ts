@@ -45,7 +45,8 @@ export function findChanges(root: string, tree: Tree, stamps: Stamps, upper?: Up
     if (isClosed(entry)) chmodSync(onDisk(file), entry.mode | 0o500)
     if (entry.kind !== 'folder') return []
     const names = file.length <= MAX_FOLDER_BYTES ? (newNames ?? namesIn(file)) : null
-    if (names && entries.length + names.length <= MAX_CHANGES) return names
+    // Programs start in the folders at the top, so those are never closed.
+    if (names && (entries.length + names.length <= MAX_CHANGES || !path.includes('/'))) return names
     // What we cannot check may hold any link, so nobody may look into it.
     Object.assign(entry, { unread: true, mode: 0 })
     return []
