@@ -48,6 +48,8 @@ export interface Environment {
   thaw(record: TrialRecord, folder: string): Promise<{ finalText: string | null } | null>
   /** Host folders that hold what programs wrote, apart from the attempt's private folder. */
   readonly folders: string[]
+  /** The author's files that were laid out in those folders. */
+  readonly sources: Source[]
   close(): void
 }
 
@@ -60,6 +62,7 @@ export interface PlacedFiles {
 export interface Placement {
   /** The host folder that holds the copy. */
   root: string
+  source: Source
   binds: Bind[]
   release(): void
 }

@@ -54,11 +54,34 @@ export interface Policy {
   path: string[]
   /** True for a scorer's box. Its HOME and temporary folder lie apart from an agent's, and its traffic is watched. */
   forScorer?: boolean
+  limits?: { resources: Resources; onEvent(event: BoxEvent): void }
 }
+
+/** What the programs of a box may use together, as a suite or a task declares it. Sizes are in bytes. */
+export interface ResourceLimits {
+  memory?: number
+  processes?: number
+  disk?: number
+  cpus?: number
+}
+
+/** What a box that uses too much of it is stopped for. */
+export type Resource = 'memory' | 'processes' | 'disk'
+
+/** The limits that hold on this host. */
+export interface Resources extends Record<Resource, number>, Pick<ResourceLimits, 'cpus'> {
+  /** They use up process ids too, but a runtime such as Java's starts dozens by itself, so they have a wider limit. */
+  threads: number
+}
+
+/** The box has been ended for crossing a limit, may have lost a process to the host's lack of memory, or has got a cgroup. */
+export type BoxEvent = Resource | 'host_memory' | 'cgroup'
 
 export interface Box {
   /** The host path of the private HOME. It exists once this has been read. */
   readonly home: string
+  /** Folders of its own that lie outside `Policy.scratch`. */
+  readonly folders?: string[]
   /** `host:port` of each connection that was refused. */
   readonly refused: string[]
   /** A host path as programs in the box see it. */

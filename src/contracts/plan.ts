@@ -2,7 +2,7 @@ import type { EnvironmentPlan } from './environment.ts'
 import type { Place } from './faults.ts'
 import type { GatePlan } from './gate.ts'
 import type { Harness, Installation } from './harness.ts'
-import type { Bounds, Isolation } from './isolation.ts'
+import type { Bounds, Isolation, ResourceLimits } from './isolation.ts'
 import type { JsonObject } from './json.ts'
 import type { EarlierDigests } from './manifest.ts'
 import type { RewardRule, Scorer } from './scorer.ts'
@@ -10,7 +10,7 @@ import type { SuiteConfig } from './suite-schema.ts'
 import type { Task } from './task.ts'
 
 /** Per-trial limits. `time` is in seconds. */
-export interface Limits {
+export interface Limits extends ResourceLimits {
   time?: number
   cost_usd?: number
   actions?: number

@@ -86,7 +86,32 @@ const providerError = {
 } as const
 
 const truncation = {
-  enum: ['time', 'cost_usd', 'actions', 'sessions', 'model_calls', 'tokens', 'budget', 'cancelled'],
+  enum: [
+    'time',
+    'cost_usd',
+    'actions',
+    'sessions',
+    'model_calls',
+    'tokens',
+    'memory',
+    'processes',
+    'disk',
+    'budget',
+    'cancelled',
+  ],
+} as const
+
+const enforcedLimits = {
+  type: 'object',
+  description: 'The limits that were enforced, with sizes in bytes. Null where there was none.',
+  properties: {
+    memory: optionalNumber,
+    processes: optionalNumber,
+    disk: optionalNumber,
+    cpus: optionalNumber,
+    cgroup: { ...flag, description: "Whether the kernel held them too, beside the runner's watch." },
+  },
+  required: ['memory', 'processes', 'disk', 'cpus', 'cgroup'],
 } as const
 
 const outcome = {
@@ -202,7 +227,11 @@ export const recordSchema = {
       properties: { name: text, digest: text, skills: { type: 'array', items: skill } },
       required: ['name', 'digest', 'skills'],
     },
-    environment: { type: 'object', properties: { kind: { enum: ['host', 'image'] } }, required: ['kind'] },
+    environment: {
+      type: 'object',
+      properties: { kind: { enum: ['host', 'image'] }, limits: enforcedLimits },
+      required: ['kind'],
+    },
     isolation: {
       type: 'object',
       properties: {
@@ -255,6 +284,7 @@ export type TaskKind = TrialRecord['task']['kind']
 export type SkillRecord = Static<typeof skill>
 export type Outcome = Static<typeof outcome>
 export type Truncation = Static<typeof truncation>
+export type EnforcedLimits = Static<typeof enforcedLimits>
 export type ModelCompletion = (typeof MODEL_COMPLETIONS)[number]
 export type ProviderError = Static<typeof providerError>
 export type SessionRecord = Static<typeof session>

@@ -11,3 +11,8 @@ export const seconds = {
   maximum: 604_800,
   expected: 'a number of seconds above 0, up to a week',
 } as const
+export const size = {
+  type: 'string',
+  pattern: '^(?=.*[1-9]) *[0-9]+(\\.[0-9]+)? ?[KMGTkmgt]i?[Bb]? *$',
+  expected: 'a size such as 512M or 4G',
+} as const

@@ -1,6 +1,6 @@
 import type { Static } from 'typebox'
 import { ISOLATION_MODES } from './isolation.ts'
-import { count, flag, text, texts } from './schema-parts.ts'
+import { count, flag, size, text, texts } from './schema-parts.ts'
 
 const dollars = { type: 'number', exclusiveMinimum: 0, expected: 'a number of dollars above 0' } as const
 const share = { type: 'number', minimum: 0, maximum: 1, expected: 'a number from 0 to 1' } as const
@@ -222,6 +222,9 @@ const settings = {
       sessions: count,
       model_calls: count,
       tokens: count,
+      memory: size,
+      processes: count,
+      disk: size,
     },
   },
   budget: {

@@ -17,7 +17,7 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
   const home = `${policy.scratch}/h${name}`
   const near = `${policy.scratch}/t${name}`
   const temporary = Buffer.byteLength(near) > MAX_TMPDIR_BYTES ? `${shortRoot()}/t${name}` : near
-  const group = openGroup(() => {})
+  const group = openGroup(() => {}, policy.limits)
   let made = false
   const make = (): void => {
     if (!made) for (const folder of [home, temporary]) mkdirSync(folder, 0o700)
@@ -28,6 +28,7 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
       make()
       return home
     },
+    folders: temporary === near ? [] : [temporary],
     refused: [],
     path: (host) => host,
     canRead: () => true,

@@ -1,5 +1,6 @@
 import type { Limits } from '../contracts/plan.ts'
 import type { SuiteConfig } from '../contracts/suite-schema.ts'
+import { parseSize } from '../input/sizes.ts'
 
 const DEFAULT_SECONDS = 30 * 60
 /** Timers hold 32 bits of milliseconds. */
@@ -7,9 +8,10 @@ const MAX_SECONDS = 24 * 24 * 3600
 const UNIT_SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 }
 
 /** The suite's limits over the task's. */
-export function resolveLimits(task: Limits, { time, ...counts }: SuiteConfig['limits'] = {}): Limits {
+export function resolveLimits(task: Limits, { time, memory, disk, ...counts }: SuiteConfig['limits'] = {}): Limits {
   const seconds = typeof time === 'string' ? parseDuration(time) : time
-  return { ...task, ...counts, time: Math.min(MAX_SECONDS, seconds ?? task.time ?? DEFAULT_SECONDS) }
+  const sizes = { ...(memory && { memory: parseSize(memory) }), ...(disk && { disk: parseSize(disk) }) }
+  return { ...task, ...counts, ...sizes, time: Math.min(MAX_SECONDS, seconds ?? task.time ?? DEFAULT_SECONDS) }
 }
 
 function parseDuration(text: string): number {

@@ -17,6 +17,7 @@ export async function act(attempt: Attempt, environment: Environment, keepsWork:
   const last = ends.at(-1)
   const finalText = last?.finalText ?? null
   attempt.termination = ending.termination
+  attempt.quota.requireRoom()
   const files = await environment.freeze(finalText, keepsWork ? evidence : null)
   if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
   if (fault) throw fault

@@ -7,6 +7,7 @@ import type { SessionEnd } from '../contracts/harness.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { Frozen, Kept } from '../contracts/record.ts'
 import { removeSoon, scratchRoot } from '../environments/index.ts'
+import { Quota } from '../environments/limits/quota.ts'
 import { Redactor } from '../evidence/redactor.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
 import { Interventions } from './interventions.ts'
@@ -31,6 +32,7 @@ export class Attempt {
   readonly scratch: string = join(scratchRoot(), `a${(serial++).toString(36)}`)
   readonly signal: AbortSignal
   readonly meter: TrialMeter
+  readonly quota: Quota
   /** The agent's. Each run of the scorers has evidence of its own. */
   readonly evidence: TrialEvidence
   readonly skills: SkillWatch
@@ -62,6 +64,11 @@ export class Attempt {
     this.skills = new SkillWatch(trial.cell.treatment.skills)
     this.evidence = new TrialEvidence(this.folder, redactorOf(trial.suite), this.skills.observe)
     this.meter = new TrialMeter(trial.cell.limits, link)
+    this.quota = new Quota(trial.cell.limits, {
+      folders: () => this.folders,
+      staged: () => this.#environment?.sources ?? [],
+      stopAgent: (resource) => this.meter.stopFor(resource),
+    })
     this.inbox = new Interventions(job.previous ? null : this.evidence)
     const { scratch, signal, meter, evidence, inbox } = this
     this.context = { scratch, signal, meter, evidence, inbox, prices: trial.suite.config.prices }
@@ -79,7 +86,7 @@ export class Attempt {
   async openEnvironment(): Promise<Environment> {
     const { suite, cell } = this.trial
     this.#environment = await cell.environment.open({
-      isolation: suite.isolation,
+      isolation: this.quota.confine(suite.isolation),
       scratch: this.scratch,
       hidden: suite.hidden,
       scorerMounts: suite.verifier.mounts,

@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import type { Cell, Trial } from '../contracts/plan.ts'
 import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { NO_BOUNDS } from '../environments/installation/index.ts'
+import { declaredResources } from '../environments/limits/capacity.ts'
 import { offThread } from '../files/off-thread.ts'
 import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
 import { CAUSES } from '../validity/causes.ts'
@@ -36,6 +37,8 @@ export async function runControl(trial: Trial, isSolved: boolean, signal: AbortS
     const fault = trouble
       ? `${subject}, the verifier ${trouble}`
       : await quietFault(scoring, trial.cell, isSolved, folder)
+    const shortage = attempt.quota.shortageUnder('agent') ?? attempt.quota.shortageUnder('scorer')
+    if (fault && shortage) throw shortage
     return { ...scoring, fault: fault && fault + (await logs.diagnose(folder)) }
   } catch (error) {
     if (error instanceof InvalidTrial && CAUSES[error.code].owner === 'scorer')
@@ -82,6 +85,6 @@ function controlCell({ cell, suite }: Trial, isSolved: boolean): Cell {
       installation: NOTHING_INSTALLED,
     },
     treatment: { ...cell.treatment, skills: [], instruction: null },
-    limits: cell.task.limits,
+    limits: { ...cell.task.limits, ...declaredResources(cell.limits) },
   }
 }

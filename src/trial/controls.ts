@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Trial } from '../contracts/plan.ts'
+import { declaredResources } from '../environments/limits/capacity.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { type Control, runControl } from './control.ts'
 
@@ -82,5 +83,7 @@ export function unhealthy({ cell }: Trial, fault: string): InvalidTrial {
 }
 
 function keyOf({ cell, suite }: Trial): string {
-  return [cell.task.digest, cell.verifierDigest, cell.check, cell.task.solution?.digest, suite.isolation.mode].join()
+  const { task, verifierDigest, check, limits } = cell
+  const resources = JSON.stringify(declaredResources(limits))
+  return [task.digest, verifierDigest, check, task.solution?.digest, suite.isolation.mode, resources].join()
 }

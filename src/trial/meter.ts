@@ -1,5 +1,6 @@
 import type { CallFacts, Meter } from '../contracts/context.ts'
 import type { Link } from '../contracts/executor.ts'
+import type { Resource } from '../contracts/isolation.ts'
 import type { Limits } from '../contracts/plan.ts'
 import type { Spend, Truncation, Usage, UsageSource } from '../contracts/record.ts'
 import { addSpend, NO_SPEND, totalTokens, UNKNOWN_SPEND } from '../evidence/spend.ts'
@@ -125,6 +126,12 @@ export class TrialMeter implements Meter {
     // The last call of a finished turn may reach a limit, and yet nothing was refused.
     if (this.#presumed && end.completion === 'end_turn') this.#truncation = null
     return end
+  }
+
+  /** Stops the agent for a limit that is watched elsewhere. */
+  stopFor(resource: Resource): void {
+    this.#stop(resource)
+    this.#presumed = false
   }
 
   close(): void {

@@ -1,6 +1,5 @@
 import type { Job, Link } from '../contracts/executor.ts'
 import type { Evaluation, TrialRecord } from '../contracts/record.ts'
-import { crowdsDisk } from '../environments/disk-room.ts'
 import { writeUnscored } from '../evidence/attempts.ts'
 import { removeTreeAsync } from '../files/remove-tree.ts'
 import { CAUSES } from '../validity/causes.ts'
@@ -11,7 +10,6 @@ import type { Controls } from './controls.ts'
 import { invalid, recordOf } from './record.ts'
 import { scoreWork } from './scoring.ts'
 
-const DISK_FULL = /ENOSPC|EDQUOT|No space left/
 const UNSCORED = invalid(new InvalidTrial('interrupted', 'the run ended before the work was scored'))
 
 /**
@@ -41,33 +39,34 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   attempt.closeEvidence(attempt.evidence)
   if (attempt.writeFailure) throw lostEvidence(attempt.writeFailure)
   // From here on, a kill does not cost the agent's work.
-  if (!job.previous && attempt.frozen?.rebuildable) writeUnscored(attempt.folder, recordOf(attempt, UNSCORED))
+  const isSound = attempt.frozen?.rebuildable && !attempt.quota.shortageUnder('agent')
+  if (!job.previous && isSound) writeUnscored(attempt.folder, recordOf(attempt, UNSCORED))
   return scoreWork(attempt, environment, work, controls)
 }
 
-/** A failed write voids the trial, unless its own files filled the disk: that earns no second try. */
+/** Settles what the host's own troubles mean for a result. */
 async function conclude(attempt: Attempt, given: Evaluation): Promise<TrialRecord> {
   attempt.closeEvidence(attempt.evidence)
-  const { writeFailure, folders } = attempt
+  const { writeFailure, quota } = attempt
   const evaluation = writeFailure ? invalid(lostEvidence(writeFailure)) : given
   const reason = evaluation.invalid_reason
   if (writeFailure) {
     attempt.frozen = null
     attempt.kept = { artefacts: [], cuts: [{ path: '.', reason: reason?.message ?? '' }] }
   }
-  const isDiskFull = reason && ['host', 'harness'].includes(CAUSES[reason.code].owner) && DISK_FULL.test(reason.message)
-  if (!isDiskFull) return recordOf(attempt, evaluation)
-  const isOwnDoing = await crowdsDisk(folders)
-  // The record itself needs room, and so do the other trials.
-  await Promise.all(folders.map(removeTreeAsync))
-  const scored = {
-    ...given,
-    valid: true,
-    reward: given.reward ?? 0,
-    invalid_reason: null,
-    output_fault: 'its files filled the disk',
+  const owner = reason && CAUSES[reason.code].owner
+  if (quota.hasCrossedDisk && (owner === 'host' || owner === 'harness')) {
+    // Its own files are in the way, which earns no second try. The record needs room, and so do the other trials.
+    await Promise.allSettled(attempt.folders.map(removeTreeAsync))
+    const scored = { ...given, valid: true, reward: given.reward ?? 0, invalid_reason: null }
+    return recordOf(attempt, { ...scored, output_fault: 'its files filled the disk' })
   }
-  return recordOf(attempt, isOwnDoing ? scored : evaluation)
+
+  // Under a shortage only a full score is sure. If the agent met it, its work is not worth scoring again.
+  const shortage = quota.shortageUnder('agent') ?? quota.shortageUnder('scorer')
+  if (!shortage || evaluation.reward === 1 || owner === 'run') return recordOf(attempt, evaluation)
+  if (quota.shortageUnder('agent')) attempt.frozen = null
+  return recordOf(attempt, invalid(shortage))
 }
 
 function lostEvidence(failure: string): InvalidTrial {

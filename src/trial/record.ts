@@ -114,7 +114,7 @@ export function blankRecord(
 }
 
 function agentFacts(
-  { trial, meter, ends, skills, refused, termination, startedAt }: Attempt,
+  { trial, meter, quota, ends, skills, refused, termination, startedAt }: Attempt,
   blank: TrialRecord,
 ): Partial<TrialRecord> {
   const last = ends.at(-1)
@@ -123,6 +123,7 @@ function agentFacts(
   return {
     agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null, model },
     treatment: { ...blank.treatment, skills: skills.records },
+    environment: { ...blank.environment, limits: quota.enforced },
     isolation: { ...blank.isolation, refused_connections: [...refused].slice(0, MAX_REFUSED) },
     outcome: {
       task_termination: termination,

@@ -21,6 +21,8 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
     attempt.closeEvidence(evidence)
     attempt.verifierSeconds = Math.round((attempt.verifierSeconds ?? 0) * 1000 + performance.now() - started) / 1000
   }
+  attempt.quota.requireRoom()
+  all.failure = attempt.quota.takeScorerFault() ?? all.failure
   const reward = rewardFrom(all.metrics, rule)
   return typeof reward === 'number' ? { ...all, reward } : { ...all, reward: 0, failure: all.failure ?? reward.missing }
 }

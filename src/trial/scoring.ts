@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Environment } from '../contracts/environment.ts'
 import type { Evaluation } from '../contracts/record.ts'
 import type { Work } from '../contracts/scorer.ts'
-import { requireRoom } from '../environments/disk-room.ts'
 import { setVerifierLogsAside } from '../evidence/attempts.ts'
 import type { Attempt } from './attempt.ts'
 import { type Controls, unhealthy } from './controls.ts'
@@ -24,7 +23,6 @@ export async function scoreWork(
   const { trial, signal } = attempt
   const began = performance.now()
   let scoring = await runScorers(attempt, environment, work)
-  if (scoring.failure || (scoring.reward === 0 && scoring.errorTail)) requireRoom(attempt.scratch)
   if (!needsControl(scoring, attempt)) return evaluationOf(scoring)
 
   const fault = await controls.faultSince(trial, began)

@@ -1,6 +1,13 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
-import type { BoxGrants, Environment, EnvironmentOptions, PlacedFiles, Placement } from '../../contracts/environment.ts'
+import type {
+  BoxGrants,
+  Environment,
+  EnvironmentOptions,
+  PlacedFiles,
+  Placement,
+  Source,
+} from '../../contracts/environment.ts'
 import type { Bind, Box } from '../../contracts/isolation.ts'
 import { type Moves, relocate } from '../../files/relocate.ts'
 import { scratchRoot } from '../scratch.ts'
@@ -22,6 +29,10 @@ export class BareEnvironment implements Environment {
 
   get folders(): string[] {
     return [...this.#placements].map(({ root }) => root)
+  }
+
+  get sources(): Source[] {
+    return [...this.#placements].map(({ source }) => source)
   }
 
   /** What every box gets. */
@@ -51,6 +62,7 @@ export class BareEnvironment implements Environment {
     const copy = await takeCopy({ source, parent: placedFolder(), movesFor, reuseAs, mayOverlay: mapsPaths })
     const placement: Placement = {
       root: copy.root,
+      source,
       binds: bindsIn(copy.root),
       release: () => void (this.#placements.delete(placement) && copy.giveBack()),
     }

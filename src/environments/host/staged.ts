@@ -56,6 +56,10 @@ export class StagedEnvironment extends BareEnvironment {
     return [this.#copy.root, ...super.folders]
   }
 
+  override get sources(): Source[] {
+    return [this.#files.source, ...super.sources]
+  }
+
   protected override get binds(): Bind[] {
     const { root } = this.#copy
     const temporary = this.options.isolation.mapsPaths ? Object.entries(TEMPORARY) : []

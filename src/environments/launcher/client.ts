@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process'
 import { availableParallelism } from 'node:os'
-import type { Program } from '../../contracts/isolation.ts'
+import type { BoxEvent, Policy, Program } from '../../contracts/isolation.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
@@ -19,8 +19,13 @@ export interface Group {
   close(): Promise<void>
 }
 
-interface Member {
+/** Hears what happens to a box. */
+interface Listener {
   refuse(address: string): void
+  onEvent?(event: BoxEvent): void
+}
+
+interface Member extends Listener {
   closed: Promise<void>
   markClosed(): void
 }
@@ -29,7 +34,7 @@ interface Launcher {
   /** How the markers of all its boxes begin. */
   mark: string
   send(request: Request): void
-  spawn(box: string, launch: Launch, refuse: Member['refuse']): Program
+  spawn(box: string, launch: Launch, listener: Listener): Program
   close(box: string): Promise<void>
 }
 
@@ -39,16 +44,18 @@ let launches = 0
 let burstBegan = 0
 let serial = 0
 
-export function openGroup(refuse: Member['refuse']): Group {
+export function openGroup(refuse: Listener['refuse'], limits: Policy['limits']): Group {
   const names = new Map<Launcher, string>()
   let closing: Promise<void> | undefined
   return {
     spawn(launch) {
       if (closing) throw new InvalidTrial('start_failed', `cannot start ${launch.command[0]}: its box has closed`)
-      const launcher = nextLauncher()
+      // A box stays with its launcher, which adds up what its programs use.
+      const launcher = launchers.find((live) => names.has(live)) ?? nextLauncher()
       const box = names.get(launcher) ?? `${launcher.mark}${++serial}.`
       names.set(launcher, box)
-      return launcher.spawn(box, { ...launch, env: { ...launch.env, [MARKER]: box } }, refuse)
+      const marked = { ...launch, env: { ...launch.env, [MARKER]: box }, limits: limits?.resources }
+      return launcher.spawn(box, marked, { refuse, onEvent: limits?.onEvent })
     },
     close() {
       closing ??= Promise.all([...names].map(([launcher, box]) => launcher.close(box))).then(() => {})
@@ -107,12 +114,13 @@ function startLauncher(): Launcher {
     if (report.type === 'ready') ready = true
     else if (report.type === 'closed') release(report.box)
     else if (report.type === 'refused') members.get(report.box)?.refuse(report.address)
+    else if (report.type === 'event') members.get(report.box)?.onEvent?.(report.event)
     else if (programs.get(report.id)?.receive(report)) {
       programs.delete(report.id)
       holdOpen()
     }
   }
-  const mourn = async (cause: string): Promise<void> => {
+  const replaceAfter = async (cause: string): Promise<void> => {
     const place = launchers.indexOf(launcher)
     if (place === -1) return
     // The folders need a guard at all times, but a launcher that cannot even start is not tried in a loop.
@@ -123,17 +131,19 @@ function startLauncher(): Launcher {
     for (const box of members.keys()) release(box)
   }
   child.on('message', (batch: Report[]) => batch.forEach(receive))
-  child.on('error', (error) => mourn(error.message)).on('exit', (code, name) => mourn(name ?? `exit code ${code}`))
+  child
+    .on('error', (error) => replaceAfter(error.message))
+    .on('exit', (code, name) => replaceAfter(name ?? `exit code ${code}`))
   holdOpen()
 
   const launcher: Launcher = {
     mark,
     send,
-    spawn(box, launch, refuse) {
+    spawn(box, launch, listener) {
       const id = ++serial
       const remote = remoteProgram(id, launch, send)
       programs.set(id, remote)
-      if (!members.has(box)) members.set(box, newMember(refuse))
+      if (!members.has(box)) members.set(box, newMember(listener))
       holdOpen()
       send({ type: 'spawn', id, box, launch })
       return remote.program
@@ -149,10 +159,10 @@ function startLauncher(): Launcher {
   return launcher
 }
 
-function newMember(refuse: Member['refuse']): Member {
+function newMember(listener: Listener): Member {
   let markClosed = (): void => {}
   const closed = new Promise<void>((resolve) => {
     markClosed = resolve
   })
-  return { refuse, closed, markClosed }
+  return { ...listener, closed, markClosed }
 }

@@ -2,9 +2,10 @@
 
 import { unmountOverlays } from '../../files/overlay.ts'
 import { removeTree } from '../../files/remove-tree.ts'
+import { BoxWatch } from '../limits/box-watch.ts'
 import { startSandboxed } from '../linux/start.ts'
 import { type Job, startJob } from './job.ts'
-import { batched, type Report, type Request } from './messages.ts'
+import { batched, type Launch, type Report, type Request } from './messages.ts'
 import { closeInherited } from './processes.ts'
 import { removeInBackground } from './remover.ts'
 import { startPlain } from './start.ts'
@@ -13,6 +14,7 @@ import { sweep } from './sweep.ts'
 interface Box {
   since: number
   jobs: Job[]
+  watch?: BoxWatch
   closing?: Promise<void>
 }
 
@@ -41,18 +43,34 @@ function serve(request: Request): void {
     const { id, box, launch } = request
     const refuse = (address: string): void => report({ type: 'refused', box, address })
     const start = () => (launch.sandbox ? startSandboxed(launch, launch.sandbox, refuse) : startPlain(launch))
-    // Exits that our own leaving causes are not the programs' results.
-    const job = startJob(id, launch, start, (message) => leaving || report(message))
+    const job = startJob(id, launch, start, (message) => reportFrom(box, message))
     if (!job) return
     jobs.set(id, job)
-    if (!boxes.has(box)) boxes.set(box, { since: performance.now(), jobs: [] })
+    if (!boxes.has(box)) boxes.set(box, { since: performance.now(), jobs: [], watch: watchOver(box, launch) })
     boxes.get(box)?.jobs.push(job)
+    boxes.get(box)?.watch?.programs.push(job.running)
     if (launch.last)
       job.running.exited.then(
         () => closeAndTell(box),
         () => {},
       )
   }
+}
+
+function reportFrom(box: string, message: Report): void {
+  // Exits that our own leaving causes are not the programs' results.
+  if (leaving) return
+  if (message.type === 'exited') boxes.get(box)?.watch?.noteExit(message.exit.code === 0)
+  report(message)
+}
+
+/** A box that crosses a limit is ended at once. The parent hears why before it hears of any exit. */
+function watchOver(box: string, { limits }: Launch): BoxWatch | undefined {
+  if (!limits || process.platform !== 'linux') return undefined
+  return new BoxWatch(box, limits, (event) => {
+    report({ type: 'event', box, event })
+    if (event !== 'cgroup' && event !== 'host_memory') void closeAndTell(box)
+  })
 }
 
 async function closeAndTell(box: string): Promise<void> {
@@ -72,6 +90,7 @@ async function end(name: string, box: Box): Promise<void> {
   const [first] = box.jobs
   if (first?.running.leader) await sweep(name, leaders, { pid: first.running.child.pid ?? 0, time: box.since })
   await Promise.all(box.jobs.map((job) => job.finish()))
+  box.watch?.end()
   for (const { id } of box.jobs) jobs.delete(id)
   boxes.delete(name)
 }

@@ -1,4 +1,4 @@
-import type { Exit } from '../../contracts/isolation.ts'
+import type { BoxEvent, Exit, Resources } from '../../contracts/isolation.ts'
 import type { InvalidCode } from '../../contracts/record.ts'
 import type { Address } from '../network/hosts.ts'
 
@@ -17,6 +17,8 @@ export interface Launch {
   last?: boolean
   /** A private folder in which the launcher may make the program's pipes. */
   spool: string
+  /** For its whole box. */
+  limits?: Resources
   /** Present for a program that runs under bubblewrap. */
   sandbox?: Sandbox
 }
@@ -50,6 +52,7 @@ export type Report =
   | { type: 'exited'; id: number; exit: Exit }
   | { type: 'failed'; id: number; code: InvalidCode; message: string }
   | { type: 'refused'; box: string; address: string }
+  | { type: 'event'; box: string; event: BoxEvent }
   | { type: 'closed'; box: string }
 
 /** Each write wakes the other process, so the messages of one event go together, and those that can wait go with the next. */

@@ -17,14 +17,20 @@ interface Process {
   pid: number
   parent: number
   session: number
+  isKernel?: boolean
   /** Null while it cannot be told, which is so for a moment during `exec`. */
   environment(): string | null
 }
 
 /** Empty if the process is gone or is someone else's. */
 export function readProc(path: string): string {
+  return readKernelFile(`/proc/${path}`)
+}
+
+/** Empty if there is no such file. */
+export function readKernelFile(file: string): string {
   try {
-    return readFileSync(`/proc/${path}`, 'utf8')
+    return readFileSync(file, 'utf8')
   } catch {
     return ''
   }
@@ -33,16 +39,26 @@ export function readProc(path: string): string {
 /** The live processes: all of them, or at least those that started after `since`. */
 export function listProcesses(since?: Since): Process[] {
   if (process.platform !== 'linux') return askPs()
-  return candidates(since).flatMap((pid) => {
-    const stat = readProc(`${pid}/stat`)
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
-    const [state, parent, , session, , , flags] = fields
-    // A leader that has ended before its other threads shows as a zombie too.
-    const dead = state === 'X' || (state === 'Z' && fields[17] === '1')
-    if (!stat || dead || Number(flags) & KERNEL_THREAD) return []
-    const environment = (): string | null => readProc(`${pid}/environ`) || (state === 'S' ? '' : null)
-    return { pid, parent: Number(parent), session: Number(session), environment }
-  })
+  return candidates(since)
+    .flatMap((pid) => describeProcess(pid) ?? [])
+    .filter(({ isKernel }) => !isKernel)
+}
+
+/** Undefined unless it is alive. For Linux only. */
+export function describeProcess(pid: number): Process | undefined {
+  const fields = statFields(pid)
+  const [state, parent, , session, , , flags] = fields
+  // A leader that has ended before its other threads shows as a zombie too.
+  if (!state || state === 'X' || (state === 'Z' && fields[17] === '1')) return undefined
+  const environment = (): string | null => readProc(`${pid}/environ`) || (state === 'S' ? '' : null)
+  const isKernel = (Number(flags) & KERNEL_THREAD) !== 0
+  return { pid, parent: Number(parent), session: Number(session), isKernel, environment }
+}
+
+/** The fields of a process's `stat` after its name, which may hold spaces. */
+export function statFields(pid: number): string[] {
+  const stat = readProc(`${pid}/stat`)
+  return stat.slice(stat.lastIndexOf(')') + 2).split(' ')
 }
 
 /** A descriptor that the user's shell left open would pass through Node and bubblewrap to every agent. */

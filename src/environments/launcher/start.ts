@@ -9,6 +9,8 @@ export interface Running extends Piped {
   kill(signal: NodeJS.Signals): void
   /** For a program whose children can outlive it: its process group, while that may have members. */
   leader?(): number | undefined
+  /** For a sandbox: the path of its own `/proc`, or null while it is not running. */
+  proc?(): string | null
 }
 
 export function startPlain(launch: Launch): Running {

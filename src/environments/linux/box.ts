@@ -32,7 +32,7 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
     .map(({ host, at = host, writable = false }) => ({ host, at, writable }))
     .sort((a, b) => a.at.length - b.at.length)
   const refused: string[] = []
-  const group = openGroup((address) => refused.includes(address) || refused.push(address))
+  const group = openGroup((address) => refused.includes(address) || refused.push(address), policy.limits)
   const ports = portsFor(network)
   const listener = await listenerCommand(ports.map(({ inside }) => inside))
   const made: string[] = []

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { closeSync, openSync } from 'node:fs'
 import type { Server } from 'node:net'
-import { constants } from 'node:os'
+import { constants, release } from 'node:os'
 import type { Readable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Exit } from '../../contracts/isolation.ts'
@@ -17,11 +17,15 @@ import { trafficOf } from './traffic.ts'
 
 const LOADER_VARIABLE = /^(LD_|GCONV_|GLIBC_)/
 const MAX_COMPLAINT_BYTES = 4096
+/** Before Linux 5.14, a sandbox's cap on threads counted all of the user's. */
+const COUNTS_APART = /^(5\.1[4-9]|[6-9]\.|\d\d)/.test(release())
 
 /**
  * The sandbox's process 1. With bubblewrap's own in its place, bwrap would exit while other processes still ran.
  * The line on descriptor 4 tells bubblewrap's failures from the program's. The subshell keeps the shell's notes on a
  * program's death out of that program's stderr. If asked, it ends by reporting the counters of its network.
+ * In a box with limits, it caps the threads (bash and dash name that differently), and makes its processes the first
+ * that the kernel kills when memory runs out.
  *
  * --die-with-parent misses a launcher that died before this script began, so descriptor 5 gives the launcher's size.
  * That is 0 before the kernel signals a dying process's children. A pipe would not do: it can stay open for longer.
@@ -31,7 +35,8 @@ read -r AEC_SIZE AEC_REST <&5 && [ "$AEC_SIZE" != 0 ] || exit
 set -f
 [ -z "$1" ] || /usr/bin/env -i NODE_CHANNEL_FD=6 "$1" $2 </dev/null || exit
 AEC_WATCH=$3
-shift 3
+[ -z "$4" ] || { ulimit -u "$4" || ulimit -p "$4"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+shift 4
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 case $1 in */*) [ -f "$1" ] && [ -x "$1" ] ;; *) command -v "$1" >/dev/null ;; esac ||
   { echo "the sandbox holds no such executable file" >&2; exit 1; }
@@ -95,7 +100,8 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
       await sleep(5)
     }
   }
-  return { ...piped, exited, kill }
+  const proc = (): string | null => (!over && status.started ? `/proc/${status.init}/root/proc` : null)
+  return { ...piped, exited, kill, proc }
 }
 
 function underBubblewrap(launch: Launch, { bwrap, args, listener, watch }: Sandbox): Launch {
@@ -104,7 +110,18 @@ function underBubblewrap(launch: Launch, { bwrap, args, listener, watch }: Sandb
   const loader = variables.filter(([name]) => LOADER_VARIABLE.test(name)).flatMap((pair) => ['--setenv', ...pair])
   const env = Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name)))
   const [program = '', ...words] = listener
-  const init = ['/bin/sh', '-c', INIT, 'init', program, words.join(' '), watch ? 'watch' : '', ...launch.command]
+  const threads = launch.limits && COUNTS_APART ? String(launch.limits.threads) : ''
+  const init = [
+    '/bin/sh',
+    '-c',
+    INIT,
+    'init',
+    program,
+    words.join(' '),
+    watch ? 'watch' : '',
+    threads,
+    ...launch.command,
+  ]
   return { ...launch, env, command: [bwrap, ...args, ...loader, '--info-fd', '3', ...init] }
 }
 

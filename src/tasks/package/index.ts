@@ -11,15 +11,23 @@ const INTERPRETERS: Record<string, string> = { 'solve.sh': 'bash', 'solve.py': '
 
 /** What a package asks of its agent. `place` covers the settings of its environment. */
 export function packageTask(pack: Package, place: object): Task<null> {
-  const { folder, instruction, workspace, tests, solution, workdir, answer, agentSeconds, agentEnv } = pack
+  const { folder, instruction, workspace, tests, solution, workdir, answer, agentSeconds, agentEnv, resources } = pack
   return {
     id: idOf(folder),
     kind: 'artefact',
-    digest: digestOf([instruction, workspace.digest, workdir, answer, agentSeconds, agentEnv, place]),
+    digest: digestOf([
+      instruction,
+      workspace.digest,
+      workdir,
+      answer,
+      agentSeconds,
+      agentEnv,
+      { ...place, ...resources },
+    ]),
     files: [folder, ...tests.linked, ...(solution?.linked ?? [])],
     linked: workspace.linked,
     folder,
-    limits: { time: agentSeconds },
+    limits: { time: agentSeconds, ...resources },
     solution: solution
       ? {
           digest: digestOf([solution.digest, pack.solutionEnv]),

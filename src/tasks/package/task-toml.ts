@@ -1,8 +1,10 @@
 import { parse, TomlError } from 'smol-toml'
 import type { Static } from 'typebox'
 import type { Place } from '../../contracts/faults.ts'
-import { text } from '../../contracts/schema-parts.ts'
+import type { ResourceLimits } from '../../contracts/isolation.ts'
+import { size, text } from '../../contracts/schema-parts.ts'
 import { ConfigError } from '../../input/errors.ts'
+import { MIB, parseSize } from '../../input/sizes.ts'
 import { readUserText } from '../../input/user-files.ts'
 import { type KeyPath, violations } from '../../input/validate.ts'
 import { bansNetwork, unhonouredKeys } from './unhonoured.ts'
@@ -18,13 +20,22 @@ const timed = {
 
 const env = { type: 'object', additionalProperties: { type: 'string', expected: 'text, in quotes' } } as const
 
+const megabytes = { type: 'number', exclusiveMinimum: 0, expected: 'a number of megabytes above 0' } as const
+const resources = {
+  cpus: { type: 'number', exclusiveMinimum: 0, expected: 'a number above 0' },
+  memory_mb: megabytes,
+  storage_mb: megabytes,
+  memory: size,
+  storage: size,
+} as const
+
 /** Other keys are Harbor's or the author's own, and pass. */
 const schema = {
   type: 'object',
   properties: {
     agent: timed,
     verifier: { ...timed, properties: { ...timed.properties, env } },
-    environment: { type: 'object', properties: { env, workdir: text, docker_image: text } },
+    environment: { type: 'object', properties: { env, workdir: text, docker_image: text, ...resources } },
     solution: { type: 'object', properties: { env } },
     canonical_refs: { type: 'object', additionalProperties: { type: 'string', minLength: 1, expected: 'text' } },
   },
@@ -33,6 +44,7 @@ const schema = {
 export interface TaskToml {
   agentSeconds: number
   verifierSeconds: number
+  resources: ResourceLimits
   /** A ready image, for a package with no Dockerfile. */
   image?: string
   workdir?: string
@@ -59,6 +71,7 @@ export function readTaskToml(file: string): TaskToml {
   return {
     agentSeconds: table.agent?.timeout_sec ?? DEFAULT_SECONDS,
     verifierSeconds: table.verifier?.timeout_sec ?? DEFAULT_SECONDS,
+    resources: resourcesOf(table.environment ?? {}),
     image: table.environment?.docker_image,
     workdir: table.environment?.workdir,
     agentEnv: table.environment?.env ?? {},
@@ -68,6 +81,17 @@ export function readTaskToml(file: string): TaskToml {
     bansNetwork: { agent: bansNetwork(table, 'agent'), verifier: bansNetwork(table, 'verifier') },
     refusal: unhonouredKeys(table),
   }
+}
+
+/** Only those that are declared. `memory` and `storage` are Harbor's earlier keys. */
+function resourcesOf(declared: NonNullable<Static<typeof schema>['environment']>): ResourceLimits {
+  const bytesOf = (megabytes?: number, written?: string): number | undefined => {
+    if (megabytes) return Math.ceil(megabytes * MIB)
+    return written ? parseSize(written) : undefined
+  }
+  const memory = bytesOf(declared.memory_mb, declared.memory)
+  const disk = bytesOf(declared.storage_mb, declared.storage)
+  return { ...(memory && { memory }), ...(disk && { disk }), ...(declared.cpus && { cpus: declared.cpus }) }
 }
 
 /** The parser keeps no positions, so this takes the first line with the key after its table's header. */
