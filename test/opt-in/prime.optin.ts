@@ -76,7 +76,7 @@ open('output.md', 'w').write('\`\`\`json\\n' + json.dumps(answer) + '\\n\`\`\`')
         sag: [cell('sag', `${calculate('sag', 'c * (math.cosh(125 / c) - 1)')}\n${reply}`)],
         length: [cell('length', `${calculate('length', '2 * c * math.sinh(125 / c)')}\n${reply}`)],
       }),
-      { tasks: [join(AEC_TEST_BENCH, 'tasks/electrical/catenary-sag')], isolation },
+      { tasks: [join(AEC_TEST_BENCH, 'tasks/electrical/catenary-sag')], environment: 'host', isolation },
       { agent: { options: { mode } } },
     )
     expect(record.evaluation).toMatchObject({ valid: true, reward: 1 })
@@ -96,7 +96,7 @@ open('output.md', 'w').write('\`\`\`json\\n' + json.dumps(answer) + '\\n\`\`\`')
   ])('a root that delegates and ends its turn, with the options %j, scores %i', async ([options, reward, ending]) => {
     const { record } = await run(
       bySteps({
-        root: [cell('spawn', child('writer')), { content: ' ' }],
+        root: [cell('spawn', child('writer')), { content: 'Waiting for the writer.' }],
         writer: [cell('write', `import time; time.sleep(3)\nopen('output.md', 'w').write('42')\n${reply}`)],
       }),
       { tasks: ['../tasks'] },
@@ -147,7 +147,9 @@ open('output.md', 'w').write('\`\`\`json\\n' + json.dumps(answer) + '\\n\`\`\`')
   test('solves a package by a skill in the sandbox, and never finds the key', async () => {
     const skill = '---\nname: method\ndescription: How to answer.\n---\n42\n'
     const look = `import os, glob
-open('output.md', 'w').write(open(os.environ['AEC_SKILLS_DIR'] + '/method/SKILL.md').read().split()[-1])
+text = open(os.environ['AEC_SKILLS_DIR'] + '/method/SKILL.md').read()
+print(text)
+open('output.md', 'w').write(text.split()[-1])
 files = [f for f in glob.glob('/proc/*/environ') + glob.glob('/state/**', recursive=True) if os.path.isfile(f) and os.access(f, os.R_OK)]
 print('keys=%d' % sum(b'made-up-' + b'key' in open(f, 'rb').read() for f in files))`
     const { record, model } = await run(
@@ -257,7 +259,7 @@ print((await aec_world.invoke('${action}', json.loads(${JSON.stringify(JSON.stri
     async (name) => {
       const { record, model } = await run(
         () => ({ content: '42' }),
-        { tasks: ['../tasks'] },
+        { tasks: ['../tasks'], answer_file: 'output.md' },
         { agent: { model: name }, files: answerTask() },
       )
       expect(record).toMatchObject({ evaluation: { reward: 1 }, usage: model.usage })

@@ -35,7 +35,7 @@ const questions = (countries) =>
       [`tasks/${country}/instruction.md`, `What is the capital of ${country}? Answer in one sentence.\n`],
       [
         `tasks/${country}/tests/test.sh`,
-        `grep -qs ${CAPITALS[country]} /workspace/output.md /logs/agent/final.txt && r=1\necho \${r:-0} > /logs/verifier/reward.txt\n`,
+        `grep -qs ${CAPITALS[country]} /logs/agent/final.txt && r=1\necho \${r:-0} > /logs/verifier/reward.txt\n`,
       ],
     ]),
   )
