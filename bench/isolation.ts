@@ -1,7 +1,8 @@
-// What isolation costs, with programs that end at once. Run: npx jiti bench/isolation.ts
+// What isolation costs, with the default limits and programs that end at once. Run: npx jiti bench/isolation.ts
 import { mkdirSync, mkdtempSync } from 'node:fs'
 import type { Isolation } from '../dist/src/contracts/isolation.js'
 import { chooseIsolation, scratchRoot } from '../dist/src/environments/index.js'
+import { Quota } from '../dist/src/environments/limits/quota.js'
 import { removeTree } from '../dist/src/files/remove-tree.js'
 
 const GATEWAY = ['127.0.0.1:18080']
@@ -49,11 +50,12 @@ async function trial(isolation: Isolation, network: string[], agent: string): Pr
   const cwd = `${scratch}/w`
   mkdirSync(cwd)
   const policy = { scratch, cwd, binds: [{ host: cwd, at: '/workspace', writable: true }], hidden, env: {}, path: [] }
+  const limited = new Quota({}, { folders: () => [scratch], staged: () => [], stopAgent() {} }).confine(isolation)
   for (const [script, hosts] of [
     [agent, network],
     ['true', []],
   ] as [string, string[]][]) {
-    const box = await isolation.open({ ...policy, programs: ['/bin/sh'], mounts: [], network: hosts })
+    const box = await limited.open({ ...policy, programs: ['/bin/sh'], mounts: [], network: hosts })
     const program = box.spawn(['/bin/sh', '-c', script], { input: '' })
     for (const output of [program.stdout, program.stderr]) output.resume()
     const { code } = await program.exited
