@@ -78,7 +78,9 @@ export class BoxWatch {
 
   look(pids: number[], hostHasKilled: boolean): void {
     if (this.#cgroup === undefined) this.#openCgroup()
-    this.#cgroup?.adopt(pids)
+    // Bubblewrap stays outside, since it has to outlive a kill in order to report it.
+    const outside = this.programs.flatMap(({ proc, child }) => (proc ? child.pid : []))
+    this.#cgroup?.adopt(pids.filter((pid) => !outside.includes(pid)))
     if (this.#cgroup) this.#askCgroup(this.#cgroup)
     else if (hostHasKilled && this.#pids.some((pid) => !pids.includes(pid))) this.#tell('host_memory')
     this.#pids = pids
