@@ -6,6 +6,7 @@ import type { Ending, TaskContext } from '../contracts/task.ts'
 import { TRAJECTORY } from '../evidence/trial-evidence.ts'
 import { shareThread } from '../files/share-thread.ts'
 import { openModelRoute } from '../gateway/index.ts'
+import { CAUSES } from '../validity/causes.ts'
 import { awaitSession, failAs, InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
 import { runSession } from './session.ts'
@@ -56,6 +57,8 @@ async function runSessions(
       const onWire = route ? await awaitSession(route.endSession(told.end)) : told
       const { end } = onWire
       fault = onWire.fault ?? told.fault
+      // A harness may take the kill for a failure to start, which would give a hog a second try.
+      if (fault && attempt.quota.hasCrossed && CAUSES[fault.code].owner === 'harness') fault = null
       ends.push(end)
       await shareThread()
       scene = end.providerError || fault || attempt.signal.aborted ? null : await episode.next(end)

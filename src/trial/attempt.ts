@@ -106,6 +106,7 @@ export class Attempt {
     this.evidence.close()
     this.inbox.close()
     this.meter.close()
+    this.quota.close()
     this.#environment?.close()
     removeSoon(this.scratch)
   }

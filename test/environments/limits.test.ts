@@ -46,12 +46,13 @@ describe.for(MODES)('%s', (isolation) => {
       empties: hog('seq 3000 | xargs touch'),
       unlinked: hog(unnamed('tempfile.TemporaryFile(dir=".")', 12)),
       quick: shellAgent('head -c 12M /dev/zero >big'),
+      acp: { ...hog(holds(150)), harness: 'acp' },
       answered: hog(`${ANSWER}; ${holds(150)}`),
     }
     expect((await results(agents, { isolation, limits: LIMITS })).ends).toEqual({
       ...{ one: [0, 'memory'], many: [0, 'memory'], memfd: [0, 'memory'], answered: [1, 'memory'] },
       ...{ file: [0, 'disk'], home: [0, 'disk'], closed: [0, 'disk'], empties: [0, 'disk'], unlinked: [0, 'disk'] },
-      ...{ quick: [0, 'disk'], forks: [0, 'processes'] },
+      ...{ quick: [0, 'disk'], forks: [0, 'processes'], acp: [0, 'memory'] },
     })
   })
 

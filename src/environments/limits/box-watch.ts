@@ -8,6 +8,7 @@ import { forgetOomKills, hasHostJustKilled } from './oom-kills.ts'
 import { memoryOf, readProcessUse, withoutRepeats } from './process-use.ts'
 
 const PAUSE_MS = { least: 100, most: 1000, inSurge: 10 }
+const FIRST_LOOK_MS = 50
 /** With many boxes, the pause grows so that watching takes about this share of a core. */
 const CPU_SHARE = 1 / 25
 /** So many new processes between two looks may be a fork bomb. */
@@ -16,12 +17,13 @@ const SURGE = 32
 const LOOKS_PER_SEARCH = 5
 
 const watches = new Set<BoxWatch>()
-let members = new Members()
+const members = new Members()
 let timer: NodeJS.Timeout | undefined
 
 /** Runs in the launcher, and holds the processes of one box to their limits. A box that ends before the first look costs nothing. */
 export class BoxWatch {
   readonly name: string
+  readonly since: number = performance.now()
   readonly programs: Running[] = []
   readonly #limits: Resources
   readonly #tell: (event: BoxEvent) => void
@@ -41,8 +43,6 @@ export class BoxWatch {
     this.#cpus = limits.cpus ? new CpuLimit(limits.cpus) : undefined
     watches.add(this)
     if (timer) return
-    // Process ids may have been given out again since the last look.
-    members = new Members()
     forgetOomKills()
     timer = setTimeout(lookAtAll, PAUSE_MS.least)
   }
@@ -126,12 +126,13 @@ function lookAtAll(): void {
   timer = undefined
   if (watches.size === 0) return
   const before = process.cpuUsage()
+  const due = [...watches].filter(({ since }) => performance.now() - since > FIRST_LOOK_MS)
+  const hostHasKilled = hasHostJustKilled()
   // A fork bomb leaves the launcher little of the processor, so nothing else is read until it is stopped or has levelled off.
-  const isSurging = [...watches].map((watch) => watch.countQuickly()).includes(true)
-  if (!isSurging) {
+  const isSurging = due.map((watch) => watch.countQuickly()).includes(true)
+  if (!isSurging && due.length > 0) {
     const pids = members.list(new Map([...watches].map(({ name, leaders }) => [name, leaders])))
-    const hostHasKilled = hasHostJustKilled()
-    for (const watch of watches) watch.look(pids.get(watch.name) ?? [], hostHasKilled)
+    for (const watch of due) watch.look(pids.get(watch.name) ?? [], hostHasKilled)
   }
   const { user, system } = process.cpuUsage(before)
   const pause = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, (user + system) / 1000 / CPU_SHARE))

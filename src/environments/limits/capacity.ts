@@ -18,7 +18,7 @@ let host: { memory: number; disk: DiskRoom } | undefined
 export function resourcesFor(declared: ResourceLimits): Resources {
   host ??= { memory: Math.min(totalmem(), process.constrainedMemory() || Infinity), disk: readDiskRoom() }
   const { free, size } = host.disk
-  const { memory, processes, disk } = { ...DEFAULTS, ...declared }
+  const { memory, processes, disk } = { ...DEFAULTS, memory: Math.min(DEFAULTS.memory, host.memory / 2), ...declared }
   const fairShare = Math.max(free / 2, Math.min(size / 2, MODEST_DISK_USE))
   return {
     memory: Math.floor(Math.min(memory, host.memory * MEMORY_SHARE)),

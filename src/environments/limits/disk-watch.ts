@@ -56,7 +56,8 @@ export class DiskWatch {
   /** Takes a last look, once the box's processes are gone. */
   async end(): Promise<void> {
     await this.#walking
-    this.look(readDiskRoom())
+    const room = roomIfAny()
+    if (room) this.look(room)
     await this.#walking
     watches.delete(this)
   }
@@ -106,12 +107,17 @@ function nextTick({ free }: DiskRoom): NodeJS.Timeout {
 
 function tick(): void {
   timer = undefined
-  if (watches.size === 0) return
+  const room = watches.size > 0 && roomIfAny()
+  if (!room) return
+  timer = nextTick(room)
+  for (const watch of watches) watch.look(room)
+}
+
+/** Null if the trials' folder is gone. Each trial fails on that by itself. */
+function roomIfAny(): DiskRoom | null {
   try {
-    const room = readDiskRoom()
-    timer = nextTick(room)
-    for (const watch of watches) watch.look(room)
+    return readDiskRoom()
   } catch {
-    // The trials' folder is gone. Each trial fails on that by itself.
+    return null
   }
 }

@@ -3,15 +3,19 @@ import { describeProcess } from '../launcher/processes.ts'
 import { MARKER } from '../launcher/sweep.ts'
 
 const MARK = new RegExp(`(?:^|\\0)${MARKER}=([^\\0]*)`)
+/** Within this time process ids cannot have gone full circle. */
+const TRUSTED_MS = 3000
 
 /** Tells which box each of the host's processes belongs to. A process is read once, so a look costs what is new. */
 export class Members {
   /** Null for a stranger. */
   #boxOf = new Map<number, string | null>()
+  #listedAt = 0
 
   /** The processes of each box, given those that the launcher started for it. */
   list(started: Map<string, number[]>): Map<string, number[]> {
     const programs = new Map([...started].flatMap(([box, pids]) => pids.map((pid) => [pid, box] as const)))
+    if (performance.now() - this.#listedAt > TRUSTED_MS) this.#boxOf.clear()
     const known = new Map<number, string | null>()
     const find = (pid: number): string | null | undefined => {
       const earlier = programs.get(pid) ?? (known.has(pid) ? known : this.#boxOf).get(pid)
@@ -34,6 +38,7 @@ export class Members {
     const members = new Map([...started.keys()].map((name): [string, number[]] => [name, []]))
     for (const pid of pidsIn('/proc')) members.get(find(pid) ?? '')?.push(pid)
     this.#boxOf = known
+    this.#listedAt = performance.now()
     return members
   }
 }

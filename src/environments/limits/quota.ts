@@ -34,6 +34,7 @@ export class Quota {
   readonly #owner: QuotaOwner
   readonly #crossed = new Set<Resource>()
   readonly #shortages: Partial<Record<User, string>> = {}
+  readonly #boxes: Box[] = []
   #scorerCrossed: Resource | null = null
   #agentSinceMs: number | undefined
   #hadCgroup = false
@@ -55,13 +56,17 @@ export class Quota {
     }
   }
 
+  get hasCrossed(): boolean {
+    return this.#crossed.size > 0
+  }
+
   get hasCrossedDisk(): boolean {
     return this.#crossed.has('disk')
   }
 
   /** What the host ran out of under an agent or a scorer. A trial that has crossed a limit has no such excuse. */
   shortageUnder(user: User): InvalidTrial | null {
-    const shortage = this.#crossed.size === 0 && this.#shortages[user]
+    const shortage = !this.hasCrossed && this.#shortages[user]
     return shortage ? new InvalidTrial('host_error', `${shortage} while the ${user} ran within its limits`) : null
   }
 
@@ -82,6 +87,11 @@ export class Quota {
   /** The same isolation, with every box held to the limits. */
   confine(isolation: Isolation): Isolation {
     return { ...isolation, open: (policy) => this.#open(isolation, policy) }
+  }
+
+  /** Ends the watch on any box that a fault has left open. */
+  close(): void {
+    for (const box of this.#boxes) void box.close()
   }
 
   async #open(isolation: Isolation, policy: Policy): Promise<Box> {
@@ -114,6 +124,7 @@ export class Quota {
       closing ??= closeBox().finally(() => watch.end())
       return closing
     }
+    this.#boxes.push(box)
     return Object.assign(box, { close })
   }
 
