@@ -3,6 +3,7 @@
 import { unmountOverlays } from '../../files/overlay.ts'
 import { removeTree } from '../../files/remove-tree.ts'
 import { BoxWatch } from '../limits/box-watch.ts'
+import { atUsualPriority } from '../limits/priority.ts'
 import { startSandboxed } from '../linux/start.ts'
 import { type Job, startJob } from './job.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
@@ -43,7 +44,7 @@ function serve(request: Request): void {
     const { id, box, launch } = request
     const refuse = (address: string): void => report({ type: 'refused', box, address })
     const start = () => (launch.sandbox ? startSandboxed(launch, launch.sandbox, refuse) : startPlain(launch))
-    const job = startJob(id, launch, start, (message) => reportFrom(box, message))
+    const job = atUsualPriority(() => startJob(id, launch, start, (message) => reportFrom(box, message)))
     if (!job) return
     jobs.set(id, job)
     if (!boxes.has(box)) boxes.set(box, { since: performance.now(), jobs: [], watch: watchOver(box, launch) })

@@ -5,6 +5,7 @@ import { CpuLimit } from './cpus.ts'
 import { bytesInMemory, findHeldFiles, type HeldFiles } from './held-files.ts'
 import { Members, pidsIn } from './members.ts'
 import { forgetOomKills, hasHostJustKilled } from './oom-kills.ts'
+import { raisePriority } from './priority.ts'
 import { memoryOf, readProcessUse, withoutRepeats } from './process-use.ts'
 
 const PAUSE_MS = { least: 100, most: 1000, inSurge: 10 }
@@ -66,6 +67,10 @@ export class BoxWatch {
     return this.programs.flatMap((program) => (isLive(program) ? program.child.pid : program.leader?.()) ?? [])
   }
 
+  get isCrowded(): boolean {
+    return Math.max(this.#count, this.#pids.length) > SURGE
+  }
+
   /** Counts the processes in its sandboxes, which takes one call each. True if they are multiplying. */
   countQuickly(): boolean {
     const procs = this.programs.flatMap((program) => program.proc?.() ?? [])
@@ -84,6 +89,7 @@ export class BoxWatch {
     if (this.#cgroup) this.#askCgroup(this.#cgroup)
     else if (hostHasKilled && this.#pids.some((pid) => !pids.includes(pid))) this.#tell('host_memory')
     this.#pids = pids
+    if (this.isCrowded) raisePriority(true)
     const crossed = this.#crossed(pids)
     if (crossed) this.#cross(crossed)
     else if (!this.#cgroup?.limitsCpus) this.#cpus?.look(pids)
@@ -124,12 +130,16 @@ export class BoxWatch {
 
 function lookAtAll(): void {
   timer = undefined
-  if (watches.size === 0) return
+  if (watches.size === 0) {
+    raisePriority(false)
+    return
+  }
   const before = process.cpuUsage()
   const due = [...watches].filter(({ since }) => performance.now() - since > FIRST_LOOK_MS)
-  const hostHasKilled = hasHostJustKilled()
   // A fork bomb leaves the launcher little of the processor, so nothing else is read until it is stopped or has levelled off.
   const isSurging = due.map((watch) => watch.countQuickly()).includes(true)
+  raisePriority(due.some((watch) => watch.isCrowded))
+  const hostHasKilled = !isSurging && hasHostJustKilled()
   if (!isSurging && due.length > 0) {
     const pids = members.list(new Map([...watches].map(({ name, leaders }) => [name, leaders])))
     for (const watch of due) watch.look(pids.get(watch.name) ?? [], hostHasKilled)
