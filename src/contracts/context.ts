@@ -1,3 +1,4 @@
+import type { Server } from 'node:net'
 import type { HumanMessage } from './control.ts'
 import type { Kept, Spend, Truncation, Usage, UsageSource } from './record.ts'
 import type { SuiteConfig } from './suite-schema.ts'
@@ -27,8 +28,8 @@ export interface Meter {
   /** Aborts when the agent has to stop: on a limit, a spent budget or cancellation. */
   readonly signal: AbortSignal
   readonly truncation: Truncation | null
-  /** True while the trial's clock stands still, as when a provider has asked for a wait. */
-  readonly paused: boolean
+  /** The agent's time so far. It leaves out waits that a provider asked for, and time in which the host did not keep up. */
+  readonly elapsedMs: number
   /** Counts the next action or session, or checks the next model call. A refusal truncates the trial. */
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean
   /**
@@ -46,6 +47,8 @@ export interface Meter {
   describeCalls(facts: CallFacts): void
   /** Stops the trial's clock until the returned function is called. */
   pause(): () => void
+  /** Names a server that the agent connects to, so that a flood of its own connections is not taken for the host's fault. */
+  countConnections(server: Server): void
 }
 
 export type CallFacts = Pick<Usage, 'served_models' | 'served_for' | 'no_reply'>

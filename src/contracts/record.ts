@@ -248,7 +248,15 @@ export const recordSchema = {
     usage,
     timing: {
       type: 'object',
-      properties: { started_at: text, ended_at: text, agent_seconds: optionalNumber, verifier_seconds: optionalNumber },
+      properties: {
+        started_at: text,
+        ended_at: text,
+        agent_seconds: optionalNumber,
+        verifier_seconds: optionalNumber,
+        /** Time in which the host did not keep up. It is no part of the two above, and is left out if there was none. */
+        agent_seconds_given_back: { type: 'number' },
+        verifier_seconds_given_back: { type: 'number' },
+      },
       required: ['started_at', 'ended_at', 'agent_seconds', 'verifier_seconds'],
     },
     artefacts: { type: 'array', items: artefact },

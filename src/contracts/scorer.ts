@@ -48,6 +48,8 @@ export interface Score {
   usedServices?: boolean
   /** The end of its error output. */
   errorTail?: string
+  /** The time that did not count against its limit, because the host did not keep up. */
+  givenBackMs?: number
 }
 
 /** The `reward` key: a metric's name, or weights by name. Null takes the metric `reward`, or else the only one. */

@@ -1,6 +1,9 @@
 import { finished } from 'node:stream/promises'
 import type { Log } from '../contracts/context.ts'
 import type { Box, Exit, Program, SpawnOptions } from '../contracts/isolation.ts'
+import type { InvalidTrial } from '../validity/invalid-trial.ts'
+import { FairClock } from './clock/fair-clock.ts'
+import { loadReader } from './clock/load.ts'
 
 /** How long a program has between SIGTERM and the end of its box. */
 const GRACE_MS = 1000
@@ -12,41 +15,44 @@ export interface ProgramEnd extends Exit {
   stopped: boolean
   /** The last lines of its stderr. */
   errorTail: string
+  /** The time that did not count against its limit, because the host did not keep up. */
+  givenBackMs: number
 }
 
 interface RunOptions extends SpawnOptions {
   stdout: Log
   stderr: Log
   signal: AbortSignal
+  /** By the fair clock. */
   timeoutMs?: number
 }
 
-/** Runs one program to its end, and closes its box. */
+/** Runs one program to its end, and closes its box. Throws `InvalidTrial` if the host never let it have its time. */
 export async function runProgram(
   box: Box,
   command: string[],
   { stdout, stderr, signal, timeoutMs, ...options }: RunOptions,
 ): Promise<ProgramEnd> {
+  let timeout = null as { fault: InvalidTrial | null } | null
+  const clock = new FairClock(timeoutMs ?? Infinity, (fault) => {
+    timeout = { fault }
+    void box.close()
+  })
   const program = box.spawn(command, { ...options, last: true })
+  if (timeoutMs !== undefined) clock.start(loadReader(box))
   program.stdout.on('data', (chunk: Buffer) => stdout.write(chunk))
   const errorTail = keepStderr(program, stderr)
   const drained = Promise.allSettled([finished(program.stdout), finished(program.stderr)])
   stopOnAbort(program, box, signal)
-  // Not AbortSignal.any with AbortSignal.timeout: Node 20 may collect that timer before it fires.
-  let late = false
-  const timeOut = (): void => {
-    late = true
-    void box.close()
-  }
-  const timer = timeoutMs === undefined ? undefined : setTimeout(timeOut, Math.min(timeoutMs, 2 ** 31 - 1))
   const exit = await program.exited
-    .then((exit) => ({ ...exit, stopped: late || signal.aborted }))
+    .then((exit) => ({ ...exit, stopped: timeout !== null || signal.aborted }))
     .finally(() => {
-      clearTimeout(timer)
+      clock.close()
       return box.close()
     })
   await drained
-  return { ...exit, errorTail: errorTail() }
+  if (timeout?.fault) throw timeout.fault
+  return { ...exit, errorTail: errorTail(), givenBackMs: clock.givenBackMs }
 }
 
 /** Copies a program's stderr to a log. The returned function gives its last lines, to explain a failure. */

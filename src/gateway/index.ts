@@ -66,10 +66,14 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
     ]),
     network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],
     async endSession(end) {
-      const { providerError, substitute, unused } = await gateway.endSession(!end.completion && !meter.truncation)
+      const { providerError, substitute, unused, leftInPause } = await gateway.endSession(
+        !end.completion && !meter.truncation,
+      )
       const problem = traffic.contact.problemAfter(end, meter.truncation !== null)
       const facts = { ...traffic.served.facts, ...(problem && { no_reply: withLastWords(problem, end, evidence) }) }
       meter.describeCalls(evidence.redact(facts))
+      if (leftInPause)
+        throw new InvalidTrial('host_error', 'the runner was paused, and the agent gave up on its model call', end)
       // Its calls went elsewhere, so the wire shows nothing. And with no call here, no model of ours forged its account.
       if (unused) {
         // An agent that tells of a provider's error made some call, so the gateway cannot vouch for a usage of 0.

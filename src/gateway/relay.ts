@@ -4,6 +4,7 @@ import { StringDecoder } from 'node:string_decoder'
 import { createParser } from 'eventsource-parser'
 import type { Dispatcher } from 'undici'
 import type { JsonObject } from '../contracts/json.ts'
+import { catchUp } from '../environments/clock/runner-time.ts'
 import { asObjects, parseObject } from '../input/json.ts'
 import { decoderFor, MAX_BODY_BYTES, objectsIn } from './bodies.ts'
 import type { Reading } from './reading.ts'
@@ -75,6 +76,8 @@ export async function relay(
   if (streamed) response.flushHeaders()
   let remaining = Number(headers['content-length'])
   for await (const chunk of body) {
+    // An agent that left during a pause must not seem to have got its reply.
+    await catchUp()
     await decode(chunk)
     remaining -= chunk.length
     if (remaining === 0 && !streamed) readWhole()

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net'
 import type { JsonObject } from '../contracts/json.ts'
 import type { ProviderError } from '../contracts/record.ts'
+import { catchUp } from '../environments/clock/runner-time.ts'
 import { NO_SPEND } from '../evidence/spend.ts'
 import { messageOf } from '../input/errors.ts'
 import { checkAllowed, checkToken, MAX_NAME_LENGTH, readRequest } from './admission.ts'
@@ -10,6 +11,7 @@ import { Blame, providerErrorOf } from './blame.ts'
 import { Call, type Traffic } from './call.ts'
 import { Contact } from './contact.ts'
 import { isModelList, sendModelList } from './model-list.ts'
+import { PausedCalls } from './paused-calls.ts'
 import { Refusal } from './refusal.ts'
 import { ServedModels } from './served-models.ts'
 import type { GatewaySettings } from './settings.ts'
@@ -17,14 +19,21 @@ import { Silences } from './silence.ts'
 
 const MAX_CONNECTIONS = 1024
 
+interface SessionOnWire {
+  providerError: ProviderError | null
+  /** A model that the agent asked for, if it has never asked for its own. */
+  substitute: string | null
+  /** True if it tried no call. */
+  unused: boolean
+  /** True if it gave up on its last call while the runner was paused. */
+  leftInPause: boolean
+}
+
 export interface Gateway {
   /** `host:port`. */
   host: string
   traffic: Pick<Traffic, 'served' | 'contact' | 'trajectory'>
-  /** `substitute` is a model that the agent asked for, if it has never asked for its own. `unused` means that it tried no call. */
-  endSession(
-    crashed?: boolean,
-  ): Promise<{ providerError: ProviderError | null; substitute: string | null; unused: boolean }>
+  endSession(crashed?: boolean): Promise<SessionOnWire>
   close(): Promise<void>
 }
 
@@ -42,13 +51,16 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
     trajectory: null,
     throttled: 0,
   }
+  const pausedCalls = new PausedCalls(meter.signal)
   const open = new Set<Promise<void>>()
   // An idle connection is never closed from here, as the agent might be sending on it at that moment.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
+    pausedCalls.follow(response)
     const serving: Promise<void> = serve(traffic, incoming, response).finally(() => open.delete(serving))
     open.add(serving)
   })
   server.maxConnections = MAX_CONNECTIONS
+  meter.countConnections(server)
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const drain = async (): Promise<void> => {
     server.closeAllConnections()
@@ -65,8 +77,15 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
     host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
     traffic,
     async endSession(crashed) {
+      await catchUp()
       await drain()
-      return { providerError: providerError(crashed), substitute: blame.substitute, unused: blame.calls === 0 }
+      const { substitute, calls } = blame
+      return {
+        providerError: providerError(crashed),
+        substitute,
+        unused: calls === 0,
+        leftInPause: pausedCalls.wasLastLeft,
+      }
     },
     async close() {
       server.close()

@@ -1,3 +1,4 @@
+import { awakeNow } from '../environments/clock/runner-time.ts'
 import type { ModelRequest } from './admission.ts'
 import type { Failure } from './causes.ts'
 
@@ -8,19 +9,19 @@ const LONG_MS = 240_000
 /** Until its first answer, no code of the model's has run to make a call slow, so the provider gets less time. */
 const FIRST_CALL_MS = { opensAtOnce: 15_000, other: 60_000 }
 
-/** Times one call: how long it took, and how long the provider sent nothing. */
+/** Times one call: how long it took, and how long the provider sent nothing. A pause of the runner is neither. */
 export class CallTimer {
-  readonly #started = performance.now()
+  readonly #started = awakeNow()
   #since: number | null = this.#started
   #longest = 0
 
   get elapsedMs(): number {
-    return performance.now() - this.#started
+    return awakeNow() - this.#started
   }
 
   /** The silence up to now. */
   get silentMs(): number {
-    return this.#since === null ? 0 : performance.now() - this.#since
+    return this.#since === null ? 0 : awakeNow() - this.#since
   }
 
   get longestSilenceMs(): number {
@@ -30,7 +31,7 @@ export class CallTimer {
   /** The provider has sent something. */
   heard(): void {
     this.#longest = this.longestSilenceMs
-    this.#since = performance.now()
+    this.#since = awakeNow()
   }
 
   /** The time that an agent takes to read a reply is not the provider's silence. */

@@ -21,6 +21,7 @@ export async function act(attempt: Attempt, environment: Environment, keepsWork:
   attempt.quota.requireRoom()
   const files = await environment.freeze(finalText, keepsWork ? evidence : null)
   if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
+  meter.requireSoundHost()
   if (fault) throw fault
   // An error that comes after a world has reached its own end has ended nothing.
   if (last?.providerError && ending.termination === null)
@@ -64,7 +65,7 @@ async function runSessions(
       scene = end.providerError || fault || attempt.signal.aborted ? null : await episode.next(end)
     }
     if (meter.truncation === 'cancelled') throw cancelled(attempt)
-    meter.close()
+    meter.finish()
     return { ending: await episode.finish(), fault }
   } finally {
     await Promise.all([route?.close(), episode.close?.()])

@@ -46,7 +46,8 @@ export class Attempt {
   termination: string | null = null
   /** Set once the agent's part has ended in a way that can be scored. */
   frozen: Frozen | null
-  verifierSeconds: number | null = null
+  /** Over all the runs of its scorers. Null before the first. */
+  scorersTime: { countedMs: number; givenBackMs: number } | null = null
   /** What the evidence that has been closed holds. */
   kept: Kept = { artefacts: [], cuts: [] }
   /** Why the first write of evidence that failed did so. */

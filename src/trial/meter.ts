@@ -1,11 +1,15 @@
+import type { Server } from 'node:net'
 import type { CallFacts, Meter } from '../contracts/context.ts'
 import type { Link } from '../contracts/executor.ts'
-import type { Resource } from '../contracts/isolation.ts'
+import type { Box, Resource } from '../contracts/isolation.ts'
 import type { Limits } from '../contracts/plan.ts'
 import type { Spend, Truncation, Usage, UsageSource } from '../contracts/record.ts'
+import { FairClock } from '../environments/clock/fair-clock.ts'
+import { type LoadReader, loadReader } from '../environments/clock/load.ts'
+import { ShortageWatch } from '../environments/open-files.ts'
 import { addSpend, NO_SPEND, totalTokens, UNKNOWN_SPEND } from '../evidence/spend.ts'
+import type { InvalidTrial } from '../validity/invalid-trial.ts'
 
-/** After a refusal the agent has this long to see it and end by itself. */
 const REFUSAL_GRACE_MS = 1000
 /** Ten calls at 0.1 have reached a limit of 1, although their sum in floating point has not. */
 const ROUNDING = 1e-9
@@ -29,14 +33,19 @@ export class TrialMeter implements Meter {
   #callFacts: CallFacts = {}
   /** The clock runs while nothing holds it. Between sessions the pipeline does. */
   #holds = 1
-  #elapsedMs = 0
-  #since = 0
-  #deadline: NodeJS.Timeout | undefined
-  #grace: NodeJS.Timeout | undefined
+  readonly #clock: FairClock
+  readonly #files = new ShortageWatch()
+  #box: Box | undefined
+  #grace: FairClock | undefined
+  #starvation: InvalidTrial | null = null
 
   constructor(limits: Limits, link: Link) {
     this.#limits = limits
     this.#link = link
+    this.#clock = new FairClock((limits.time ?? Infinity) * 1000, (fault) => {
+      if (this.#truncation === null) this.#starvation = fault
+      this.#stop('time')
+    })
     if (link.signal.aborted) this.#cancel()
     link.signal.addEventListener('abort', this.#cancel)
   }
@@ -49,13 +58,13 @@ export class TrialMeter implements Meter {
     return this.#truncation
   }
 
-  get paused(): boolean {
-    return this.#holds > 0
+  get elapsedMs(): number {
+    return this.#clock.countedMs
   }
 
-  /** The agent's time, without pauses. */
-  get seconds(): number {
-    return Math.round(this.#elapsedMs) / 1000
+  /** The time that did not count, because the host did not keep up. */
+  get givenBackMs(): number {
+    return this.#clock.givenBackMs
   }
 
   get usage(): Usage {
@@ -70,12 +79,13 @@ export class TrialMeter implements Meter {
 
   admit(kind: 'actions' | 'sessions' | 'model_calls'): boolean {
     if (kind === 'model_calls') this.#gatewayAsked = true
+    if (kind !== 'sessions') this.#clock.noteRequest()
     const reached = this.#reached(kind)
     if (reached === null) this.#admitted[kind]++
     else {
       this.#truncation ??= reached
       this.#presumed = false
-      this.#grace ??= setTimeout(() => this.#stopper.abort(), REFUSAL_GRACE_MS)
+      this.#startGrace()
     }
     return reached === null
   }
@@ -119,8 +129,13 @@ export class TrialMeter implements Meter {
     }
   }
 
-  /** Runs the clock during one session. */
-  async time<End extends { completion: string | null }>(session: () => Promise<End>): Promise<End> {
+  countConnections(server: Server): void {
+    this.#files.count(server)
+  }
+
+  /** Runs the clock during one session, whose programs are in `box`. */
+  async time<End extends { completion: string | null }>(session: () => Promise<End>, box?: Box): Promise<End> {
+    this.#box = box
     this.#release()
     const end = await session().finally(() => this.#hold())
     // The last call of a finished turn may reach a limit, and yet nothing was refused.
@@ -134,10 +149,22 @@ export class TrialMeter implements Meter {
     this.#presumed = false
   }
 
-  close(): void {
-    clearTimeout(this.#deadline)
-    clearTimeout(this.#grace)
+  /** Throws if the host has failed the trial: it starved the agent, or has lacked descriptors since this was last asked. */
+  requireSoundHost(): void {
+    const fault = this.#starvation ?? this.#files.takeFault()
+    if (fault) throw fault
+  }
+
+  /** The agent's part is over. */
+  finish(): void {
+    this.#clock.close()
+    this.#grace?.close()
     this.#link.signal.removeEventListener('abort', this.#cancel)
+  }
+
+  close(): void {
+    this.finish()
+    this.#files.close()
   }
 
   get #source(): UsageSource | null {
@@ -174,18 +201,25 @@ export class TrialMeter implements Meter {
     return this.#link.budget.exhausted ? 'budget' : null
   }
 
+  /** The agent has a moment to see the refusal, and to end by itself. */
+  #startGrace(): void {
+    if (this.#grace) return
+    this.#grace = new FairClock(REFUSAL_GRACE_MS, () => this.#stopper.abort())
+    this.#grace.start(this.#loadFromNow())
+  }
+
+  #loadFromNow(): LoadReader {
+    const read = this.#box ? loadReader(this.#box) : () => null
+    read()
+    return read
+  }
+
   #hold(): void {
-    if (this.#holds++ > 0) return
-    clearTimeout(this.#deadline)
-    this.#elapsedMs += performance.now() - this.#since
+    if (this.#holds++ === 0) this.#clock.stop()
   }
 
   #release(): void {
-    if (--this.#holds > 0) return
-    this.#since = performance.now()
-    const { time } = this.#limits
-    if (time !== undefined)
-      this.#deadline = setTimeout(() => this.#stop('time'), Math.max(0, time * 1000 - this.#elapsedMs))
+    if (--this.#holds === 0) this.#clock.start(this.#loadFromNow())
   }
 
   #stop(reason: Truncation): void {

@@ -20,7 +20,7 @@ export function invalid({ code, message }: InvalidTrial): Evaluation {
 
 /** An attempt's record, redacted. */
 export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord {
-  const { job, evidence, frozen, kept } = attempt
+  const { job, evidence, frozen, kept, scorersTime } = attempt
   const blank = blankRecord(job, evaluation)
   const acted = job.previous ?? { ...blank, ...agentFacts(attempt, blank), artefacts: [], cuts: [] }
   const isAgents = ({ path }: { path: string }): boolean => !path.startsWith('logs/verifier')
@@ -36,7 +36,12 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
       benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened,
     },
     evaluation,
-    timing: { ...acted.timing, ended_at: blank.timing.ended_at, verifier_seconds: attempt.verifierSeconds },
+    timing: {
+      ...acted.timing,
+      ended_at: blank.timing.ended_at,
+      verifier_seconds: scorersTime && secondsOf(scorersTime.countedMs),
+      verifier_seconds_given_back: secondsOf(scorersTime?.givenBackMs ?? 0) || undefined,
+    },
     artefacts: [...acted.artefacts.filter(isAgents), ...kept.artefacts],
     frozen,
     cuts: [...acted.cuts.filter(isAgents), ...kept.cuts],
@@ -134,6 +139,15 @@ function agentFacts(
     },
     sessions: ends.flatMap((end) => end.sessions),
     usage: spentNothing ? blank.usage : meter.usage,
-    timing: { ...blank.timing, started_at: startedAt.toISOString(), agent_seconds: last ? meter.seconds : null },
+    timing: {
+      ...blank.timing,
+      started_at: startedAt.toISOString(),
+      agent_seconds: last ? secondsOf(meter.elapsedMs) : null,
+      agent_seconds_given_back: secondsOf(meter.givenBackMs) || undefined,
+    },
   }
+}
+
+function secondsOf(milliseconds: number): number {
+  return Math.round(milliseconds) / 1000
 }

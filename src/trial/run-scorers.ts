@@ -19,8 +19,13 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
       all = combine(all, await scorer.score(work, { environment, evidence, signal: attempt.signal }))
   } finally {
     attempt.closeEvidence(evidence)
-    attempt.verifierSeconds = Math.round((attempt.verifierSeconds ?? 0) * 1000 + performance.now() - started) / 1000
+    const { givenBackMs = 0 } = all
+    const total = attempt.scorersTime ?? { countedMs: 0, givenBackMs: 0 }
+    total.countedMs += performance.now() - started - givenBackMs
+    total.givenBackMs += givenBackMs
+    attempt.scorersTime = total
   }
+  attempt.meter.requireSoundHost()
   attempt.quota.requireRoom()
   all.failure = attempt.quota.takeScorerFault() ?? all.failure
   const reward = rewardFrom(all.metrics, rule)
@@ -41,5 +46,6 @@ export function isDoubtful(scoring: Scoring): boolean {
 function combine(earlier: Score, next: Score): Score {
   const troubles = Object.fromEntries(Object.entries(earlier).filter(([, value]) => value))
   const details = (earlier.details ?? next.details) && { ...earlier.details, ...next.details }
-  return { ...next, ...troubles, metrics: { ...earlier.metrics, ...next.metrics }, details }
+  const givenBackMs = (earlier.givenBackMs ?? 0) + (next.givenBackMs ?? 0)
+  return { ...next, ...troubles, givenBackMs, metrics: { ...earlier.metrics, ...next.metrics }, details }
 }

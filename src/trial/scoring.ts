@@ -9,6 +9,8 @@ import { faultOf, isDoubtful, runScorers, type Scoring } from './run-scorers.ts'
 
 /** The wait before each further run on the same work. All but the first are only for a service that keeps failing. */
 const WAITS_MS = [0, 100, 400, 1600]
+/** A scorer that lost this much time to the host may have run into a timeout of its own. */
+const HELD_UP_MS = 1000
 
 /**
  * Scores an agent's work. A result that may be the scorer's own fault stands only if it comes again on the same work,
@@ -22,7 +24,14 @@ export async function scoreWork(
 ): Promise<Evaluation> {
   const { trial, signal } = attempt
   const began = performance.now()
+  let runs = 1
+  const scoreAgain = async (): Promise<Scoring> => {
+    attempt.kept = setVerifierLogsAside(attempt.folder, attempt.kept, runs++)
+    await environment.restore()
+    return runScorers(attempt, environment, work)
+  }
   let scoring = await runScorers(attempt, environment, work)
+  if (wasHeldUp(scoring, attempt)) scoring = await scoreAgain()
   if (!needsControl(scoring, attempt)) return evaluationOf(scoring)
 
   const fault = await controls.faultSince(trial, began)
@@ -30,12 +39,16 @@ export async function scoreWork(
     const isWorthAnother = earlierRuns === 0 || (scoring.outage && !fault)
     if (!isDoubtful(scoring) || !isWorthAnother) break
     await sleep(wait, undefined, { signal })
-    attempt.kept = setVerifierLogsAside(attempt.folder, attempt.kept, earlierRuns + 1)
-    await environment.restore()
-    scoring = await runScorers(attempt, environment, work)
+    scoring = await scoreAgain()
   }
   if (fault && needsControl(scoring, attempt)) throw unhealthy(trial, fault)
   return evaluationOf(scoring)
+}
+
+/** For the first run: true if it fell short, and lost most of its time. A doubtful result is scored again in any case. */
+function wasHeldUp(scoring: Scoring, { scorersTime }: Attempt): boolean {
+  const { reward, givenBackMs = 0 } = scoring
+  return reward < 1 && !isDoubtful(scoring) && givenBackMs >= Math.max(HELD_UP_MS, scorersTime?.countedMs ?? 0)
 }
 
 /**

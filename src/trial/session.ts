@@ -65,7 +65,7 @@ export async function runSession(
     solution,
   }
   try {
-    const end = await attempt.meter.time(() => harness.act(agent, session, box, attempt.context))
+    const end = await attempt.meter.time(() => harness.act(agent, session, box, attempt.context), box)
     const change = await changeIn(agent.pins)
     if (change) throw change.during(end)
     return end

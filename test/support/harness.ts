@@ -53,9 +53,13 @@ export async function act(
   const evidence = new TrialEvidence(folder, new Redactor([SECRET]), (entry) => trajectory.push(entry))
   const stop = new AbortController()
   const inbox = new Interventions(evidence)
+  const clock = { counted: 0, at: performance.now() }
   const meter = {
-    get paused() {
-      return pausedWhile(trajectory)
+    get elapsedMs() {
+      const now = performance.now()
+      if (!pausedWhile(trajectory)) clock.counted += now - clock.at
+      clock.at = now
+      return clock.counted
     },
     signal: stop.signal,
     usage: null,

@@ -94,8 +94,8 @@ test('the clock counts only time in a session that no pause holds, and stops the
             vi.advanceTimersByTime(ms)
             if (held.size === 0) counted += ms
             const isOver = counted >= eighths * 125
-            expect([meter.paused, meter.signal.aborted, meter.truncation]).toEqual([
-              held.size > 0,
+            expect([meter.elapsedMs, meter.signal.aborted, meter.truncation]).toEqual([
+              counted,
               isOver,
               isOver ? 'time' : null,
             ])
@@ -105,7 +105,7 @@ test('the clock counts only time in a session that no pause holds, and stops the
         })
       }
       meter.close()
-      expect(meter.seconds).toBe(counted / 1000)
+      expect(meter.elapsedMs).toBe(counted)
     }),
   )
 })

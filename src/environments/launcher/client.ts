@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process'
 import { availableParallelism } from 'node:os'
-import type { BoxEvent, Policy, Program } from '../../contracts/isolation.ts'
+import type { BoxEvent, BoxProcesses, Policy, Program } from '../../contracts/isolation.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
@@ -16,6 +16,7 @@ const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=1', '--v8-pool-size
 /** The programs of one box. */
 export interface Group {
   spawn(launch: Launch): Program
+  processes(): BoxProcesses
   close(): Promise<void>
 }
 
@@ -34,7 +35,7 @@ interface Launcher {
   /** How the markers of all its boxes begin. */
   mark: string
   send(request: Request): void
-  spawn(box: string, launch: Launch, listener: Listener): Program
+  spawn(box: string, launch: Launch, listener: Listener): RemoteProgram
   close(box: string): Promise<void>
 }
 
@@ -46,6 +47,7 @@ let serial = 0
 
 export function openGroup(refuse: Listener['refuse'], limits: Policy['limits']): Group {
   const names = new Map<Launcher, string>()
+  const programs: RemoteProgram[] = []
   let closing: Promise<void> | undefined
   return {
     spawn(launch) {
@@ -55,8 +57,15 @@ export function openGroup(refuse: Listener['refuse'], limits: Policy['limits']):
       const box = names.get(launcher) ?? `${launcher.mark}${++serial}.`
       names.set(launcher, box)
       const marked = { ...launch, env: { ...launch.env, [MARKER]: box }, limits: limits?.resources }
-      return launcher.spawn(box, marked, { refuse, onEvent: limits?.onEvent })
+      const remote = launcher.spawn(box, marked, { refuse, onEvent: limits?.onEvent })
+      programs.push(remote)
+      return remote.program
     },
+    processes: () => ({
+      isRunning: programs.some((program) => !program.hasEnded()),
+      leaders: programs.flatMap((program) => program.leader() ?? []),
+      marks: [...names.values()],
+    }),
     close() {
       closing ??= Promise.all([...names].map(([launcher, box]) => launcher.close(box))).then(() => {})
       return closing
@@ -146,7 +155,7 @@ function startLauncher(): Launcher {
       if (!members.has(box)) members.set(box, newMember(listener))
       holdOpen()
       send({ type: 'spawn', id, box, launch })
-      return remote.program
+      return remote
     },
     async close(box) {
       if (!members.has(box)) return

@@ -9,6 +9,7 @@ export interface RemoteProgram {
   receive(report: Extract<Report, { id: number }>): boolean
   /** Its process id, while it runs. */
   leader(): number | undefined
+  hasEnded(): boolean
   /** The launcher is gone, and will report no more. */
   abandon(message: string): void
 }
@@ -70,6 +71,7 @@ export function remoteProgram(id: number, launch: Launch, send: (request: Reques
       return ended && outputs.stdout.hasEnded() && outputs.stderr.hasEnded()
     },
     leader: () => pid,
+    hasEnded: () => ended,
     abandon: (message) => end(new InvalidTrial('host_error', message)),
   }
 }

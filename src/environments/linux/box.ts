@@ -50,6 +50,7 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
       return makeHome()
     },
     refused,
+    processes: group.processes,
     path,
     canRead: (host) => isReadable(view.rules, host),
     spawn([file = '', ...rest], options = {}) {

@@ -74,6 +74,8 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
       await sweep(launch.env[MARKER] ?? '', [child.pid ?? 0])
       throw new InvalidTrial('host_error', `the sandbox was ended from outside by ${name}`)
     }
+    const shortage = proxy?.files.takeFault()
+    if (shortage) throw shortage
     // A shell reports death by a signal as 128 plus its number.
     const by = [...sent].find((candidate) => code === 128 + constants.signals[candidate])
     if (by) return { code: null, signal: by }

@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http'
 import { connect, type Server, type Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
+import { ShortageWatch } from '../open-files.ts'
 import { type Address, bare, isListed, parseAddress } from './hosts.ts'
 
 /** An agent that scans ports must not fill the record. */
@@ -19,6 +20,7 @@ export interface Seen {
 
 export interface BoxProxy {
   readonly seen: Seen
+  readonly files: ShortageWatch
   /** Serves HTTP proxy requests on a listening socket or, given `to`, passes all its connections on to there. */
   serve(server: Server, to?: Address): void
   close(): void
@@ -31,6 +33,7 @@ export function openProxy(network: string[], refuse: (address: string) => void, 
   const silent = new Map<Socket, string>()
   const open = new Set<Server | Socket>()
   const refused = new Set<string>()
+  const files = new ShortageWatch()
   let closed = false
   const track = (socket: Socket): Socket => {
     open.add(socket)
@@ -100,12 +103,15 @@ export function openProxy(network: string[], refuse: (address: string) => void, 
 
   const close = (): void => {
     closed = true
+    files.close()
     for (const upstream of silent.keys()) noteSilence(upstream)
     for (const item of open) 'destroy' in item ? item.destroy() : item.close()
   }
   return {
     seen,
+    files,
     serve(server, to) {
+      files.count(server)
       open.add(server.on('error', () => {}))
       server.maxConnections = MAX_CONNECTIONS
       server.on('connection', (client) => {

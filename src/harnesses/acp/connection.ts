@@ -1,4 +1,5 @@
 import type { AnyMessage, ClientConnection, RequestPermissionResponse } from '@agentclientprotocol/sdk'
+import type { Meter } from '../../contracts/context.ts'
 import type { Program } from '../../contracts/isolation.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import { MAX_LINE_BYTES } from '../../files/line-splitter.ts'
@@ -11,7 +12,7 @@ export interface Connection {
   agent: ClientConnection['agent']
   /** Settles when the agent's stdout has ended, and all of it has been handled. */
   drained: Promise<void>
-  /** Milliseconds since the last message in either direction. */
+  /** Milliseconds since the last message in either direction, by the trial's clock. */
   silence(): number
   /** How many times the agent has said, thought or done something. */
   activity(): number
@@ -24,12 +25,13 @@ export interface Connection {
 export async function connect(
   program: Program,
   wire: WireLog,
+  meter: Meter,
   onUpdate: (update: JsonObject) => void,
 ): Promise<Connection> {
   const { client } = await import('@agentclientprotocol/sdk')
-  let last = Date.now()
+  let last = meter.elapsedMs
   const record = (from: 'client' | 'agent', what: JsonObject): void => {
-    if (what.message) last = Date.now()
+    if (what.message) last = meter.elapsedMs
     wire.add(from, what)
   }
   const pending = new Set<unknown>()
@@ -73,7 +75,7 @@ export async function connect(
     .onRequest('session/request_permission', asObject, ({ params }) => permit(params))
     .connect({ readable: incoming.readable, writable })
   const drained = eachLine(program.stdout, receive).finally(() => toClient.close().catch(() => {}))
-  return { agent, drained, silence: () => Date.now() - last, activity: () => activity }
+  return { agent, drained, silence: () => meter.elapsedMs - last, activity: () => activity }
 }
 
 /** An agent's error in words. Its message is often just "Internal error", with the cause in `data`. */

@@ -38,7 +38,7 @@ export async function converse(setup: Setup, launch: Launch): Promise<SessionEnd
   const stderr = keepStderr(program, context.evidence.log(`${logs}stderr.log`))
   const wire = new WireLog(context.evidence, `${logs}acp.jsonl`)
   const modelChoice = new ModelChoice(setup)
-  const connection = await connect(program, wire, (update) => {
+  const connection = await connect(program, wire, context.meter, (update) => {
     modelChoice.update(update)
     observer.update(update)
   })
@@ -192,12 +192,13 @@ class Conversation {
   }
 
   async #watch(done: () => boolean, idleSeconds: number, work?: Promise<void>): Promise<Wait> {
-    let worked = Date.now()
+    const { meter } = this.#setup.context
+    let worked = meter.elapsedMs
     while (!done()) {
-      if (this.#setup.context.meter.signal.aborted) return 'interrupted'
+      if (meter.signal.aborted) return 'interrupted'
       if (this.#gone && !work) return 'gone'
-      if (this.#observer.working() || this.#setup.context.meter.paused) worked = Date.now()
-      if (Math.min(Date.now() - worked, this.#connection.silence()) > idleSeconds * 1000) {
+      if (this.#observer.working()) worked = meter.elapsedMs
+      if (Math.min(meter.elapsedMs - worked, this.#connection.silence()) > idleSeconds * 1000) {
         this.turn.trouble = `the agent said nothing for ${idleSeconds} s`
         return 'idle'
       }

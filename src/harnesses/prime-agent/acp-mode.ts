@@ -41,6 +41,8 @@ class PrimeObserver implements Observer {
   #midTask = false
   /** True after a compaction that failed or was skipped, from which 0.7.0 may never resume. */
   #stalled = false
+  /** When, by the trial's clock, the sessions' files were first found to hold so many messages. */
+  #lastSeen = { messages: 0, at: 0 }
 
   constructor(setup: Setup, account: Account) {
     this.#setup = setup
@@ -85,7 +87,9 @@ class PrimeObserver implements Observer {
     if ((root?.awaiting && !this.#stalled) || this.#transcript.working()) return false
     if (children.some(({ active, awaiting, stopReason }) => awaiting || (active && !stopReason))) return false
     const doubtful = this.#midTask || root?.stopReason === 'error' || children.some(({ active }) => active)
-    return Math.min(silence, Date.now() - tree.lastMessageSeenAt) >= (doubtful ? DOUBTFUL_QUIET_MS : QUIET_MS)
+    const { elapsedMs } = this.#setup.context.meter
+    if (tree.messagesSeen > this.#lastSeen.messages) this.#lastSeen = { messages: tree.messagesSeen, at: elapsedMs }
+    return Math.min(silence, elapsedMs - this.#lastSeen.at) >= (doubtful ? DOUBTFUL_QUIET_MS : QUIET_MS)
   }
 
   async finish(turn: Turn): Promise<SessionEnd> {

@@ -23,8 +23,8 @@ export class SessionTree {
   files: Entry[] = []
   /** False if some files could not be listed, or were past the limit. */
   whole = true
-  /** When a session last got a message. Prime goes on appending status lines while it is idle. */
-  lastMessageSeenAt = Date.now()
+  /** Grows whenever a session gets a message. Prime goes on appending status lines while it is idle. */
+  messagesSeen = 0
   #bytes = 0
   readonly #state: string
   readonly #listener: TreeListener
@@ -93,7 +93,7 @@ export class SessionTree {
       if (bytes === 0) return
       this.#bytes += bytes
       if (unlinked) session.forgetCalls(unlinked)
-      if (session.messages > messages) this.lastMessageSeenAt = Date.now()
+      if (session.messages > messages) this.messagesSeen += session.messages - messages
       if (this.#bytes >= MAX_BYTES) this.whole = false
       await shareThread()
     }

@@ -113,13 +113,14 @@ async function scoreOf(
   end: ProgramEnd,
   { evidence }: ScoringContext,
 ): Promise<Score> {
-  const { traffic, code, errorTail } = end
+  const { traffic, code, errorTail, givenBackMs } = end
   const troubles = {
     exitStatus: code || undefined,
     outage: traffic?.outage ?? undefined,
     unanswered: traffic?.unanswered,
     usedServices: traffic?.reachedOut ?? verifier.grants.network.length > 0,
     errorTail,
+    givenBackMs,
   }
   if (!reopen(results)) return { ...troubles, metrics: {}, details: null, failure: 'removed /logs/verifier' }
   evidence.add(await logCopier.copyLogs(evidence.destination, results, 'logs/verifier', ['stdout.log', 'stderr.log']))

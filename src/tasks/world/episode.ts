@@ -57,6 +57,7 @@ export class WorldEpisode implements Episode<Played> {
     mkdirSync(folder, { recursive: true, mode: 0o700 })
     const socket = join(folder, `${++this.sessions}.sock`)
     this.endpoint = await openEndpoint(socket, (request) => actor.serve(request), this.requests)
+    context.meter.countConnections(this.endpoint.server)
     context.evidence.addSecret(this.endpoint.token)
     const scene = stageScene(play, this.sessions, socket, this.endpoint.token, context)
     stages.set(scene, { play, actor })

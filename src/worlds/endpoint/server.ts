@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { chmodSync } from 'node:fs'
-import { createServer, type Socket } from 'node:net'
+import { createServer, type Server, type Socket } from 'node:net'
 import type { Log } from '../../contracts/context.ts'
 import { type Decoded, decodeRequest, NO_TRANSPORT_ID } from './decode.ts'
 import { failure, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES, PROTOCOL, type Reply, type Request } from './protocol.ts'
@@ -12,6 +12,7 @@ const MAX_LOGGED_LENGTH = 200
 
 export interface Endpoint {
   token: string
+  server: Server
   close(): Promise<void>
 }
 
@@ -51,7 +52,7 @@ export async function openEndpoint(path: string, serve: (request: Request) => Re
     }
     await closed
   }
-  return { token, close }
+  return { token, server, close }
 }
 
 /** Calls back once. Input after that is read and dropped, so that a client that is still writing gets its reply. */
@@ -63,7 +64,8 @@ function receive(socket: Socket, token: string, settle: (decoded: Decoded) => vo
   }
   const timer = setTimeout(() => {
     if (!socket.writable) return void socket.destroy()
-    incomplete()
+    // A runner that was paused reaches its timers first, so the socket gets one more turn to be read.
+    setImmediate(incomplete)
     timer.refresh()
   }, ARRIVAL_MS)
   socket.on('close', () => clearTimeout(timer))

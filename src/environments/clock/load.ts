@@ -1,0 +1,63 @@
+import { getPriority } from 'node:os'
+import type { Box } from '../../contracts/isolation.ts'
+import { membersOf } from './members.ts'
+import { listIds, readStat, readTurns, type Turns } from './proc.ts'
+
+/** On a processor that is not crowded, threads wait for less than this share of the time that they run. */
+const CROWDED = 0.25
+
+/** How a box's processes have fared since the last reading. */
+export interface Load {
+  /** Processor time, over all cores. */
+  usedMs: number
+  /** How long its threads waited for a processor, in sum. */
+  waitedMs: number
+  /**
+   * True if it seems to have waited all along: it is ready to run on a crowded processor, or the launcher has yet to
+   * start its program or to tell of its end. `waitedMs` misses a wait that still lasts, and processes that came and went.
+   */
+  isHeldUp: boolean
+}
+
+/** Gives null where there is nothing to read: the box runs no program, or the system has no /proc. */
+export type LoadReader = () => Load | null
+
+export function loadReader(box: Pick<Box, 'processes'>): LoadReader {
+  let threads = new Map<number, Turns>()
+  let liveMs = 0
+  // The count by process is coarse, and the count by thread misses those that ended. The greater is the closer.
+  const total = { byProcess: 0, byThread: 0 }
+
+  return () => {
+    const processes = process.platform === 'linux' ? box.processes() : null
+    if (!processes?.isRunning) return null
+    const earlier = { threads, liveMs, usedMs: Math.max(total.byProcess, total.byThread) }
+    const ownNiceness = getPriority()
+    let [ranMs, waitedMs, isRunnable] = [0, 0, false]
+    threads = new Map()
+    liveMs = 0
+    for (const pid of membersOf(processes)) {
+      const whole = readStat(String(pid))
+      if (!whole) continue
+      liveMs += whole.processorMs
+      for (const id of whole.threads > 1 ? listIds(`${pid}/task`) : [pid]) {
+        const stat = id === pid ? whole : readStat(`${pid}/task/${id}`)
+        const turns = readTurns(`${pid}/task/${id}`)
+        const before = earlier.threads.get(id)
+        threads.set(id, turns)
+        ranMs += Math.max(0, turns.ranMs - (before?.ranMs ?? 0))
+        // A thread that lowered its own priority has chosen to wait.
+        if (!stat || stat.niceness > ownNiceness) continue
+        waitedMs += Math.max(0, turns.waitedMs - (before?.waitedMs ?? 0))
+        isRunnable ||= stat.isRunnable
+      }
+    }
+    total.byProcess += Math.max(0, liveMs - earlier.liveMs)
+    total.byThread += ranMs
+    return {
+      usedMs: Math.max(total.byProcess, total.byThread) - earlier.usedMs,
+      waitedMs,
+      isHeldUp: threads.size === 0 || (isRunnable && waitedMs >= ranMs * CROWDED),
+    }
+  }
+}
