@@ -47,7 +47,7 @@ export interface Meter {
   describeCalls(facts: CallFacts): void
   /** Stops the trial's clock until the returned function is called. */
   pause(): () => void
-  /** Names a server that the agent connects to, so that a flood of its own connections is not taken for the host's fault. */
+  /** Names a server that the agent connects to, so that a flood of its own cannot use up the host's file descriptors. */
   countConnections(server: Server): void
 }
 

@@ -7,8 +7,10 @@ import { readProc } from './launcher/processes.ts'
 /** A process with fewer free descriptors than this may have run out a moment ago. */
 const SPARE = 4
 const PROBE_MS = 200
-/** Programs that hold so many connections at once, or this share of the limit, have made the shortage themselves. */
-const FLOOD = { connections: 256, share: 1 / 8 }
+/** One trial's connections get this share of the limit. Each may need a second descriptor, to be passed on. */
+const TRIAL_SHARE = 1 / 8
+/** A trial that holds its whole share, or this many connections, has made a shortage itself. */
+const FLOOD = 256
 
 /** How many probes have found a shortage in this process. */
 let shortages = 0
@@ -30,8 +32,9 @@ export class ShortageWatch {
   #connections = 0
   #mostConnections = 0
 
-  /** Counts the connections that a trial's programs make to this server. */
+  /** Counts the connections that a trial's programs make to this server, and holds them to the trial's share. */
   count(server: Server): void {
+    server.maxConnections = Math.min(server.maxConnections, shareOfTrial())
     server.on('connection', (socket) => {
       this.#mostConnections = Math.max(this.#mostConnections, ++this.#connections)
       socket.once('close', () => this.#connections--)
@@ -44,7 +47,7 @@ export class ShortageWatch {
     probe()
     const wasShort = shortages > this.#seen
     this.#seen = shortages
-    if (!wasShort || this.#mostConnections >= Math.min(FLOOD.connections, openFileLimit() * FLOOD.share)) return null
+    if (!wasShort || this.#mostConnections >= Math.min(FLOOD, shareOfTrial())) return null
     const remedy = 'Lower the concurrency, or raise the limit with "ulimit -n".'
     return new InvalidTrial('host_error', `the runner ran out of file descriptors during the trial. ${remedy}`)
   }
@@ -52,6 +55,10 @@ export class ShortageWatch {
   close(): void {
     clearInterval(this.#timer)
   }
+}
+
+function shareOfTrial(): number {
+  return Math.floor(openFileLimit() * TRIAL_SHARE)
 }
 
 function probe(): void {

@@ -21,6 +21,8 @@ export interface RunContext {
   link: Link
   /** Why no agent may start on this trial now, if so. */
   refusal(): InvalidTrial | null
+  /** Throws if the run's folder is gone. */
+  requireFolder(): void
 }
 
 /** Takes a trial from its stored record, if any, through its attempts to its last record. Each is committed as it ends. */
@@ -52,12 +54,14 @@ export async function attemptUntilSettled(
 async function runAgent(
   trial: Trial,
   stored: TrialRecord | null,
-  { run, runId, executor, link, refusal }: RunContext,
+  { run, runId, executor, link, refusal, requireFolder }: RunContext,
 ): Promise<TrialRecord> {
+  requireFolder()
   const folder = trialFolder(run, trial.id)
   const job = { runId, trial, folder, attempt: shelveAttempt(folder, stored), previous: null }
   const refused = refusal()
   const record = refused ? blankRecord(job, invalid(refused)) : ((await executor.run(job, link)) as TrialRecord)
+  requireFolder()
   writeRecord(run, record)
   dropUnscored(folder)
   return record
@@ -66,7 +70,7 @@ async function runAgent(
 async function verifyAgain(
   trial: Trial,
   previous: TrialRecord,
-  { run, runId, executor, link }: RunContext,
+  { run, runId, executor, link, requireFolder }: RunContext,
 ): Promise<TrialRecord | null> {
   if (!previous.frozen?.rebuildable) return null
   const folder = trialFolder(run, trial.id)
@@ -74,6 +78,7 @@ async function verifyAgain(
     { runId, trial, folder, attempt: shelveVerification(folder, previous), previous },
     link,
   )
+  requireFolder()
   if (record) writeRecord(run, record)
   return record
 }

@@ -24,7 +24,8 @@ export async function lockRun(folder: string): Promise<Server> {
   for (;;) {
     try {
       symlinkSync(socket, lock)
-      return server.on('close', () => rmSync(lock, { force: true }))
+      // If the folder was removed, another run may have made and claimed it since.
+      return server.on('close', () => holderOf(folder) === socket && rmSync(lock, { force: true }))
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
     }
@@ -34,6 +35,15 @@ export async function lockRun(folder: string): Promise<Server> {
       throw new ConfigError({ file: folder, message: 'is in use by a run that is still going' })
     }
     if (readlinkSync(lock) === holder) rmSync(lock)
+  }
+}
+
+/** The socket of the run that last claimed a folder, if any. */
+export function holderOf(folder: string): string | null {
+  try {
+    return readlinkSync(join(folder, LOCK))
+  } catch {
+    return null
   }
 }
 

@@ -14,16 +14,20 @@ import { updateBaseline } from '../gate/update.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { writeReports } from '../report/index.ts'
 import type { Report } from '../results/judge-run.ts'
-import { printable } from '../text/format.ts'
+import { formatCost, printable } from '../text/format.ts'
 import { redactorOf } from '../trial/attempt.ts'
 import { answerRequests } from './control.ts'
+import { FOLDER_GONE, FolderWatch } from './folder-watch.ts'
 import { lockRun } from './lock.ts'
 import { describeSuite, gitState, newManifest } from './manifest.ts'
+import { requireOpenFiles } from './open-files.ts'
 import { chooseFolder, keepOutOfGit, markLatest, newRunId, refuseToOverwrite } from './place.ts'
 import type { QueueExecutor } from './queue/executor.ts'
 import { type OnTrial, Scheduler } from './scheduler.ts'
+import { DEFAULT_CONCURRENCY } from './settings.ts'
 
 const SAVE_EVERY_MS = 1000
+const WATCH_EVERY_MS = 250
 
 export interface RunOptions {
   /** The project's root. */
@@ -54,6 +58,8 @@ export class Run {
   readonly #root: string
   readonly #manifest: RunManifest
   readonly #lock: Server
+  readonly #watch: FolderWatch
+  readonly #watching: NodeJS.Timeout
   readonly #queue: QueueExecutor | null
   readonly #warn: RunOptions['warn']
   readonly #git: Promise<RunManifest['git']>
@@ -65,6 +71,7 @@ export class Run {
 
   static async open(options: RunOptions): Promise<Run> {
     const { root, out, resume = false, shard = null, versions = {} } = options
+    if (!options.queue) requireOpenFiles(options.concurrency ?? DEFAULT_CONCURRENCY)
     const fresh = newManifest(newRunId(), shard, versions)
     const folder = chooseFolder(root, fresh.run_id, out, resume)
     const lock = await lockRun(folder)
@@ -102,11 +109,13 @@ export class Run {
     this.#queue = queue
     this.#warn = options.warn
     writeManifest(folder, manifest)
+    this.#watch = new FolderWatch(folder)
     this.#isToBeLatest = options.latest ?? true
     keepOutOfGit(root)
     this.#git = gitState(root, folder)
-    this.scheduler = new Scheduler({ folder, runId: manifest.run_id, concurrency, queue, earlier })
+    this.scheduler = new Scheduler({ folder, watch: this.#watch, runId: manifest.run_id, concurrency, queue, earlier })
     answerRequests(lock, this.scheduler)
+    this.#watching = setInterval(() => this.#checkFolder(), WATCH_EVERY_MS).unref()
   }
 
   /** Adds some or all of a suite's trials to the manifest, and runs them. */
@@ -127,7 +136,7 @@ export class Run {
     this.#warnOfGate(entry)
     const submission = this.scheduler
       .submit(trials, onTrial, whole ? earlyStopOf(entry) : null, this.#manifest.shard ? share : 1)
-      .then(() => updateBaseline(this.#root, this.folder, this.#manifest, entry))
+      .then(() => (this.#watch.isGone ? undefined : updateBaseline(this.#root, this.folder, this.#manifest, entry)))
     this.#submissions.push(submission)
     return submission
   }
@@ -152,13 +161,16 @@ export class Run {
     await this.scheduler.idle()
     await Promise.allSettled(this.#submissions)
     clearTimeout(this.#saving)
+    clearInterval(this.#watching)
     dropIdleCopies()
     const { failure } = this.scheduler
     try {
       await this.#queue?.close()
+      const git = await this.#git
+      this.#watch.require()
       writeManifest(this.folder, {
         ...this.#manifest,
-        git: await this.#git,
+        git,
         status: this.#status,
         ended_at: new Date().toISOString(),
       })
@@ -167,12 +179,22 @@ export class Run {
       return report
     } catch (error) {
       const cause = failure ?? error
-      throw new Error(
-        `the run in ${this.folder} stopped: ${messageOf(cause)}. Finished trials are kept; resume it once that is fixed.`,
-        { cause },
-      )
+      const why = this.#watch.isGone
+        ? `${FOLDER_GONE}. It had spent ${formatCost(this.scheduler.progress.spent)}, and wrote no reports`
+        : `${messageOf(cause)}. Finished trials are kept; resume it once that is fixed`
+      throw new Error(`the run in ${this.folder} stopped: ${why}.`, { cause })
     } finally {
+      this.#watch.close()
       await once(this.#lock.close(), 'close')
+    }
+  }
+
+  /** Long trials would go on spending until their records were due. */
+  #checkFolder(): void {
+    try {
+      this.#watch.require()
+    } catch (error) {
+      this.scheduler.fail(error)
     }
   }
 
@@ -192,6 +214,7 @@ export class Run {
         this.#saving = undefined
         this.#savedAt = performance.now()
         try {
+          this.#watch.require()
           writeManifest(this.folder, this.#manifest)
         } catch {
           // Closing the run writes it again, and reports the failure.

@@ -12,6 +12,7 @@ import { attemptUntilSettled } from './attempts.ts'
 import { Breaker } from './breaker.ts'
 import { Ledger } from './budget.ts'
 import { Flight } from './flight.ts'
+import type { FolderWatch } from './folder-watch.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
 import { Progress } from './progress.ts'
@@ -26,6 +27,7 @@ export type OnTrial = (trial: Trial, record: TrialRecord | null) => void
 
 export interface SchedulerOptions {
   folder: string
+  watch: FolderWatch
   runId: string
   /** With a queue, only a cap on what its workers can run at once. */
   concurrency?: number
@@ -95,15 +97,22 @@ export class Scheduler {
     for (const flight of this.flights.values()) flight.abort()
   }
 
+  /** Stops the run, since results that cannot be kept must not be paid for. */
+  fail(error: unknown): void {
+    this.failure ??= error
+    this.cancel()
+  }
+
   async idle(): Promise<void> {
     while (this.busy) await Promise.allSettled(this.#submissions)
   }
 
   async #settle(trial: Trial, earlyStop: EarlyStop | null, budgetShare: number): Promise<TrialRecord | null> {
     if (this.cancelled) return null
-    const { folder, runId, earlier, queue } = this.#options
+    const { folder, runId, earlier, queue, watch } = this.#options
     this.progress.running.add(trial)
     try {
+      watch.require()
       const stored = storedRecord(folder, trial) ?? copyFromEarlier(earlier, folder, runId, trial)
       if (stored && isFinal(stored, trial)) {
         this.#breaker.note(trial, stored)
@@ -130,6 +139,7 @@ export class Scheduler {
           executor: queue?.serves(trial.suite) ? queue : this.#local,
           link: flight.link,
           refusal,
+          requireFolder: () => watch.require(),
         }),
       )
       this.flights.delete(trial.id)
@@ -140,9 +150,7 @@ export class Scheduler {
       await writePack(folder, record).catch(() => {})
       return this.progress.count(record, false)
     } catch (error) {
-      // Results that cannot be kept must not be paid for.
-      this.failure ??= error
-      this.cancel()
+      this.fail(error)
       return null
     } finally {
       this.flights.delete(trial.id)

@@ -111,9 +111,9 @@ export function openProxy(network: string[], refuse: (address: string) => void, 
     seen,
     files,
     serve(server, to) {
-      files.count(server)
       open.add(server.on('error', () => {}))
       server.maxConnections = MAX_CONNECTIONS
+      files.count(server)
       server.on('connection', (client) => {
         track(client).setNoDelay().allowHalfOpen = true
         if (to) join(client, dial(to))

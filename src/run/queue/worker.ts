@@ -8,6 +8,7 @@ import type { Budget, Executor } from '../../contracts/executor.ts'
 import type { Trial } from '../../contracts/plan.ts'
 import { trialFolder } from '../../evidence/trial-id.ts'
 import { messageOf } from '../../input/errors.ts'
+import { requireOpenFiles } from '../open-files.ts'
 import { type Job as Message, Worker } from './bullmq.ts'
 import { Checkout } from './checkout.ts'
 import { connectRedis, queueName, type Refusal, type Ticket } from './connection.ts'
@@ -26,6 +27,7 @@ export interface WorkerOptions {
 /** Runs trials from the queue until the signal aborts. It writes evidence and results, and commits no record. */
 export async function work(options: WorkerOptions): Promise<void> {
   const { url, cwd, concurrency, signal, log } = options
+  requireOpenFiles(concurrency)
   setMaxListeners(0, signal)
   const name = `${hostname().replace(/\W/g, '-')}-${randomBytes(3).toString('hex')}x${concurrency}`
   const checkout = new Checkout(cwd, signal)
