@@ -89,19 +89,10 @@ export interface Box {
   /** Whether its programs may read a host path, apart from its binds. */
   canRead(host: string): boolean
   spawn(command: string[], options?: SpawnOptions): Program
-  /** How to find its processes on the host. */
-  processes(): BoxProcesses
+  /** The host's ids of its live processes. Null while it runs no program, and where there is no /proc to tell. */
+  processes(): number[] | null
   /** Ends every process that the box started, and resolves when they are gone. Safe to call again. */
   close(): Promise<void>
-}
-
-export interface BoxProcesses {
-  /** True from when a program is asked for until its end is known. */
-  isRunning: boolean
-  /** The ids of its programs. Each leads a session. */
-  leaders: number[]
-  /** The values of the variable that marks its processes. */
-  marks: string[]
 }
 
 export interface SpawnOptions {

@@ -184,7 +184,7 @@ describe('open files', () => {
     const upstream = await provider()
     const [marks, scratch] = [createProject(), createProject()]
     const step = (name) => `touch ${name}; until [ -e ${marks.root}/${name} ]; do sleep 0.05; done`
-    const script = `${callModel()}; ${step('short')}; ${callModel()} && ${ANSWER}; sleep 1; ${step('plenty')}`
+    const script = `${callModel()}; ${step('short')}; timeout 1 ${callModel()} && ${ANSWER}; sleep 1; ${step('plenty')}`
     const project = projectOf(
       {},
       {
@@ -205,7 +205,7 @@ describe('open files', () => {
     await expect.poll(said).toContain('short')
     const pid = whom === 'runner' ? run.pid : descendantsOf(run.pid)[0]
     const limit = (soft) => execFileSync('prlimit', [`--pid=${pid}`, `--nofile=${soft}:`])
-    limit(10)
+    limit(3)
     marks.write({ short: '' })
     await expect.poll(said).toContain('plenty')
     limit(512)

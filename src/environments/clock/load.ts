@@ -1,7 +1,7 @@
 import { getPriority } from 'node:os'
 import type { Box } from '../../contracts/isolation.ts'
-import { membersOf } from './members.ts'
-import { listIds, readStat, readTurns, type Turns } from './proc.ts'
+import { pidsIn } from '../limits/members.ts'
+import { readStat, readTurns, type Turns } from './proc.ts'
 
 /** On a processor that is not crowded, threads wait for less than this share of the time that they run. */
 const CROWDED = 0.25
@@ -29,18 +29,18 @@ export function loadReader(box: Pick<Box, 'processes'>): LoadReader {
   const total = { byProcess: 0, byThread: 0 }
 
   return () => {
-    const processes = process.platform === 'linux' ? box.processes() : null
-    if (!processes?.isRunning) return null
+    const pids = box.processes()
+    if (!pids) return null
     const earlier = { threads, liveMs, usedMs: Math.max(total.byProcess, total.byThread) }
     const ownNiceness = getPriority()
     let [ranMs, waitedMs, isRunnable] = [0, 0, false]
     threads = new Map()
     liveMs = 0
-    for (const pid of membersOf(processes)) {
-      const whole = readStat(String(pid))
+    for (const pid of pids) {
+      const whole = readStat(pid)
       if (!whole) continue
       liveMs += whole.processorMs
-      for (const id of whole.threads > 1 ? listIds(`${pid}/task`) : [pid]) {
+      for (const id of whole.threads > 1 ? pidsIn(`/proc/${pid}/task`) : [pid]) {
         const stat = id === pid ? whole : readStat(`${pid}/task/${id}`)
         const turns = readTurns(`${pid}/task/${id}`)
         const before = earlier.threads.get(id)

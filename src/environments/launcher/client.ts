@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process'
 import { availableParallelism } from 'node:os'
-import type { BoxEvent, BoxProcesses, Policy, Program } from '../../contracts/isolation.ts'
+import type { BoxEvent, Policy, Program } from '../../contracts/isolation.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
+import { openBoxes, processesOf } from './open-boxes.ts'
 import { type RemoteProgram, remoteProgram } from './remote-program.ts'
 import { MARKER, sweep } from './sweep.ts'
 
@@ -16,7 +17,7 @@ const SMALL_PROCESS = ['--max-semi-space-size=1', '--max-opt=1', '--v8-pool-size
 /** The programs of one box. */
 export interface Group {
   spawn(launch: Launch): Program
-  processes(): BoxProcesses
+  processes(): number[] | null
   close(): Promise<void>
 }
 
@@ -35,7 +36,7 @@ interface Launcher {
   /** How the markers of all its boxes begin. */
   mark: string
   send(request: Request): void
-  spawn(box: string, launch: Launch, listener: Listener): RemoteProgram
+  spawn(box: string, launch: Launch, listener: Listener): Program
   close(box: string): Promise<void>
 }
 
@@ -47,7 +48,6 @@ let serial = 0
 
 export function openGroup(refuse: Listener['refuse'], limits: Policy['limits']): Group {
   const names = new Map<Launcher, string>()
-  const programs: RemoteProgram[] = []
   let closing: Promise<void> | undefined
   return {
     spawn(launch) {
@@ -57,15 +57,9 @@ export function openGroup(refuse: Listener['refuse'], limits: Policy['limits']):
       const box = names.get(launcher) ?? `${launcher.mark}${++serial}.`
       names.set(launcher, box)
       const marked = { ...launch, env: { ...launch.env, [MARKER]: box }, limits: limits?.resources }
-      const remote = launcher.spawn(box, marked, { refuse, onEvent: limits?.onEvent })
-      programs.push(remote)
-      return remote.program
+      return launcher.spawn(box, marked, { refuse, onEvent: limits?.onEvent })
     },
-    processes: () => ({
-      isRunning: programs.some((program) => !program.hasEnded()),
-      leaders: programs.flatMap((program) => program.leader() ?? []),
-      marks: [...names.values()],
-    }),
+    processes: () => processesOf([...names.values()].at(-1) ?? ''),
     close() {
       closing ??= Promise.all([...names].map(([launcher, box]) => launcher.close(box))).then(() => {})
       return closing
@@ -117,6 +111,7 @@ function startLauncher(): Launcher {
     closing.delete(box)
     members.get(box)?.markClosed()
     members.delete(box)
+    openBoxes.delete(box)
     holdOpen()
   }
   const receive = (report: Report): void => {
@@ -152,10 +147,11 @@ function startLauncher(): Launcher {
       const id = ++serial
       const remote = remoteProgram(id, launch, send)
       programs.set(id, remote)
+      openBoxes.set(box, [...(openBoxes.get(box) ?? []), remote])
       if (!members.has(box)) members.set(box, newMember(listener))
       holdOpen()
       send({ type: 'spawn', id, box, launch })
-      return remote
+      return remote.program
     },
     async close(box) {
       if (!members.has(box)) return

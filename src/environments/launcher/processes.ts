@@ -55,8 +55,8 @@ export function describeProcess(pid: number): Process | undefined {
   return { pid, parent: Number(parent), session: Number(session), isKernel, environment }
 }
 
-/** The fields of a process's `stat` after its name, which may hold spaces. */
-export function statFields(pid: number): string[] {
+/** The fields of a process's `stat` after its name, which may hold spaces. A thread is `PID/task/ID`. */
+export function statFields(pid: number | string): string[] {
   const stat = readProc(`${pid}/stat`)
   return stat.slice(stat.lastIndexOf(')') + 2).split(' ')
 }

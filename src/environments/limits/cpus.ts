@@ -2,12 +2,11 @@ import { spawn } from 'node:child_process'
 import { randomInt } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { SYSTEM_PATH } from '../../files/system-path.ts'
-import { readProc, statFields } from '../launcher/processes.ts'
+import { readStat } from '../clock/proc.ts'
+import { readProc } from '../launcher/processes.ts'
 
 const WINDOW_MS = 500
-/** The kernel counts in hundredths of a second. */
-const TICK_MS = 10
-/** For the coarseness of that count. */
+/** The kernel counts only hundredths of a second. */
 const TOLERANCE = 1.25
 const PIN = 'tool=$1 cores=$2; shift 2; for pid; do "$tool" -a -c -p "$cores" "$pid"; done'
 
@@ -38,7 +37,7 @@ export class CpuLimit {
   look(pids: number[]): void {
     const elapsed = performance.now() - this.#since
     if (elapsed < WINDOW_MS) return
-    const usedMs = pids.reduce((sum, pid) => sum + processorMs(pid), 0)
+    const usedMs = pids.reduce((sum, pid) => sum + (readStat(pid)?.processorMs ?? 0), 0)
     if (usedMs - this.#usedMs > elapsed * this.#count * TOLERANCE && canPin()) this.#pin(pids)
     this.#since = performance.now()
     this.#usedMs = usedMs
@@ -51,12 +50,6 @@ export class CpuLimit {
     const args = ['-c', PIN, 'pin', taskset ?? '', this.#chosen, ...pids.map(String)]
     spawn('/bin/sh', args, { env: {}, stdio: 'ignore' }).on('error', () => {})
   }
-}
-
-/** With that of the children that it has waited for. */
-function processorMs(pid: number): number {
-  const times = statFields(pid).slice(11, 15)
-  return times.reduce((sum, ticks) => sum + Number(ticks) * TICK_MS, 0)
 }
 
 function allowedCores(): number[] {
