@@ -42,10 +42,10 @@ async function carryOut(request: ControlRequest, scheduler: Scheduler): Promise<
   if (request.kind === 'stop') scheduler.cancel()
   else if (request.kind !== 'status') {
     const { trial, ...intervention } = request
-    const flight = scheduler.flights.get(trial)
-    refusal = flight ? await flight.intervene(intervention) : 'the trial is not running'
+    const active = scheduler.activeTrials.get(trial)
+    refusal = active ? await active.intervene(intervention) : 'the trial is not running'
   }
-  const running = await Promise.all([...scheduler.flights.values()].map((flight) => flight.describe()))
+  const running = await Promise.all([...scheduler.activeTrials.values()].map((active) => active.describe()))
   const { planned, done, spent } = scheduler.progress
   return { refusal, status: { planned, done, spent_usd: spent, stopping: scheduler.cancelled, running } }
 }

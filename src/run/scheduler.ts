@@ -4,23 +4,26 @@ import type { Executor } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
+import { offThread } from '../files/off-thread.ts'
 import { shareThread } from '../files/share-thread.ts'
 import type { EarlyStop } from '../gate/early-stop.ts'
 import { writePack } from '../report/pack.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
+import { ActiveTrial } from './active-trial.ts'
 import { attemptUntilSettled } from './attempts.ts'
 import { Breaker } from './breaker.ts'
 import { Ledger } from './budget.ts'
-import { Flight } from './flight.ts'
 import type { FolderWatch } from './folder-watch.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
 import { Progress } from './progress.ts'
 import type { QueueExecutor } from './queue/executor.ts'
 import { DEFAULT_CONCURRENCY } from './settings.ts'
-import { copyFromEarlier, isFinal, storedRecord } from './stored.ts'
+import { findEarlier, isFinal, storedRecord } from './stored.ts'
 
 const MAX_REMOTE_SLOTS = 4096
+
+const copier = offThread<typeof import('../evidence/copy-trial.ts')>('evidence/copy-trial.ts')
 
 /** Called once for each submitted trial. The record is null if the trial was not run. */
 export type OnTrial = (trial: Trial, record: TrialRecord | null) => void
@@ -40,7 +43,7 @@ export interface SchedulerOptions {
 export class Scheduler {
   readonly progress: Progress
   /** The trials that are being attempted, by id. */
-  readonly flights = new Map<string, Flight>()
+  readonly activeTrials = new Map<string, ActiveTrial>()
   /** What stopped the run from writing its records, such as a full disk. */
   failure: unknown
   readonly #options: SchedulerOptions
@@ -82,7 +85,7 @@ export class Scheduler {
     const lane = async (): Promise<void> => {
       for (const trial of queue) {
         onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial, earlyStop, budgetShare)))
-        // Not before a trial, or the next could overtake a stored one that settles the gate.
+        // Yield only after a trial. Stored trials then reach the gate in order, before a new one that it no longer needs starts.
         await shareThread()
       }
     }
@@ -91,10 +94,10 @@ export class Scheduler {
     await lanes.finally(() => this.#submissions.delete(lanes))
   }
 
-  /** Stops the trials in flight, which are recorded as cancelled, and starts no more. */
+  /** Stops the active trials, which are recorded as cancelled, and starts no more. */
   cancel(): void {
     this.#stopper.abort()
-    for (const flight of this.flights.values()) flight.abort()
+    for (const active of this.activeTrials.values()) active.abort()
   }
 
   /** Stops the run, since results that cannot be kept must not be paid for. */
@@ -113,12 +116,18 @@ export class Scheduler {
     this.progress.running.add(trial)
     try {
       watch.require()
-      const stored = storedRecord(folder, trial) ?? copyFromEarlier(earlier, folder, runId, trial)
-      if (stored && isFinal(stored, trial)) {
+      const own = storedRecord(folder, trial)
+      const found = own ? null : findEarlier(earlier, runId, trial)
+      const stored = own ?? found?.record ?? null
+      const stands = stored !== null && isFinal(stored, trial)
+      if (stands) {
         this.#breaker.note(trial, stored)
         earlyStop?.note(trial, stored)
-        return this.progress.count(stored, true)
       }
+      // The gate has been told first, so that no trial that it does not need starts during the copy.
+      if (found) await copier.copyTrial(found.run, folder, found.record)
+      if (stands) return this.progress.count(stored, true)
+      if (this.cancelled) return null
       if (earlyStop?.skips(trial)) {
         this.progress.planned--
         return null
@@ -130,20 +139,20 @@ export class Scheduler {
         const whose = budgetShare < 1 ? "this shard's share of the" : "the suite's"
         return budget.exhausted ? new InvalidTrial('budget', `not run: ${whose} budget ran out`) : null
       }
-      const flight = new Flight(trial.id, budget)
-      this.flights.set(trial.id, flight)
+      const active = new ActiveTrial(trial.id, budget)
+      this.activeTrials.set(trial.id, active)
       const last = await this.#breaker.run(trial, () =>
         attemptUntilSettled(trial, stored, {
           run: folder,
           runId,
           executor: queue?.serves(trial.suite) ? queue : this.#local,
-          link: flight.link,
+          link: active.link,
           refusal,
           requireFolder: () => watch.require(),
         }),
       )
-      this.flights.delete(trial.id)
-      const record = flight.amend(last) ?? last
+      this.activeTrials.delete(trial.id)
+      const record = active.amend(last) ?? last
       if (record !== last) writeRecord(folder, record)
       earlyStop?.note(trial, record)
       // The page can do without a pack, so one that cannot be written costs no result.
@@ -153,7 +162,7 @@ export class Scheduler {
       this.fail(error)
       return null
     } finally {
-      this.flights.delete(trial.id)
+      this.activeTrials.delete(trial.id)
       this.progress.running.delete(trial)
     }
   }

@@ -2,7 +2,6 @@ import { renameSync } from 'node:fs'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { recoverUnscored } from '../evidence/attempts.ts'
-import { copyTrial } from '../evidence/copy-trial.ts'
 import { readRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { ConfigError } from '../input/errors.ts'
@@ -37,14 +36,15 @@ export function storedRecord(run: string, trial: Trial): TrialRecord | null {
   }
 }
 
-/** Copies an unchanged trial from the newest of some earlier runs that has it. */
-export function copyFromEarlier(earlier: string[], run: string, runId: string, trial: Trial): TrialRecord | null {
-  for (const source of earlier.toReversed()) {
-    const record = storedRecord(source, trial)
-    if (!hasUsableOutput(record, trial)) continue
-    const copy = { ...record, run_id: runId }
-    copyTrial(source, run, copy)
-    return copy
+/** The newest of some earlier runs that has this trial unchanged, and its record as this run would keep it. */
+export function findEarlier(
+  earlier: string[],
+  runId: string,
+  trial: Trial,
+): { run: string; record: TrialRecord } | null {
+  for (const run of earlier.toReversed()) {
+    const record = storedRecord(run, trial)
+    if (hasUsableOutput(record, trial)) return { run, record: { ...record, run_id: runId } }
   }
   return null
 }

@@ -1,7 +1,7 @@
 import type { Job, Link } from '../contracts/executor.ts'
 import type { Evaluation, TrialRecord } from '../contracts/record.ts'
+import { discardFolder } from '../environments/host/overlays.ts'
 import { writeUnscored } from '../evidence/attempts.ts'
-import { removeTreeAsync } from '../files/remove-tree.ts'
 import { CAUSES } from '../validity/causes.ts'
 import { blame, failAs, InvalidTrial } from '../validity/invalid-trial.ts'
 import { act, cancelled, rebuild } from './act.ts'
@@ -57,7 +57,7 @@ async function conclude(attempt: Attempt, given: Evaluation): Promise<TrialRecor
   const owner = reason && CAUSES[reason.code].owner
   if (quota.hasCrossedDisk && (owner === 'host' || owner === 'harness')) {
     // Its own files are in the way, which earns no second try. The record needs room, and so do the other trials.
-    await Promise.allSettled(attempt.folders.map(removeTreeAsync))
+    await Promise.allSettled(attempt.folders.map(discardFolder))
     const scored = { ...given, valid: true, reward: given.reward ?? 0, invalid_reason: null }
     return recordOf(attempt, { ...scored, output_fault: 'its files filled the disk' })
   }

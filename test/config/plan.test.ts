@@ -9,6 +9,7 @@ import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '..
 
 const suite = {
   tasks: ['../tasks'],
+  environment: 'host',
   isolation: SAME_USER,
   agents: {
     mine: { harness: 'command', command: ['node', '../agent/main.mjs'], mounts: ['../data'] },
@@ -136,6 +137,7 @@ test('env arrives as typed, through anchors too, and .env is read', async () => 
   harness: command
   env: { A: no, B: 1.10, C: 007, D: true, E: ~, F: 1e3 }
 tasks: [../tasks]
+answer_file: output.md
 isolation: ${SAME_USER}
 agents:
   1.10:

@@ -219,17 +219,18 @@ describe('a 429', () => {
     )
     const open = () => openGateway('openai', upstream, { limits: { model_calls: 1 } })
     const [first, second] = [await open(), await open()]
+    const pauses = [first, second].map(({ meter }) => vi.spyOn(meter, 'pause'))
     const session = (gateway) => gateway.meter.time(async () => ({ status: await statusOf(gateway.post()) }))
     const held = once(holds, 'hold')
     const sessions = [session(first)]
     expect((await held)[1]).toBe(1000)
     sessions.push(session(second))
-    await expect.poll(() => [first.meter.paused, second.meter.paused], PATIENT).toEqual([true, true])
+    await expect.poll(() => pauses.map(({ mock }) => mock.calls.length), PATIENT).toEqual([1, 1])
     expect(upstream.calls).toHaveLength(1)
     now += 1000
     expect(await Promise.all(sessions)).toEqual([{ status: 200 }, { status: 200 }])
     for (const { meter, log } of [first, second]) {
-      expect(meter).toMatchObject({ truncation: null, usage: USAGE, seconds: 0 })
+      expect(meter).toMatchObject({ truncation: null, usage: USAGE, elapsedMs: 0, givenBackMs: 0 })
       expect(log[0].waited_ms).toBe(1000)
     }
     expect(await first.providerError(true)).toBeNull()

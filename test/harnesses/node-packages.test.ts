@@ -22,7 +22,7 @@ test("a command finds the project's packages from the workspace", async () => {
     'node_modules/tool/a.mjs': 'globalThis.answer = 42',
     'node_modules/tool/a.cjs': 'globalThis.answer = 41',
     'node_modules/tool/cli.cjs': '#!/usr/bin/env node\nglobalThis.answer = 42; require(process.argv[2])',
-    'suites/s.yaml': { tasks: ['../tasks'], isolation, agents: Object.fromEntries(agents) },
+    'suites/s.yaml': { tasks: ['../tasks'], isolation, answer_file: 'output.md', agents: Object.fromEntries(agents) },
   })
   mkdirSync(project.path('node_modules/.bin'), { recursive: true })
   symlinkSync('../tool/cli.cjs', project.path('node_modules/.bin/tool'))

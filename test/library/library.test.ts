@@ -23,7 +23,7 @@ test('runExperiment leaves the files of a run, which readRun opens', async () =>
 
 test('runTrial gives one record, and can be cancelled', async () => {
   const { root: cwd, path, exists } = createProject(answerTask())
-  const trial = { task: 'tasks/answer', isolation: SAME_USER } as const
+  const trial = { task: 'tasks/answer', isolation: SAME_USER, answer_file: 'output.md' } as const
   expect((await runTrial({ ...trial, agent: shellAgent('echo 41') }, { cwd })).evaluation.reward).toBe(0.5)
   const stopper = new AbortController()
   const agent = shellAgent(`touch ${path('started')}; sleep 60`)
@@ -65,7 +65,18 @@ test('aec run-local runs a package or a world with no suite file', async () => {
   const project = createProject({ ...answerTask(), ...skill('one'), ...skill('two') })
   const local = async (...args: string[]) =>
     JSON.parse((await project.aec(['run-local', '--isolation', SAME_USER, '--json', ...args])).stdout)
-  const flags = ['--harness', 'command', '--skill', 'one', '--skill', 'two', '--time', '15m']
+  const flags = [
+    '--harness',
+    'command',
+    '--skill',
+    'one',
+    '--skill',
+    'two',
+    '--time',
+    '15m',
+    '--answer-file',
+    'output.md',
+  ]
   expect(
     await local('tasks/answer', ...flags, '--', 'bash', '-c', 'tail -1 "$AEC_SKILLS_DIR/two/SKILL.md"'),
   ).toMatchObject({
@@ -102,7 +113,7 @@ test('aec check passes the bundled tasks, and says what is wrong with others', a
 test('a bundled task gives partial credit', async () => {
   const agent = shellAgent(`echo 'Here: {"peak_flow_m3_s": 0.87, "diameter_mm": 750, "velocity_m_s": "2.4"}'`)
   const record = await runTrial(
-    { task: `${repository}/suites/tasks/civil/culvert`, agent, isolation: SAME_USER },
+    { task: `${repository}/suites/tasks/civil/culvert`, agent, isolation: SAME_USER, answer_file: 'output.json' },
     { cwd: createProject().root },
   )
   expect(record.evaluation).toMatchObject({ reward: 0.25, details: { peak_flow_m3_s: 1, diameter_mm: 0 } })

@@ -41,7 +41,7 @@ const outcomes = (project) =>
 
 /** A provider that answers only once it is let go. */
 async function heldProvider() {
-  let letGo
+  let letGo = () => {}
   const released = new Promise((resolve) => {
     letGo = resolve
   })
@@ -184,7 +184,7 @@ describe('open files', () => {
     const upstream = await provider()
     const [marks, scratch] = [createProject(), createProject()]
     const step = (name) => `touch ${name}; until [ -e ${marks.root}/${name} ]; do sleep 0.05; done`
-    const script = `${callModel()}; ${step('short')}; timeout 1 ${callModel()} && ${ANSWER}; sleep 1; ${step('plenty')}`
+    const script = `${callModel()}; ${step('short')}; timeout 1 ${callModel()} && ${ANSWER} || touch unanswered; sleep 1; ${step('plenty')}`
     const project = projectOf(
       {},
       {
@@ -208,11 +208,14 @@ describe('open files', () => {
     limit(3)
     marks.write({ short: '' })
     await expect.poll(said).toContain('plenty')
+    expect(said()).toContain('unanswered')
     limit(512)
     marks.write({ plenty: '' })
     await run
-    expect(upstream.calls).toHaveLength(1)
-    expect(outcomes(project).a).toContain('ran out of file descriptors')
+    expect(project.records()[0].evaluation.invalid_reason).toEqual({
+      code: 'host_error',
+      message: expect.stringMatching(/ran out of file descriptors|too many open files/),
+    })
   })
 
   test.for([SAME_USER, 'sandbox'])(

@@ -51,7 +51,9 @@ test('broken set-up gives no reward, the gate says that data is missing, and res
   ])
   expect(armOf(project)).toMatchObject({ planned: 10, valid: 6, invalid: 4, mean: 0.5 })
   expect(gateOf(project)).toMatchObject({ verdict: 'inconclusive', reason: 'missing-data', state: 'failed' })
-  project.write({ 'suites/s.yaml': suiteOf(42, { agents, repetitions: 1 }, { max_invalid: 0.4 }) })
+  project.write({
+    'suites/s.yaml': suiteOf(42, { agents, answer_file: 'output.md', repetitions: 1 }, { max_invalid: 0.4 }),
+  })
   expect((await project.aec(['run', '--resume'])).exitCode).toBe(0)
   expect([armOf(project).invalid, gateOf(project).reason]).toEqual([4, 'noise'])
 

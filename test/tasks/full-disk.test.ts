@@ -1,6 +1,7 @@
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { skipWithout } from '../environments/boxes.ts'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
 const VERIFIER = answerTask()['tasks/answer/tests/test.sh']
@@ -39,4 +40,40 @@ test('a full disk voids a trial only where its own files are not the cause', asy
     results[name] = evaluation.invalid_reason?.code ?? evaluation.reward
   }
   expect(results).toEqual({ fills: 0, fillsHome: 0, crowds: 1, fillsLater: 0, pretends: 0, unlucky: 'host_error' })
+})
+
+test("on root's overlays, a trial's own files count, and their room is given back", async ({ skip }) => {
+  skip(process.getuid() !== 0, 'needs root')
+  needs(skip, 'bwrap', 'unshare')
+  const staged = Object.fromEntries(Array.from({ length: 80 }, (_, index) => [`environment/${index}`, 'x']))
+  const onOverlay = (script) => shellAgent(`[ "$(stat -fc %T .)" = overlayfs ] || exit; ${script}`)
+  const agents = {
+    fills: onOverlay('cat /dev/zero > big; sleep 20'),
+    hogs: onOverlay('head -c 9M /dev/zero > big; sleep 20'),
+    grows: onOverlay('head -c 9M /dev/zero >> data; sleep 20'),
+    edits: onOverlay('echo more >> data; head -c 3M /dev/zero > own; sleep 0.3; echo 42 > output.md'),
+  }
+  const suite = { tasks: ['../tasks'], retries: 0, repetitions: 2, limits: { disk: '4M' }, agents }
+  const project = createProject({
+    ...answerTask('tasks/answer', { ...staged, 'environment/data': Buffer.alloc(5 * 2 ** 20, 1) }),
+    'suites/s.yaml': suite,
+    'disk/.keep': '',
+  })
+  const run = [process.execPath, `${repository}/dist/src/cli/main.js`, 'run', '--concurrency', '1']
+  const { all } = await execa(
+    'unshare',
+    ['-m', 'sh', '-c', 'mount -t tmpfs -o size=64m x disk && exec "$@"', '-', ...run],
+    {
+      cwd: project.root,
+      env: { TMPDIR: project.path('disk') },
+      reject: false,
+      all: true,
+    },
+  )
+  const ends = project
+    .records()
+    .map(({ agent, evaluation, outcome }) => `${agent.name} ${evaluation.reward} ${outcome.host_truncation}`)
+  expect(ends.sort(), all).toEqual(
+    ['edits 1 null', 'fills 0 disk', 'grows 0 disk', 'hogs 0 disk'].flatMap((end) => [end, end]),
+  )
 })

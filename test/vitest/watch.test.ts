@@ -44,6 +44,7 @@ test('watch mode runs again when a missing file or a first config appears, and r
     'suites/s.yaml': {
       tasks: ['../tasks'],
       isolation: SAME_USER,
+      answer_file: 'output.md',
       agents: { a: { harness: 'command', command: ['bash', '../agent.sh'], secrets: ['ANSWER'] } },
     },
   })

@@ -2,9 +2,15 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { describe, expect, test } from 'vitest'
+import { WorldTask } from '../../src/tasks/world/index.ts'
 import dam from '../../src/worlds/dam-seepage/world.ts'
-import { loadWorldTasks } from '../../src/worlds/index.ts'
+import { loadWorldEntry } from '../../src/worlds/index.ts'
 import { createProject, repository, SAME_USER } from '../support/project.ts'
+
+async function loadWorldTasks(entry, folder) {
+  const { loaded, starts } = await loadWorldEntry(entry, folder)
+  return starts.map((start) => new WorldTask(loaded, start))
+}
 
 const page = readFileSync(join(repository, 'docs/worlds.md'), 'utf8')
 const examples = Object.fromEntries(

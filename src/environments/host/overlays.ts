@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import type { Source } from '../../contracts/environment.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { MAX_OVERLAY_PATH, overlayIn } from '../../files/overlay.ts'
+import { removeTreeAsync } from '../../files/remove-tree.ts'
 import { removeSoon } from '../launcher/client.ts'
 import { scratchRoot } from '../scratch.ts'
 import type { Copy, LaidOut } from './copies.ts'
@@ -16,6 +17,8 @@ interface LowerLayer {
 
 const mounts = offThread<typeof import('../../files/overlay.ts')>('files/overlay.ts')
 const layers = new Map<string, LowerLayer>()
+/** The folder of each overlay that is in use, by the path at which it is mounted. */
+const inUse = new Map<string, string>()
 let areFaithful: Promise<boolean> | undefined
 let serial = 0
 
@@ -31,7 +34,9 @@ export async function takeOverlay(source: Source, makeLower: () => Promise<LaidO
   layers.set(source.tree.id, layer)
   layer.users++
   const folder = join(scratchRoot(), `o${(serial++).toString(36)}`)
+  const { merged: root, upper } = overlayIn(folder)
   const giveBack = (): void => {
+    inUse.delete(root)
     const waiting = [...layers.values()].filter(({ users }) => users === 0).map((unused) => unused.source)
     if (--layer.users === 0 && !isWorthKeeping(source, waiting)) drop(layer)
     // Whatever this leaves goes with the scratch root.
@@ -43,12 +48,19 @@ export async function takeOverlay(source: Source, makeLower: () => Promise<LaidO
   try {
     const lower = await layer.laidOut
     await mounts.mountOverlay(lower.root, folder)
-    const { merged: root, upper } = overlayIn(folder)
+    inUse.set(root, folder)
     return { ...lower, root, upper, giveBack }
   } catch (error) {
     if (--layer.users === 0) drop(layer)
     throw error
   }
+}
+
+/** Frees the room that a trial's folder takes. An overlay is unmounted first, since removing files through it needs room. */
+export async function discardFolder(root: string): Promise<void> {
+  const overlay = inUse.get(root)
+  if (overlay) await mounts.unmountOverlays([overlay])
+  await removeTreeAsync(overlay ?? root)
 }
 
 export function dropUnusedLayers(): void {

@@ -62,8 +62,8 @@ export function TrialView({ route, ...scope }: Scope & { route: Route }): VNode 
 }
 
 function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } & Pick<Pane, 'route' | 'side'>): VNode {
-  const flight = live?.running.find(({ id }) => id === trial.id)
-  const running = flight !== undefined
+  const active = live?.running.find(({ id }) => id === trial.id)
+  const running = active !== undefined
   const { value, fault } = useAsync(() => openEvidence(run, trial, running), [trial.id, trial.attempt, running])
   const [picked, setPicked] = useState<Evidence>()
   const evidence = picked ?? value
@@ -89,11 +89,11 @@ function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } &
             </span>
           )}
         </div>
-        <Outcome record={record} running={flight} />
+        <Outcome record={record} running={active} />
         {evidence && <LastWords evidence={evidence} side={side} />}
       </section>
       <div>
-        {flight && <Controls running={flight} />}
+        {active && <Controls running={active} />}
         {fault && <Note>{fault}</Note>}
         {evidence && (
           <>

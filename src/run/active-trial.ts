@@ -4,7 +4,7 @@ import type { Budget, Link } from '../contracts/executor.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 
 /** One trial between its start and its last record, so that a person can watch it, message it or cancel it. */
-export class Flight {
+export class ActiveTrial {
   readonly link: Link
   readonly #id: string
   readonly #stopper = new AbortController()
