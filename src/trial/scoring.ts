@@ -35,9 +35,12 @@ export async function scoreWork(
   if (!needsControl(scoring, attempt)) return evaluationOf(scoring)
 
   const fault = await controls.faultSince(trial, began)
+  let followsOutage = false
   for (const [earlierRuns, wait] of WAITS_MS.entries()) {
-    const isWorthAnother = earlierRuns === 0 || (scoring.outage && !fault)
+    // A crash that follows an outage has come only once so far.
+    const isWorthAnother = earlierRuns === 0 || ((scoring.outage || followsOutage) && !fault)
     if (!isDoubtful(scoring) || !isWorthAnother) break
+    followsOutage = Boolean(scoring.outage)
     await sleep(wait, undefined, { signal })
     scoring = await scoreAgain()
   }

@@ -1,0 +1,162 @@
+// One run under every kind of fault at once. The model and the judge are scripted; which calls fail is drawn from a seed.
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { fail, provider, reply } from '../gateway/provider.ts'
+import { LOOP, pause, startStrangers } from '../support/host.ts'
+import { needs } from '../support/needs.ts'
+import { answerTask, createProject, repository, shellAgent } from '../support/project.ts'
+import { callModel } from '../support/trials.ts'
+
+const seed = Number(process.env.AEC_TEST_SEED ?? 1)
+const TRIALS = 200
+const LIMIT_MS = 4000
+const PRICES = { input: 1000, output: 2000, cache_read: 100 }
+/** A scripted reply has 700 tokens of input, 50 of output and 300 from the cache. */
+const REPLY_USD = 0.83
+
+const PROVIDER_FAULTS = {
+  overload: (response) => fail(response, 503),
+  fullCache: (response) => fail(response, 500, { message: 'Context size has been exceeded' }),
+  throttle: (response) => fail(response, 429, undefined, { 'retry-after-ms': '50' }),
+  page: (response) => response.writeHead(403, { 'content-type': 'text/html' }).end('<html>proxy</html>'),
+  drop: (response) => response.destroy(),
+  cut: (response) => response.writeHead(200, { 'content-type': 'application/json' }).end('{"choices":['),
+  hang: () => {},
+}
+/** What the judge does to each run of the verifier on one piece of work. Later runs are sound. */
+const VERIFIER_FAULTS = [
+  ['503'],
+  ['503', '503'],
+  ['drop'],
+  ['crash'],
+  ['silent'],
+  ['hang'],
+  ['crash', '503'],
+  ['503', 'crash'],
+]
+const VERIFIER = (port) => `exec 3<>/dev/tcp/127.0.0.1/${port}
+id=$(cat /workspace/id)
+printf 'POST /%s HTTP/1.0\\r\\nContent-Length: 2\\r\\n\\r\\n{}' "$id" >&3
+case "$(cat <&3)" in
+  *sound) ;; *crash) kill -9 $$ ;; *silent) exit ;; *hang) sleep 600 ;;
+  *) echo 0 > /logs/verifier/reward.txt; exit 1 ;;
+esac
+${answerTask('t')['t/tests/test.sh']}`
+
+const call = (user) => callModel({ user })
+const START = 'cat /proc/sys/kernel/random/uuid > id'
+const ANSWER = 'echo 42 > output.md'
+/** Each gets a reply in the end, so a provider's fault before that is no excuse. A hog answers only if it is not stopped. */
+const FAILING = {
+  wrong: ['echo 7 > output.md', null],
+  calling: [`while :; do ${call('other')}; sleep 0.05; done`, 'model_calls'],
+  spinning: [LOOP, 'time'],
+  processor: [`for i in 1 2 3 4; do setsid bash -c '${LOOP}' & done; sleep 600`, 'time'],
+  memory: [`{ head -c 150M /dev/zero; sleep 60; } | tail; ${ANSWER}`, 'memory'],
+  processes: [`for i in $(seq 60); do sleep 60 & done; wait; ${ANSWER}`, 'processes'],
+  disk: [`head -c 12M /dev/zero > big; sleep 60; ${ANSWER}`, 'disk'],
+}
+
+/** `count` places, of which each fault takes `each`, in a seeded order. */
+function spread(faults, each, count) {
+  const places = faults.flatMap((fault) => Array(each(fault)).fill(fault))
+  const all = [...places, ...Array(count - places.length).fill(null)]
+  return fc.sample(fc.shuffledSubarray(all, { minLength: count }), { seed, numRuns: 1 })[0]
+}
+
+async function faultyProvider() {
+  const faults = spread(Object.keys(PROVIDER_FAULTS), (fault) => (fault === 'hang' ? 2 : 6), 2 * TRIALS)
+  const bill = { usd: 0, unstatedUsd: 0 }
+  let others = 0
+  const upstream = await provider((request, response) => {
+    const fault = request.body.user === 'right' ? faults.shift() : others++ % 4 === 0 && 'overload'
+    // A call that was taken on and never stated its usage is charged by the size of its prompt.
+    if (['cut', 'hang'].includes(fault)) bill.unstatedUsd += (Math.ceil(request.raw.length / 4) * PRICES.input) / 1e6
+    if (fault) return PROVIDER_FAULTS[fault](response)
+    bill.usd += REPLY_USD
+    return reply(request, response)
+  })
+  return { ...upstream, bill, faults }
+}
+
+async function faultyJudge() {
+  const faults = spread(VERIFIER_FAULTS, ([first]) => (first === 'hang' ? 1 : 3), TRIALS * 0.9)
+  const left = new Map([['/solution', ['503']]])
+  const judge = await provider(({ url }, response) => {
+    if (!left.has(url)) left.set(url, [...(faults.shift() ?? [])])
+    const fault = left.get(url).shift() ?? 'sound'
+    if (fault === 'drop') response.socket.resetAndDestroy()
+    else response.writeHead(fault === '503' ? 503 : 200).end(fault)
+  })
+  return { ...judge, faults }
+}
+
+test('faults cost a right agent no score, and excuse no other', { timeout: 600_000 }, async ({ skip }) => {
+  needs(skip, 'bwrap')
+  const [upstream, judge] = [await faultyProvider(), await faultyJudge()]
+  const model = {
+    model: 'openai-compatible/gpt-5.5',
+    base_url: `${upstream.url}/v1`,
+    mounts: [`${repository}/test/support`],
+  }
+  const shared = {
+    tasks: ['../tasks'],
+    verifier: { network: [judge.host] },
+    prices: { [model.model]: PRICES },
+    limits: { time: LIMIT_MS / 1000, model_calls: 6, memory: '100M', processes: 30, disk: '8M' },
+  }
+  const failing = Object.entries(FAILING).map(([name, [script]]) => [
+    name,
+    shellAgent(`${START}; until ${call('other')}; do :; done; ${script}`, model),
+  ])
+  const right = shellAgent(`${START}; ${call('right')} && ${call('right')} && ${ANSWER}`, model)
+  const project = createProject({
+    ...answerTask('tasks/answer', {
+      'task.toml': `[verifier]\ntimeout_sec = ${LIMIT_MS / 1000}\n`,
+      'tests/test.sh': VERIFIER(new URL(judge.url).port),
+      'solution/solve.sh': `echo solution > id; ${ANSWER}`,
+    }),
+    'suites/right.yaml': { ...shared, agents: { right }, repetitions: TRIALS },
+    'suites/failing.yaml': { ...shared, agents: Object.fromEntries(failing), repetitions: 2 },
+  })
+
+  const run = project.aec(['run', '--concurrency', '16'], { OPENAI_COMPATIBLE_API_KEY: 'made-up-key-0123456789' })
+  const hostFaults = [
+    () => pause(run.pid, 'alone', LIMIT_MS + 200),
+    () => pause(run.pid, 'tree', LIMIT_MS + 200),
+    () => pause(run.pid, 'alone', 300),
+    () => pause(run.pid, 'tree', 300),
+    () => startStrangers(4, 3),
+  ]
+  // The first calls are left alone, so that trials are under way.
+  for (const [place, harm] of spread(hostFaults, () => 1, TRIALS).entries()) {
+    if (!harm) continue
+    await expect.poll(() => upstream.calls.length, { timeout: 300_000 }).toBeGreaterThan(20 + place)
+    await harm()
+  }
+  const { all } = await run
+
+  const records = project.records()
+  const ofRight = records.filter(({ agent }) => agent.name === 'right')
+  const valid = ofRight.filter(({ evaluation }) => evaluation.valid)
+  expect(
+    valid
+      .filter(({ evaluation }) => evaluation.reward !== 1)
+      .map(({ evaluation, outcome }) => ({ ...evaluation, ...outcome })),
+  ).toEqual([])
+  expect(ofRight).toHaveLength(TRIALS)
+  expect(valid.length, all).toBeGreaterThanOrEqual(0.9 * TRIALS)
+  // Every fault was met, and the long pauses fell within trials.
+  expect([...upstream.faults, ...judge.faults].filter(Boolean)).toEqual([])
+  expect(records.some(({ timing }) => timing.agent_seconds_given_back > LIMIT_MS / 1000)).toBe(true)
+
+  const ends = records
+    .filter(({ agent }) => agent.name !== 'right')
+    .map(({ agent, attempt, evaluation, outcome }) => [agent.name, attempt, evaluation.reward, outcome.host_truncation])
+  const expected = Object.entries(FAILING).flatMap(([name, [, limit]]) => Array(2).fill([name, 1, 0, limit]))
+  expect(ends.sort(), all).toEqual(expected.sort())
+
+  const charges = project.read('.aec/runs/latest/spend.tsv').trim().split('\n')
+  const ledger = charges.reduce((sum, line) => sum + Number(line.split('\t')[1]), 0)
+  expect(ledger).toBeCloseTo(upstream.bill.usd + upstream.bill.unstatedUsd, 6)
+})
