@@ -48,6 +48,8 @@ export interface Policy {
   hidden: readonly string[]
   /** Reachable hosts, as `host`, `*.host` or `host:port`. A loopback port is reached at the same address. */
   network: string[]
+  /** More that is reachable, on any port but at public addresses only: `*`, `host`, `*.host`, IP addresses and ranges. */
+  internet?: string[]
   /** Added to the box's own PATH, HOME, TMPDIR and locale. Nothing else comes from the host. */
   env: Record<string, string>
   /** Folders, as programs see them, to put first on PATH. */
@@ -77,13 +79,17 @@ export interface Resources extends Record<Resource, number>, Pick<ResourceLimits
 /** The box has been ended for crossing a limit, may have lost a process to the host's lack of memory, or has got a cgroup. */
 export type BoxEvent = Resource | 'host_memory' | 'cgroup'
 
-export interface Box {
+/** Where a box's programs tried to connect, each `host:port` once. */
+export interface Connections {
+  readonly refused: string[]
+  readonly reached: string[]
+}
+
+export interface Box extends Connections {
   /** The host path of the private HOME. It exists once this has been read. */
   readonly home: string
   /** Folders of its own that lie outside `Policy.scratch`. */
   readonly folders?: string[]
-  /** `host:port` of each connection that was refused. */
-  readonly refused: string[]
   /** A host path as programs in the box see it. */
   path(host: string): string
   /** Whether its programs may read a host path, apart from its binds. */
@@ -125,9 +131,9 @@ export interface Exit {
 }
 
 export interface Traffic {
-  /** Whether it connected to any listed host. */
+  /** Whether it connected to any allowed host. */
   reachedOut: boolean
-  /** The first listed host that could not be reached, broke off, or answered plain HTTP with 408, 429 or 5xx. */
+  /** The first allowed host that could not be reached, broke off, or answered plain HTTP with 408, 429 or 5xx. */
   outage: string | null
   /** Whether it tried other addresses, its own loopback included, and nothing at all answered. */
   unanswered: boolean

@@ -239,6 +239,8 @@ export const recordSchema = {
         benchmark_valid: flag,
         intervened: flag,
         refused_connections: texts,
+        reached_hosts: texts,
+        verifier_reached_hosts: texts,
       },
       required: ['mode', 'benchmark_valid', 'intervened', 'refused_connections'],
     },

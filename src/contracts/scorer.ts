@@ -46,6 +46,8 @@ export interface Score {
   unanswered?: boolean
   /** True if it may have relied on a service, whose faults we cannot always see. */
   usedServices?: boolean
+  /** `host:port` of all that it connected to. */
+  reached?: string[]
   /** The end of its error output. */
   errorTail?: string
   /** The time that did not count against its limit, because the host did not keep up. */

@@ -78,6 +78,8 @@ export interface Scene {
   env: Record<string, string>
   path: string[]
   mcpServers: McpServer[]
+  /** The public hosts that the agent may reach, as in `Policy.internet`. */
+  internet?: string[]
 }
 
 export interface McpServer {

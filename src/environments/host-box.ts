@@ -30,6 +30,7 @@ export function openHostBox(policy: Policy, confine?: (launch: Launch, own: stri
     },
     folders: temporary === near ? [] : [temporary],
     refused: [],
+    reached: [],
     processes: group.processes,
     path: (host) => host,
     canRead: () => true,

@@ -13,6 +13,8 @@ const LAST_WORDS_LENGTH = 600
 /** What a box needs for its agent to reach the model. */
 export interface ModelRoute {
   access: ModelAccess
+  /** The gateway's `host:port`. */
+  host: string
   /** To be set last, over the agent's own variables. */
   env: Record<string, string>
   /** All that the agent may reach: the gateway, and its own `network` without the provider. */
@@ -60,6 +62,7 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
   }
   return {
     access: { provider, id, baseUrl, keyVariable: keyVariables[0], token, tokenVariables, traceCalls },
+    host: gateway.host,
     env: Object.fromEntries([
       ...tokenVariables.map((name) => [name, token]),
       ...urlVariables.map((name) => [name, baseUrl]),

@@ -22,19 +22,29 @@ export async function packageParts(
   const unsupported = refusalOfSettings(settings)
   if (unsupported) return refusedParts(folder, unsupported)
   const withheld = namedByTreatments(folder, planning)
-  const key = `package ${JSON.stringify([folder, settings.environment, settings.answer_file, withheld])}`
+  const key = `package ${JSON.stringify([folder, settings.environment, settings.internet, settings.answer_file, withheld])}`
   const pack = await planning.shared.once(key, () => readPackage(folder, settings, withheld))
   if (!('folder' in pack)) return refusedParts(folder, pack.refusal)
 
-  const { workspace, tests, workdir, answer, verifierSeconds: seconds, verifierEnv: env } = pack
-  const verifier = { source: tests.source, entry: tests.entry, seconds, env, grants, answerPath: answer?.path ?? null }
+  const { workspace, tests, workdir, answer } = pack
+  const { seconds, network: internet } = pack.verifier
+  const env = { ...pack.environment.env, ...pack.verifier.env }
+  const verifier = {
+    source: tests.source,
+    entry: tests.entry,
+    seconds,
+    env,
+    grants,
+    internet,
+    answerPath: answer?.path ?? null,
+  }
   return {
-    task: packageTask(pack, { environment: 'host', internet: false }),
+    task: packageTask(pack, { environment: 'host' }),
     environment: {
       kind: 'host',
       open: (options) => StagedEnvironment.open({ source: workspace.source, workdir, answer }, options),
     },
-    scorers: [verifierScorer(verifier, digestOf([tests.digest, seconds, env]))],
+    scorers: [verifierScorer(verifier, digestOf([tests.digest, seconds, env, ...internet]))],
     reward: settings.reward ?? null,
     refusal: networkRefusal(pack, grants, planning),
     earlierDigests: digestsV1(pack).map(({ task, tests }) => ({ version: 1, digest: task, verifier_digest: tests })),

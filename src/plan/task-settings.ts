@@ -18,10 +18,8 @@ export function settingsOf(entry: TaskEntry, { declaration: { config } }: SuiteP
 }
 
 /** Why no task can be run with these settings, if so. */
-export function refusalOfSettings({ environment = 'host', internet }: TaskSettings): string | null {
+export function refusalOfSettings({ environment = 'host' }: TaskSettings): string | null {
   if (environment !== 'host')
     return '"environment" asks for an image, which this release cannot run. To use the host\'s tools instead, set "environment: host"'
-  return internet
-    ? '"internet: true" is not supported by this release. List the hosts that are needed under "network"'
-    : null
+  return null
 }

@@ -43,6 +43,7 @@ export class Attempt {
   readonly startedAt: Date = new Date()
   readonly ends: SessionEnd[] = []
   readonly refused = new Set<string>()
+  readonly reached = { agent: new Set<string>(), scorers: new Set<string>() }
   termination: string | null = null
   /** Set once the agent's part has ended in a way that can be scored. */
   frozen: Frozen | null

@@ -12,6 +12,8 @@ import { Attempt } from './attempt.ts'
 import { faultOf, runScorers, type Scoring } from './run-scorers.ts'
 
 const NO_BUDGET = { exhausted: false, spend: () => {} }
+/** The least time for the solution of a task that sets no limit. One that hangs must not hold up the run for ever. */
+const SOLUTION_SECONDS = 3600
 const OPT_OUT = 'give the task a solution, or its entry "check: false".'
 
 const logs = offThread<typeof import('../evidence/diagnosis.ts')>('evidence/diagnosis.ts')
@@ -85,6 +87,10 @@ function controlCell({ cell, suite }: Trial, isSolved: boolean): Cell {
       installation: NOTHING_INSTALLED,
     },
     treatment: { ...cell.treatment, skills: [], instruction: null },
-    limits: { ...cell.task.limits, ...declaredResources(cell.limits) },
+    limits: {
+      time: Math.max(cell.limits.time ?? 0, SOLUTION_SECONDS),
+      ...cell.task.limits,
+      ...declaredResources(cell.limits),
+    },
   }
 }

@@ -5,7 +5,7 @@ import { NO_SPEND } from '../evidence/spend.ts'
 import type { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
 
-const MAX_REFUSED = 100
+const MAX_ADDRESSES = 100
 
 export function invalid({ code, message }: InvalidTrial): Evaluation {
   return {
@@ -33,6 +33,7 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
     isolation: {
       ...acted.isolation,
       intervened,
+      verifier_reached_hosts: listOf(attempt.reached.scorers),
       benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened,
     },
     evaluation,
@@ -57,7 +58,7 @@ function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
   return {
     ...record,
     agent: redactor.fields(agent, ['version', 'model']),
-    isolation: redactor.fields(isolation, ['refused_connections']),
+    isolation: redactor.fields(isolation, ['refused_connections', 'reached_hosts', 'verifier_reached_hosts']),
     outcome: { ...outcome, provider_error: provider_error && redactor.fields(provider_error, ['message']) },
     sessions: sessions.map((session) =>
       redactor.fields(session, ['id', 'parent_session_id', 'parent_tool_call_id', 'end']),
@@ -119,7 +120,7 @@ export function blankRecord(
 }
 
 function agentFacts(
-  { trial, meter, quota, ends, skills, refused, termination, startedAt }: Attempt,
+  { trial, meter, quota, ends, skills, refused, reached, termination, startedAt }: Attempt,
   blank: TrialRecord,
 ): Partial<TrialRecord> {
   const last = ends.at(-1)
@@ -129,7 +130,7 @@ function agentFacts(
     agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null, model },
     treatment: { ...blank.treatment, skills: skills.records },
     environment: { ...blank.environment, limits: quota.enforced },
-    isolation: { ...blank.isolation, refused_connections: [...refused].slice(0, MAX_REFUSED) },
+    isolation: { ...blank.isolation, refused_connections: listOf(refused) ?? [], reached_hosts: listOf(reached.agent) },
     outcome: {
       task_termination: termination,
       host_truncation: meter.truncation,
@@ -146,6 +147,10 @@ function agentFacts(
       agent_seconds_given_back: secondsOf(meter.givenBackMs) || undefined,
     },
   }
+}
+
+function listOf(addresses: Set<string>): string[] | undefined {
+  return addresses.size > 0 ? [...addresses].slice(0, MAX_ADDRESSES) : undefined
 }
 
 function secondsOf(milliseconds: number): number {

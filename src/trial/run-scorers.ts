@@ -15,8 +15,11 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
   const started = performance.now()
   let all: Score = { metrics: {}, details: null }
   try {
-    for (const scorer of scorers)
-      all = combine(all, await scorer.score(work, { environment, evidence, signal: attempt.signal }))
+    for (const scorer of scorers) {
+      const score = await scorer.score(work, { environment, evidence, signal: attempt.signal })
+      for (const address of score.reached ?? []) attempt.reached.scorers.add(address)
+      all = combine(all, score)
+    }
   } finally {
     attempt.closeEvidence(evidence)
     const { givenBackMs = 0 } = all

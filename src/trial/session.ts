@@ -38,6 +38,7 @@ export async function runSession(
     bounds: agent.bounds,
     mounts: agent.mounts,
     network: route?.network ?? agent.network,
+    internet: scene.internet,
     env: {
       ...scene.env,
       ...solution?.env,
@@ -72,6 +73,7 @@ export async function runSession(
   } finally {
     await box.close()
     for (const address of box.refused) attempt.refused.add(address)
+    for (const address of box.reached) if (address !== route?.host) attempt.reached.agent.add(address)
     if (!harness.scansSkills) attempt.skills.checkAccessTimes(skills, join(scratch, 'probe'))
   }
 }

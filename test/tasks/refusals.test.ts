@@ -12,7 +12,7 @@ test('what a task declares and cannot have refuses it by name, nothing is spent 
     image: [{ 'environment/Dockerfile': 'FROM x' }, /"environment: image".*"environment: host"/],
     ready: [{ 'task.toml': '[environment]\ndocker_image = "x"' }, /docker_image/],
     steps: [{ 'task.toml': '[[steps]]\nname = "one"', 'instruction.md': '' }, /"steps"/],
-    tools: [{ 'task.toml': '[[environment.mcp_servers]]\nname = "n"' }, /"environment.mcp_servers"/],
+    tools: [{ 'task.toml': '[[environment.mcp_servers]]\nname = "n"\nurl = "http://n"' }, /"environment.mcp_servers"/],
     gpus: [{ 'task.toml': '[environment]\ngpus = 1' }, /"environment.gpus"/],
     workdir: [{ 'task.toml': '[environment]\nworkdir = "/etc/app"' }, /"environment.workdir"/],
     refs: [{ 'task.toml': '[canonical_refs]\na = "P-1"' }, /"canonical_refs".*"answer_file"/],
@@ -40,11 +40,11 @@ test('what a task declares and cannot have refuses it by name, nothing is spent 
   const refusal = (pattern) => ({ code: 'task_refused', message: expect.stringMatching(pattern) })
   expect(Object.fromEntries(outcomes)).toEqual({
     ...Object.fromEntries(Object.entries(refused).map(([name, [, pattern]]) => [name, refusal(pattern)])),
-    online: refusal(/"internet: true"/),
+    online: 1,
     sound: 1,
     hosted: 1,
   })
-  expect(project.read('launches')).toHaveLength(2)
+  expect(project.read('launches')).toHaveLength(3)
   const flags = ['tasks/image', '--isolation', SAME_USER]
   expect((await project.aec(['check', ...flags])).exitCode).toBe(1)
   expect((await project.aec(['check', ...flags, '--environment', 'host'])).exitCode).toBe(0)

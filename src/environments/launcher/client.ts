@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os'
 import type { BoxEvent, Policy, Program } from '../../contracts/isolation.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
+import type { ConnectionReport } from '../network/proxy.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
 import { openBoxes, processesOf } from './open-boxes.ts'
 import { type RemoteProgram, remoteProgram } from './remote-program.ts'
@@ -23,7 +24,7 @@ export interface Group {
 
 /** Hears what happens to a box. */
 interface Listener {
-  refuse(address: string): void
+  onConnection: ConnectionReport
   onEvent?(event: BoxEvent): void
 }
 
@@ -46,7 +47,7 @@ let launches = 0
 let burstBegan = 0
 let serial = 0
 
-export function openGroup(refuse: Listener['refuse'], limits: Policy['limits']): Group {
+export function openGroup(onConnection: ConnectionReport, limits: Policy['limits']): Group {
   const names = new Map<Launcher, string>()
   let closing: Promise<void> | undefined
   return {
@@ -57,7 +58,7 @@ export function openGroup(refuse: Listener['refuse'], limits: Policy['limits']):
       const box = names.get(launcher) ?? `${launcher.mark}${++serial}.`
       names.set(launcher, box)
       const marked = { ...launch, env: { ...launch.env, [MARKER]: box }, limits: limits?.resources }
-      return launcher.spawn(box, marked, { refuse, onEvent: limits?.onEvent })
+      return launcher.spawn(box, marked, { onConnection, onEvent: limits?.onEvent })
     },
     processes: () => processesOf([...names.values()].at(-1) ?? ''),
     close() {
@@ -117,7 +118,7 @@ function startLauncher(): Launcher {
   const receive = (report: Report): void => {
     if (report.type === 'ready') ready = true
     else if (report.type === 'closed') release(report.box)
-    else if (report.type === 'refused') members.get(report.box)?.refuse(report.address)
+    else if ('address' in report) members.get(report.box)?.onConnection(report.type, report.address)
     else if (report.type === 'event') members.get(report.box)?.onEvent?.(report.event)
     else if (programs.get(report.id)?.receive(report)) {
       programs.delete(report.id)

@@ -5,6 +5,7 @@ import { removeTree } from '../../files/remove-tree.ts'
 import { BoxWatch } from '../limits/box-watch.ts'
 import { atUsualPriority } from '../limits/priority.ts'
 import { startSandboxed } from '../linux/start.ts'
+import type { ConnectionReport } from '../network/proxy.ts'
 import { type Job, startJob } from './job.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
 import { closeInherited } from './processes.ts'
@@ -42,8 +43,8 @@ function serve(request: Request): void {
   else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)
   else {
     const { id, box, launch } = request
-    const refuse = (address: string): void => report({ type: 'refused', box, address })
-    const start = () => (launch.sandbox ? startSandboxed(launch, launch.sandbox, refuse) : startPlain(launch))
+    const note: ConnectionReport = (type, address) => report({ type, box, address })
+    const start = () => (launch.sandbox ? startSandboxed(launch, launch.sandbox, note) : startPlain(launch))
     const job = atUsualPriority(() => startJob(id, launch, start, (message) => reportFrom(box, message)))
     if (!job) return
     jobs.set(id, job)

@@ -1,6 +1,7 @@
-import type { BoxEvent, Exit, Resources } from '../../contracts/isolation.ts'
+import type { BoxEvent, Connections, Exit, Resources } from '../../contracts/isolation.ts'
 import type { InvalidCode } from '../../contracts/record.ts'
 import type { Address } from '../network/hosts.ts'
+import type { Routes } from '../network/routes.ts'
 
 /** How much of one output may be on its way to a reader before the program has to wait. */
 export const WINDOW_BYTES = 512 * 1024
@@ -26,7 +27,7 @@ export interface Launch {
 export interface Sandbox {
   bwrap: string
   args: string[]
-  network: string[]
+  routes: Routes
   /** What listens in the sandbox, and where each leads. The one that leads nowhere is the proxy. */
   ports: { inside: Address; outside?: Address }[]
   /** The command that opens those ports. Empty if there are none. Its arguments hold no spaces. */
@@ -51,7 +52,7 @@ export type Report =
   | { type: 'written'; id: number }
   | { type: 'exited'; id: number; exit: Exit }
   | { type: 'failed'; id: number; code: InvalidCode; message: string }
-  | { type: 'refused'; box: string; address: string }
+  | { type: keyof Connections; box: string; address: string }
   | { type: 'event'; box: string; event: BoxEvent }
   | { type: 'closed'; box: string }
 

@@ -1,12 +1,14 @@
 import { chmodSync, constants, lstatSync, mkdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
-import type { Bind, Box, Policy } from '../../contracts/isolation.ts'
+import type { Bind, Box, Connections, Policy } from '../../contracts/isolation.ts'
 import { allows, isWithin, list, look } from '../../files/paths.ts'
 import { removeTree } from '../../files/remove-tree.ts'
 import { behindShim } from '../installation/shim.ts'
 import { openGroup } from '../launcher/client.ts'
 import type { Sandbox } from '../launcher/messages.ts'
+import { certificatesFor } from '../network/certificates.ts'
 import { bare, FIRST_FREE_PORT, loopbackPorts, proxyVariables } from '../network/hosts.ts'
+import { leadsOut, routesOf } from '../network/routes.ts'
 import { SCORER_FOLDER } from '../places.ts'
 import { spoolRoot } from '../scratch.ts'
 import { environmentOf } from '../variables.ts'
@@ -26,14 +28,22 @@ let serial = 0
 /** Each program of the box has a sandbox of its own. They share the binds and HOME. */
 export async function openLinuxBox(bwrap: string, policy: Policy, view: View): Promise<Box> {
   const { network } = policy
+  const routes = routesOf(policy)
+  const certificates = certificatesFor(routes)
   const home = `${policy.scratch}/home-${serial++}`
   const inside = policy.forScorer ? SCORERS : AGENTS
-  const binds: Required<Bind>[] = [...policy.binds, { host: home, at: inside.home, writable: true }]
+  const binds: Required<Bind>[] = [
+    ...policy.binds,
+    ...certificates.binds,
+    { host: home, at: inside.home, writable: true },
+  ]
     .map(({ host, at = host, writable = false }) => ({ host, at, writable }))
     .sort((a, b) => a.at.length - b.at.length)
-  const refused: string[] = []
-  const group = openGroup((address) => refused.includes(address) || refused.push(address), policy.limits)
-  const ports = portsFor(network)
+  const connections: Connections = { refused: [], reached: [] }
+  const group = openGroup((outcome, address) => {
+    if (!connections[outcome].includes(address)) connections[outcome].push(address)
+  }, policy.limits)
+  const ports = leadsOut(routes) ? portsFor(network) : []
   const listener = await listenerCommand(ports.map(({ inside }) => inside))
   const made: string[] = []
   const makeHome = (): string => {
@@ -49,15 +59,20 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
     get home() {
       return makeHome()
     },
-    refused,
+    ...connections,
     processes: group.processes,
     path,
     canRead: (host) => isReadable(view.rules, host),
     spawn([file = '', ...rest], options = {}) {
       makeHome()
-      const { args, mountPoints } = layOut(view, binds, inside.temporary, network.length > 0)
+      const { args, mountPoints } = layOut(view, binds, inside.temporary, leadsOut(routes))
       made.push(...mountPoints.filter(makeMountPoint).map((point) => point.path))
-      const env = { ...AS_ROOT, ...environmentOf(policy, inside.home, inside.temporary), ...options.env }
+      const env = {
+        ...AS_ROOT,
+        ...certificates.env,
+        ...environmentOf(policy, inside.home, inside.temporary),
+        ...options.env,
+      }
       const [proxy] = ports
       return group.spawn({
         command: [behindShim(file), ...rest],
@@ -69,7 +84,7 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
         sandbox: {
           bwrap,
           args: [...args, '--chdir', path(policy.cwd)],
-          network,
+          routes,
           ports,
           listener,
           watch: policy.forScorer,
@@ -85,7 +100,6 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
 
 /** The proxy's port, then each listed loopback port. */
 function portsFor(network: string[]): Sandbox['ports'] {
-  if (network.length === 0) return []
   const ports = new Map<string, Sandbox['ports'][number]>()
   for (const outside of loopbackPorts(network).filter(({ port }) => port >= FIRST_FREE_PORT)) {
     const inside = { host: outside.host === 'localhost' ? '127.0.0.1' : bare(outside.host), port: outside.port }

@@ -11,7 +11,7 @@ import { listProcesses, readProc } from '../launcher/processes.ts'
 import type { Running } from '../launcher/start.ts'
 import { type Piped, spawnPiped } from '../launcher/stdio.ts'
 import { MARKER, signal, sweep } from '../launcher/sweep.ts'
-import { openProxy } from '../network/proxy.ts'
+import { type ConnectionReport, openProxy } from '../network/proxy.ts'
 import { SandboxStatus } from './status.ts'
 import { trafficOf } from './traffic.ts'
 
@@ -48,8 +48,8 @@ AEC_STATUS=$?
 exit $AEC_STATUS`
 
 /** Runs in the launcher: starts a program under bubblewrap, and serves its network for as long as it runs. */
-export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (address: string) => void): Running {
-  const { network, ports } = sandbox
+export function startSandboxed(launch: Launch, sandbox: Sandbox, report: ConnectionReport): Running {
+  const { routes, ports } = sandbox
   const status = new SandboxStatus(launch.spool)
   const channel: 'ipc'[] = ports.length > 0 ? ['ipc'] : []
   const lifeline = openSync('/proc/self/statm', 'r')
@@ -63,7 +63,7 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, refuse: (addres
     closeSync(lifeline)
   }
   const { child, stderr } = piped
-  const proxy = ports.length > 0 ? openProxy(network, refuse, sandbox.watch) : undefined
+  const proxy = ports.length > 0 ? openProxy(routes, report, sandbox.watch) : undefined
   child.on('message', (index: number, server?: Server) => server && proxy?.serve(server, ports[index]?.outside))
   const complaint = firstLine(stderr)
   const sent = new Set<NodeJS.Signals>()

@@ -3,8 +3,10 @@ import { type AddressInfo, createServer } from 'node:net'
 import type { Box, Isolation, Policy } from '../../contracts/isolation.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { openHostBox } from '../host-box.ts'
+import { certificatesFor } from '../network/certificates.ts'
 import { loopbackPorts, proxyVariables } from '../network/hosts.ts'
 import { openProxy } from '../network/proxy.ts'
+import { leadsOut, routesOf } from '../network/routes.ts'
 import { selfTest } from '../self-test.ts'
 import { viewOf } from '../view/index.ts'
 import { isReadable } from '../view/rules.ts'
@@ -24,21 +26,28 @@ export async function openMacBox(sandboxExec: string, policy: Policy): Promise<B
   const { network } = policy
   const view = await viewOf(policy)
   const preload = ownPath('assets/sandbox/tunnel.cjs')
-  const proxy = openProxy(network, (address) => box.refused.push(address))
+  const routes = routesOf(policy)
+  const certificates = certificatesFor(routes, false)
+  const proxy = openProxy(routes, (outcome, address) => box[outcome].push(address))
   let port: number | undefined
-  if (network.length > 0) {
+  if (leadsOut(routes)) {
     const server = createServer().listen(0, '127.0.0.1').unref()
     proxy.serve(server)
     await once(server, 'listening')
     port = (server.address() as AddressInfo).port
   }
   const box: Box = openHostBox(policy, ({ command, env, ...launch }, own) => {
-    const binds = [...policy.binds, ...own.map((host) => ({ host, writable: true })), { host: preload }]
+    const binds = [
+      ...policy.binds,
+      ...certificates.binds,
+      ...own.map((host) => ({ host, writable: true })),
+      { host: preload },
+    ]
     const ports = port ? [port, ...loopbackPorts(network).map((address) => address.port)] : []
     return {
       ...launch,
       command: [sandboxExec, '-p', seatbeltProfile(view, binds, ports), ...command],
-      env: { ...env, ...(port && proxyVariables(network, port, preload, env)) },
+      env: { ...certificates.env, ...env, ...(port && proxyVariables(network, port, preload, env)) },
     }
   })
   const { close } = box

@@ -1,5 +1,8 @@
+import { isRange } from './public.ts'
+
 /** Listening on a lower port takes a capability, which no sandbox has. */
 export const FIRST_FREE_PORT = 1024
+const HOST_NAME = /^(\*\.)?[a-z\d][a-z\d-]*(\.[a-z\d][a-z\d-]*)*\.?$/i
 const OWN_LOOPBACK = ['localhost', '127.0.0.1', '::1']
 
 export interface Address {
@@ -18,10 +21,18 @@ export function parseAddress(text: string): Address | undefined {
 export function isListed(network: string[], { host, port }: Address): boolean {
   return network.some((entry) => {
     const listed = parseAddress(entry) ?? parseAddress(`${entry}:${port}`)
-    if (listed?.port !== port) return false
-    if (listed.host.startsWith('*.')) return host.endsWith(listed.host.slice(1))
-    return sameHost(listed.host) === sameHost(host)
+    return listed?.port === port && matchesName(sameHost(listed.host), sameHost(host))
   })
+}
+
+/** `*.host` covers all that is below the host, and not the host itself. */
+export function matchesName(entry: string, host: string): boolean {
+  return entry.startsWith('*.') ? host.endsWith(entry.slice(1)) : entry === host
+}
+
+/** Whether a task may list this among its allowed hosts: a host, `*.host`, an IP address or a range. */
+export function isPublicEntry(entry: string): boolean {
+  return isRange(entry) || (HOST_NAME.test(entry) && !isRange(entry.replace('*.', '')))
 }
 
 /** The listed ports of the host's loopback, which a box reaches directly. */

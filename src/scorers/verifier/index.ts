@@ -30,9 +30,13 @@ export interface Verifier {
   seconds: number
   env: Record<string, string>
   grants: Grants
+  /** The public hosts that it may reach, beside its grants. */
+  internet: string[]
   /** The declared answer file, relative to the workspace. */
   answerPath: string | null
 }
+
+type VerifierEnd = ProgramEnd & { reached: string[] }
 
 /** A package's verifier. It runs on the work where that lies, in a box of its own. */
 export function verifierScorer(verifier: Verifier, digest: string): Scorer {
@@ -53,8 +57,8 @@ export function verifierScorer(verifier: Verifier, digest: string): Scorer {
   }
 }
 
-async function runVerifier(verifier: Verifier, placed: Placement, context: ScoringContext): Promise<ProgramEnd> {
-  const run = (command: (box: Box) => string[]): Promise<ProgramEnd> => runInBox(verifier, placed, command, context)
+async function runVerifier(verifier: Verifier, placed: Placement, context: ScoringContext): Promise<VerifierEnd> {
+  const run = (command: (box: Box) => string[]): Promise<VerifierEnd> => runInBox(verifier, placed, command, context)
   const script = join(placed.root, 'tests', verifier.entry)
   if (verifier.entry === 'test.sh') return run((box) => ['bash', box.path(script)])
 
@@ -78,11 +82,11 @@ async function runVerifier(verifier: Verifier, placed: Placement, context: Scori
 }
 
 async function runInBox(
-  { grants, env: declared, seconds }: Verifier,
+  { grants, internet, env: declared, seconds }: Verifier,
   { root, binds }: Placement,
   command: (box: Box) => string[],
   { environment, evidence, signal }: ScoringContext,
-): Promise<ProgramEnd> {
+): Promise<VerifierEnd> {
   const { env, path } = declaredEnv(
     declared,
     grants.secrets,
@@ -94,10 +98,11 @@ async function runInBox(
     programs: [],
     mounts: grants.mounts,
     network: grants.network,
+    internet,
     env: { ...env, ...hostSecrets(grants.secrets) },
     path,
   })
-  return runProgram(box, command(box), {
+  const end = await runProgram(box, command(box), {
     stdout: evidence.log('verifier/stdout.log'),
     stderr: evidence.log('verifier/stderr.log'),
     input: '',
@@ -105,12 +110,13 @@ async function runInBox(
     timeoutMs: seconds * 1000,
     env: toolSettings(box.path(PYTHON_START_UP.host), box.path(join(root, 'tests')), env.PYTHONPATH),
   })
+  return { ...end, reached: box.reached }
 }
 
 async function scoreOf(
   verifier: Verifier,
   results: string,
-  end: ProgramEnd,
+  end: VerifierEnd,
   { evidence }: ScoringContext,
 ): Promise<Score> {
   const { traffic, code, errorTail, givenBackMs } = end
@@ -118,7 +124,8 @@ async function scoreOf(
     exitStatus: code || undefined,
     outage: traffic?.outage ?? undefined,
     unanswered: traffic?.unanswered,
-    usedServices: traffic?.reachedOut ?? verifier.grants.network.length > 0,
+    usedServices: traffic?.reachedOut ?? verifier.grants.network.length + verifier.internet.length > 0,
+    reached: end.reached,
     errorTail,
     givenBackMs,
   }

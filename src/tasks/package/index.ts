@@ -3,15 +3,19 @@ import type { Episode, PreparedSolution, Task, TaskContext } from '../../contrac
 import { runAgentProgram } from '../../environments/agent-program.ts'
 import { declaredEnv } from '../../environments/declared-env.ts'
 import { digestOf } from '../../files/digest.ts'
+import { withoutCanary } from './canary.ts'
 import { idOf } from './folder.ts'
 import type { Scripts } from './read-files.ts'
 import type { Package } from './read-package.ts'
 
+const V1_AGENT_SECONDS = 600
 const INTERPRETERS: Record<string, string> = { 'solve.sh': 'bash', 'solve.py': 'python3', 'solve.mjs': 'node' }
 
 /** What a package asks of its agent. `place` covers the settings of its environment. */
 export function packageTask(pack: Package, place: object): Task<null> {
-  const { folder, instruction, workspace, tests, solution, workdir, answer, agentSeconds, agentEnv, resources } = pack
+  const { folder, instruction, workspace, tests, solution, workdir, answer, agent } = pack
+  const { env, resources } = pack.environment
+  const internet = agent.network.length > 0 && agent.network
   return {
     id: idOf(folder),
     kind: 'artefact',
@@ -20,14 +24,14 @@ export function packageTask(pack: Package, place: object): Task<null> {
       workspace.digest,
       workdir,
       answer,
-      agentSeconds,
-      agentEnv,
-      { ...place, ...resources },
+      agent.seconds,
+      env,
+      { ...place, ...resources, internet },
     ]),
     files: [folder, ...tests.linked, ...(solution?.linked ?? [])],
     linked: workspace.linked,
     folder,
-    limits: { time: agentSeconds, ...resources },
+    limits: { ...(agent.seconds && { time: agent.seconds }), ...resources },
     solution: solution
       ? {
           digest: digestOf([solution.digest, pack.solutionEnv]),
@@ -40,7 +44,9 @@ export function packageTask(pack: Package, place: object): Task<null> {
 
 /** The digests that version 1 gave a package's task and its tests. */
 export function digestsV1(pack: Package): { task: string; tests: string }[] {
-  const { instruction, workdir, canonicalRefs, agentSeconds, agentEnv, verifierSeconds, verifierEnv } = pack
+  const { instruction, workdir, canonicalRefs, agent, verifier, environment } = pack
+  // It gave no task the internet.
+  if (agent.network.length + verifier.network.length > 0) return []
   const ifAny = (part: object): object[] => (Object.keys(part).length > 0 ? [part] : [])
   return pack.v1.map((files) => {
     // With another workdir, it staged only what a Dockerfile copied.
@@ -52,25 +58,31 @@ export function digestsV1(pack: Package): { task: string; tests: string }[] {
         workdir,
         {},
         canonicalRefs,
-        agentSeconds,
+        agent.seconds ?? V1_AGENT_SECONDS,
         ...ifAny(emptyFolders),
-        ...ifAny(agentEnv),
+        ...ifAny(environment.env),
       ]),
-      tests: digestOf([files.tests, verifierSeconds, ...ifAny(verifierEnv)]),
+      tests: digestOf([files.tests, verifier.seconds, ...ifAny({ ...environment.env, ...verifier.env })]),
     }
   })
 }
 
 function openEpisode(pack: Package, { environment, secrets, evidence }: TaskContext): Episode<null> {
   const scene = {
-    instruction: environment.relocate(pack.instruction),
+    instruction: environment.relocate(withoutCanary(pack.instruction)),
     workspace: environment.workspace,
     interactive: false,
     skills: [],
     binds: [],
     programs: [],
-    ...declaredEnv(pack.agentEnv, secrets, (text) => environment.relocate(text), evidence.log('unset-variables.log')),
+    ...declaredEnv(
+      pack.environment.env,
+      secrets,
+      (text) => environment.relocate(text),
+      evidence.log('unset-variables.log'),
+    ),
     mcpServers: [],
+    internet: pack.agent.network,
   }
   return {
     next: async (last) => (last ? null : scene),

@@ -2,14 +2,17 @@ import { existsSync } from 'node:fs'
 import { join, posix } from 'node:path'
 import type { AnswerFile } from '../../contracts/environment.ts'
 import type { TaskSettings } from '../../contracts/suite-schema.ts'
+import type { TaskToml } from '../../contracts/task-toml.ts'
 import { DEFAULT_WORKDIR } from '../../environments/host/bare.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { readUserText } from '../../input/user-files.ts'
 import { IMAGE_FILES } from './docker-files.ts'
+import { type Bans, bansOf, withInternet } from './internet.ts'
 import type { PackageFiles } from './read-files.ts'
-import { readTaskToml, type TaskToml } from './task-toml.ts'
+import { readTaskToml } from './task-toml.ts'
+import { unhonouredFiles, unhonouredKeys } from './unhonoured.ts'
 
 /** The host's, or ours. */
 const RESERVED =
@@ -17,10 +20,13 @@ const RESERVED =
 
 const reader = offThread<typeof import('./read-files.ts')>('tasks/package/read-files.ts')
 
-/** A Harbor-style package that can be run as it declares. */
-export interface Package extends Omit<TaskToml, 'refusal'>, Omit<PackageFiles, 'refusal'> {
+/** A Harbor-style package that can be run as it declares. Each `network` in it is what the suite allows of that policy. */
+export interface Package extends TaskToml, Omit<PackageFiles, 'refusal'> {
   folder: string
+  /** As it is written, with any canary. */
   instruction: string
+  /** Whether its task.toml forbids all network, whatever the suite grants. */
+  bansNetwork: Bans
   workdir: string
   answer: AnswerFile | null
 }
@@ -31,12 +37,15 @@ export async function readPackage(
   settings: TaskSettings,
   withheld: string[],
 ): Promise<Package | { refusal: string }> {
-  const toml = readTaskToml(join(folder, 'task.toml'))
-  const workdir = posix.resolve('/', toml.workdir ?? DEFAULT_WORKDIR)
+  const { toml, table } = readTaskToml(join(folder, 'task.toml'))
+  const workdir = posix.resolve('/', toml.environment.workdir ?? DEFAULT_WORKDIR)
   const answerPath = settings.answer_file && posix.resolve(workdir, settings.answer_file)
-  const refusals = [toml.refusal, imageRefusal(folder, toml, settings), placeRefusal(toml, workdir, answerPath)].filter(
-    Boolean,
-  )
+  const refusals = [
+    unhonouredKeys(table, 'host'),
+    unhonouredFiles(folder, table),
+    imageRefusal(folder, toml.environment.image, settings),
+    placeRefusal(toml, workdir, answerPath),
+  ].filter(Boolean)
   if (refusals.length > 0) return { refusal: refusals.join('. Also, ') }
 
   const instructionFile = join(folder, 'instruction.md')
@@ -45,10 +54,18 @@ export async function readPackage(
   const files = await reader.readPackageFiles(folder, workdir, withheld)
   if (files.refusal) return { refusal: files.refusal }
   const answer = answerPath ? { path: posix.relative(workdir, answerPath), canonicalRefs: toml.canonicalRefs } : null
-  return { ...toml, ...files, folder, instruction, workdir, answer }
+  return {
+    ...withInternet(toml, settings.internet, 'host'),
+    bansNetwork: bansOf(toml),
+    ...files,
+    folder,
+    instruction,
+    workdir,
+    answer,
+  }
 }
 
-function imageRefusal(folder: string, { image }: TaskToml, { environment }: TaskSettings): string | null {
+function imageRefusal(folder: string, image: string | null, { environment }: TaskSettings): string | null {
   if (environment !== undefined) return null
   const file = IMAGE_FILES.find((name) => existsSync(join(folder, 'environment', name)))
   if (!file && !image) return null

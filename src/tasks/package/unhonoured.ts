@@ -1,35 +1,105 @@
-import type { JsonObject } from '../../contracts/json.ts'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { asObject } from '../../input/json.ts'
+import type { TaskTable } from './task-schema.ts'
 
-/** Harbor's keys that change a trial and that we cannot honour, each with the values that ask for nothing. */
-const UNHONOURED: Record<string, { feature: string; harmless?: unknown[] }> = {
-  steps: { feature: 'a multi-step task' },
-  'agent.user': { feature: 'another user', harmless: ['root', 0] },
-  'verifier.user': { feature: 'another user', harmless: ['root', 0] },
-  'verifier.environment_mode': { feature: 'a separate verifier', harmless: ['shared'] },
-  'verifier.environment': { feature: 'a separate verifier' },
-  'verifier.collect': { feature: 'collect hooks' },
-  'environment.mcp_servers': { feature: "the task's MCP servers" },
-  'environment.skills_dir': { feature: "the task's own skills" },
-  'environment.healthcheck': { feature: 'a health check of the environment' },
-  'environment.gpus': { feature: 'GPUs', harmless: [0] },
-  'environment.tpu': { feature: 'a TPU' },
-  'environment.os': { feature: 'another system', harmless: ['linux'] },
+/** A key that is not honoured everywhere. */
+interface Limit {
+  where: 'image' | 'never'
+  feature: string
+  /** The values that ask for nothing, as text in lower case. */
+  harmless?: string[]
 }
 
-/** Names each key of a `task.toml` that asks for what we cannot give. Null if there is none. */
-export function unhonouredKeys(table: JsonObject): string | null {
-  const found = Object.entries(UNHONOURED).filter(([key, { harmless = [] }]) => {
-    const value = key.split('.').reduce<unknown>((part, name) => asObject(part)[name], table)
-    return value !== undefined && !harmless.includes(value) && !(Array.isArray(value) && value.length === 0)
-  })
-  if (found.length === 0) return null
-  return `its task.toml asks for what this release cannot give: ${found.map(([key, { feature }]) => `"${key}" (${feature})`).join(', ')}`
+type Support = Record<string, Limit | 'everywhere'>
+
+const USER: Limit = { where: 'image', feature: 'another user', harmless: ['root', '0'] }
+const HEALTH_CHECK = everywhere('command interval_sec timeout_sec start_period_sec start_interval_sec retries')
+
+const ENVIRONMENT: Support = {
+  ...everywhere('network_mode allowed_hosts allow_internet env workdir cpus memory_mb storage_mb memory storage'),
+  // "environment: host" sets the image aside, and so all that concerns its build.
+  ...everywhere('docker_image build_timeout_sec'),
+  healthcheck: { where: 'image', feature: 'a health check of the environment' },
+  ...below('healthcheck', HEALTH_CHECK),
+  skills_dir: { where: 'image', feature: "the task's own skills" },
+  mcp_servers: { where: 'never', feature: "the task's MCP servers" },
+  ...below('mcp_servers', everywhere('name transport url command args headers')),
+  os: { where: 'never', feature: 'another system', harmless: ['linux'] },
+  gpus: { where: 'never', feature: 'GPUs', harmless: ['0'] },
+  // It only chooses among the GPUs that "gpus" asks for.
+  gpu_types: 'everywhere',
+  tpu: { where: 'never', feature: 'a TPU' },
+  ...below('tpu', everywhere('type topology')),
 }
 
-/** Whether a `task.toml` forbids all network to its agent, or to its verifier. */
-export function bansNetwork(table: JsonObject, phase: 'agent' | 'verifier'): boolean {
-  const environment = asObject(table.environment)
-  const mode = asObject(table[phase]).network_mode ?? environment.network_mode
-  return mode === undefined ? environment.allow_internet === false : mode === 'no-network'
+const PHASES: Support = {
+  ...everywhere('agent verifier artifacts'),
+  ...below('agent', { ...everywhere('timeout_sec network_mode allowed_hosts'), user: USER }),
+  ...below('verifier', {
+    ...everywhere('timeout_sec network_mode allowed_hosts env'),
+    user: USER,
+    environment_mode: { where: 'image', feature: 'a separate verifier', harmless: ['shared'] },
+    environment: { where: 'image', feature: 'a separate verifier' },
+    // No agent runs there, so Harbor has no use for these two either.
+    ...below('environment', { ...ENVIRONMENT, ...everywhere('mcp_servers skills_dir') }),
+    collect: { where: 'image', feature: 'collect hooks' },
+    ...below('collect', everywhere('command service timeout_sec user')),
+  }),
+  // On the host, all that an agent can write is kept in any case.
+  ...below('artifacts', {
+    ...everywhere('source destination exclude'),
+    service: { where: 'image', feature: "a sidecar's files", harmless: ['main'] },
+  }),
+}
+
+/** Where each key of Harbor's task model is honoured. A key holds only where the table that it lies in does. */
+const SUPPORT: Support = {
+  // These describe a task, and change no trial.
+  ...everywhere('schema_version version source metadata task'),
+  ...below('task', everywhere('name version description keywords authors authors.name authors.email')),
+  ...everywhere('environment solution solution.env multi_step_reward_strategy'),
+  ...below('environment', ENVIRONMENT),
+  ...PHASES,
+  steps: { where: 'never', feature: 'a multi-step task' },
+  ...below('steps', { ...everywhere('name min_reward healthcheck'), ...below('healthcheck', HEALTH_CHECK), ...PHASES }),
+}
+
+/** Names each key of a `task.toml` that asks for what this kind of environment cannot give. Null if there is none. */
+export function unhonouredKeys(table: TaskTable, kind: 'host' | 'image'): string | null {
+  const found = new Map<string, Limit>()
+  for (const [key, limit] of Object.entries(SUPPORT)) {
+    if (limit === 'everywhere' || limit.where === kind) continue
+    if ([...found.keys()].some((above) => key.startsWith(`${above}.`))) continue
+    const isHarmless = (value: unknown): boolean =>
+      typeof value !== 'object' && Boolean(limit.harmless?.includes(String(value).toLowerCase()))
+    if (!valuesAt(table, key).every(isHarmless)) found.set(key, limit)
+  }
+  const listed = (where: Limit['where'], lead: string): string[] => {
+    const keys = [...found].flatMap(([key, limit]) => (limit.where === where ? `"${key}" (${limit.feature})` : []))
+    return keys.length > 0 ? [`${lead}: ${keys.join(', ')}`] : []
+  }
+  const parts = [...listed('never', 'what cannot be given'), ...listed('image', 'what only "environment: image" gives')]
+  return parts.length > 0 ? `its task.toml asks for ${parts.join(', and for ')}` : null
+}
+
+/** Harbor loads a `trajectory.json` into the agent, as its earlier conversation. No harness here can take one. */
+export function unhonouredFiles(folder: string, { steps = [] }: TaskTable): string | null {
+  const file = ['', ...steps.map(({ name }) => `steps/${name}/`)]
+    .map((place) => `${place}trajectory.json`)
+    .find((path) => existsSync(join(folder, path)))
+  return file ? `it has a "${file}", an earlier conversation that cannot be loaded into the agent` : null
+}
+
+/** Through every entry of each list on the way. */
+function valuesAt(table: TaskTable, key: string): unknown[] {
+  return key.split('.').reduce<unknown[]>((parts, name) => parts.flatMap((part) => asObject(part)[name] ?? []), [table])
+}
+
+function everywhere(keys: string): Support {
+  return Object.fromEntries(keys.split(' ').map((key) => [key, 'everywhere']))
+}
+
+function below(table: string, keys: Support): Support {
+  return Object.fromEntries(Object.entries(keys).map(([key, support]) => [`${table}.${key}`, support]))
 }

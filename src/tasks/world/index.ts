@@ -8,6 +8,7 @@ import { type Played, WorldEpisode } from './episode.ts'
 import { policySolution } from './policy.ts'
 
 /** Each reply is kept for an exact retry, so an agent in an endless loop would otherwise fill the runner's memory. */
+const DEFAULT_SECONDS = 30 * 60
 const DEFAULT_ACTIONS = 10_000
 /** A world may offer another session for as long as the agent leaves it unfinished. */
 const DEFAULT_SESSIONS = 100
@@ -29,7 +30,7 @@ export class WorldTask implements Task<Played> {
     this.id = `${world.name}/${start.name}`
     this.digest = hash('sha256', `${loaded.digest}:${start.identity}`)
     this.files = start.file ? [...files, start.file] : files
-    this.limits = { actions: DEFAULT_ACTIONS, sessions: DEFAULT_SESSIONS, ...world.limits }
+    this.limits = { time: DEFAULT_SECONDS, actions: DEFAULT_ACTIONS, sessions: DEFAULT_SESSIONS, ...world.limits }
     this.solution = world.policy && policySolution
     this.loaded = loaded
     this.start = start
