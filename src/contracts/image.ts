@@ -1,13 +1,19 @@
 import type { Source } from './environment.ts'
 
-/** How to get an image. Equal digests give the same entry of the cache. */
-export type Recipe = { digest: string; seconds: number } & (
+/** How to get an image. */
+export type Recipe = {
+  /** The same in every checkout. It is part of a task's digest. */
+  digest: string
+  /** Names the entry of the cache. It also covers what differs between checkouts: modes and line ends. */
+  key: string
+  /** What people know it by: the image's name, or the path of the Dockerfile. */
+  label: string
+  seconds: number
+} & (
   | { name: string }
   | {
-      /** The build's context as the plan read it, without what treatments name. */
-      context: Source
-      /** Relative to the context. */
-      dockerfile: string
+      /** `Dockerfile` and the folder `context`, as the plan read them, without what treatments name. */
+      files: Source
       args: Record<string, string>
       target: string | null
     }

@@ -15,6 +15,7 @@ export const INVALID_CODES = [
   'task_refused',
   'no_solution',
   'input_changed',
+  'image_failed',
   'verifier_unhealthy',
   'reward_out_of_range',
   'replay_differs',

@@ -1,10 +1,16 @@
 import { spawnSync } from 'node:child_process'
+import { readdirSync } from 'node:fs'
 import type { TestContext } from 'vitest'
 import which from 'which'
 
 /** These can be on PATH and yet not work: where namespaces are forbidden, or as a version manager's shim. */
 const PROBES = { bwrap: '--unshare-all --ro-bind / / --proc /proc true', python3: '--version' }
-const NAMES = { bwrap: 'bubblewrap', python3: 'Python' }
+const FOR_IMAGES = ['podman', 'buildah', 'mmdebstrap', 'newuidmap', 'busybox', 'bash-static']
+const NAMES = {
+  bwrap: 'bubblewrap',
+  python3: 'Python',
+  images: 'podman, buildah, mmdebstrap, uidmap, busybox-static, bash-static and musl',
+}
 const found = new Map<string, boolean>()
 
 /** Skips a test, with the reason, unless the machine has all of these programs. */
@@ -13,6 +19,8 @@ export function needs(skip: TestContext['skip'], ...programs: string[]): void {
 }
 
 export function has(program: string): boolean {
+  if (program === 'images')
+    return FOR_IMAGES.every(has) && readdirSync('/lib').some((name) => name.startsWith('ld-musl-'))
   if (!found.has(program)) {
     const path = which.sync(program, { nothrow: true })
     const probe = PROBES[program]?.split(' ')

@@ -25,6 +25,8 @@ export interface ReadOptions {
   fixScripts: boolean
   /** Whether the owner gets the right to write everywhere. */
   makeWritable: boolean
+  /** Whether every link stays as it is, wherever it leads. */
+  keepLinks?: boolean
 }
 
 export interface FolderContents {
@@ -103,7 +105,7 @@ class FolderReader {
   #targetInside(real: string, path: string, scopes: Scope[]): string | undefined {
     const target = targetOf(real)
     const scope = scopes.at(-1) as Scope
-    if (isWithin(target, toBytes(this.#options.at))) return target
+    if (this.#options.keepLinks || isWithin(target, toBytes(this.#options.at))) return target
     const leadsTo = posix.resolve(posix.dirname(real), target)
     if (!isWithin(leadsTo, scope.real)) return undefined
     const placeOf = (inner: string, file: string): string => `/top/${this.#options.place(inner, file) ?? inner}`

@@ -3,10 +3,10 @@ import { hash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { digestOf, LITTER, withMode } from '../../files/digest.ts'
+import { dockerIgnores } from '../../files/docker-ignore.ts'
 import { type Hashes, hashBothWays, runnableScript } from '../../files/line-ends.ts'
 import { look } from '../../files/paths.ts'
 import { mayNamePaths } from '../../files/tree/source.ts'
-import { dockerIgnores } from './docker-files.ts'
 
 const UNSTAGED = /^(Dockerfile|docker-compose\.ya?ml|\.dockerignore|skills)(\/|$)/
 const NESTED = 'workspace/'

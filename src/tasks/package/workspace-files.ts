@@ -1,13 +1,13 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, realpathSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { WORKSPACE } from '../../evidence/work/work.ts'
 import { nameOf, onDisk, statsOf, toText } from '../../files/byte-paths.ts'
-import { hashBothWays } from '../../files/line-ends.ts'
+import { dockerIgnores } from '../../files/docker-ignore.ts'
 import { isWithin, look } from '../../files/paths.ts'
 import { folderEntry } from '../../files/tree/entry.ts'
 import { type FolderContents, type ReadOptions, readFolder } from '../../files/tree/read-folder.ts'
-import { dockerIgnores, IMAGE_FILES } from './docker-files.ts'
-import { holdsBlob, repositoriesIn } from './repository.ts'
+import { withheldInHistory, withholding } from '../../files/withholding.ts'
+import { IMAGE_FILES } from './docker-files.ts'
 
 const NESTED = /^workspace(\/|$)/
 
@@ -19,17 +19,13 @@ export function readWorkspace(
 ): FolderContents & { refusal: string | null } {
   if (!look(environment)?.isDirectory()) return { tree: [folderEntry(WORKSPACE)], followed: new Map(), refusal: null }
   const root = realpathSync(environment)
-  const texts = withheld
-    .map((path) => (statSync(path).isDirectory() ? join(path, 'SKILL.md') : path))
-    .filter(existsSync)
-  const isWithheld = withholding(withheld, texts)
+  const isWithheld = withholding(withheld)
   // A repository is staged as it is: anything else would show in `git status`.
   const layout = existsSync(join(root, '.git', 'HEAD')) ? (path: string) => path : packageLayout(root)
   const place = (path: string, real: string): string | null =>
     nameOf(path) === '.aec' || pointsToOuterRepository(real, root) || isWithheld(real) ? null : layout(path)
   const contents = readFolder(environment, { ...options, top: WORKSPACE, place })
-  const repositories = repositoriesIn(contents.tree)
-  const inHistory = texts.find((file) => repositories.some((repository) => holdsBlob(repository, readFileSync(file))))
+  const inHistory = withheldInHistory(withheld, contents.tree)
   const refusal =
     inHistory && `${inHistory} belongs to a treatment, but every arm could read it in the workspace's git history`
   return { ...contents, refusal: refusal ?? null }
@@ -44,21 +40,6 @@ function packageLayout(root: string): (path: string) => string | null {
     if (path === '.dockerignore' || IMAGE_FILES.includes(path) || isSkill(toText(path)) || isIgnored(toText(path)))
       return null
     return hasNested ? path.replace(NESTED, '') : path
-  }
-}
-
-/** True for what a treatment names, and for another copy of one of its skills. */
-function withholding(withheld: string[], texts: string[]): (real: string) => boolean {
-  if (withheld.length === 0) return () => false
-  const skills = new Set(
-    texts.filter((file) => file.endsWith('/SKILL.md')).map((file) => hashBothWays(realpathSync(file)).withLf),
-  )
-  return (real) => {
-    if (withheld.some((path) => isWithin(toText(real), path))) return true
-    const isFolder = skills.size > 0 && statsOf(real)?.isDirectory()
-    return Boolean(
-      isFolder && statsOf(`${real}/SKILL.md`)?.isFile() && skills.has(hashBothWays(onDisk(`${real}/SKILL.md`)).withLf),
-    )
   }
 }
 

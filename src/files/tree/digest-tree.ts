@@ -1,8 +1,8 @@
-import { toText } from '../../files/byte-paths.ts'
-import { digestOf, LITTER } from '../../files/digest.ts'
-import type { Tree } from '../../files/tree/entry.ts'
-import type { SourceEntry } from '../../files/tree/source.ts'
+import { toText } from '../byte-paths.ts'
+import { digestOf, LITTER } from '../digest.ts'
+import type { Tree } from './entry.ts'
 import { refsOf, repositoriesIn } from './repository.ts'
+import type { SourceEntry } from './source.ts'
 
 /** Marks what tools leave behind, which is staged but may change without changing the task. */
 export function markIncidental(tree: Tree<SourceEntry>): void {

@@ -1,9 +1,9 @@
 // A workspace's own git repositories, read as files: git itself would obey their settings.
 import { hash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import { nameOf, onDisk } from '../../files/byte-paths.ts'
-import { placeAfter, type Tree } from '../../files/tree/entry.ts'
-import { type SourceEntry, stagedBytes } from '../../files/tree/source.ts'
+import { nameOf, onDisk } from '../byte-paths.ts'
+import { placeAfter, type Tree } from './entry.ts'
+import { type SourceEntry, stagedBytes } from './source.ts'
 
 export interface Repository {
   /** Its `.git` folder. */

@@ -1,0 +1,24 @@
+import { mkdir } from 'node:fs/promises'
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+
+/**
+ * - `images/ID`: an image's `root` and `image.json`. It appears whole, by a rename.
+ * - `recipes/KEY`: `build.log`, `image` (a link to the image's folder), and `scratch` during a build.
+ * - `verifier-caches/ID`: what verifiers downloaded in that image.
+ * - `git/KEY`: a repository's files at one commit.
+ * - `trash`: what is being removed.
+ */
+export type CachePart = 'images' | 'recipes' | 'verifier-caches' | 'git' | 'trash'
+
+export function cacheFolder(): string {
+  const { AEC_CACHE_DIR, XDG_CACHE_HOME } = process.env
+  return resolve(AEC_CACHE_DIR || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'vitest-aec'))
+}
+
+/** Makes a part of the cache, and gives its path. Only we may enter, since images hold setuid programs. */
+export async function cachePart(part: CachePart): Promise<string> {
+  const folder = join(cacheFolder(), part)
+  await mkdir(folder, { recursive: true, mode: 0o700 })
+  return folder
+}
