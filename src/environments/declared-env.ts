@@ -1,7 +1,7 @@
 import type { Log } from '../contracts/context.ts'
 import { hostSecrets } from './host-secrets.ts'
 
-const REFERENCE = /^\$\{(\w+)(?::-(.*))?\}$/s
+export const REFERENCE = /^\$\{(\w+)(?::-(.*))?\}$/s
 
 /**
  * The values of an `env` table in `task.toml`. A package cannot grant itself a variable of the host's: `${NAME}` reads

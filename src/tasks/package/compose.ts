@@ -1,0 +1,116 @@
+import { existsSync, realpathSync } from 'node:fs'
+import { basename, dirname, join, resolve } from 'node:path'
+import type { Recipe, Service } from '../../contracts/image.ts'
+import type { EnvironmentSettings } from '../../contracts/task-toml.ts'
+import { namedRecipe, readRecipe } from '../../environments/image/build/recipe.ts'
+import { isWithin } from '../../files/paths.ts'
+import { ConfigError } from '../../input/errors.ts'
+import { readComposeFile } from './compose/read-file.ts'
+import type { ComposeTable, ServiceTable } from './compose/schema.ts'
+import { pairsOf, requireOrder, serviceOf } from './compose/service.ts'
+import { unhonouredInCompose } from './compose/unhonoured.ts'
+import { readEnvFile, type Scope, scopeOf, valueIn } from './compose/variables.ts'
+
+const COMPOSE_FILES = ['docker-compose.yaml', 'docker-compose.yml']
+
+interface Project {
+  folder: string
+  settings: EnvironmentSettings
+  withheld: string[]
+  table: ComposeTable
+  scope: Scope
+}
+
+/**
+ * The containers that a folder describes, `main` first. The folder is a package's `environment/`, or the `tests/` of a
+ * separate verifier, and need not hold a compose file. `main` has the settings' variables, but neither their working
+ * folder nor their health check: those are for the programs that are started in it.
+ */
+export async function readServices(
+  folder: string,
+  settings: EnvironmentSettings,
+  withheld: string[],
+): Promise<Service[] | { refusal: string }> {
+  const file = COMPOSE_FILES.find((name) => existsSync(join(folder, name)))
+  const subject = `its ${basename(folder)}/${file ?? ''}`
+  try {
+    const scope = file ? scopeOf(folder, settings) : { values: {}, references: {} }
+    const table = file ? readComposeFile(join(folder, file), scope) : { services: { main: {} } }
+    const keys = unhonouredInCompose(table)
+    if (keys.length > 0) return { refusal: `${subject} asks for what cannot be given: ${keys.join(', ')}` }
+    requireOrder(table)
+    const project = { folder, settings, withheld, table, scope }
+    const names = new Set(['main', ...Object.keys(table.services)])
+    const read = async (name: string): Promise<Service> => ({
+      ...serviceOf(name, table),
+      env: envOf(name, project),
+      recipe: await recipeOf(name, project),
+    })
+    return await Promise.all([...names].map(read))
+  } catch (error) {
+    // Docker would fail on this task alone, and so the others still run.
+    if (error instanceof ConfigError) return { refusal: `${subject} cannot be used: ${error.message}` }
+    throw error
+  }
+}
+
+function envOf(name: string, project: Project): Record<string, string> {
+  const { table, scope, settings } = project
+  const { env_file = [], environment } = table.services[name] as ServiceTable
+  const files = [env_file].flat().flatMap((entry) => {
+    const { path, required = true } = typeof entry === 'string' ? { path: entry } : entry
+    const file = inPackage(path, `services.${name}.env_file`, project)
+    return String(required) === 'false' && !existsSync(file) ? [] : Object.entries(readEnvFile(file, scope.values))
+  })
+  const own = pairsOf(environment).map(([key, value]) => [key, valueIn(value ?? `\${${key}}`, scope)])
+  return { ...Object.fromEntries([...files, ...own]), ...(name === 'main' && settings.env) }
+}
+
+async function recipeOf(name: string, project: Project): Promise<Recipe> {
+  const { folder, settings, table, scope } = project
+  const { image, build } = table.services[name] as ServiceTable
+  if (name === 'main') {
+    // Harbor's own file gives `main` the ready image, or else a build, whose result `image` only names.
+    const ready = image ?? settings.image
+    const isReady = settings.image ? !(build && image) : !build && !existsSync(join(folder, 'Dockerfile'))
+    return ready && isReady ? namedRecipe(ready, settings.buildSeconds) : builtRecipe(name, build ?? '.', project)
+  }
+  if (build) return builtRecipe(name, build, project)
+  if (!image) throw new ConfigError(`"services.${name}" needs "image" or "build"`)
+  const isMaker = ([other, service]: [string, ServiceTable]): boolean =>
+    other === 'main'
+      ? [service.image, scope.values.MAIN_IMAGE_NAME].includes(image)
+      : !!service.build && service.image === image
+  const [maker] = Object.entries(table.services).find(isMaker) ?? []
+  return maker ? recipeOf(maker, project) : namedRecipe(image, settings.buildSeconds)
+}
+
+function builtRecipe(name: string, build: NonNullable<ServiceTable['build']>, project: Project): Promise<Recipe> {
+  const { settings, withheld, scope } = project
+  const {
+    context = '.',
+    dockerfile = 'Dockerfile',
+    args,
+    target,
+  } = typeof build === 'string' ? { context: build } : build
+  const folder = inPackage(context, `services.${name}.build.context`, project)
+  const given = pairsOf(args).map(([key, value]) => [key, value ?? scope.values[key]])
+  return readRecipe({
+    folder,
+    dockerfile: inPackage(resolve(folder, dockerfile), `services.${name}.build.dockerfile`, project),
+    args: Object.fromEntries(given.filter(([, value]) => value !== undefined)),
+    target: target ?? null,
+    seconds: settings.buildSeconds,
+    withheld,
+  })
+}
+
+/** A package cannot help itself to the host's files. */
+function inPackage(path: string, key: string, { folder }: Project): string {
+  const file = resolve(folder, path)
+  const isInside = (place: string): boolean => isWithin(realpathSync(file), realpathSync(place))
+  // The folder may itself be a link, to one that several packages share.
+  if (existsSync(file) && ![dirname(folder), folder].some(isInside))
+    throw new ConfigError(`"${key}" leads out of the package`)
+  return file
+}
