@@ -5,7 +5,7 @@ import { print } from './output.ts'
 export function addDoctor(program: Command): void {
   const command = program
     .command('doctor')
-    .description('check Node, Vitest, the sandbox, and each agent and its key; spends nothing')
+    .description('check Node, Vitest, the sandbox, images, and each agent and its key; spends nothing')
     .option('--json', 'print the findings as JSON')
     .action(async ({ json }: { json?: boolean }) => {
       const { examine } = await import('./examine.ts')

@@ -4,6 +4,9 @@ import { declareFile } from '../config/declaration.ts'
 import { loadProject, type Project } from '../config/project.ts'
 import { findSuiteFiles } from '../config/suite-files.ts'
 import type { Fault } from '../contracts/faults.ts'
+import { cacheFolder } from '../environments/image/build/cache.ts'
+import { findEngine } from '../environments/image/build/engines.ts'
+import { imageObstacles, lacks } from '../environments/image/build/obstacles.ts'
 import { chooseIsolation } from '../environments/index.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { planArms } from '../plan/agents.ts'
@@ -24,12 +27,32 @@ export async function examine(cwd: string): Promise<Check[]> {
     ({ mode }): Check => ({ status: 'ok', subject: 'sandbox', message: `${mode} passed its self-test` }),
     (error): Check => ({ status: 'fault', subject: 'sandbox', message: messageOf(error) }),
   )
+  const machine = [sandbox, ...(await checkImages())]
   try {
     const project = await loadProject(cwd)
-    return [checkNode(), checkVitest(project.root), sandbox, ...(await checkSuites(project))]
+    return [checkNode(), checkVitest(project.root), ...machine, ...(await checkSuites(project))]
   } catch (error) {
-    return [checkNode(), checkVitest(cwd), sandbox, { status: 'fault', subject: 'config', message: messageOf(error) }]
+    return [
+      checkNode(),
+      checkVitest(cwd),
+      ...machine,
+      { status: 'fault', subject: 'config', message: messageOf(error) },
+    ]
   }
+}
+
+/** Only some tasks need images, so what they lack is no fault. */
+async function checkImages(): Promise<Check[]> {
+  const warning = (message: string): Check => ({ status: 'warning', subject: 'images', message })
+  const obstacles = await imageObstacles()
+  const ip = process.platform === 'linux' && lacks('ip', 'iproute2')
+  const forSidecars = ip ? [warning(`tasks with sidecars cannot run: ${ip}`)] : []
+  if (obstacles.length > 0) return [...obstacles.map(warning), ...forSidecars]
+  const engine = await findEngine().then(
+    ({ name }): Check => ({ status: 'ok', subject: 'images', message: `built by ${name}, kept in ${cacheFolder()}` }),
+    (error) => warning(messageOf(error)),
+  )
+  return [engine, ...forSidecars]
 }
 
 function checkNode(): Check {

@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { version } from '../input/own-package.ts'
 import { addCheck } from './check.ts'
+import { addClean } from './clean.ts'
 import { addCompare } from './compare.ts'
 import { addDoctor } from './doctor.ts'
 import { addExport } from './export.ts'
@@ -31,6 +32,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   addView,
   addStop,
   addExport,
+  addClean,
   addWorld,
   addWorker,
 ]

@@ -74,6 +74,18 @@ const taskEntry = {
   additionalProperties: false,
   properties: {
     path: { ...text, description: 'The folder of one package or of several. It may be a glob.' },
+    git: {
+      type: 'string',
+      pattern: '^(?!-)(?!https?://[^/]*@)[^\\u0000-\\u001f]+$',
+      expected: "a repository's URL or path, with no user or token in an http URL",
+      description: 'A repository that holds the packages. `path` is then a folder in it.',
+    },
+    ref: {
+      type: 'string',
+      pattern: '^(?![-+])[^\\u0000- ~^:?*\\[\\\\]+$',
+      expected: 'a whole commit id, a tag or a branch, in quotes if it looks like a number',
+      description: 'The commit, tag or branch of `git`.',
+    },
     check: { ...flag, description: "Whether to run the task's solution before any agent. Default: true." },
     world: { ...text, description: 'A built-in world, or the path of a file that exports one.' },
     profile: { ...text, description: 'A built-in profile, or the path of a JSON file.' },

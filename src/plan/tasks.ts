@@ -57,12 +57,23 @@ async function loadEntry(
   verifier: Grants,
   planning: SuitePlanning,
 ): Promise<TaskParts[]> {
-  const folder = planning.declaration.folderOf('tasks')
+  if ((entry.git ?? entry.ref) !== undefined) {
+    const { checkOut, refuseLinksOut } = await import('./git-tasks.ts')
+    const { folder, path } = await checkOut(entry, planning)
+    const packages = packagesAt(folder, { ...entry, path }, planning)
+    for (const found of packages) refuseLinksOut(found, folder)
+    return loadPackages(packages, entry, index, verifier, planning)
+  }
   if (entry.path === undefined) {
     const { world } = entry
     if (world === undefined) throw new ConfigError('a task needs a "path" or a "world"')
     return (await import('./world-parts.ts')).worldParts({ ...entry, world }, planning)
   }
+  const packages = packagesAt(planning.declaration.folderOf('tasks'), { ...entry, path: entry.path }, planning)
+  return loadPackages(packages, entry, index, verifier, planning)
+}
+
+function packagesAt(folder: string, entry: TaskEntry & { path: string }, planning: SuitePlanning): string[] {
   if (entry.world ?? entry.profile ?? entry.seeds)
     throw new ConfigError('"path" does not go with "world", "profile" or "seeds"')
   planning.dependencies.add(baseOf(folder, entry.path))
@@ -72,7 +83,17 @@ async function loadEntry(
   const packages = new Set(matches.flatMap((match) => findPackages(match.replace(/\/task\.toml$/, ''), [])))
   if (packages.size === 0)
     throw new ConfigError(`"${entry.path}" holds no task package: none of its folders has a task.toml`)
-  const planned = [...packages].map((found) =>
+  return [...packages]
+}
+
+async function loadPackages(
+  packages: string[],
+  entry: TaskEntry,
+  index: number,
+  verifier: Grants,
+  planning: SuitePlanning,
+): Promise<TaskParts[]> {
+  const planned = packages.map((found) =>
     planning.check(['tasks', index], () => packageParts(found, entry, verifier, planning)),
   )
   return (await Promise.all(planned)).filter((parts) => parts !== undefined)

@@ -47,6 +47,11 @@ export function holderOf(folder: string): string | null {
   }
 }
 
+export async function isLive(folder: string): Promise<boolean> {
+  const holder = holderOf(folder)
+  return holder !== null && answers(holder)
+}
+
 async function answers(socket: string): Promise<boolean> {
   const connection = connect(socket)
   const connected = await once(connection, 'connect').then(

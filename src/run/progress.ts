@@ -1,6 +1,7 @@
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { formatCost, formatSeconds } from '../text/format.ts'
+import { buildLine, printBuilds } from './build-progress.ts'
 
 const TERMINAL_MS = 250
 const FIRST_LINE_MS = 2000
@@ -45,6 +46,7 @@ export class Progress {
     const cost = formatCost(this.spent)
     const parts = [
       `${this.done}/${this.planned} done`,
+      buildLine(),
       this.#reused > 0 && `${this.#reused} reused`,
       this.done > this.#valid && `${this.done - this.#valid} invalid`,
       this.workerSlots === 0 ? 'waiting for a worker' : `${this.running.size} running`,
@@ -68,8 +70,10 @@ export function showProgress(
     timer = setTimeout(show, live ? TERMINAL_MS : PLAIN_MS).unref()
   }
   let timer = setTimeout(show, live ? 0 : FIRST_LINE_MS).unref()
+  const stopPrinting = live ? null : printBuilds(stream)
   return () => {
     clearTimeout(timer)
+    stopPrinting?.()
     stream.write(`${live ? clear : ''}${progress.line}\n`)
   }
 }

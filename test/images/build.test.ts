@@ -14,8 +14,9 @@ import { execa } from 'execa'
 import { afterEach, expect, test, vi } from 'vitest'
 import { cacheFolder, imageObstacle, imageOf } from '../../src/environments/image/build/index.ts'
 import { namedRecipe, readRecipe } from '../../src/environments/image/build/recipe.ts'
-import { asOrdinaryUser, DEBIAN, MUSL, needsImages, TINY } from '../support/images.ts'
-import { createProject, type Files, filesBelow, repository } from '../support/project.ts'
+import { Progress, showProgress } from '../../src/run/progress.ts'
+import { asOrdinaryUser, DEBIAN, imageProgram, MUSL, needsImages, TINY } from '../support/images.ts'
+import { createProject, type Files, filesBelow } from '../support/project.ts'
 
 const never = new AbortController().signal
 afterEach(() => vi.unstubAllEnvs())
@@ -31,15 +32,7 @@ async function setUp(skip, steps: string, files: Files = {}, engine = 'podman') 
   return { project, env, recipe: (more = {}) => recipeIn(project.path('env'), more) }
 }
 
-/** A program that prints the image of `env`, and ends. */
-const BUILDER = [
-  '--input-type=module',
-  '-e',
-  `import { imageOf } from '${repository}/dist/src/environments/image/build/index.js'
-  import { readRecipe } from '${repository}/dist/src/environments/image/build/recipe.js'
-  const recipe = await readRecipe({ folder: 'env', dockerfile: 'Dockerfile', args: {}, target: null, seconds: 100, withheld: [] })
-  console.log(JSON.stringify(await imageOf(recipe, new AbortController().signal)))`,
-]
+const BUILDER = imageProgram()
 const OWNED = 'RUN echo hi > /owned && chown 1234:99 /owned && chmod 4750 /owned'
 
 /** A step that never ends, and whether one of its processes runs. */
@@ -209,4 +202,20 @@ test('a digest covers what a build can see, and is the same in every checkout', 
   ]
   for (const other of await Promise.all(others))
     expect([other.digest === digest, other.key === key]).toEqual([false, false])
+})
+
+test('progress has a bar on a terminal, and a plain line for each phase elsewhere', async ({ skip }) => {
+  const { recipe } = await setUp(skip, `RUN echo ${randomUUID()}; sleep 1`)
+  const [terminal, plain] = [[], []]
+  const stops = [terminal, plain].map((lines) =>
+    showProgress(new Progress({ total: 0 }), { write: (text) => lines.push(text) }, lines === terminal),
+  )
+  await imageOf(await recipe(), never)
+  for (const stop of stops) stop()
+  expect(terminal.join('')).toContain('building image env [######------] 2/2 RUN echo')
+  expect(plain.filter((line) => !line.includes('done'))).toEqual([
+    'aec: building image env\n',
+    'aec: exporting image env\n',
+    'aec: image env is ready\n',
+  ])
 })

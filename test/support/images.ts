@@ -84,3 +84,13 @@ async function makeBases(user: User): Promise<Record<string, string>> {
   await execa('bash', ['-c', script], optionsFor(user, env))
   return env
 }
+
+/** Node's arguments for a program that prints the image of the folder `env`, and then runs `more`. */
+export function imageProgram(more = ''): string[] {
+  const source = `import { imageOf } from '${repository}/dist/src/environments/image/build/index.js'
+  import { readRecipe } from '${repository}/dist/src/environments/image/build/recipe.js'
+  const recipe = await readRecipe({ folder: 'env', dockerfile: 'Dockerfile', args: {}, target: null, seconds: 100, withheld: [] })
+  console.log(JSON.stringify(await imageOf(recipe, new AbortController().signal)))
+  ${more}`
+  return ['--input-type=module', '-e', source]
+}

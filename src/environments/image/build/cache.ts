@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises'
+import { mkdir, rename } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 
@@ -7,9 +7,10 @@ import { join, resolve } from 'node:path'
  * - `recipes/KEY`: `build.log`, `image` (a link to the image's folder), and `scratch` during a build.
  * - `verifier-caches/ID`: what verifiers downloaded in that image.
  * - `git/KEY`: a repository's files at one commit.
- * - `trash`: what is being removed.
+ *
+ * A name that starts with a dot is being made or removed. A folder's time is that of its last use.
  */
-export type CachePart = 'images' | 'recipes' | 'verifier-caches' | 'git' | 'trash'
+export type CachePart = 'images' | 'recipes' | 'verifier-caches' | 'git'
 
 export function cacheFolder(): string {
   const { AEC_CACHE_DIR, XDG_CACHE_HOME } = process.env
@@ -21,4 +22,11 @@ export async function cachePart(part: CachePart): Promise<string> {
   const folder = join(cacheFolder(), part)
   await mkdir(folder, { recursive: true, mode: 0o700 })
   return folder
+}
+
+/** Gives a finished folder its name in the cache, unless another run has put the same there. */
+export async function putInPlace(finished: string, folder: string): Promise<void> {
+  await rename(finished, folder).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOTEMPTY' && error.code !== 'EEXIST') throw error
+  })
 }

@@ -3,16 +3,15 @@ import { chmod, mkdir, readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Image, Recipe } from '../../../contracts/image.ts'
 import { offThread } from '../../../files/off-thread.ts'
-import { messageOf } from '../../../input/errors.ts'
 import { InvalidTrial } from '../../../validity/invalid-trial.ts'
 import { asImageRoot } from '../id-map.ts'
 import { BuildLog } from './build-log.ts'
-import { cachePart } from './cache.ts'
+import { cachePart, putInPlace } from './cache.ts'
 import { type Engine, findEngine } from './engines.ts'
 import { lockFolder } from './folder-lock.ts'
 import { type ImageSettings, readInspection } from './inspection.ts'
-import { type BuildProgress, builds } from './progress.ts'
-import { addImage, linkImage, openImage, removeMapped } from './store.ts'
+import { tell } from './progress.ts'
+import { linkImage, openImage, removeMapped } from './store.ts'
 
 const writer = offThread<typeof import('./context.ts')>('environments/image/build/context.ts')
 
@@ -42,15 +41,11 @@ export async function makeImage(recipe: Recipe, signal: AbortSignal): Promise<Im
     tell(recipe, 'ready')
     return image
   } catch (error) {
-    tell(recipe, signal.aborted ? 'stopped' : 'failed', null, messageOf(error))
+    tell(recipe, signal.aborted ? 'stopped' : 'failed')
     throw error
   } finally {
     if (lock !== null) closeSync(lock)
   }
-}
-
-function tell({ key, label }: Recipe, phase: BuildProgress['phase'], share: number | null = null, detail = ''): void {
-  builds.emit('progress', { key, label, phase, share, detail })
 }
 
 class Build {
@@ -132,7 +127,7 @@ class Build {
     // Not every archive has an entry for the root, and our umask must not close it to the image's users.
     await chmod(join(exported, 'root'), 0o755)
     await writeFile(join(exported, 'image.json'), JSON.stringify(settings))
-    await addImage(exported, folder)
+    await putInPlace(exported, folder)
     const image = await openImage(folder)
     if (!image) throw this.#failure('was undone by "aec clean"')
     return image

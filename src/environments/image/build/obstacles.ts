@@ -32,7 +32,7 @@ export async function imageObstacle(): Promise<string | null> {
 }
 
 /** Each thing that images lack here, with its fix. */
-async function imageObstacles(): Promise<string[]> {
+export async function imageObstacles(): Promise<string[]> {
   if (process.platform !== 'linux')
     return ['images need Linux. Run this in a Linux virtual machine, or set "environment: host"']
   const programs = Object.entries(PACKAGES).flatMap(([program, name]) => lacks(program, name) ?? [])
@@ -41,7 +41,7 @@ async function imageObstacles(): Promise<string[]> {
 }
 
 /** Says how to install a program, if it is missing. */
-function lacks(program: string, debianPackage: string): string | null {
+export function lacks(program: string, debianPackage: string): string | null {
   if (which.sync(program, { nothrow: true, path: [process.env.PATH, ...SYSTEM_PATH].join(':') })) return null
   return `${program} is not installed. Install it: sudo apt-get install ${debianPackage}`
 }

@@ -1,27 +1,18 @@
 // The images in the cache.
 import { execFile } from 'node:child_process'
-import { readFile, rename, rm, symlink, utimes } from 'node:fs/promises'
+import { readFile, rm, symlink } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import { promisify } from 'node:util'
 import type { Image } from '../../../contracts/image.ts'
 import { look, trace } from '../../../files/paths.ts'
 import { asImageRoot } from '../id-map.ts'
-import { lockFolder } from './folder-lock.ts'
+import { useFolder } from './folder-lock.ts'
 
 /** The image in a folder of the cache, or null. `aec clean` leaves it alone for as long as this process lives. */
 export async function openImage(path: string): Promise<Image | null> {
   const folder = trace(path).real
-  if ((await lockFolder(folder, 'shared')) === null) return null
-  const now = new Date()
-  await utimes(folder, now, now)
+  if (!(await useFolder(folder))) return null
   return { ...JSON.parse(await readFile(join(folder, 'image.json'), 'utf8')), root: join(folder, 'root') }
-}
-
-/** Moves a finished export into its place, unless another run has put the same image there. */
-export async function addImage(exported: string, folder: string): Promise<void> {
-  await rename(exported, folder).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'ENOTEMPTY' && error.code !== 'EEXIST') throw error
-  })
 }
 
 export async function linkImage(recipeFolder: string, imageFolder: string): Promise<void> {
