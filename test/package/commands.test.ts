@@ -56,6 +56,7 @@ test('aec doctor gives the fix for each fault', async () => {
     Node: 'ok',
     Vitest: 'ok',
     sandbox: has('bwrap') ? 'ok' : expect.stringContaining('apt-get install bubblewrap'),
+    images: has('images') ? 'ok' : expect.any(String),
     'agent s/fine': 'ok',
     'agent s/keyless': expect.stringContaining('needs ANTHROPIC_API_KEY. Set it'),
     'agent s/gone': expect.stringContaining('"prime-agent" is not on PATH. Install it'),
