@@ -16,6 +16,8 @@ interface Flags {
   seeds?: number
   isolation?: string
   environment?: string
+  internet?: boolean
+  network?: string[]
   answerFile?: string
   reward?: string
   concurrency?: number
@@ -31,6 +33,13 @@ export function addCheck(program: Command): void {
     .option('--seeds <n>', "a world's generated profiles 1 to n", parseCount)
     .addOption(isolationOption())
     .addOption(environmentOption("the config's, or else a package's image if it has one"))
+    .option('--internet', "give each task the network policy of its task.toml; default: the config's")
+    .option('--no-internet', 'give tasks only the hosts that are granted')
+    .option(
+      '--network <host>',
+      'grant a host to solutions and verifiers; may be repeated',
+      (host: string, hosts: string[] = []) => [...hosts, host],
+    )
     .addOption(answerFileOption())
     .addOption(rewardOption())
     .addOption(concurrencyOption())
@@ -50,7 +59,15 @@ async function check(tasks: string[], flags: Flags): Promise<void> {
   const { runInTerminal } = await import('./terminal.ts')
   const project = await loadProject(process.cwd())
   // Only how tasks are set up, and with what grants, carries over from the project's defaults.
-  const { verifier, isolation: usual, environment, answer_file, reward } = project.config.defaults ?? {}
+  const {
+    verifier: granted,
+    isolation: usual,
+    environment,
+    internet,
+    answer_file,
+    reward,
+  } = project.config.defaults ?? {}
+  const verifier = flags.network ? { ...granted, network: [...(granted?.network ?? []), ...flags.network] } : granted
   // The solution has the verifier's grants, as in a run's health check.
   const mounts = verifier?.mounts?.map((mount) => absolute(project.root, mount))
   const suite = {
@@ -60,6 +77,7 @@ async function check(tasks: string[], flags: Flags): Promise<void> {
     isolation: isolation ?? usual,
     retries: 0,
     environment: flags.environment ?? environment,
+    internet: flags.internet ?? internet,
     answer_file: flags.answerFile ?? answer_file,
     reward: flags.reward ?? reward,
   }

@@ -1,6 +1,8 @@
+import { once } from 'node:events'
 import { mkdirSync, readdirSync, symlinkSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { execa } from 'execa'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { has } from '../support/needs.ts'
 import { answerTask, createProject, repository, SAME_USER, shellAgent } from '../support/project.ts'
 
@@ -111,6 +113,19 @@ test("aec check gives the solution the verifier's grants, and run-local is not j
     const { exitCode, all } = await project.aec(args, { LICENCE: 'l-12345' })
     expect(exitCode, all).toBe(0)
   }
+})
+
+test('aec check grants each host that --network names', async ({ skip }) => {
+  skip(!has('bwrap') || !has('curl'), 'needs bubblewrap and curl')
+  const server = createServer((_, response) => response.end('42')).listen(0, '127.0.0.1')
+  onTestFinished(() => void server.close())
+  await once(server, 'listening')
+  const host = `127.0.0.1:${server.address().port}`
+  const project = createProject(
+    answerTask('tasks/answer', { 'solution/solve.sh': `curl -s --noproxy '' http://${host} > output.md` }),
+  )
+  const check = async (...flags) => (await project.aec(['check', 'tasks', '--no-internet', ...flags])).exitCode
+  expect(await Promise.all([check('--network', host, '--network', '127.0.0.1:1'), check()])).toEqual([0, 1])
 })
 
 test('with no sandbox, what aec init wrote starts no agent, and its advice works', async ({ skip }) => {
