@@ -141,15 +141,26 @@ test('a build goes on while anyone waits, and can be asked for again after all h
   }
 })
 
-test('a kill leaves no build running and no image', async ({ skip }) => {
-  const { step, isRunning } = endlessStep()
-  const { project } = await setUp(skip, step)
-  const builder = execa(process.execPath, BUILDER, { cwd: project.root, reject: false })
-  await expect.poll(isRunning).toBe(true)
-  builder.kill('SIGKILL')
-  await expect.poll(isRunning).toBe(false)
-  expect(filesBelow(project.path('cache/images'))).toEqual([])
-})
+test.for(['podman', 'buildah'])(
+  '%s: a kill leaves no build running, no mount and no image',
+  async (engine, { skip }) => {
+    const { step, isRunning } = endlessStep()
+    const marker = randomUUID()
+    const { project } = await setUp(skip, step.replace('RUN', `RUN touch /${marker};`), {}, engine)
+    const isMounted = () =>
+      readFileSync('/proc/mounts', 'utf8')
+        .split('\n')
+        .some((line) => line.startsWith('overlay ') && existsSync(join(line.split(' ')[1], marker)))
+    const builder = execa(process.execPath, BUILDER, { cwd: project.root, reject: false })
+    await expect.poll(isRunning).toBe(true)
+    // An ordinary user's engine has mounts of its own.
+    expect(isMounted()).toBe(process.getuid() === 0)
+    builder.kill('SIGKILL')
+    await expect.poll(isRunning).toBe(false)
+    await expect.poll(isMounted).toBe(false)
+    expect(filesBelow(project.path('cache/images'))).toEqual([])
+  },
+)
 
 test("the control's whole image is without a treatment's text", async ({ skip }) => {
   const skill = '---\nname: one\n---\nUse the zebra method.\n'

@@ -11,13 +11,27 @@ const KEPT_LINES = 4
 const MAX_LINE = 200
 
 /**
- * Runs a command in a process group that ends when our end of its input closes, as it does if we are killed. The engine
- * gets time to remove its containers. Descriptor 3 is a lock: it stays held until then, but no daemon inherits it.
+ * Runs a command in a process group that ends when our end of its input closes, as it does if we are killed.
+ * Descriptor 3 is a lock: it stays held until then, but no daemon inherits it.
+ *
+ * Podman and Buildah leave their container mounted if they are ended in a build. So their steps are ended first, which
+ * are the processes without the build's arguments. The build then fails, and cleans up.
  */
 const SUPERVISE = `
+end_steps() {
+  for stat in $(grep -ls ") . [0-9]* $$ " /proc/[0-9]*/stat); do
+    process=\${stat%/stat}
+    grep -qs -e --iidfile= "$process/cmdline" || kill -TERM "\${process#/proc/}"
+  done
+}
 exec 4<&0 </dev/null
 trap : TERM
-{ trap '' TERM; read -r _ <&4; kill -TERM 0; sleep 10; kill -KILL 0; } >/dev/null 2>&1 3<&- &
+{
+  trap '' TERM
+  read -r _ <&4
+  case "$1 $2" in 'podman build' | 'buildah build') for _ in $(seq 50); do end_steps; sleep 0.2; done ;; esac
+  kill -TERM 0; sleep 10; kill -KILL 0
+} >/dev/null 2>&1 3<&- &
 "$@" 3<&- 4<&-`
 
 export interface Step {

@@ -68,9 +68,10 @@ export function installedEngines(): Engine[] {
   throw new Error('none of docker, podman and buildah is installed. Install one: sudo apt-get install podman')
 }
 
+/** Podman's stand-in for the command is passed over, since it needs Podman's flags. */
 function daemonAnswers(): Promise<boolean> {
   return promisify(execFile)('docker', ['version'], { timeout: DAEMON_ANSWER_MS }).then(
-    () => true,
+    ({ stdout }) => !/^Client:\s+Podman/.test(stdout),
     () => false,
   )
 }
