@@ -21,7 +21,11 @@ export async function serve(setup: AgentSetup): Promise<void> {
     .onRequest('initialize', () => ({
       protocolVersion: 1,
       agentInfo: { name: 'aec-agent', version },
-      agentCapabilities: { promptCapabilities: { embeddedContext: true }, sessionCapabilities: { close: {} } },
+      agentCapabilities: {
+        promptCapabilities: { embeddedContext: true },
+        mcpCapabilities: { http: true, sse: true },
+        sessionCapabilities: { close: {} },
+      },
     }))
     .onRequest('session/new', ({ params, client }) => {
       const sessionId = randomUUID()

@@ -1,19 +1,21 @@
-import type { McpServerStdio, NewSessionRequest } from '@agentclientprotocol/sdk'
-import type { Client } from '@modelcontextprotocol/client'
+import type { McpServer, NewSessionRequest } from '@agentclientprotocol/sdk'
+import type { Client, Transport } from '@modelcontextprotocol/client'
 import type { JsonObject } from '../contracts/json.ts'
 import { version } from '../input/own-package.ts'
 
 const CALL_MS = 600_000
 
-/** The stdio MCP servers that the client offered. Each starts at its first use. */
+type Offered = Extract<McpServer, { command: string } | { url: string }>
+
+/** The MCP servers that the client offered. Each starts at its first use. */
 export class McpServers {
   readonly #cwd: string
-  readonly #offered: McpServerStdio[]
+  readonly #offered: Offered[]
   readonly #clients = new Map<string, Promise<Client>>()
 
   constructor({ cwd, mcpServers }: NewSessionRequest) {
     this.#cwd = cwd
-    this.#offered = mcpServers.filter((server): server is McpServerStdio => 'command' in server)
+    this.#offered = mcpServers.filter((server): server is Offered => 'command' in server || 'url' in server)
   }
 
   get names(): string[] {
@@ -45,13 +47,33 @@ export class McpServers {
     return client
   }
 
-  async #connect({ name, command, args, env }: McpServerStdio): Promise<Client> {
+  async #connect(server: Offered): Promise<Client> {
     const { Client } = await import('@modelcontextprotocol/client')
-    const { StdioClientTransport } = await import('@modelcontextprotocol/client/stdio')
     const client = new Client({ name: 'aec-agent', version })
-    client.onclose = () => this.#clients.delete(name)
-    const variables = Object.fromEntries(env.map(({ name, value }) => [name, value]))
-    await client.connect(new StdioClientTransport({ command, args, env: variables, cwd: this.#cwd }))
+    client.onclose = () => this.#clients.delete(server.name)
+    try {
+      await client.connect(await this.#transportTo(server))
+    } catch (error) {
+      // A server that is still starting may answer the next call.
+      this.#clients.delete(server.name)
+      await client.close()
+      throw error
+    }
     return client
   }
+
+  async #transportTo(server: Offered): Promise<Transport> {
+    if ('command' in server) {
+      const { StdioClientTransport } = await import('@modelcontextprotocol/client/stdio')
+      const env = { ...(process.env as Record<string, string>), ...byName(server.env) }
+      return new StdioClientTransport({ command: server.command, args: server.args, env, cwd: this.#cwd })
+    }
+    const { SSEClientTransport, StreamableHTTPClientTransport } = await import('@modelcontextprotocol/client')
+    const Remote = server.type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport
+    return new Remote(new URL(server.url), { requestInit: { headers: byName(server.headers) } })
+  }
+}
+
+function byName(pairs: { name: string; value: string }[]): Record<string, string> {
+  return Object.fromEntries(pairs.map(({ name, value }) => [name, value]))
 }

@@ -4,6 +4,7 @@ import type { Harness, SessionEnd } from './harness.ts'
 import type { Bind } from './isolation.ts'
 import type { Limits, Skill } from './plan.ts'
 import type { TaskKind } from './record.ts'
+import type { DeclaredMcpServer } from './task-toml.ts'
 
 /** Says what an agent is to do: a package's instruction, or one profile of a world. `State` is what its scorers get. */
 export interface Task<State = unknown> {
@@ -19,6 +20,12 @@ export interface Task<State = unknown> {
   folder: string | null
   /** Defaults, which the suite's limits override. */
   limits: Limits
+  /** The servers that an agent must be able to take. */
+  mcpServers?: DeclaredMcpServer[]
+  /** The public hosts that its agent may reach, as in `Policy.internet`. */
+  internet?: string[]
+  /** True if its own policy is narrower than the whole internet, so that a provider may not browse for the agent. */
+  restrictsWeb?: boolean
   solution?: Solution
   open(context: TaskContext): Promise<Episode<State>>
 }
@@ -78,13 +85,10 @@ export interface Scene {
   env: Record<string, string>
   path: string[]
   mcpServers: McpServer[]
-  /** The public hosts that the agent may reach, as in `Policy.internet`. */
-  internet?: string[]
 }
 
-export interface McpServer {
-  name: string
-  /** With an absolute executable. */
-  command: string[]
-  env: Record<string, string>
-}
+/** Its command or URL is as the agent's box knows it. */
+export type McpServer = { name: string } & (
+  | { command: string[]; env: Record<string, string> }
+  | { transport: 'http' | 'sse'; url: string; headers: Record<string, string> }
+)

@@ -11,6 +11,7 @@ export async function runAgentProgram(
   session: Session,
   box: Box,
   { evidence, meter }: Context,
+  env?: Record<string, string>,
 ): Promise<SessionEnd> {
   const { id, instruction } = session
   evidence.trace({ session_id: id, role: 'session', parent_session_id: null, parent_tool_call_id: null })
@@ -26,7 +27,7 @@ export async function runAgentProgram(
   }
   const started = performance.now()
   const options = { input: instruction, stdout: { write }, stderr: evidence.log('stderr.log'), signal: meter.signal }
-  const { code, stopped } = await runProgram(box, command, options)
+  const { code, stopped } = await runProgram(box, command, { ...options, env })
 
   const oversized = bytes > MAX_FINAL_TEXT_BYTES
   const finalText = oversized ? null : Buffer.concat(chunks).toString()

@@ -2,6 +2,7 @@ import type { Log } from '../contracts/context.ts'
 import { hostSecrets } from './host-secrets.ts'
 
 export const REFERENCE = /^\$\{(\w+)(?::-(.*))?\}$/s
+const EMBEDDED = /\$\{(\w+)(?::-([^}]*))?\}/g
 
 /**
  * The values of an `env` table in `task.toml`. A package cannot grant itself a variable of the host's: `${NAME}` reads
@@ -24,4 +25,16 @@ export function declaredEnv(
   }
   const { PATH = '', ...others } = env
   return { env: others, path: PATH.split(':').filter(Boolean) }
+}
+
+/** Fills in each `${NAME}` of a text from the granted secrets, or else with its default. */
+export function fillInSecrets(text: string, secrets: string[]): string {
+  const granted = hostSecrets(secrets)
+  return text.replace(EMBEDDED, (_, name: string, fallback = '') => (secrets.includes(name) ? granted[name] : fallback))
+}
+
+/** The names in a text that have no default, and are not granted. */
+export function secretsNeededBy(text: string, secrets: string[]): string[] {
+  const needed = [...text.matchAll(EMBEDDED)].flatMap(([, name = '', fallback]) => (fallback === undefined ? name : []))
+  return needed.filter((name) => !secrets.includes(name))
 }

@@ -8,6 +8,7 @@ import type { Arm } from './agents.ts'
 import { digestContents } from './contents.ts'
 import { resolveLimits } from './limits.ts'
 import type { SuitePlanning } from './planning.ts'
+import { mcpRefusal, withinPolicy } from './task-needs.ts'
 import { planTreatments } from './treatments.ts'
 
 /** Each task under each arm, with the digests that say whether an earlier result still stands. */
@@ -42,7 +43,10 @@ export async function planCells(
       const treatment = treatments.get(arm)?.[index] as Treatment
       const solution = arm.harness.runsSolution ? task.solution?.digest : ''
       const digest = hash('sha256', [task.digest, agent.digest, treatment.digest, limitsDigest, mode, solution].join())
-      return { ...setup, agent, harness: arm.harness, treatment, limits, digest, verifierDigest, earlierDigests }
+      const unfit = mcpRefusal(setup, agent, arm.harness)
+      if (unfit) planning.notices.add(`not run: ${task.id}: ${unfit}.`)
+      const fitted = { agent: withinPolicy(agent, task), refusal: setup.refusal ?? unfit }
+      return { ...setup, ...fitted, harness: arm.harness, treatment, limits, digest, verifierDigest, earlierDigests }
     })
   })
 }

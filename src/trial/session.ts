@@ -38,7 +38,7 @@ export async function runSession(
     bounds: agent.bounds,
     mounts: agent.mounts,
     network: route?.network ?? agent.network,
-    internet: scene.internet,
+    internet: task.internet,
     env: {
       ...scene.env,
       ...solution?.env,

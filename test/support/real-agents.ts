@@ -1,9 +1,11 @@
 // What each preset must do with its real agent, inside the sandbox. Only the model is scripted.
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { delimiter, dirname } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import which from 'which'
 import { KEY, provider } from '../gateway/provider.ts'
+import { serveHttp } from './mcp-server.mjs'
 import { needs } from './needs.ts'
 import { answerTask, createProject, filesBelow } from './project.ts'
 import { scriptedModel, textOf } from './scripted-model.ts'
@@ -29,7 +31,7 @@ const DAM = [
 export function testRealAgent({ harness, program, model, shell, skill, world, rewrite = (text) => text }) {
   const found = which.sync(program, { path: process.env.AEC_TEST_AGENTS || delimiter, nothrow: true })
 
-  async function run({ skip }, suite, next) {
+  async function run({ skip }, suite, next, task = {}, network = []) {
     skip(!found, `needs ${program} in a folder of AEC_TEST_AGENTS`)
     needs(skip, 'bwrap')
     const server = await scriptedModel((request) => {
@@ -48,9 +50,14 @@ export function testRealAgent({ harness, program, model, shell, skill, world, re
     })
     const base_url = front.url + (model.startsWith('open') ? '/v1' : '')
     const project = createProject({
-      ...answerTask('tasks/answer', AMBIENT),
+      ...answerTask('tasks/answer', { ...AMBIENT, ...task }),
       'skills/answer-method/SKILL.md': SKILL,
-      'suites/s.yaml': { agents: { a: { harness, model, base_url } }, retries: 0, limits: { time: '4m' }, ...suite },
+      'suites/s.yaml': {
+        agents: { a: { harness, model, base_url, network } },
+        retries: 0,
+        limits: { time: '4m' },
+        ...suite,
+      },
     })
     const keys = { OPENAI_API_KEY: KEY, ANTHROPIC_API_KEY: KEY, GEMINI_API_KEY: KEY }
     const { all } = await project.aec(['run'], { ...keys, PATH: dirname(found) + delimiter + process.env.PATH })
@@ -95,6 +102,18 @@ export function testRealAgent({ harness, program, model, shell, skill, world, re
       expect(record.evaluation, story).toMatchObject({ valid: true, reward: 1 })
       expect(record.outcome.task_termination).toBe('assessment-submitted')
       expect(record.treatment.skills).toMatchObject([{ name: 'aec-world', read: false }])
+    })
+
+    test("calls a task's own MCP server over HTTP", async (context) => {
+      const server = serveHttp().listen(0, '127.0.0.1')
+      await once(server, 'listening')
+      context.onTestFinished(() => server.close().closeAllConnections())
+      const host = `127.0.0.1:${server.address().port}`
+      const toml = `[[environment.mcp_servers]]\nname = "world"\ntransport = "http"\nurl = "http://${host}/mcp"
+        headers = { x-answer = "SERVER-SAYS-42" }`
+      const next = (results) => (results.length === 0 ? world('ask', {}) : null)
+      const { story, sent } = await run(context, { tasks: ['../tasks'] }, next, { 'task.toml': toml }, [host])
+      expect(sent.includes('SERVER-SAYS-42'), story).toBe(true)
     })
 
     test('has no score when the provider fails for good', async (context) => {

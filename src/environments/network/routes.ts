@@ -32,6 +32,13 @@ export function leadsOut({ network, internet }: Routes): boolean {
   return network.length + internet.length > 0
 }
 
+/** As far as can be told with no look-up. */
+export function mayBePublic(internet: string[], address: Address): boolean {
+  const host = bare(address.host)
+  if (isIP(host)) return isPublic(host) && (names(internet, host) || holds(rangesOf(internet), host))
+  return !LOCAL_NAME.test(host) && (names(internet, host) || internet.some(isRange))
+}
+
 /** Null if the box may not go there. It rejects if a name that it may ask for cannot be resolved. */
 export async function findRoute(routes: Routes, address: Address, scheme: 'http' | 'https'): Promise<Route | null> {
   const { network, internet, hostProxy } = routes
@@ -39,7 +46,7 @@ export async function findRoute(routes: Routes, address: Address, scheme: 'http'
   if (isListed(network, address)) return { ...address, ips: null, via }
 
   const host = bare(address.host)
-  const isNamed = internet.some((entry) => entry === '*' || matchesName(entry, host))
+  const isNamed = names(internet, host)
   // A look-up carries data out too, so none is made for a name that could not be allowed.
   if (!isNamed && !internet.some(isRange)) return null
   let ips: string[]
@@ -55,4 +62,8 @@ export async function findRoute(routes: Routes, address: Address, scheme: 'http'
   const ranges = rangesOf(internet)
   const allowed = ips.filter((ip) => isNamed || holds(ranges, ip))
   return allowed.length > 0 ? { ...address, ips: allowed, via } : null
+}
+
+function names(internet: string[], host: string): boolean {
+  return internet.some((entry) => entry === '*' || matchesName(entry, host))
 }

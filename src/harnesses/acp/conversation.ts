@@ -58,6 +58,7 @@ export async function converse(setup: Setup, launch: Launch): Promise<SessionEnd
   }
   const end = { ...(await observer.finish(turn)), version: opened?.version, model: turn.model }
   if (opened || turn.interrupted) return end
+  if (conversation.refusal) throw conversation.refusal.during(end)
   throw new InvalidTrial('start_failed', `no ACP session could be opened: ${turn.trouble}`, end)
 }
 
@@ -72,6 +73,8 @@ class Conversation {
     model: null,
   }
   opened: Opened | null = null
+  /** Set if the agent has said that it cannot take the task. */
+  refusal: InvalidTrial | null = null
   readonly #setup: Setup
   readonly #connection: Connection
   readonly #observer: Observer
@@ -97,6 +100,7 @@ class Conversation {
         this.opened = opened
       },
       (error) => {
+        if (error instanceof InvalidTrial) this.refusal = error
         this.turn.trouble ??= describeError(error)
       },
     )

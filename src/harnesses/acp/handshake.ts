@@ -1,10 +1,11 @@
-import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk'
+import type { ContentBlock } from '@agentclientprotocol/sdk'
 import { asObject, asText } from '../../input/json.ts'
 import { version } from '../../input/own-package.ts'
 import type { Setup } from '../setup.ts'
 import { Authentication } from './authentication.ts'
 import type { Connection } from './connection.ts'
 import type { Launch } from './description.ts'
+import { offerServers } from './mcp-servers.ts'
 import { chooseMode } from './mode.ts'
 import type { ModelChoice } from './model.ts'
 import { Selectors } from './selectors.ts'
@@ -41,7 +42,7 @@ export async function handshake(
   const authentication = new Authentication(connection, hello)
   if (auth_method) await authentication.use(String(auth_method))
   const cwd = setup.box.path(setup.session.scene.workspace.host)
-  const mcpServers = provides.includes('tools') ? [] : stdioServers(setup)
+  const mcpServers = provides.includes('tools') ? [] : offerServers(setup.session.scene.mcpServers, hello)
   const session = asObject(
     await authentication.send(() => agent.request('session/new', { cwd, mcpServers, _meta: meta })),
   )
@@ -66,13 +67,4 @@ export function promptOf({ session, box }: Setup, { provides = [] }: Launch): (C
   )
   const list = skills.length > 0 && !provides.includes('skills') ? [`\n\nSkills:\n${skills.join('\n')}`] : []
   return [session.instruction, ...list].map((text) => ({ type: 'text', text }))
-}
-
-function stdioServers({ session }: Setup): McpServer[] {
-  return session.scene.mcpServers.map(({ name, command: [command = '', ...args], env }) => ({
-    name,
-    command,
-    args,
-    env: Object.entries(env).map(([name, value]) => ({ name, value })),
-  }))
 }

@@ -20,6 +20,8 @@ export function acpHarness(description: AcpDescription): Harness {
     scansSkills: description.scansSkills ?? skillsFolder !== undefined,
     sideModels,
     statesCost,
+    // The agent says which it takes as it starts, before it is prompted.
+    mcpTransports: () => ['stdio', 'http', 'sse'],
     async preflight(agent) {
       if (providers) checkProvider(agent, providers)
       const found = findProgram(agent, ...(description.command ?? []))

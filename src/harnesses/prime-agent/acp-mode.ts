@@ -17,14 +17,14 @@ const QUIET_MS = 2000
 /** Used instead where the signs disagree, or Prime may be about to try a failed call again. */
 const DOUBTFUL_QUIET_MS = 30_000
 
-/** Runs Prime once with `--mode acp`. It reaches a world from its kernel, so it gets no MCP server. */
+/** Runs Prime once with `--mode acp`. It reaches a world from its kernel, so it gets no MCP server for one. */
 export function runAcpMode(setup: Setup, { args, env }: PrimeLaunch, account: Account): Promise<SessionEnd> {
   const observer = new PrimeObserver(setup, account)
   return converse(setup, {
     args: ['--mode', 'acp', ...args],
     env,
     logs: account.logs,
-    provides: ['model', 'skills', 'tools'],
+    provides: setup.session.scene.interactive ? ['model', 'skills', 'tools'] : ['model', 'skills'],
     observer,
   })
 }

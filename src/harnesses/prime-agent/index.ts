@@ -14,10 +14,12 @@ import { inspectPrime } from './preflight.ts'
 export const primeAgent: Harness = {
   ...acpHarness({ command: ['prime-agent'], scansSkills: true, preflight: inspectPrime }),
   options: optionsSchema(primeOptions),
+  mcpTransports: ({ installation }) => (installation.details?.takesMcp ? ['stdio', 'http'] : []),
 
   async act(agent, session, box, context) {
     const setup = { agent, session, box, context }
-    const mode = agent.options.mode === 'json' && !session.scene.interactive ? 'json' : 'acp'
+    const { interactive, mcpServers } = session.scene
+    const mode = agent.options.mode === 'json' && !interactive && mcpServers.length === 0 ? 'json' : 'acp'
     const launch = prepareLaunch(setup)
     const endRefinement = beginRefinement(setup, CONFIG_FOLDER)
     const restoreWorkspace = await hideWorkspaceSettings(setup, ['.prime'])

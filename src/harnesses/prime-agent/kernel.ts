@@ -49,6 +49,11 @@ export async function findKernel(
   )
 }
 
+export async function canImport(python: string, name: string, { env }: AgentSettings): Promise<boolean> {
+  const find = `import importlib.util, sys; sys.exit(not importlib.util.find_spec('${name}'))`
+  return (await probe([python, '-B', '-c', find], { PYTHONPATH: env.PYTHONPATH ?? '' })).ok
+}
+
 function choice({ options, env, folder }: AgentSettings): { python: string; source: string } | null {
   const choices = [
     { path: asText(options.kernel_python), base: folder, source: 'the option "kernel_python"' },

@@ -6,7 +6,7 @@ import { ConfigError } from '../../input/errors.ts'
 import { asObject } from '../../input/json.ts'
 import { findPackage } from '../program.ts'
 import { withCandidate } from '../refinement/index.ts'
-import { findKernel } from './kernel.ts'
+import { canImport, findKernel } from './kernel.ts'
 import { neededSkills } from './launch.ts'
 import { probe } from './probe.ts'
 
@@ -23,13 +23,16 @@ export async function inspectPrime(agent: AgentSettings, program: Installation):
   if (prime && !answer.ok) throw new ConfigError(`Prime Agent does not start: ${answer.output}`)
   const near = found.programs.map((file) => dirname(realpathSync(file))).flatMap((folder) => [folder, dirname(folder)])
   const homes = prime ? [prime, join(prime, 'dist')] : near
+  const version = /^(?:prime-agent )?v?(\d+\.\d+\.\d+\S*)$/m.exec(answer.output)?.[1] ?? null
+  // Before 0.8.0, Prime drops the MCP servers that it is offered. Since then, its kernel calls them.
+  const takesMcp = !/^0\.[0-7]\./.test(version ?? '') && (!kernel || (await canImport(kernel, 'mcp', agent)))
   return {
     ...found,
-    version: /^(?:prime-agent )?v?(\d+\.\d+\.\d+\S*)$/m.exec(answer.output)?.[1] ?? null,
+    version,
     programs: kernel ? [...found.programs, kernel] : found.programs,
     skills: skillsIn(homes.map((folder) => join(folder, 'skills'))),
     neededSkills: neededSkills(agent).map((name) => `prime:${name}`),
-    details: { ...found.details, kernel, runtime },
+    details: { ...found.details, kernel, runtime, takesMcp },
   }
 }
 

@@ -70,6 +70,6 @@ function launchOf({ agent, session, box }: Setup, keyFile: string): Launch {
     env: Object.fromEntries(model?.tokenVariables.map((name) => [name, '']) ?? []),
     logs: logsOf('rlm', session),
     // With only a shell, it plays a world with the command `aec-world`.
-    provides: options.features?.repl === false ? ['model', 'tools'] : ['model'],
+    provides: options.features?.repl === false && session.scene.interactive ? ['model', 'tools'] : ['model'],
   }
 }

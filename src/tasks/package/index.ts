@@ -5,6 +5,7 @@ import { declaredEnv } from '../../environments/declared-env.ts'
 import { digestOf } from '../../files/digest.ts'
 import { withoutCanary } from './canary.ts'
 import { idOf } from './folder.ts'
+import { mcpServerFor } from './mcp-servers.ts'
 import type { Scripts } from './read-files.ts'
 import type { Package } from './read-package.ts'
 
@@ -14,7 +15,8 @@ const INTERPRETERS: Record<string, string> = { 'solve.sh': 'bash', 'solve.py': '
 /** What a package asks of its agent. `place` covers the settings of its environment. */
 export function packageTask(pack: Package, place: object): Task<null> {
   const { folder, instruction, workspace, tests, solution, workdir, answer, agent } = pack
-  const { env, resources } = pack.environment
+  const { env, resources, mcpServers } = pack.environment
+  const restrictsWeb = pack.bansNetwork.web
   const internet = agent.network.length > 0 && agent.network
   return {
     id: idOf(folder),
@@ -26,12 +28,16 @@ export function packageTask(pack: Package, place: object): Task<null> {
       answer,
       agent.seconds,
       env,
-      { ...place, ...resources, internet },
+      { ...place, ...resources, internet, ...(restrictsWeb && { restrictsWeb }) },
+      ...mcpServers,
     ]),
     files: [folder, ...tests.linked, ...(solution?.linked ?? [])],
     linked: workspace.linked,
     folder,
     limits: { ...(agent.seconds && { time: agent.seconds }), ...resources },
+    mcpServers,
+    internet: agent.network,
+    restrictsWeb,
     solution: solution
       ? {
           digest: digestOf([solution.digest, pack.solutionEnv]),
@@ -45,8 +51,8 @@ export function packageTask(pack: Package, place: object): Task<null> {
 /** The digests that version 1 gave a package's task and its tests. */
 export function digestsV1(pack: Package): { task: string; tests: string }[] {
   const { instruction, workdir, canonicalRefs, agent, verifier, environment } = pack
-  // It gave no task the internet.
-  if (agent.network.length + verifier.network.length > 0) return []
+  // It gave no task the internet, or its MCP servers.
+  if (agent.network.length + verifier.network.length + environment.mcpServers.length > 0) return []
   const ifAny = (part: object): object[] => (Object.keys(part).length > 0 ? [part] : [])
   return pack.v1.map((files) => {
     // With another workdir, it staged only what a Dockerfile copied.
@@ -67,7 +73,10 @@ export function digestsV1(pack: Package): { task: string; tests: string }[] {
   })
 }
 
-function openEpisode(pack: Package, { environment, secrets, evidence }: TaskContext): Episode<null> {
+function openEpisode(pack: Package, context: TaskContext): Episode<null> {
+  const { environment, secrets, evidence } = context
+  const log = evidence.log('unset-variables.log')
+  const { env, path } = declaredEnv(pack.environment.env, secrets, (text) => environment.relocate(text), log)
   const scene = {
     instruction: environment.relocate(withoutCanary(pack.instruction)),
     workspace: environment.workspace,
@@ -75,14 +84,9 @@ function openEpisode(pack: Package, { environment, secrets, evidence }: TaskCont
     skills: [],
     binds: [],
     programs: [],
-    ...declaredEnv(
-      pack.environment.env,
-      secrets,
-      (text) => environment.relocate(text),
-      evidence.log('unset-variables.log'),
-    ),
-    mcpServers: [],
-    internet: pack.agent.network,
+    env,
+    path,
+    mcpServers: pack.environment.mcpServers.map((server) => mcpServerFor(server, env, context)),
   }
   return {
     next: async (last) => (last ? null : scene),

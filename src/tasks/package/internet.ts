@@ -22,11 +22,16 @@ export function withInternet(toml: TaskToml, internet: boolean | undefined, kind
   return { ...phases(toml), environment: closed(toml.environment), steps: toml.steps.map(phases) }
 }
 
-export type Bans = Record<'agent' | 'verifier', boolean>
+/** `web` is true if the agent may reach less than the whole internet. */
+export type Bans = Record<'agent' | 'verifier' | 'web', boolean>
 
 /** For a task as it is declared. A ban in any step counts. */
 export function bansOf(toml: TaskToml): Bans {
   const turns = toml.steps.length > 0 ? toml.steps : [toml]
-  const bans = (phase: keyof Bans): boolean => turns.some((turn) => turn[phase].network.length === 0)
-  return { agent: bans('agent'), verifier: bans('verifier') }
+  const bans = (phase: 'agent' | 'verifier'): boolean => turns.some((turn) => turn[phase].network.length === 0)
+  return {
+    agent: bans('agent'),
+    verifier: bans('verifier'),
+    web: turns.some(({ agent }) => !agent.network.includes('*')),
+  }
 }

@@ -44,6 +44,8 @@ function* inEnvironment(environment: EnvironmentTable, at: KeyPath): Generator<V
     const { transport = 'sse', headers = {} } = server
     const needed = transport === 'stdio' ? 'command' : 'url'
     if (!server[needed]) yield fault(path, `needs the key "${needed}" for the transport "${transport}"`)
+    if (server.url && !(/^https?:/i.test(server.url) && URL.canParse(server.url)))
+      yield fault([...path, 'url'], 'must be an HTTP address')
     if (transport === 'stdio' && Object.keys(headers).length > 0)
       yield fault([...path, 'headers'], 'does not go with the transport "stdio"')
   }

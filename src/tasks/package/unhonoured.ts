@@ -23,7 +23,7 @@ const ENVIRONMENT: Support = {
   healthcheck: { where: 'image', feature: 'a health check of the environment' },
   ...below('healthcheck', HEALTH_CHECK),
   skills_dir: { where: 'image', feature: "the task's own skills" },
-  mcp_servers: { where: 'never', feature: "the task's MCP servers" },
+  mcp_servers: 'everywhere',
   ...below('mcp_servers', everywhere('name transport url command args headers')),
   os: { where: 'never', feature: 'another system', harmless: ['linux'] },
   gpus: { where: 'never', feature: 'GPUs', harmless: ['0'] },
@@ -41,8 +41,8 @@ const PHASES: Support = {
     user: USER,
     environment_mode: { where: 'image', feature: 'a separate verifier', harmless: ['shared'] },
     environment: { where: 'image', feature: 'a separate verifier' },
-    // No agent runs there, so Harbor has no use for these two either.
-    ...below('environment', { ...ENVIRONMENT, ...everywhere('mcp_servers skills_dir') }),
+    // No agent runs there, so Harbor has no use for its skills either.
+    ...below('environment', { ...ENVIRONMENT, skills_dir: 'everywhere' }),
     collect: { where: 'image', feature: 'collect hooks' },
     ...below('collect', everywhere('command service timeout_sec user')),
   }),

@@ -1,0 +1,46 @@
+// What a task asks of the agent that runs it.
+import type { Harness } from '../contracts/harness.ts'
+import type { Agent, TaskSetup } from '../contracts/plan.ts'
+import type { Task } from '../contracts/task.ts'
+import type { DeclaredMcpServer } from '../contracts/task-toml.ts'
+import { secretsNeededBy } from '../environments/declared-env.ts'
+import { isListed } from '../environments/network/hosts.ts'
+import { mayBePublic } from '../environments/network/routes.ts'
+import { toolName } from '../gateway/hosted-tools.ts'
+
+/** The providers' tools that cannot reach the web. One that a provider adds later may well. */
+const OFF_THE_WEB = /^(code_execution|code_interpreter|file_search|image_generation|advisor|tool_search\w*)$/
+
+/** Why this agent cannot be given the task's MCP servers, if so. A solution needs none. */
+export function mcpRefusal({ task, environment }: TaskSetup, agent: Agent, harness: Harness): string | null {
+  if (harness.free || !task.mcpServers?.length) return null
+  const transports = harness.mcpTransports?.(agent) ?? []
+  const faultOf = (server: DeclaredMcpServer): string | null => {
+    if (!transports.includes(server.transport)) return `cannot take a server over ${server.transport}`
+    if (server.transport === 'stdio') return null
+    const [secret] = Object.values(server.headers).flatMap((value) => secretsNeededBy(value, agent.secrets))
+    if (secret) return `lacks ${secret}, for a header, in its "secrets"`
+    // Only an image can have servers of its own.
+    return environment.kind === 'host' && !canReach(server.url, task, agent)
+      ? `cannot reach ${server.url} from the host. Run the task in its image, or list the address under "network"`
+      : null
+  }
+  for (const server of task.mcpServers) {
+    const fault = faultOf(server)
+    if (fault) return `its "environment.mcp_servers" has "${server.name}", and the agent "${agent.name}" ${fault}`
+  }
+  return null
+}
+
+/** The agent without the hosted tools that would take it round the task's network policy. */
+export function withinPolicy(agent: Agent, { restrictsWeb }: Task): Agent {
+  const { hosted_tools: allowed } = agent.allow
+  const hosted_tools = allowed.filter((name) => !restrictsWeb || OFF_THE_WEB.test(toolName(name)))
+  return hosted_tools.length === allowed.length ? agent : { ...agent, allow: { ...agent.allow, hosted_tools } }
+}
+
+function canReach(url: string, { internet = [] }: Task, { network }: Agent): boolean {
+  const { hostname, port, protocol } = new URL(url)
+  const address = { host: hostname, port: Number(port || (protocol === 'https:' ? 443 : 80)) }
+  return isListed(network, address) || mayBePublic(internet, address)
+}
