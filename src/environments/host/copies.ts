@@ -9,6 +9,8 @@ import { isWorthKeeping } from './spare-room.ts'
 
 /** Below both of these, a new copy costs no more than cleaning a used one. */
 const SMALL = { entries: 64, bytes: 1024 * 1024 }
+/** After so many waits this long for a used copy, a source gets a spare, so that one is cleaned while the other is in use. */
+const SPARE_AFTER = { waits: 5, ms: 25 }
 
 /** A source's files on the disk, with all that is needed to tell what has changed in them since. */
 export interface LaidOut {
@@ -46,6 +48,8 @@ interface Idle {
 const files = offThread<typeof import('./stage.ts')>('environments/host/stage.ts')
 /** Oldest first. */
 const idle: Idle[] = []
+/** By key. */
+const longWaits = new Map<string, number>()
 let serial = 0
 
 /**
@@ -57,33 +61,47 @@ export async function takeCopy(order: CopyOrder): Promise<Copy> {
   const key = `${source.tree.id} ${reuseAs}`
   const isReused = reuseAs !== null && (source.entries > SMALL.entries || source.bytes > SMALL.bytes)
   if (isReused && order.mayOverlay && (await canOverlay(source))) return takeOverlay(source, () => makeCopy(order))
-  const laidOut = (isReused && (await takeIdle(key))) || (await makeCopy(order))
+  const laidOut = (isReused && (await takeIdle(key, order))) || (await makeCopy(order))
   return { ...laidOut, giveBack: () => (isReused ? keepIdle(key, laidOut) : removeSoon(laidOut.root)) }
 }
 
 /** Frees the disk when a run has ended. */
 export function dropIdleCopies(): void {
   for (const copy of idle.splice(0)) drop(copy)
+  longWaits.clear()
   dropUnusedLayers()
 }
 
-async function takeIdle(key: string): Promise<LaidOut | null> {
+async function takeIdle(key: string, order: CopyOrder): Promise<LaidOut | null> {
   const place = idle.findIndex((copy) => copy.key === key)
   const [copy] = place === -1 ? [] : idle.splice(place, 1)
   if (!copy) return null
-  if (await copy.ready) return copy.laidOut
+  const began = performance.now()
+  const isClean = await copy.ready
+  if (performance.now() - began > SPARE_AFTER.ms) noteLongWait(key, order)
+  if (isClean) return copy.laidOut
   drop(copy)
   return null
 }
 
-async function makeCopy({ source, parent, movesFor }: CopyOrder): Promise<LaidOut> {
-  const root = join(parent, `w${(serial++).toString(36)}`)
-  const laidOut = { root, source, stamps: Stamps.blank(source.entries), moves: movesFor(root) }
+function noteLongWait(key: string, order: CopyOrder): void {
+  const waits = (longWaits.get(key) ?? 0) + 1
+  longWaits.set(key, waits)
+  if (waits === SPARE_AFTER.waits) keepIdle(key, emptyCopy(order))
+}
+
+async function makeCopy(order: CopyOrder): Promise<LaidOut> {
+  const laidOut = emptyCopy(order)
   await files.stage(laidOut).catch((error: unknown) => {
-    removeSoon(root)
+    removeSoon(laidOut.root)
     throw error
   })
   return laidOut
+}
+
+function emptyCopy({ source, parent, movesFor }: CopyOrder): LaidOut {
+  const root = join(parent, `w${(serial++).toString(36)}`)
+  return { root, source, stamps: Stamps.blank(source.entries), moves: movesFor(root) }
 }
 
 function keepIdle(key: string, laidOut: LaidOut): void {
