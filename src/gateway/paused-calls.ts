@@ -1,8 +1,5 @@
 import type { ServerResponse } from 'node:http'
-import { awakeNow, wasPausedSince } from '../environments/clock/runner-time.ts'
-
-/** A request that was sent during a pause is read within this time of its end. */
-const BACKLOG_MS = 500
+import { awakeNow, BACKLOG_MS, wasPausedSince } from '../environments/clock/runner-time.ts'
 
 /** An agent's own timeouts go on while the runner is paused, and no time can be given back to those. */
 export class PausedCalls {

@@ -91,6 +91,7 @@ export class TrialMeter implements Meter {
   }
 
   report(source: UsageSource, spend: Spend): void {
+    this.#clock.noteRequest()
     this.#spend[source] = addSpend(this.#spend[source] ?? NO_SPEND, spend)
     this.#knownCost[source] += spend.cost_usd ?? 0
     if (source !== this.#source) return
@@ -103,6 +104,7 @@ export class TrialMeter implements Meter {
   }
 
   refund(): void {
+    this.#clock.noteRequest()
     this.#admitted.model_calls--
   }
 
@@ -131,6 +133,7 @@ export class TrialMeter implements Meter {
 
   countConnections(server: Server): void {
     this.#files.count(server)
+    server.on('connection', () => this.#clock.noteRequest())
   }
 
   /** Runs the clock during one session, whose programs are in `box`. */

@@ -65,11 +65,15 @@ function spread(faults, each, count) {
 }
 
 async function faultyProvider() {
-  const faults = spread(Object.keys(PROVIDER_FAULTS), (fault) => (fault === 'hang' ? 2 : 6), 2 * TRIALS)
+  const faults = spread(Object.keys(PROVIDER_FAULTS), (fault) => (fault === 'hang' ? 2 : 6), 1.8 * TRIALS)
   const bill = { usd: 0, unstatedUsd: 0 }
   let others = 0
   const upstream = await provider((request, response) => {
-    const fault = request.body.user === 'right' ? faults.shift() : others++ % 4 === 0 && 'overload'
+    const { user } = request.body
+    // A silence is judged against the trial's answered calls, and a crowded machine can make those slow. So a hang
+    // waits for a first call.
+    const isPutOff = user === 'second' && faults[0] === 'hang'
+    const fault = user === 'other' ? others++ % 4 === 0 && 'overload' : !isPutOff && faults.shift()
     // A call that was taken on and never stated its usage is charged by the size of its prompt.
     if (['cut', 'hang'].includes(fault)) bill.unstatedUsd += (Math.ceil(request.raw.length / 4) * PRICES.input) / 1e6
     if (fault) return PROVIDER_FAULTS[fault](response)
@@ -109,7 +113,7 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
     name,
     shellAgent(`${START}; until ${call('other')}; do :; done; ${script}`, model),
   ])
-  const right = shellAgent(`${START}; ${call('right')} && ${call('right')} && ${ANSWER}`, model)
+  const right = shellAgent(`${START}; ${call('first')} && ${call('second')} && ${ANSWER}`, model)
   const project = createProject({
     ...answerTask('tasks/answer', {
       'task.toml': `[verifier]\ntimeout_sec = ${LIMIT_MS / 1000}\n`,
@@ -150,6 +154,8 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
   expect([...upstream.faults, ...judge.faults].filter(Boolean)).toEqual([])
   expect(records.some(({ timing }) => timing.agent_seconds_given_back > LIMIT_MS / 1000)).toBe(true)
 
+  const voided = project.stored().filter(({ agent, evaluation }) => agent.name !== 'right' && !evaluation.valid)
+  expect(voided.map(({ agent, evaluation }) => [agent.name, evaluation.invalid_reason])).toEqual([])
   const ends = records
     .filter(({ agent }) => agent.name !== 'right')
     .map(({ agent, attempt, evaluation, outcome }) => [agent.name, attempt, evaluation.reward, outcome.host_truncation])

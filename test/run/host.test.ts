@@ -17,11 +17,11 @@ const VERIFY = answerTask('t')['t/tests/test.sh']
 const ENV = { OPENAI_COMPATIBLE_API_KEY: 'made-up-key-0123456789' }
 const isLinux = process.platform === 'linux'
 
-function projectOf(scripts, { suite = {}, task = {}, upstream = null } = {}) {
+function projectOf(scripts, { suite = {}, task = {}, upstream = null, mounts = [] } = {}) {
   const model = upstream && {
     model: 'openai-compatible/gpt-5.5',
     base_url: `${upstream.url}/v1`,
-    mounts: [`${repository}/test/support`],
+    mounts: [`${repository}/test/support`, ...mounts],
   }
   const agents = Object.fromEntries(Object.entries(scripts).map(([name, script]) => [name, shellAgent(script, model)]))
   return createProject({
@@ -93,25 +93,44 @@ describe('a paused runner', () => {
     async (isolation, { skip }) => {
       if (isolation === 'sandbox') needs(skip, 'bwrap')
       const upstream = await heldProvider()
+      const marks = createProject()
+      const untilPaused = `${callModel()} & until [ -e ${marks.root}/paused ]; do sleep 0.05; done; kill $!`
       const scripts = {
-        during: `timeout 2 ${callModel()} && ${ANSWER}`,
-        // This one's call is made and left while the runner stands still.
-        later: `timeout 1 ${callModel()}; timeout 1 ${callModel()} && ${ANSWER}`,
+        during: untilPaused,
+        // This one's last call is made and left while the runner stands still.
+        later: `${untilPaused}; timeout 1 ${callModel()} && ${ANSWER}`,
         wrong: callModel(),
       }
-      const project = projectOf(scripts, { upstream, suite: { isolation } })
+      const project = projectOf(scripts, { upstream, suite: { isolation }, mounts: [marks.root] })
       const run = project.aec(['run'], ENV)
-      await expect.poll(() => upstream.calls.length).toBeGreaterThanOrEqual(3)
-      await pause(run.pid, 'alone', () =>
-        sleep(3000)
-          .then(upstream.letGo)
-          .then(() => sleep(200)),
-      )
+      await expect.poll(() => upstream.calls).toHaveLength(3)
+      await pause(run.pid, 'alone', async () => {
+        marks.write({ paused: '' })
+        await sleep(3000)
+        upstream.letGo()
+        await sleep(200)
+      })
       await run
       const voided = 'the runner was paused, and the agent gave up on its model call'
       expect(outcomes(project)).toEqual({ during: voided, later: voided, wrong: 0 })
     },
   )
+})
+
+test('a launcher that stands still costs a sandboxed agent no time', async ({ skip }) => {
+  needs(skip, 'bwrap')
+  const upstream = await heldProvider()
+  const suite = { isolation: 'sandbox', limits: { time: '2s' } }
+  const project = projectOf({ right: `${callModel()} && ${ANSWER}` }, { upstream, suite })
+  const run = project.aec(['run'], ENV)
+  await expect.poll(() => upstream.calls).toHaveLength(1)
+  // The reply has to pass through the launcher.
+  await pause(descendantsOf(run.pid)[0], 'alone', () => {
+    upstream.letGo()
+    return sleep(3000)
+  })
+  await run
+  expect(outcomes(project)).toEqual({ right: 1 })
 })
 
 describe.runIf(isLinux)('a crowded processor', () => {

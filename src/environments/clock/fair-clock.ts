@@ -53,7 +53,7 @@ export class FairClock {
     return this.#pausedMs + this.#starvedMs
   }
 
-  /** Says that the program has asked something of this process, so that our delays are its loss too. */
+  /** Says that the program has asked something of this process, or has just been answered, so that our delays are its loss too. */
   noteRequest(): void {
     this.#wasServed = true
   }
@@ -111,14 +111,15 @@ export class FairClock {
     const pausedMs = Math.min(now.at - since.at, now.pausedMs - since.pausedMs)
     const awakeMs = now.at - since.at - pausedMs
     const delayMs = now.delayedMs - since.delayedMs
-    const waitedForUsMs = this.#wasServed ? delayMs + this.#unclaimedDelayMs : 0
+    const neededUs = this.#wasServed || load?.waitsForUs
+    const waitedForUsMs = neededUs ? delayMs + this.#unclaimedDelayMs : 0
     const waitedMs = load?.isHeldUp ? awakeMs : (load?.waitedMs ?? 0) + waitedForUsMs
     // Its own load is no excuse: whatever the processor did for it counts.
     const starvedMs = load ? Math.max(0, Math.min(waitedMs, awakeMs - load.usedMs)) : 0
     this.#pausedMs += pausedMs
     this.#starvedMs += starvedMs
     this.#countedMs += awakeMs - starvedMs
-    this.#unclaimedDelayMs = this.#wasServed ? 0 : delayMs
+    this.#unclaimedDelayMs = neededUs ? 0 : delayMs
     this.#wasServed = false
     this.#since = now
   }

@@ -8,8 +8,10 @@ const BEAT_MS = 50
 const SHORTEST_PAUSE_MS = 100
 /** A beat that is this late marks a pause, even if we seem to have been at work, as in a frozen virtual machine. */
 const LONG_PAUSE_MS = 1000
-/** Long enough to read what came in during a pause. */
-const CATCH_UP_MS = 100
+/** What came in during a pause is read within this time of its end, even on a crowded machine. */
+export const BACKLOG_MS = 2000
+/** Reading it takes several turns of the event loop: to accept a connection, to read it, and to see it closed. */
+const CATCH_UP = { turns: 8, ms: 15 }
 
 /** Totals, which only grow. */
 export interface RunnerTime {
@@ -55,7 +57,8 @@ export function wasPausedSince(time: number): boolean {
 
 /** Just after a long pause, waits until what came in meanwhile has been read. */
 export async function catchUp(): Promise<void> {
-  if (wasPausedSince(awakeNow() - CATCH_UP_MS)) await sleep(CATCH_UP_MS)
+  if (!wasPausedSince(awakeNow() - BACKLOG_MS)) return
+  for (let turn = 0; turn < CATCH_UP.turns; turn++) await sleep(CATCH_UP.ms)
 }
 
 function beat(): void {

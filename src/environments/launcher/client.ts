@@ -4,6 +4,7 @@ import type { BoxEvent, Policy, Program } from '../../contracts/isolation.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { ConnectionReport } from '../network/proxy.ts'
+import { Lag } from './lag.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
 import { openBoxes, processesOf } from './open-boxes.ts'
 import { type RemoteProgram, remoteProgram } from './remote-program.ts'
@@ -43,6 +44,7 @@ interface Launcher {
 
 const folders: string[] = []
 const launchers: Launcher[] = []
+const lag = new Lag<Launcher>()
 let launches = 0
 let burstBegan = 0
 let serial = 0
@@ -66,6 +68,12 @@ export function openGroup(onConnection: ConnectionReport, limits: Policy['limits
       return closing
     },
   }
+}
+
+/** For how long the launchers have been slow to answer, in all. Each call starts the next measurement. */
+export function launcherLagMs(): number {
+  lag.ask(launchers, ({ send }) => send({ type: 'ping' }))
+  return lag.totalMs
 }
 
 /** Has a folder removed once this process has ended, however it ends. */
@@ -117,6 +125,7 @@ function startLauncher(): Launcher {
   }
   const receive = (report: Report): void => {
     if (report.type === 'ready') ready = true
+    else if (report.type === 'pong') lag.settle(launcher)
     else if (report.type === 'closed') release(report.box)
     else if ('address' in report) members.get(report.box)?.onConnection(report.type, report.address)
     else if (report.type === 'event') members.get(report.box)?.onEvent?.(report.event)
@@ -128,6 +137,7 @@ function startLauncher(): Launcher {
   const replaceAfter = async (cause: string): Promise<void> => {
     const place = launchers.indexOf(launcher)
     if (place === -1) return
+    lag.settle(launcher)
     // The folders need a guard at all times, but a launcher that cannot even start is not tried in a loop.
     launchers.splice(place, 1, ...(ready ? [startLauncher()] : []))
     const leaders = [...programs.values()].flatMap((program) => program.leader() ?? [])

@@ -38,6 +38,7 @@ else void leave()
 function serve(request: Request): void {
   if (request.type === 'own') folders.add(request.folder)
   else if (leaving) return
+  else if (request.type === 'ping') report({ type: 'pong' })
   else if (request.type === 'remove') removeInBackground(request.folder)
   else if (request.type === 'close') void closeAndTell(request.box)
   else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)

@@ -37,6 +37,7 @@ export interface Sandbox {
 }
 
 export type Request =
+  | { type: 'ping' }
   | { type: 'own'; folder: string }
   | { type: 'remove'; folder: string }
   | { type: 'spawn'; id: number; box: string; launch: Launch }
@@ -47,6 +48,7 @@ export type Request =
 
 export type Report =
   | { type: 'ready' }
+  | { type: 'pong' }
   | { type: 'started'; id: number; pid: number }
   | { type: 'output'; id: number; output: Output; chunk: Uint8Array | null }
   | { type: 'written'; id: number }
