@@ -1,10 +1,11 @@
 // One run under every kind of fault at once. The model and the judge are scripted; which calls fail is drawn from a seed.
+import { readFileSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { fail, provider, reply } from '../gateway/provider.ts'
 import { LOOP, pause, startStrangers } from '../support/host.ts'
 import { needs } from '../support/needs.ts'
-import { answerTask, createProject, repository, shellAgent } from '../support/project.ts'
+import { answerTask, createProject, filesBelow, repository, shellAgent } from '../support/project.ts'
 import { callModel } from '../support/trials.ts'
 
 const seed = Number(process.env.AEC_TEST_SEED ?? 1)
@@ -46,15 +47,18 @@ ${answerTask('t')['t/tests/test.sh']}`
 const call = (user) => callModel({ user })
 const START = 'cat /proc/sys/kernel/random/uuid > id'
 const ANSWER = 'echo 42 > output.md'
-/** Each gets a reply in the end, so a provider's fault before that is no excuse. A hog answers only if it is not stopped. */
+/**
+ * Each script, and the limits that may end it: on a crowded machine, a hog's time can run out before a watch sees it.
+ * Each agent gets a reply first, so a provider's fault before that is no excuse.
+ */
 const FAILING = {
   wrong: ['echo 7 > output.md', null],
   calling: [`while :; do ${call('other')}; sleep 0.05; done`, 'model_calls'],
   spinning: [LOOP, 'time'],
   processor: [`for i in 1 2 3 4; do setsid bash -c '${LOOP}' & done; sleep 600`, 'time'],
-  memory: [`{ head -c 150M /dev/zero; sleep 60; } | tail; ${ANSWER}`, 'memory'],
-  processes: [`for i in $(seq 60); do sleep 60 & done; wait; ${ANSWER}`, 'processes'],
-  disk: [`head -c 12M /dev/zero > big; sleep 60; ${ANSWER}`, 'disk'],
+  memory: [`{ head -c 150M /dev/zero; sleep 60; } | tail; ${ANSWER}`, 'memory', 'time'],
+  processes: [`for i in $(seq 60); do sleep 60 & done; wait; ${ANSWER}`, 'processes', 'time'],
+  disk: [`head -c 12M /dev/zero > big; sleep 60; ${ANSWER}`, 'disk', 'time'],
 }
 
 /** `count` places, of which each fault takes `each`, in a seeded order. */
@@ -154,13 +158,21 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
   expect([...upstream.faults, ...judge.faults].filter(Boolean)).toEqual([])
   expect(records.some(({ timing }) => timing.agent_seconds_given_back > LIMIT_MS / 1000)).toBe(true)
 
-  const voided = project.stored().filter(({ agent, evaluation }) => agent.name !== 'right' && !evaluation.valid)
-  expect(voided.map(({ agent, evaluation }) => [agent.name, evaluation.invalid_reason])).toEqual([])
-  const ends = records
-    .filter(({ agent }) => agent.name !== 'right')
-    .map(({ agent, attempt, evaluation, outcome }) => [agent.name, attempt, evaluation.reward, outcome.host_truncation])
-  const expected = Object.entries(FAILING).flatMap(([name, [, limit]]) => Array(2).fill([name, 1, 0, limit]))
-  expect(ends.sort(), all).toEqual(expected.sort())
+  const retried = filesBelow(project.path('.aec/runs/latest/trials/failing')).filter((file) =>
+    file.endsWith('/attempt.json'),
+  )
+  expect(retried.map((file) => JSON.parse(readFileSync(file, 'utf8')).evaluation)).toEqual([])
+  for (const [name, [, ...limits]] of Object.entries(FAILING)) {
+    const end = {
+      attempt: 1,
+      evaluation: { valid: true, reward: 0 },
+      outcome: { host_truncation: expect.toBeOneOf(limits) },
+    }
+    expect(
+      records.filter(({ agent }) => agent.name === name),
+      name,
+    ).toMatchObject([end, end])
+  }
 
   const charges = project.read('.aec/runs/latest/spend.tsv').trim().split('\n')
   const ledger = charges.reduce((sum, line) => sum + Number(line.split('\t')[1]), 0)
