@@ -1,6 +1,7 @@
 // What isolation costs, with the default limits and programs that end at once. Run: npx jiti bench/isolation.ts
-import { mkdirSync, mkdtempSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, readFileSync } from 'node:fs'
 import type { Isolation } from '../dist/src/contracts/isolation.js'
+import { readStat } from '../dist/src/environments/clock/proc.js'
 import { chooseIsolation, scratchRoot } from '../dist/src/environments/index.js'
 import { Quota } from '../dist/src/environments/limits/quota.js'
 import { removeTree } from '../dist/src/files/remove-tree.js'
@@ -15,16 +16,22 @@ const cases: [string, Isolation, string[]][] = [
   ['sandbox with a network', sandbox, GATEWAY],
 ]
 
-console.log('One trial at a time, an agent and a verifier in a box each (median of 101):')
+console.log(
+  'One trial at a time, an agent and a verifier in a box each (median of 101, and the mean of processor time):',
+)
 const times = cases.map((): number[] => [])
+const used = cases.map(() => 0)
 for (let round = 0; round < 101; round++) {
   for (const [index, [, isolation, network]] of cases.entries()) {
+    const before = processorMs()
     times[index]?.push(await time(() => trial(isolation, network, 'true')))
+    used[index] = (used[index] ?? 0) + (processorMs() - before) / 101
   }
 }
 const medians = times.map((list) => list.sort((a, b) => a - b)[50] ?? 0)
 for (const [index, median] of medians.entries()) {
-  console.log(`  ${cases[index]?.[0]}: ${median.toFixed(1)} ms, ${(median - (medians[0] ?? 0)).toFixed(1)} ms added`)
+  const added = `${(median - (medians[0] ?? 0)).toFixed(1)} ms added`
+  console.log(`  ${cases[index]?.[0]}: ${median.toFixed(1)} ms, ${added}; ${used[index]?.toFixed(1)} ms of processor`)
 }
 
 console.log('1,000 trials, 4 at a time:')
@@ -63,6 +70,12 @@ async function trial(isolation: Isolation, network: string[], agent: string): Pr
     if (code !== 0) throw new Error(`"${script}" exited with ${code}`)
   }
   removeTree(scratch)
+}
+
+/** Of this process, its launchers, and the programs that they have waited for. */
+function processorMs(): number {
+  const children = readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').split(' ').filter(Boolean)
+  return [process.pid, ...children].reduce<number>((sum, pid) => sum + (readStat(pid)?.processorMs ?? 0), 0)
 }
 
 function together(count: number, work: () => Promise<void>): Promise<unknown> {

@@ -64,6 +64,8 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
   const answer = readFileSync(join(task, 'tests/fixtures/golden_pass.md'), 'utf8')
   const suite = {
     tasks: [task],
+    environment: 'host',
+    answer_file: 'output.md',
     agents: { a: { harness: 'prime-agent', model: 'fake/m', options: { mode: 'json' } } },
     repetitions: TRIALS,
     min_reward: 1,

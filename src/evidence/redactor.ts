@@ -53,7 +53,7 @@ export class Redactor {
   /** Redacts only some fields' values, since a secret that equals one of our own words must not alter a fact. */
   fields<Part extends object>(part: Part, keys: (keyof Part)[]): Part {
     const copy = { ...part }
-    for (const key of keys) copy[key] = this.data(part[key])
+    for (const key of keys) if (part[key] !== undefined) copy[key] = this.data(part[key])
     return copy
   }
 
