@@ -1,5 +1,6 @@
 import type { Evidence } from './context.ts'
-import type { Bind, Box, Isolation, Policy } from './isolation.ts'
+import type { Bind, Box, Isolation, Policy, Resources } from './isolation.ts'
+import type { Grants } from './plan.ts'
 import type { Frozen, TrialRecord } from './record.ts'
 
 /** Where a task's trials take place. */
@@ -15,10 +16,16 @@ export interface EnvironmentOptions {
   scratch: string
   /** Host paths that no program may read. */
   hidden: readonly string[]
-  /** Host paths that scorers are granted. */
-  scorerMounts: string[]
-  /** What the agent may read on the host. A link that it leaves may lead there. */
-  agentGrants: Pick<Policy, 'mounts' | 'programs' | 'bounds'>
+  scorerGrants: Grants
+  /** What the agent may read on the host, where a link that it leaves may lead, and the names of its secrets. */
+  agentGrants: Pick<Policy, 'mounts' | 'programs' | 'bounds'> & Pick<Grants, 'secrets'>
+  /** For an environment that has boxes of its own: the attempt's limits, and the way to hold those boxes to them. */
+  resources: Resources
+  confine(isolation: Isolation): Isolation
+  /** For what its services print. */
+  evidence: Pick<Evidence, 'log'>
+  /** Aborts when the run or the trial is cancelled. */
+  signal: AbortSignal
 }
 
 /** What a program gets beside the environment itself. */
@@ -28,6 +35,19 @@ export type BoxGrants = Omit<Policy, 'scratch' | 'cwd' | 'hidden' | 'forScorer'>
 export interface Environment {
   /** The writable working directory. */
   readonly workspace: Bind
+  /** The digest of its image, if it has one. */
+  readonly image?: string
+  /** The command that runs one of a task's shell scripts, given as programs see it. */
+  scriptCommand(script: string): string[]
+  /** The variables that it gives every scorer by itself. */
+  variablesOfScorers(): Promise<Record<string, string>>
+  /** Copies one of its files or folders to the host, and gives the copy's path. Null if there is none. */
+  copyOut?(path: string): Promise<string | null>
+  /**
+   * Gives the scorers that follow the package caches of the one with this digest. If there are none yet, `run` runs
+   * that scorer on an untouched environment, and says whether its downloads went well.
+   */
+  warmCaches?(digest: string, run: (untouched: Environment) => Promise<boolean>): Promise<void>
   /** The path at which programs see a bind. */
   pathOf(bind: Bind): string
   /** Where folders cannot be mounted at their usual paths, puts the real paths into a text. */
@@ -38,7 +58,7 @@ export interface Environment {
   place(files: PlacedFiles): Promise<Placement>
   openBox(user: 'agent' | 'scorer', grants: BoxGrants): Promise<Box>
   /**
-   * Takes stock of the files once no agent process is left, and keeps them in `evidence`. Null if the environment's
+   * Takes stock of the files once the agent has ended, and keeps them in `evidence`. Null if the environment's
    * files are not scored.
    */
   freeze(finalText: string | null, evidence: Evidence | null): Promise<Frozen | null>

@@ -54,6 +54,8 @@ export interface Policy {
   env: Record<string, string>
   /** Folders, as programs see them, to put first on PATH. */
   path: string[]
+  /** In an image: whom its programs run as. Null leaves it to the image. */
+  user?: string | null
   /** True for a scorer's box. Its HOME and temporary folder lie apart from an agent's, and its traffic is watched. */
   forScorer?: boolean
   limits?: { resources: Resources; onEvent(event: BoxEvent): void }

@@ -191,6 +191,12 @@ const frozen = {
     deleted: { ...texts, description: 'The first 5,000 staged files that the agent removed.' },
     rebuildable: { ...flag, description: "Whether the trial's folder holds all that is needed to score it again." },
     answer_file: { anyOf: [answerFile, none] },
+    outside: {
+      type: 'object',
+      description: 'In an image: the first 500 paths of each kind outside the working directory. A folder ends in "/".',
+      properties: { changed: texts, deleted: texts, added: texts, unlisted: { type: 'integer' } },
+      required: ['changed', 'deleted', 'added', 'unlisted'],
+    },
   },
   required: ['digest', 'deleted', 'rebuildable', 'answer_file'],
 } as const
@@ -230,7 +236,11 @@ export const recordSchema = {
     },
     environment: {
       type: 'object',
-      properties: { kind: { enum: ['host', 'image'] }, limits: enforcedLimits },
+      properties: {
+        kind: { enum: ['host', 'image'] },
+        image: { ...text, description: "The engine's id of the image in which the agent worked." },
+        limits: enforcedLimits,
+      },
       required: ['kind'],
     },
     isolation: {

@@ -85,6 +85,8 @@ export interface Scene {
   env: Record<string, string>
   path: string[]
   mcpServers: McpServer[]
+  /** Whom the agent runs as in an image. */
+  user?: string | null
 }
 
 /** Its command or URL is as the agent's box knows it. */

@@ -29,7 +29,7 @@ interface RunOptions extends SpawnOptions {
 
 /** Runs one program to its end, and closes its box. Throws `InvalidTrial` if the host never let it have its time. */
 export async function runProgram(
-  box: Box,
+  box: Pick<Box, 'spawn' | 'processes' | 'close'>,
   command: string[],
   { stdout, stderr, signal, timeoutMs, ...options }: RunOptions,
 ): Promise<ProgramEnd> {
@@ -76,7 +76,7 @@ export function keepStderr({ stderr }: Program, log: Log): () => string {
 }
 
 /** When the signal aborts, asks the program to stop, and ends its box if it has not done so in time. */
-export function stopOnAbort(program: Program, box: Box, signal: AbortSignal): void {
+export function stopOnAbort(program: Program, box: Pick<Box, 'close'>, signal: AbortSignal): void {
   let timer: NodeJS.Timeout | undefined
   const stop = (): void => {
     program.kill('SIGTERM')

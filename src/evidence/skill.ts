@@ -19,6 +19,12 @@ export function readSkill(folder: string): Skill {
   return withFiles({ ...header, folder, departures, pluginRoot: null }, files)
 }
 
+/** The skills among a folder's subfolders. */
+export function readSkillsIn(parent: string): Skill[] {
+  const folders = list(parent).map(({ name }) => join(parent, name))
+  return folders.filter(entryOf).map(readSkill)
+}
+
 /** The skill with these files, and the digest that they give it. */
 export function withFiles(skill: Omit<Skill, 'files' | 'digest'>, files: SkillFile[]): Skill {
   // An agent is given the text of `SKILL.md`, however that was saved.

@@ -1,3 +1,4 @@
+import type { EnvironmentPlan } from '../contracts/environment.ts'
 import type { Grants } from '../contracts/plan.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
 import { StagedEnvironment } from '../environments/host/staged.ts'
@@ -5,10 +6,11 @@ import { digestOf } from '../files/digest.ts'
 import { verifierScorer } from '../scorers/verifier/index.ts'
 import { idOf } from '../tasks/package/folder.ts'
 import { digestsV1, packageTask } from '../tasks/package/index.ts'
+import { digestOfPod } from '../tasks/package/read-image.ts'
 import { type Package, readPackage } from '../tasks/package/read-package.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { SuitePlanning } from './planning.ts'
-import { refusalOfSettings, settingsOf, type TaskParts } from './task-settings.ts'
+import { settingsOf, type TaskParts } from './task-settings.ts'
 import { namedByTreatments } from './withheld.ts'
 
 /** Splits a package into its task, its environment and its scorer. */
@@ -19,16 +21,14 @@ export async function packageParts(
   planning: SuitePlanning,
 ): Promise<TaskParts> {
   const settings = settingsOf(entry, planning)
-  const unsupported = refusalOfSettings(settings)
-  if (unsupported) return refusedParts(folder, unsupported)
   const withheld = namedByTreatments(folder, planning)
   const key = `package ${JSON.stringify([folder, settings.environment, settings.internet, settings.answer_file, withheld])}`
   const pack = await planning.shared.once(key, () => readPackage(folder, settings, withheld))
   if (!('folder' in pack)) return refusedParts(folder, pack.refusal)
 
-  const { workspace, tests, workdir, answer } = pack
-  const { seconds, network: internet } = pack.verifier
-  const env = { ...pack.environment.env, ...pack.verifier.env }
+  const { tests, answer, containers } = pack
+  const { seconds, network: internet, user, separate } = pack.verifier
+  const env = { ...(separate ?? pack.environment).env, ...pack.verifier.env }
   const verifier = {
     source: tests.source,
     entry: tests.entry,
@@ -36,18 +36,36 @@ export async function packageParts(
     env,
     grants,
     internet,
+    user,
     answerPath: answer?.path ?? null,
   }
+  const handover = (containers?.handovers ?? []).map(({ separate, ...rest }) => [
+    rest,
+    separate && digestOfPod(separate),
+    user,
+  ])
   return {
-    task: packageTask(pack, { environment: 'host' }),
-    environment: {
-      kind: 'host',
-      open: (options) => StagedEnvironment.open({ source: workspace.source, workdir, answer }, options),
-    },
-    scorers: [verifierScorer(verifier, digestOf([tests.digest, seconds, env, ...internet]))],
+    task: packageTask(pack, { environment: containers ? [digestOfPod(containers), pack.agent.user] : 'host' }),
+    environment: environmentOf(pack),
+    scorers: [verifierScorer(verifier, digestOf([tests.digest, seconds, env, ...internet, ...handover]))],
     reward: settings.reward ?? null,
     refusal: networkRefusal(pack, grants, planning),
     earlierDigests: digestsV1(pack).map(({ task, tests }) => ({ version: 1, digest: task, verifier_digest: tests })),
+  }
+}
+
+function environmentOf({ containers, workspace, workdir, answer }: Package): EnvironmentPlan {
+  if (!containers)
+    return {
+      kind: 'host',
+      open: (options) => StagedEnvironment.open({ source: workspace.source, workdir, answer }, options),
+    }
+  return {
+    kind: 'image',
+    async open(options) {
+      const { ImageEnvironment } = await import('../environments/image/environment.ts')
+      return ImageEnvironment.open({ ...containers, answer }, options)
+    },
   }
 }
 

@@ -1,5 +1,6 @@
 import type { TaskSetup } from '../contracts/plan.ts'
 import type { TaskEntry, TaskSettings } from '../contracts/suite-schema.ts'
+import { absolute } from '../files/absolute.ts'
 import type { SuitePlanning } from './planning.ts'
 
 /** Raise it when a change gives the same task another digest, and keep a way to make the earlier ones. */
@@ -8,18 +9,14 @@ export const DIGEST_VERSION = 2
 export type TaskParts = Omit<TaskSetup, 'place' | 'check'>
 
 /** An entry's keys over its suite's. */
-export function settingsOf(entry: TaskEntry, { declaration: { config } }: SuitePlanning): TaskSettings {
+export function settingsOf(entry: TaskEntry, { declaration: { config, folderOf } }: SuitePlanning): TaskSettings {
+  const environment = entry.environment ?? config.environment
+  const dockerfile = typeof environment === 'object' && environment.dockerfile
+  const folder = folderOf(entry.environment ? 'tasks' : 'environment')
   return {
-    environment: entry.environment ?? config.environment,
+    environment: dockerfile ? { dockerfile: absolute(folder, dockerfile) } : environment,
     internet: entry.internet ?? config.internet,
     answer_file: entry.answer_file ?? config.answer_file,
     reward: entry.reward ?? config.reward,
   }
-}
-
-/** Why no task can be run with these settings, if so. */
-export function refusalOfSettings({ environment = 'host' }: TaskSettings): string | null {
-  if (environment !== 'host')
-    return '"environment" asks for an image, which this release cannot run. To use the host\'s tools instead, set "environment: host"'
-  return null
 }

@@ -7,7 +7,7 @@ import { worldScorer } from '../scorers/world.ts'
 import { WorldTask } from '../tasks/world/index.ts'
 import { loadWorldEntry } from '../worlds/index.ts'
 import type { SuitePlanning } from './planning.ts'
-import { refusalOfSettings, settingsOf, type TaskParts } from './task-settings.ts'
+import { settingsOf, type TaskParts } from './task-settings.ts'
 
 const environment: EnvironmentPlan = { kind: 'host', open: async (options) => new BareEnvironment(options) }
 
@@ -19,7 +19,9 @@ export async function worldParts(entry: TaskEntry & { world: string }, planning:
   const { reward = null } = settings
   const others = namesIn(reward).filter((name) => name !== 'reward')
   const refusal =
-    refusalOfSettings(settings) ??
+    ((settings.environment ?? 'host') === 'host'
+      ? null
+      : '"environment" asks for an image, and a world runs only on the host') ??
     (others.length > 0 ? `"reward" names "${others[0]}", and a world's only metric is "reward"` : null)
   const shared = { environment, scorers: [worldScorer(loaded) as Scorer], reward: null, refusal }
   return starts.map((start) => ({ ...shared, task: new WorldTask(loaded, start) }))

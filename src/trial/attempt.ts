@@ -85,14 +85,23 @@ export class Attempt {
     return [this.scratch, ...(this.#environment?.folders ?? [])]
   }
 
+  get image(): string | undefined {
+    return this.#environment?.image
+  }
+
   async openEnvironment(): Promise<Environment> {
     const { suite, cell } = this.trial
+    const { mounts, bounds, secrets, installation } = cell.agent
     this.#environment = await cell.environment.open({
       isolation: this.quota.confine(suite.isolation),
       scratch: this.scratch,
       hidden: suite.hidden,
-      scorerMounts: suite.verifier.mounts,
-      agentGrants: { mounts: cell.agent.mounts, programs: cell.agent.installation.programs, bounds: cell.agent.bounds },
+      scorerGrants: suite.verifier,
+      agentGrants: { mounts, bounds, secrets, programs: installation.programs },
+      resources: this.quota.limits,
+      confine: (isolation) => this.quota.confine(isolation),
+      evidence: this.evidence,
+      signal: this.signal,
     })
     return this.#environment
   }

@@ -120,7 +120,7 @@ export function blankRecord(
 }
 
 function agentFacts(
-  { trial, meter, quota, ends, skills, refused, reached, termination, startedAt }: Attempt,
+  { trial, meter, quota, ends, skills, refused, reached, termination, startedAt, image }: Attempt,
   blank: TrialRecord,
 ): Partial<TrialRecord> {
   const last = ends.at(-1)
@@ -129,7 +129,7 @@ function agentFacts(
   return {
     agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null, model },
     treatment: { ...blank.treatment, skills: skills.records },
-    environment: { ...blank.environment, limits: quota.enforced },
+    environment: { ...blank.environment, image, limits: quota.enforced },
     isolation: { ...blank.isolation, refused_connections: listOf(refused) ?? [], reached_hosts: listOf(reached.agent) },
     outcome: {
       task_termination: termination,

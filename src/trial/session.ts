@@ -39,6 +39,7 @@ export async function runSession(
     mounts: agent.mounts,
     network: route?.network ?? agent.network,
     internet: task.internet,
+    user: scene.user,
     env: {
       ...scene.env,
       ...solution?.env,

@@ -9,8 +9,7 @@ const LIST = 'find . -mindepth 1 -type f | LC_ALL=C sort | xargs >&2'
 
 test('what a task declares and cannot have refuses it by name, nothing is spent on it, and the others run', async () => {
   const refused = {
-    image: [{ 'environment/Dockerfile': 'FROM x' }, /"environment: image".*"environment: host"/],
-    ready: [{ 'task.toml': '[environment]\ndocker_image = "x"' }, /docker_image/],
+    user: [{ 'task.toml': '[agent]\nuser = "nobody"' }, /"environment: image".*"agent.user"/],
     steps: [{ 'task.toml': '[[steps]]\nname = "one"', 'instruction.md': '' }, /"steps"/],
     tools: [{ 'task.toml': '[[environment.mcp_servers]]\nname = "n"\nurl = "http://n"' }, /"environment.mcp_servers"/],
     gpus: [{ 'task.toml': '[environment]\ngpus = 1' }, /"environment.gpus"/],
@@ -45,8 +44,8 @@ test('what a task declares and cannot have refuses it by name, nothing is spent 
     hosted: 1,
   })
   expect(project.read('launches')).toHaveLength(3)
-  const flags = ['tasks/image', '--isolation', SAME_USER]
-  expect((await project.aec(['check', ...flags])).exitCode).toBe(1)
+  const flags = ['more/hosted', '--isolation', SAME_USER]
+  expect((await project.aec(['check', ...flags])).all).toContain('runs in an image')
   expect((await project.aec(['check', ...flags, '--environment', 'host'])).exitCode).toBe(0)
   expect(
     JSON.parse((await project.aec(['run-local', ...flags, '--harness', 'oracle', '--json'])).stdout).evaluation.reward,

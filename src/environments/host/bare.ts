@@ -11,7 +11,7 @@ import type {
 import type { Bind, Box } from '../../contracts/isolation.ts'
 import { type Moves, relocate } from '../../files/relocate.ts'
 import { scratchRoot } from '../scratch.ts'
-import { takeCopy } from './copies.ts'
+import { type CopyOrder, takeCopy } from './copies.ts'
 
 export const DEFAULT_WORKDIR = '/workspace'
 
@@ -40,6 +40,21 @@ export class BareEnvironment implements Environment {
     return [this.workspace]
   }
 
+  /** How `place` makes its copies. */
+  protected get placing(): Pick<CopyOrder, 'parent' | 'reuseAs' | 'mayOverlay'> {
+    const { mapsPaths } = this.options.isolation
+    // Where paths are rewritten, the copy names this attempt's workspace, and so fits no other.
+    return { parent: placedFolder(), reuseAs: mapsPaths ? '' : null, mayOverlay: mapsPaths }
+  }
+
+  scriptCommand(script: string): string[] {
+    return ['bash', script]
+  }
+
+  async variablesOfScorers(): Promise<Record<string, string>> {
+    return {}
+  }
+
   pathOf({ at, host }: Bind): string {
     return this.options.isolation.mapsPaths ? (at ?? host) : host
   }
@@ -55,11 +70,8 @@ export class BareEnvironment implements Environment {
   async place({ source, binds }: PlacedFiles): Promise<Placement> {
     const bindsIn = (root: string): Bind[] =>
       binds.map(({ folder, ...bind }) => ({ ...bind, host: join(root, folder) }))
-    const { mapsPaths } = this.options.isolation
-    // Where paths are rewritten, the copy names this attempt's workspace, and so fits no other.
-    const reuseAs = mapsPaths ? '' : null
     const movesFor = (root: string): Moves => movesOf(this.options, [...this.binds, ...bindsIn(root)])
-    const copy = await takeCopy({ source, parent: placedFolder(), movesFor, reuseAs, mayOverlay: mapsPaths })
+    const copy = await takeCopy({ source, movesFor, ...this.placing })
     const placement: Placement = {
       root: copy.root,
       source,

@@ -5,7 +5,7 @@ import { SYSTEM_FOLDERS } from '../places.ts'
 import { endOfLink, type LinkEnd, type LinkView } from './links.ts'
 
 /** No box has this folder, and no program can make it. */
-const NOWHERE = '/dev/null/unreadable'
+export const NOWHERE = '/dev/null/unreadable'
 
 /** Where each changed link of the work leads, by its path. */
 export function endsOfLinks(entries: Tree, view: LinkView): Map<string, LinkEnd> {

@@ -4,9 +4,9 @@ import type { Frozen, Kept } from '../../contracts/record.ts'
 import { KeptFiles } from '../../evidence/kept-files.ts'
 import { redactorFor } from '../../evidence/redactor.ts'
 import { hashChanges, saveWork } from '../../evidence/work/save-work.ts'
+import { deletedIn, digestWork } from '../../evidence/work/summary.ts'
 import { type ChangedWork, WORKSPACE } from '../../evidence/work/work.ts'
 import { below, toBytes, toText } from '../../files/byte-paths.ts'
-import { digestOf } from '../../files/digest.ts'
 import { isWithin } from '../../files/paths.ts'
 import { indexOfTree, type TreeEntry } from '../../files/tree/entry.ts'
 import { mayNamePaths, type SourceEntry, treeOf } from '../../files/tree/source.ts'
@@ -14,8 +14,6 @@ import type { Settled } from './answer-file.ts'
 import type { FreezeRequest } from './freeze.ts'
 import { type FrozenWork, hashAsStaged, type StoredWork, stagedWith, WORK_FILE, WORK_SCHEMA } from './frozen-work.ts'
 import type { LinkEnd } from './links.ts'
-
-const MAX_LISTED_DELETIONS = 5000
 
 /** Writes the evidence of an agent's work, and all that is needed to lay it out again. */
 export function keepWork(
@@ -96,17 +94,4 @@ function noteLimits(changed: TreeEntry[], ends: Map<string, LinkEnd>, kept: Kept
 function isAsStaged(entry: TreeEntry, staged: TreeEntry | undefined): boolean {
   const fields = ['kind', 'mode', 'mtime', 'sha256', 'target', 'unread'] as const
   return fields.every((field) => entry[field] === staged?.[field]) && !entry.sameAs && !staged?.sameAs
-}
-
-/** Covers contents, modes and links, but not times, so that equal work has an equal digest. */
-function digestWork({ changed, removed, staged }: ChangedWork): string {
-  const facts = (entry?: TreeEntry): string =>
-    [entry?.kind, entry?.mode, entry?.sha256, entry?.target, entry?.sameAs].join()
-  const differing = changed.filter((entry) => facts(entry) !== facts(staged(entry.path)))
-  return digestOf([differing.map((entry) => [entry.path, facts(entry)]), removed])
-}
-
-function deletedIn({ removed, staged }: ChangedWork): string[] {
-  const files = removed.filter((path) => path.startsWith(`${WORKSPACE}/`) && staged(path)?.kind !== 'folder')
-  return files.slice(0, MAX_LISTED_DELETIONS).map((path) => toText(path.slice(WORKSPACE.length + 1)))
 }

@@ -136,11 +136,11 @@ export class StagedEnvironment extends BareEnvironment {
   }
 
   async #scorersOwn(): Promise<string[]> {
-    const { isolation, scorerMounts, agentGrants } = this.options
+    const { isolation, scorerGrants, agentGrants } = this.options
     const places = isolation.mapsPaths ? SCORER_PLACES : [placedFolder()]
-    if (scorerMounts.length === 0) return places
+    if (scorerGrants.mounts.length === 0) return places
     const agentBox = await super.openBox('agent', { ...agentGrants, binds: [], network: [], env: {}, path: [] })
-    const mounts = scorerMounts.map((mount) => trace(mount).real).filter((mount) => !agentBox.canRead(mount))
+    const mounts = scorerGrants.mounts.map((mount) => trace(mount).real).filter((mount) => !agentBox.canRead(mount))
     await agentBox.close()
     return [...places, ...mounts]
   }

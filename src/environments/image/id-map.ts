@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import which from 'which'
+import { SYSTEM_PATH } from '../../files/system-path.ts'
 
 /** The users and groups of an image, beside root. */
 const OTHER_IDS = 65_535
@@ -30,7 +31,7 @@ function mapsCommand(): string {
   const { uid, gid, username } = userInfo()
   if (uid === 0) return ['uid', 'gid'].map((kind) => `echo 0 0 ${OTHER_IDS + 1} >/proc/$$/${kind}_map`).join(' && ')
   const map = (kind: 'uid' | 'gid', own: number): string => {
-    if (!which.sync(`new${kind}map`, { nothrow: true }))
+    if (!which.sync(`new${kind}map`, { path: SYSTEM_PATH.join(':'), nothrow: true }))
       throw new Error(`new${kind}map is not installed. Install it: sudo apt-get install uidmap`)
     const first = firstSubordinateId(`/etc/sub${kind}`, [username, String(uid)])
     if (first !== undefined) return `new${kind}map $$ 0 ${own} 1 1 ${first} ${OTHER_IDS}`

@@ -111,7 +111,7 @@ function defaultRoot(folder: string, projects: string[]): string | undefined {
   return ownPackage ?? (isOnPath ? undefined : narrow[0])
 }
 
-function readHead(file: string): string {
+export function readHead(file: string): string {
   try {
     const descriptor = openSync(file, 'r')
     const bytes = Buffer.alloc(512)
@@ -124,7 +124,7 @@ function readHead(file: string): string {
 }
 
 /** The program on a `#!` line and, after `env`, the one that it starts. */
-function interpreterOf(head: string): string[] {
+export function interpreterOf(head: string): string[] {
   const [first, ...rest] = /^#! *(.*)/.exec(head)?.[1]?.trim().split(/\s+/) ?? []
   if (!first) return []
   return basename(first) === 'env' ? [first, ...rest.filter((word) => !/^-|=/.test(word)).slice(0, 1)] : [first]

@@ -21,6 +21,8 @@ export interface Group {
   spawn(launch: Launch): Program
   processes(): number[] | null
   close(): Promise<void>
+  /** Its box in each launcher that has run one of its programs. */
+  readonly names: Map<Launcher, string>
 }
 
 /** Hears what happens to a box. */
@@ -49,17 +51,20 @@ let launches = 0
 let burstBegan = 0
 let serial = 0
 
-export function openGroup(onConnection: ConnectionReport, limits: Policy['limits']): Group {
+/** `holder` is the group that holds the container in which its programs run. */
+export function openGroup(onConnection: ConnectionReport, limits: Policy['limits'], holder?: Group): Group {
   const names = new Map<Launcher, string>()
   let closing: Promise<void> | undefined
   return {
+    names,
     spawn(launch) {
       if (closing) throw new InvalidTrial('start_failed', `cannot start ${launch.command[0]}: its box has closed`)
       // A box stays with its launcher, which adds up what its programs use.
-      const launcher = launchers.find((live) => names.has(live)) ?? nextLauncher()
+      const launcher = launchers.find((live) => (holder?.names ?? names).has(live)) ?? nextLauncher()
       const box = names.get(launcher) ?? `${launcher.mark}${++serial}.`
       names.set(launcher, box)
-      const marked = { ...launch, env: { ...launch.env, [MARKER]: box }, limits: limits?.resources }
+      const env = { ...launch.env, [MARKER]: box }
+      const marked = { ...launch, env, limits: limits?.resources, holder: holder?.names.get(launcher) }
       return launcher.spawn(box, marked, { onConnection, onEvent: limits?.onEvent })
     },
     processes: () => processesOf([...names.values()].at(-1) ?? ''),

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { messageOf } from '../../input/errors.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { type Launch, type Output, type Report, type Request, WINDOW_BYTES } from './messages.ts'
@@ -6,6 +7,8 @@ import type { Running } from './start.ts'
 
 /** How long a process that we could not end may hold a pipe open. */
 const PIPE_GRACE_MS = 200
+/** So that a flood of output that nobody wants does not keep the launcher busy. */
+const DROP_PAUSE_MS = 5
 
 export interface Job {
   id: number
@@ -56,7 +59,7 @@ export function startJob(
     async finish() {
       running.kill('SIGKILL')
       await settled
-      await Promise.all([pipes.stdout.drain(), pipes.stderr.drain()])
+      await Promise.all(Object.values(pipes).map((pipe) => (running.leavesProcesses ? pipe.letGo() : pipe.drain())))
     },
   }
 }
@@ -64,12 +67,17 @@ export function startJob(
 function carry(pipe: Readable, forward: (chunk: Buffer | null) => void) {
   let credit = WINDOW_BYTES
   pipe.on('error', () => {})
-  pipe.on('data', (chunk: Buffer) => {
+  const pass = (chunk: Buffer): void => {
     forward(chunk)
     credit -= chunk.length
     if (credit <= 0) pipe.pause()
-  })
-  const closed = new Promise((resolve) => pipe.on('close', resolve)).then(() => forward(null))
+  }
+  pipe.on('data', pass)
+  let markClosed = (): void => {}
+  const closed = new Promise<void>((resolve) => {
+    markClosed = resolve
+    pipe.on('close', resolve)
+  }).then(() => forward(null))
   const allow = (bytes: number): void => {
     credit += bytes
     if (credit > 0) pipe.resume()
@@ -83,7 +91,18 @@ function carry(pipe: Readable, forward: (chunk: Buffer | null) => void) {
     await closed
     clearTimeout(timer)
   }
-  return { allow, drain }
+  /** Reports what is in the pipe, and drops the rest as it comes. With no reader, a server would die of its next log line. */
+  const letGo = async (): Promise<void> => {
+    allow(16 * WINDOW_BYTES)
+    // Between these two, the event loop reads the pipe.
+    await nextTurn()
+    await nextTurn()
+    pipe.off('data', pass).on('data', () => setTimeout(() => pipe.resume(), DROP_PAUSE_MS) && pipe.pause())
+    pipe.resume()
+    markClosed()
+    await closed
+  }
+  return { allow, drain, letGo }
 }
 
 function explain({ command }: Launch, error: unknown): string {

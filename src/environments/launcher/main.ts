@@ -1,7 +1,10 @@
 // The launcher: a small process that starts every program, and ends them all when its parent is gone.
 
+import { execFileSync } from 'node:child_process'
 import { unmountOverlays } from '../../files/overlay.ts'
 import { removeTree } from '../../files/remove-tree.ts'
+import { asImageRoot } from '../image/id-map.ts'
+import { startForContainer } from '../image/start.ts'
 import { BoxWatch } from '../limits/box-watch.ts'
 import { atUsualPriority } from '../limits/priority.ts'
 import { startSandboxed } from '../linux/start.ts'
@@ -10,8 +13,11 @@ import { type Job, startJob } from './job.ts'
 import { batched, type Launch, type Report, type Request } from './messages.ts'
 import { closeInherited } from './processes.ts'
 import { removeInBackground } from './remover.ts'
-import { startPlain } from './start.ts'
+import { type Running, startPlain } from './start.ts'
 import { sweep } from './sweep.ts'
+
+/** The time that killed processes get to give back what they held. */
+const DYING_MS = 500
 
 interface Box {
   since: number
@@ -42,38 +48,57 @@ function serve(request: Request): void {
   else if (request.type === 'remove') removeInBackground(request.folder)
   else if (request.type === 'close') void closeAndTell(request.box)
   else if (request.type !== 'spawn') jobs.get(request.id)?.serve(request)
-  else {
-    const { id, box, launch } = request
-    const note: ConnectionReport = (type, address) => report({ type, box, address })
-    const start = () => (launch.sandbox ? startSandboxed(launch, launch.sandbox, note) : startPlain(launch))
-    const job = atUsualPriority(() => startJob(id, launch, start, (message) => reportFrom(box, message)))
-    if (!job) return
-    jobs.set(id, job)
-    if (!boxes.has(box)) boxes.set(box, { since: performance.now(), jobs: [], watch: watchOver(box, launch) })
-    boxes.get(box)?.jobs.push(job)
-    boxes.get(box)?.watch?.programs.push(job.running)
-    if (launch.last)
-      job.running.exited.then(
-        () => closeAndTell(box),
-        () => {},
-      )
-  }
+  else spawn(request.id, request.box, request.launch)
 }
 
-function reportFrom(box: string, message: Report): void {
-  // Exits that our own leaving causes are not the programs' results.
-  if (leaving) return
-  if (message.type === 'exited') boxes.get(box)?.watch?.noteExit(message.exit.code === 0)
-  report(message)
+function spawn(id: number, name: string, launch: Launch): void {
+  const watched = launch.holder ?? name
+  const tell = (message: Report): void => {
+    // Exits that our own leaving causes are not the programs' results.
+    if (leaving) return
+    if (message.type === 'exited') boxes.get(watched)?.watch?.noteExit(message.exit.code === 0)
+    report(message)
+  }
+  const job = atUsualPriority(() => startJob(id, launch, () => start(name, launch), tell))
+  if (!job) return
+  jobs.set(id, job)
+  if (!boxes.has(name)) boxes.set(name, { since: performance.now(), jobs: [], watch: watchOver(name, launch) })
+  boxes.get(name)?.jobs.push(job)
+  boxes.get(watched)?.watch?.programs.push(job.running)
+  if (launch.last)
+    job.running.exited.then(
+      () => closeAndTell(name),
+      () => {},
+    )
+}
+
+function start(box: string, launch: Launch): Running {
+  const note: ConnectionReport = (type, address) => report({ type, box, address })
+  if (launch.container) return startForContainer(box, launch, launch.container, note)
+  return launch.sandbox ? startSandboxed(launch, launch.sandbox, note) : startPlain(launch)
 }
 
 /** A box that crosses a limit is ended at once. The parent hears why before it hears of any exit. */
-function watchOver(box: string, { limits }: Launch): BoxWatch | undefined {
-  if (!limits || process.platform !== 'linux') return undefined
-  return new BoxWatch(box, limits, (event) => {
-    report({ type: 'event', box, event })
-    if (event !== 'cgroup' && event !== 'host_memory') void closeAndTell(box)
+function watchOver(name: string, launch: Launch): BoxWatch | undefined {
+  if (!launch.limits || process.platform !== 'linux') return undefined
+  return new BoxWatch(name, launch.limits, (event) => {
+    report({ type: 'event', box: name, event })
+    if (event === 'cgroup' || event === 'host_memory') return
+    const box = boxes.get(name)
+    const holder = box?.jobs[0]?.running
+    if (!box || !holder?.endPrograms) return void closeAndTell(name)
+    // A container stays, since its files are yet to be scored.
+    holder.endPrograms()
+    setTimeout(watchAgain, DYING_MS, name, box, launch)
   })
+}
+
+function watchAgain(name: string, box: Box, launch: Launch): void {
+  if (box.closing) return
+  const programs = box.watch?.programs ?? []
+  box.watch?.end()
+  box.watch = watchOver(name, launch)
+  box.watch?.programs.push(...programs)
 }
 
 async function closeAndTell(box: string): Promise<void> {
@@ -105,7 +130,17 @@ async function leave(): Promise<void> {
   // A parent that is still there keeps its folders, and starts another launcher.
   if (!process.connected) {
     unmountOverlays([...folders])
-    removeTree(...folders)
+    removeFolders()
   }
   process.exit(0)
+}
+
+function removeFolders(): void {
+  try {
+    removeTree(...folders)
+  } catch {
+    // Some files belong to an image's users.
+    const [shell = '', ...args] = asImageRoot(['rm', '-rf', '--', ...folders])
+    execFileSync(shell, args, { stdio: 'ignore' })
+  }
 }

@@ -22,6 +22,23 @@ export interface Launch {
   limits?: Resources
   /** Present for a program that runs under bubblewrap. */
   sandbox?: Sandbox
+  /** Present for a program that has to do with an image's container. */
+  container?: { role: 'holder' } | { role: 'listener'; ports: Sandbox['ports'] } | Inside
+  /** The box of that container's holder. It watches the limits of all the container's programs. */
+  holder?: string
+}
+
+/** A program in an image's container. */
+export interface Inside extends Pick<Sandbox, 'args' | 'routes' | 'ports' | 'watch'> {
+  role: 'program'
+  /** The command that enters the container's namespaces and starts bubblewrap. */
+  enter: string[]
+  /** The host's id of the container's process 1. */
+  init: number
+  /** The path of the process namespace to join. */
+  processNamespace: string
+  /** False if the command never writes "started" to descriptor 4. */
+  saysStarted: boolean
 }
 
 export interface Sandbox {

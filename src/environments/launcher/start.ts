@@ -11,6 +11,10 @@ export interface Running extends Piped {
   leader?(): number | undefined
   /** For a sandbox: the path of its own `/proc`, or null while it is not running. */
   proc?(): string | null
+  /** For a container's holder: ends every program in it, and leaves it open. */
+  endPrograms?(): void
+  /** True if what it leaves running lives on, and may still write to its outputs. */
+  leavesProcesses?: boolean
 }
 
 export function startPlain(launch: Launch): Running {

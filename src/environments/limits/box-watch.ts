@@ -1,4 +1,5 @@
 import type { BoxEvent, Resource, Resources } from '../../contracts/isolation.ts'
+import { describeProcess } from '../launcher/processes.ts'
 import type { Running } from '../launcher/start.ts'
 import { Cgroup } from './cgroup.ts'
 import { CpuLimit } from './cpus.ts'
@@ -83,9 +84,9 @@ export class BoxWatch {
 
   look(pids: number[], hostHasKilled: boolean): void {
     if (this.#cgroup === undefined) this.#openCgroup()
-    // Bubblewrap stays outside, since it has to outlive a kill in order to report it.
+    // Bubblewrap and a container's holder stay outside, since they have to outlive a kill in order to report it.
     const outside = this.programs.flatMap(({ proc, child }) => (proc ? child.pid : []))
-    this.#cgroup?.adopt(pids.filter((pid) => !outside.includes(pid)))
+    this.#cgroup?.adopt(pids.filter((pid) => !outside.includes(describeProcess(pid)?.session)))
     if (this.#cgroup) this.#askCgroup(this.#cgroup)
     else if (hostHasKilled && this.#pids.some((pid) => !pids.includes(pid))) this.#tell('host_memory')
     this.#pids = pids

@@ -30,7 +30,7 @@ export interface QuotaOwner {
 
 /** Holds each box of one attempt to the limits on memory, processes and disk, and keeps what came of that. */
 export class Quota {
-  readonly #limits: Resources
+  readonly limits: Resources
   readonly #owner: QuotaOwner
   readonly #crossed = new Set<Resource>()
   readonly #shortages: Partial<Record<User, string>> = {}
@@ -40,12 +40,12 @@ export class Quota {
   #hadCgroup = false
 
   constructor(declared: ResourceLimits, owner: QuotaOwner) {
-    this.#limits = resourcesFor(declared)
+    this.limits = resourcesFor(declared)
     this.#owner = owner
   }
 
   get enforced(): EnforcedLimits {
-    const { memory, processes, disk, cpus } = this.#limits
+    const { memory, processes, disk, cpus } = this.limits
     const isWatched = process.platform === 'linux'
     return {
       memory: isWatched ? memory : null,
@@ -75,7 +75,7 @@ export class Quota {
     const crossed = this.#scorerCrossed
     this.#scorerCrossed = null
     if (!crossed) return null
-    const limit = this.#limits[crossed]
+    const limit = this.limits[crossed]
     return `crossed "limits.${crossed}" (${crossed === 'processes' ? limit : formatSize(limit)})`
   }
 
@@ -101,13 +101,13 @@ export class Quota {
       else if (event === 'host_memory') this.#shortages[user] ??= 'the host killed a process for lack of memory'
       else this.#cross(user, event)
     }
-    const box = await isolation.open({ ...policy, limits: { resources: this.#limits, onEvent } })
+    const box = await isolation.open({ ...policy, limits: { resources: this.limits, onEvent } })
     const now = Date.now() - FILE_CLOCK_LAG_MS
     // All of an agent's sessions share one quota. A scorer has its own, on top of the work.
     this.#agentSinceMs ??= now
     const closeBox = box.close
     const watch = new DiskWatch({
-      limit: this.#limits.disk,
+      limit: this.limits.disk,
       sinceMs: user === 'agent' ? this.#agentSinceMs : now,
       folders: () => [...this.#owner.folders(), ...(box.folders ?? [])],
       staged: this.#owner.staged,

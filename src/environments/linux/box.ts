@@ -50,11 +50,7 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
     mkdirSync(home, { recursive: true, mode: 0o700 })
     return home
   }
-  const path = (host: string): string => {
-    const holders = binds.filter((bind) => isWithin(host, bind.host))
-    const [bind] = holders.sort((a, b) => b.host.length - a.host.length)
-    return bind ? bind.at + host.slice(bind.host.length) : host
-  }
+  const path = (host: string): string => throughBinds(binds, host) ?? host
   return {
     get home() {
       return makeHome()
@@ -98,8 +94,14 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
   }
 }
 
+/** A host path as the innermost bind that holds it shows it. */
+export function throughBinds(binds: Required<Bind>[], host: string): string | undefined {
+  const [bind] = binds.filter((bind) => isWithin(host, bind.host)).sort((a, b) => b.host.length - a.host.length)
+  return bind && bind.at + host.slice(bind.host.length)
+}
+
 /** The proxy's port, then each listed loopback port. */
-function portsFor(network: string[]): Sandbox['ports'] {
+export function portsFor(network: string[]): Sandbox['ports'] {
   const ports = new Map<string, Sandbox['ports'][number]>()
   for (const outside of loopbackPorts(network).filter(({ port }) => port >= FIRST_FREE_PORT)) {
     const inside = { host: outside.host === 'localhost' ? '127.0.0.1' : bare(outside.host), port: outside.port }

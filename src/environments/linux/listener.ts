@@ -11,12 +11,12 @@ const SENDMSG: Partial<Record<NodeJS.Architecture, number>> = { x64: 46, arm64: 
 
 let perlWorks: Promise<boolean> | undefined
 
-/** The command that listens on these addresses in a new sandbox, and hands the sockets to the launcher. */
-export async function listenerCommand(addresses: Address[]): Promise<string[]> {
+/** The command that listens on these addresses in a sandbox, and hands the sockets to the launcher. It finds its script in `folder`. */
+export async function listenerCommand(addresses: Address[], folder = HELPERS): Promise<string[]> {
   if (addresses.length === 0) return []
   perlWorks ??= tryPerl()
-  if (await perlWorks) return [PERL, ...perlArguments(HELPERS, addresses)]
-  return [process.execPath, '--no-warnings', '--v8-pool-size=1', `${HELPERS}/listen.cjs`, JSON.stringify(addresses)]
+  if (await perlWorks) return [PERL, ...perlArguments(folder, addresses)]
+  return [process.execPath, '--no-warnings', '--v8-pool-size=1', `${folder}/listen.cjs`, JSON.stringify(addresses)]
 }
 
 /** Perl starts much sooner than Node. But it may be missing, and its script relies on a format that is Node's own affair. */

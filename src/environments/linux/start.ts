@@ -107,12 +107,8 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, report: Connect
 }
 
 function underBubblewrap(launch: Launch, { bwrap, args, listener, watch }: Sandbox): Launch {
-  // The loader's variables are for the program. They must not act on bubblewrap, which runs outside.
-  const variables = Object.entries(launch.env)
-  const loader = variables.filter(([name]) => LOADER_VARIABLE.test(name)).flatMap((pair) => ['--setenv', ...pair])
-  const env = Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name)))
+  const { env, loader } = withoutLoaderVariables(launch.env)
   const [program = '', ...words] = listener
-  const threads = launch.limits && COUNTS_APART ? String(launch.limits.threads) : ''
   const init = [
     '/bin/sh',
     '-c',
@@ -121,14 +117,26 @@ function underBubblewrap(launch: Launch, { bwrap, args, listener, watch }: Sandb
     program,
     words.join(' '),
     watch ? 'watch' : '',
-    threads,
+    threadCap(launch.limits),
     ...launch.command,
   ]
   return { ...launch, env, command: [bwrap, ...args, ...loader, '--info-fd', '3', ...init] }
 }
 
+/** The loader's variables are for the program, and must not act on bubblewrap, which runs outside. `loader` sets them inside. */
+export function withoutLoaderVariables(all: Launch['env']): { env: Launch['env']; loader: string[] } {
+  const variables = Object.entries(all)
+  const loader = variables.filter(([name]) => LOADER_VARIABLE.test(name)).flatMap((pair) => ['--setenv', ...pair])
+  return { env: Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name))), loader }
+}
+
+/** For `ulimit`. Empty where there can be none. */
+export function threadCap(limits: Launch['limits']): string {
+  return limits && COUNTS_APART ? String(limits.threads) : ''
+}
+
 /** What bubblewrap or process 1 says as it fails. Its reader also gets it. */
-function firstLine(stderr: Readable | null): Promise<string> {
+export function firstLine(stderr: Readable | null): Promise<string> {
   return new Promise((resolve) => {
     let text = ''
     const done = (): void => {

@@ -1,15 +1,12 @@
 import type { Traffic } from '../../contracts/isolation.ts'
 import type { Seen } from '../network/proxy.ts'
 
-/** What a sandbox's program did on the network, from the kernel's counters and from what its proxy saw. */
-export function trafficOf(counters: string, seen: Seen = { reachedOut: false, refused: false, outage: null }): Traffic {
-  const count = (protocol: string, name: string): number => {
-    const [names = [], values = []] = counters
-      .split('\n')
-      .filter((line) => line.startsWith(`${protocol}:`))
-      .map((line) => line.split(' '))
-    return Number(values[names.indexOf(name)]) || 0
-  }
+const NOTHING_SEEN: Seen = { reachedOut: false, refused: false, outage: null }
+
+/** What a sandbox's program did on the network, from the kernel's counters after and before it, and from what its proxy saw. */
+export function trafficOf(counters: string, seen: Seen = NOTHING_SEEN, before = ''): Traffic {
+  const count = (protocol: string, name: string): number =>
+    counterIn(counters, protocol, name) - counterIn(before, protocol, name)
   const triedOutside = seen.refused || count('Ip', 'OutNoRoutes') + count('Udp', 'NoPorts') > 0
   // A program may well poll a server of its own until that is up.
   const triedLoopback = count('Tcp', 'AttemptFails') > 0 && count('Tcp', 'PassiveOpens') === 0
@@ -18,4 +15,12 @@ export function trafficOf(counters: string, seen: Seen = { reachedOut: false, re
     outage: seen.outage,
     unanswered: !seen.reachedOut && (triedOutside || triedLoopback),
   }
+}
+
+function counterIn(counters: string, protocol: string, name: string): number {
+  const [names = [], values = []] = counters
+    .split('\n')
+    .filter((line) => line.startsWith(`${protocol}:`))
+    .map((line) => line.split(' '))
+  return Number(values[names.indexOf(name)]) || 0
 }

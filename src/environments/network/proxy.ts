@@ -12,7 +12,7 @@ import { findRoute, type Route, type Routes } from './routes.ts'
 
 /** An agent that scans ports must not fill the record. */
 const MAX_REPORTED = 100
-const MAX_CONNECTIONS = 1024
+export const MAX_CONNECTIONS = 1024
 const REFUSED = 403
 const UNREACHABLE = 502
 

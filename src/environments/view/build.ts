@@ -15,7 +15,10 @@ import { isReadable, type Rules, simplify, type View } from './rules.ts'
 import { isInSecret, privateBelow, secretsBelow } from './secrets.ts'
 
 /** The parts of a policy that decide its view. */
-export type Grant = Pick<Required<Policy>, 'programs' | 'mounts' | 'hidden' | 'bounds'>
+export interface Grant extends Pick<Required<Policy>, 'programs' | 'mounts' | 'hidden' | 'bounds'> {
+  /** False for a view that goes into an image, which has a system and tools of its own. */
+  hasSystem: boolean
+}
 
 const installations = recent<ProgramInstallation>()
 const scans = recent<string[]>()
@@ -31,7 +34,10 @@ export function isQuickToBuild({ programs, mounts, hidden, bounds }: Grant): boo
 }
 
 /** Searches the disk, which takes long below a large mount. */
-export function buildView({ programs, mounts, bounds, ...grant }: Grant): { view: View; milliseconds: number } {
+export function buildView({ programs, mounts, bounds, hasSystem, ...grant }: Grant): {
+  view: View
+  milliseconds: number
+} {
   const started = performance.now()
   const hidden = new Set([...grant.hidden.map((path) => trace(path).real), ...bounds.withheld])
   const rules: Rules = new Map()
@@ -48,14 +54,14 @@ export function buildView({ programs, mounts, bounds, ...grant }: Grant): { view
     for (const path of paths) rules.set(path, readable)
   }
 
-  const system = SYSTEM_FOLDERS.map(follow).filter((path) => look(path))
+  const system = hasSystem ? SYSTEM_FOLDERS.map(follow).filter((path) => look(path)) : []
   const mounted = [...mounts, ...(bounds.root ? [bounds.root] : [])]
     .map(follow)
     .flatMap(withoutScratch)
     .filter(isAllowed)
   const tools = ['python3', 'bash'].flatMap((name) => which.sync(name, { path: searchPath(), nothrow: true }) ?? [])
   // Every box gets these tools, so it gets their runtimes alone, and not the sources that are installed as editable.
-  const needed = [process.execPath, ...tools]
+  const needed = (hasSystem ? [process.execPath, ...tools] : [])
     .flatMap((tool) => installed(tool).readable)
     .filter((path) => !look(path)?.isDirectory() || isRuntime(path, bounds.projects))
     .concat(programs.flatMap((program) => installed(program).readable))

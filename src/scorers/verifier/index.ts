@@ -1,6 +1,7 @@
 import { chmodSync, lstatSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import type { Placement, Source } from '../../contracts/environment.ts'
+import type { Evidence } from '../../contracts/context.ts'
+import type { Environment, Placement, Source } from '../../contracts/environment.ts'
 import type { Box } from '../../contracts/isolation.ts'
 import type { Grants } from '../../contracts/plan.ts'
 import type { Score, Scorer, ScoringContext } from '../../contracts/scorer.ts'
@@ -32,10 +33,13 @@ export interface Verifier {
   grants: Grants
   /** The public hosts that it may reach, beside its grants. */
   internet: string[]
+  /** Whom it runs as in an image. */
+  user: string | null
   /** The declared answer file, relative to the workspace. */
   answerPath: string | null
 }
 
+type RunContext = Omit<ScoringContext, 'evidence'> & { evidence: Pick<Evidence, 'log'> }
 type VerifierEnd = ProgramEnd & { reached: string[] }
 
 /** A package's verifier. It runs on the work where that lies, in a box of its own. */
@@ -44,6 +48,8 @@ export function verifierScorer(verifier: Verifier, digest: string): Scorer {
     digest,
     needsHealthCheck: true,
     async score({ finalText, trajectory }, context) {
+      if (mayDownload(verifier))
+        await context.environment.warmCaches?.(digest, (untouched) => warm(verifier, untouched, context))
       const placed = await context.environment.place({ source: verifier.source, binds: BINDS })
       try {
         await agentLogs.writeAgentLogs(join(placed.root, 'logs', 'agent'), { finalText, trajectory })
@@ -57,10 +63,22 @@ export function verifierScorer(verifier: Verifier, digest: string): Scorer {
   }
 }
 
-async function runVerifier(verifier: Verifier, placed: Placement, context: ScoringContext): Promise<VerifierEnd> {
+function mayDownload({ grants, internet }: Verifier): boolean {
+  return internet.length > 0 || grants.network.length > 0
+}
+
+/** Runs it only for what it downloads. */
+async function warm(verifier: Verifier, environment: Environment, { signal }: ScoringContext): Promise<boolean> {
+  const placed = await environment.place({ source: verifier.source, binds: BINDS })
+  const evidence = { log: () => ({ write() {} }) }
+  const { stopped, traffic } = await runVerifier(verifier, placed, { environment, evidence, signal })
+  return !stopped && !traffic?.outage
+}
+
+async function runVerifier(verifier: Verifier, placed: Placement, context: RunContext): Promise<VerifierEnd> {
   const run = (command: (box: Box) => string[]): Promise<VerifierEnd> => runInBox(verifier, placed, command, context)
   const script = join(placed.root, 'tests', verifier.entry)
-  if (verifier.entry === 'test.sh') return run((box) => ['bash', box.path(script)])
+  if (verifier.entry === 'test.sh') return run((box) => context.environment.scriptCommand(box.path(script)))
 
   // A lone verify.py takes either the answer file and the reward's file, or the workspace.
   const workspace = context.environment.workspace.host
@@ -82,10 +100,10 @@ async function runVerifier(verifier: Verifier, placed: Placement, context: Scori
 }
 
 async function runInBox(
-  { grants, internet, env: declared, seconds }: Verifier,
+  { grants, internet, user, env: declared, seconds }: Verifier,
   { root, binds }: Placement,
   command: (box: Box) => string[],
-  { environment, evidence, signal }: ScoringContext,
+  { environment, evidence, signal }: RunContext,
 ): Promise<VerifierEnd> {
   const { env, path } = declaredEnv(
     declared,
@@ -93,12 +111,14 @@ async function runInBox(
     (text) => environment.relocate(text, binds),
     evidence.log('verifier/unset-variables.log'),
   )
+  const { PYTHONPATH } = { ...(await environment.variablesOfScorers()), ...env }
   const box = await environment.openBox('scorer', {
     binds: [...binds, PYTHON_START_UP],
     programs: [],
     mounts: grants.mounts,
     network: grants.network,
     internet,
+    user,
     env: { ...env, ...hostSecrets(grants.secrets) },
     path,
   })
@@ -108,7 +128,7 @@ async function runInBox(
     input: '',
     signal,
     timeoutMs: seconds * 1000,
-    env: toolSettings(box.path(PYTHON_START_UP.host), box.path(join(root, 'tests')), env.PYTHONPATH),
+    env: toolSettings(box.path(PYTHON_START_UP.host), box.path(join(root, 'tests')), PYTHONPATH),
   })
   return { ...end, reached: box.reached }
 }
@@ -124,7 +144,7 @@ async function scoreOf(
     exitStatus: code || undefined,
     outage: traffic?.outage ?? undefined,
     unanswered: traffic?.unanswered,
-    usedServices: traffic?.reachedOut ?? verifier.grants.network.length + verifier.internet.length > 0,
+    usedServices: traffic?.reachedOut ?? mayDownload(verifier),
     reached: end.reached,
     errorTail,
     givenBackMs,

@@ -6,11 +6,12 @@ import { digestOf } from '../../files/digest.ts'
 import { withoutCanary } from './canary.ts'
 import { idOf } from './folder.ts'
 import { mcpServerFor } from './mcp-servers.ts'
+import { skillsIn } from './own-skills.ts'
 import type { Scripts } from './read-files.ts'
 import type { Package } from './read-package.ts'
 
 const V1_AGENT_SECONDS = 600
-const INTERPRETERS: Record<string, string> = { 'solve.sh': 'bash', 'solve.py': 'python3', 'solve.mjs': 'node' }
+const INTERPRETERS: Record<string, string> = { 'solve.py': 'python3', 'solve.mjs': 'node' }
 
 /** What a package asks of its agent. `place` covers the settings of its environment. */
 export function packageTask(pack: Package, place: object): Task<null> {
@@ -44,15 +45,15 @@ export function packageTask(pack: Package, place: object): Task<null> {
           prepare: (context) => prepareSolution(pack, solution, context),
         }
       : undefined,
-    open: async (context) => openEpisode(pack, context),
+    open: (context) => openEpisode(pack, context),
   }
 }
 
 /** The digests that version 1 gave a package's task and its tests. */
 export function digestsV1(pack: Package): { task: string; tests: string }[] {
   const { instruction, workdir, canonicalRefs, agent, verifier, environment } = pack
-  // It gave no task the internet, or its MCP servers.
-  if (agent.network.length + verifier.network.length + environment.mcpServers.length > 0) return []
+  // It gave no task the internet, its MCP servers or an image.
+  if (agent.network.length + verifier.network.length + environment.mcpServers.length > 0 || pack.containers) return []
   const ifAny = (part: object): object[] => (Object.keys(part).length > 0 ? [part] : [])
   return pack.v1.map((files) => {
     // With another workdir, it staged only what a Dockerfile copied.
@@ -73,7 +74,7 @@ export function digestsV1(pack: Package): { task: string; tests: string }[] {
   })
 }
 
-function openEpisode(pack: Package, context: TaskContext): Episode<null> {
+async function openEpisode(pack: Package, context: TaskContext): Promise<Episode<null>> {
   const { environment, secrets, evidence } = context
   const log = evidence.log('unset-variables.log')
   const { env, path } = declaredEnv(pack.environment.env, secrets, (text) => environment.relocate(text), log)
@@ -81,12 +82,13 @@ function openEpisode(pack: Package, context: TaskContext): Episode<null> {
     instruction: environment.relocate(withoutCanary(pack.instruction)),
     workspace: environment.workspace,
     interactive: false,
-    skills: [],
+    skills: await skillsIn(environment, pack.environment.skillsDir),
     binds: [],
     programs: [],
     env,
     path,
     mcpServers: pack.environment.mcpServers.map((server) => mcpServerFor(server, env, context)),
+    user: pack.agent.user,
   }
   return {
     next: async (last) => (last ? null : scene),
@@ -102,18 +104,21 @@ async function prepareSolution(
   const { environment, secrets, evidence } = context
   const { root, binds } = await environment.place({
     source,
-    binds: [{ folder: 'solution', at: '/solution', writable: false }],
+    binds: [{ folder: 'solution', at: '/solution', writable: true }],
   })
   return {
     binds,
     ...declaredEnv(
-      pack.solutionEnv,
+      // As in Harbor.
+      { DEBIAN_FRONTEND: 'noninteractive', ...pack.solutionEnv },
       secrets,
       (text) => environment.relocate(text, binds),
       evidence.log('unset-variables.log'),
     ),
     act: async (_agent, session, box, context) => {
-      const command = [INTERPRETERS[entry] ?? '', box.path(join(root, 'solution', entry))]
+      const script = box.path(join(root, 'solution', entry))
+      const interpreter = INTERPRETERS[entry]
+      const command = interpreter ? [interpreter, script] : environment.scriptCommand(script)
       return { ...(await runAgentProgram(command, session, box, context)), finalText: null }
     },
   }

@@ -2,7 +2,7 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Source } from '../../contracts/environment.ts'
-import { SIDE_FOLDERS } from '../../evidence/work/work.ts'
+import { SIDE_FOLDERS, WORKSPACE } from '../../evidence/work/work.ts'
 import { nameOf, toText } from '../../files/byte-paths.ts'
 import { LITTER } from '../../files/digest.ts'
 import type { Hashes } from '../../files/line-ends.ts'
@@ -40,18 +40,29 @@ export interface PackageFiles {
   refusal: string | null
 }
 
-export function readPackageFiles(folder: string, workdir: string, withheld: string[]): PackageFiles {
+/** Which of a package's folders are staged. A recipe reads the others. */
+export interface Staging {
+  workdir: string
+  /** Real paths that are left out. */
+  withheld: string[]
+  hasWorkspace: boolean
+  hasTests: boolean
+}
+
+export function readPackageFiles(folder: string, { workdir, withheld, hasWorkspace, hasTests }: Staging): PackageFiles {
   const real = realpathSync(folder)
-  const verifier = scriptIn(join(folder, 'tests'), VERIFIERS)
+  const verifier = hasTests ? scriptIn(join(folder, 'tests'), VERIFIERS) : 'test.sh'
   if (!verifier)
     throw new ConfigError({ file: folder, message: 'has no verifier: add tests/test.sh or tests/verify.py' })
   const solver = scriptIn(join(folder, 'solution'), SOLUTIONS)
   // No author means a read-only task.toml or a CRLF verifier. Both come from how the package was stored or checked out.
   const makeWritable = (statSync(join(folder, 'task.toml')).mode & 0o200) === 0
-  const fixScripts = readFileSync(join(folder, 'tests', verifier)).includes('\r\n')
+  const fixScripts = hasTests && readFileSync(join(folder, 'tests', verifier)).includes('\r\n')
 
   const environment = join(folder, 'environment')
-  const workspace = readWorkspace(environment, withheld, { at: workdir, makeWritable, fixScripts })
+  const workspace = hasWorkspace
+    ? readWorkspace(environment, withheld, { at: workdir, makeWritable, fixScripts })
+    : { ...emptyFolder(WORKSPACE), refusal: null }
   for (const [path, target] of workspace.followed) {
     if (['tests', 'solution'].some((name) => isWithin(target, join(real, name))))
       throw new ConfigError({
@@ -60,7 +71,7 @@ export function readPackageFiles(folder: string, workdir: string, withheld: stri
       })
   }
   markIncidental(workspace.tree)
-  const tests = readScripts(folder, 'tests', verifier)
+  const tests = hasTests ? readScripts(folder, 'tests', verifier) : emptyFolder('tests')
   const partOf = ({ tree, followed }: FolderContents, beside: Tree): Part => ({
     source: shareSource(sortTree([folderEntry('', 0o700), ...tree, ...beside])),
     digest: digestTree(tree),
@@ -79,9 +90,13 @@ export function readPackageFiles(folder: string, workdir: string, withheld: stri
       entry: verifier,
     },
     solution: solver ? { ...partOf(readScripts(folder, 'solution', solver), []), entry: solver } : null,
-    v1: filesV1(folder, verifier, hashesByFile([...workspace.tree, ...tests.tree])),
+    v1: hasWorkspace && hasTests ? filesV1(folder, verifier, hashesByFile([...workspace.tree, ...tests.tree])) : [],
     refusal: workspace.refusal,
   }
+}
+
+function emptyFolder(top: string): FolderContents {
+  return { tree: [folderEntry(top)], followed: new Map() }
 }
 
 function scriptIn(folder: string, names: string[]): string | undefined {

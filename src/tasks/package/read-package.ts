@@ -1,16 +1,16 @@
-import { existsSync } from 'node:fs'
 import { join, posix } from 'node:path'
 import type { AnswerFile } from '../../contracts/environment.ts'
 import type { TaskSettings } from '../../contracts/suite-schema.ts'
 import type { TaskToml } from '../../contracts/task-toml.ts'
 import { DEFAULT_WORKDIR } from '../../environments/host/bare.ts'
+import { imageObstacle } from '../../environments/image/build/obstacles.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { readUserText } from '../../input/user-files.ts'
-import { IMAGE_FILES } from './docker-files.ts'
 import { type Bans, bansOf, withInternet } from './internet.ts'
 import type { PackageFiles } from './read-files.ts'
+import { bringsTests, type Containers, describesImage, readContainers } from './read-image.ts'
 import { readTaskToml } from './task-toml.ts'
 import { unhonouredFiles, unhonouredKeys } from './unhonoured.ts'
 
@@ -27,8 +27,11 @@ export interface Package extends TaskToml, Omit<PackageFiles, 'refusal'> {
   instruction: string
   /** Whether its task.toml forbids all network, whatever the suite grants. */
   bansNetwork: Bans
+  /** On the host. An image has its own. */
   workdir: string
   answer: AnswerFile | null
+  /** Null if it runs on the host. */
+  containers: Containers | null
 }
 
 /** Reads a package as a suite sets it up, or says why it cannot be run so. `withheld` are real paths that are not staged. */
@@ -37,49 +40,50 @@ export async function readPackage(
   settings: TaskSettings,
   withheld: string[],
 ): Promise<Package | { refusal: string }> {
-  const { toml, table } = readTaskToml(join(folder, 'task.toml'))
-  const workdir = posix.resolve('/', toml.environment.workdir ?? DEFAULT_WORKDIR)
+  const { toml: declared, table } = readTaskToml(join(folder, 'task.toml'))
+  const hasRecipe = describesImage(join(folder, 'environment'))
+  const choice = settings.environment ?? (hasRecipe || declared.environment.image ? 'image' : 'host')
+  const kind = choice === 'host' ? 'host' : 'image'
+  const workdir = posix.resolve('/', declared.environment.workdir ?? DEFAULT_WORKDIR)
   const answerPath = settings.answer_file && posix.resolve(workdir, settings.answer_file)
   const refusals = [
-    unhonouredKeys(table, 'host'),
+    unhonouredKeys(table, kind),
     unhonouredFiles(folder, table),
-    imageRefusal(folder, toml.environment.image, settings),
-    placeRefusal(toml, workdir, answerPath),
+    kind === 'host' ? hostRefusal(workdir, answerPath) : await imageRefusal(choice === 'image' && !hasRecipe, declared),
+    declared.canonicalRefs.length > 0 &&
+      !answerPath &&
+      'its "canonical_refs" mend the answer file, and no "answer_file" is declared',
   ].filter(Boolean)
   if (refusals.length > 0) return { refusal: refusals.join('. Also, ') }
 
+  const toml = withInternet(declared, settings.internet, kind)
   const instructionFile = join(folder, 'instruction.md')
   const instruction = readUserText(instructionFile)
   if (!instruction.trim()) throw new ConfigError({ file: instructionFile, message: 'is empty' })
-  const files = await reader.readPackageFiles(folder, workdir, withheld)
+  const hasWorkspace = choice !== 'image' || !hasRecipe
+  const hasTests = !bringsTests(folder, toml.verifier.separate, null)
+  const files = await reader.readPackageFiles(folder, { workdir, withheld, hasWorkspace, hasTests })
   if (files.refusal) return { refusal: files.refusal }
-  const answer = answerPath ? { path: posix.relative(workdir, answerPath), canonicalRefs: toml.canonicalRefs } : null
-  return {
-    ...withInternet(toml, settings.internet, 'host'),
-    bansNetwork: bansOf(toml),
-    ...files,
-    folder,
-    instruction,
-    workdir,
-    answer,
-  }
+  const upload = hasWorkspace ? files.workspace.source : null
+  const containers = choice === 'host' ? null : await readContainers(folder, toml, { choice, upload, withheld })
+  if (containers && 'refusal' in containers) return containers
+  const path = answerPath && (containers ? settings.answer_file : posix.relative(workdir, answerPath))
+  const answer = path ? { path, canonicalRefs: toml.canonicalRefs } : null
+  return { ...toml, bansNetwork: bansOf(declared), ...files, folder, instruction, workdir, answer, containers }
 }
 
-function imageRefusal(folder: string, image: string | null, { environment }: TaskSettings): string | null {
-  if (environment !== undefined) return null
-  const file = IMAGE_FILES.find((name) => existsSync(join(folder, 'environment', name)))
-  if (!file && !image) return null
-  const sign = file ? `environment/${file}` : '"environment.docker_image"'
-  return `it has ${sign}, so it runs in its image ("environment: image"), which this release cannot do. To use the host's tools instead, with environment/ as the workspace and no Dockerfile read, set "environment: host"`
+async function imageRefusal(needsName: boolean, { environment }: TaskToml): Promise<string | null> {
+  if (needsName && !environment.image)
+    return '"environment" is "image", and it has no Dockerfile, compose file or "environment.docker_image"'
+  const obstacle = await imageObstacle()
+  const other =
+    'To use the host\'s tools instead, with environment/ as the workspace and no Dockerfile read, set "environment: host"'
+  return obstacle && `it runs in its image ("environment: image"), but ${obstacle}. ${other}`
 }
 
-function placeRefusal({ canonicalRefs }: TaskToml, workdir: string, answerPath: string | undefined): string | null {
+function hostRefusal(workdir: string, answerPath: string | undefined): string | null {
   if (RESERVED.test(workdir)) return `its "environment.workdir" is ${workdir}, which cannot be a workspace on the host`
-  if (!answerPath)
-    return canonicalRefs.length > 0
-      ? 'its "canonical_refs" mend the answer file, and no "answer_file" is declared'
-      : null
-  return answerPath !== workdir && isWithin(answerPath, workdir)
+  return !answerPath || (answerPath !== workdir && isWithin(answerPath, workdir))
     ? null
     : `"answer_file" is ${answerPath}, which is not in its workspace, ${workdir}`
 }

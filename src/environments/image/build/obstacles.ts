@@ -33,8 +33,7 @@ export async function imageObstacle(): Promise<string | null> {
 
 /** Each thing that images lack here, with its fix. */
 export async function imageObstacles(): Promise<string[]> {
-  if (process.platform !== 'linux')
-    return ['images need Linux. Run this in a Linux virtual machine, or set "environment: host"']
+  if (process.platform !== 'linux') return ['images need Linux. Run this in a Linux virtual machine']
   const programs = Object.entries(PACKAGES).flatMap(([program, name]) => lacks(program, name) ?? [])
   const basics = [...programs, ...faultOf(() => asImageRoot([]))]
   return [...faultOf(installedEngines), ...(basics.length > 0 ? basics : await kernelObstacles())]

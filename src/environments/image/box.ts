@@ -1,0 +1,138 @@
+import { mkdirSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Bind, Box, Connections, Policy } from '../../contracts/isolation.ts'
+import { isWithin } from '../../files/paths.ts'
+import { openGroup } from '../launcher/client.ts'
+import { throughBinds } from '../linux/box.ts'
+import { threadCap } from '../linux/start.ts'
+import { SCORER_FOLDER } from '../places.ts'
+import { type Caches, cacheVariables, mountCaches } from './caches.ts'
+import type { Container } from './container.ts'
+import { guestsOf } from './guests.ts'
+import type { Pod } from './pod.ts'
+import { becoming, openPorts, spawnInside } from './program.ts'
+import { quote } from './quote.ts'
+import { userIn } from './users.ts'
+
+/** What a harness has put into the private HOME. It is copied to the user's own, where the task's author expects HOME. */
+const FURNISHED = '/aec/home'
+const AGENT_LOGS = `${SCORER_FOLDER}/agent-logs`
+const IMAGES_TESTS = `${SCORER_FOLDER}/tests`
+
+let serial = 0
+
+/** Where a program in an image sees a bind. Only Harbor's own folders lie outside `/aec`. */
+export function placeInImage({ host, at = host }: Bind): string {
+  return ['/aec', '/tests', '/logs', '/solution'].some((folder) => isWithin(at, folder)) ? at : `/aec${at}`
+}
+
+/** A box whose programs run in a pod's main container. What an agent leaves running outlives it. */
+export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | null): Promise<Box> {
+  const container = pod.main
+  const { image, service, workdir, scratch, resources } = container.plan
+  const { forScorer, limits } = policy
+  const user = userIn(image, policy.user ?? service.user ?? image.user ?? 'root')
+  const [guests] = await Promise.all([guestsOf(policy), openPorts(container, policy)])
+  if (!forScorer) await container.readyForWork()
+  const home = join(policy.scratch, `home-${serial++}`)
+  mkdirSync(home)
+  const given = policy.binds.map((bind) => ({ writable: false, ...bind, at: placeInImage(bind) }))
+  const binds = [...given.flatMap(intoLogs), ...(forScorer ? inherited(container) : [])]
+  const more = caches ? mountCaches(caches, scratch) : {}
+  const lent = binds.filter(({ writable }) => writable)
+  const connections: Connections = { refused: [], reached: [] }
+  const group = openGroup(
+    (outcome, address) => connections[outcome].includes(address) || connections[outcome].push(address),
+    undefined,
+    container.holder.group,
+  )
+  let hasCrossed = false
+  pod.onEvent = (event) => {
+    hasCrossed ||= event !== 'cgroup' && event !== 'host_memory'
+    limits?.onEvent(event)
+  }
+
+  const close = async (): Promise<void> => {
+    await group.close()
+    if (hasCrossed) await container.endAll()
+    else if (forScorer) await container.endScorers()
+    pod.onEvent = null
+    // Our own user has to read what the image's other users wrote.
+    const folders = lent.flatMap(({ host }) => (isWithin(host, scratch) ? `/attempt${host.slice(scratch.length)}` : []))
+    if (process.getuid?.() !== 0 && folders.length > 0) await container.run(`chown -hR 0:0 ${quote(...folders)}; true`)
+  }
+  let closing: Promise<void> | undefined
+  return {
+    ...connections,
+    home,
+    path: (host) => throughBinds([...given, { host: policy.cwd, at: workdir, writable: true }], host) ?? host,
+    canRead: guests.canRead,
+    processes: () => group.processes()?.concat(pod.processes()) ?? null,
+    spawn(command, options = {}) {
+      const isFurnished = readdirSync(home).length > 0
+      const all = [...binds, ...(isFurnished ? [{ host: home, at: FURNISHED, writable: false }] : [])]
+      const env = {
+        HOME: user.home,
+        ...(caches && cacheVariables(container, user.home)),
+        ...container.plan.env,
+        ...policy.env,
+        ...options.env,
+      }
+      const path = [...policy.path, options.env?.PATH ?? policy.env.PATH ?? container.plan.env.PATH, ...guests.path]
+      const start = [
+        '/bin/sh',
+        '-c',
+        beforeProgram(all, workdir, threadCap(resources)),
+        'sh',
+        ...guests.command(command),
+      ]
+      const lend = [...container.kit.command('chown'), '-hR', `${user.uid}:${user.gid}`, ...lent.map(({ at }) => at)]
+      const asUser = user.uid === 0 ? [] : ['/bin/sh', '-c', `${quote(...lend)} 2>/dev/null; exec "$@"`, 'sh']
+      return spawnInside(
+        container,
+        group,
+        { ...policy, ...more, user, binds: all, args: [...guests.args, ...(more.args ?? [])], saysStarted: true },
+        [...asUser, ...becoming(container, user), ...start],
+        { ...options, env: { ...env, PATH: path.join(':') } },
+      )
+    },
+    close() {
+      // If the container is gone, its next use says so.
+      closing ??= close().catch(() => {})
+      return closing
+    },
+  }
+}
+
+/** The container's `/logs` stays, with what the agent left there, and a scorer's own folders go into it. */
+function intoLogs(bind: Required<Bind>): Required<Bind>[] {
+  if (bind.at !== '/logs') return [bind]
+  return ['agent', 'verifier'].map((name) => ({ ...bind, host: join(bind.host, name), at: `/logs/${name}` }))
+}
+
+/** What a scorer's own folders would hide: the image's tests, and the agent's logs. */
+function inherited(container: Container): Required<Bind>[] {
+  const logs = join(container.folder, 'state', 'agent-logs')
+  return [
+    ...(container.imageHas('/tests') ? [{ host: join(container.plan.image.root, 'tests'), at: IMAGES_TESTS }] : []),
+    { host: logs, at: AGENT_LOGS },
+  ].map((bind) => ({ ...bind, writable: false }))
+}
+
+/** Shell commands that settle a program into the image, and then become it. */
+function beforeProgram(binds: Bind[], workdir: string, threads: string): string {
+  const copies = [
+    { from: FURNISHED, to: '"$HOME"', how: '-Rf' },
+    { from: IMAGES_TESTS, to: '/tests', how: '-Rpn' },
+    { from: AGENT_LOGS, to: '/logs/agent', how: '-Rn' },
+  ].filter(({ from }) => binds.some(({ at }) => at === from))
+  return `{
+  ${threads && `ulimit -u ${threads} || ulimit -p ${threads}`}
+  echo 1000 >/proc/self/oom_score_adj
+  ${copies.map(({ from, to, how }) => `for file in ${from}/* ${from}/.[!.]*; do [ -e "$file" ] && cp ${how} "$file" ${to}; done`).join('\n')}
+  cd ${quote(workdir)} || cd /
+} 2>/dev/null
+command -v "$1" >/dev/null || { echo "the image holds no $1" >&2; exit 127; }
+echo started >&4
+exec "$@" 4>&- 5<&-`
+}

@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Log } from '../../contracts/context.ts'
+import type { HealthCheck } from '../../contracts/image.ts'
+import type { Bind, Box } from '../../contracts/isolation.ts'
+import { openGroup } from '../launcher/client.ts'
+import { type ProgramEnd, runProgram } from '../run-program.ts'
+import type { Container } from './container.ts'
+import { TOOLS } from './kit.ts'
+import { becoming, openPorts, spawnInside } from './program.ts'
+import { quote } from './quote.ts'
+import { userIn } from './users.ts'
+
+const FIRST_PAUSE_MS = 20
+const NOWHERE: Log = { write() {} }
+
+/** A program of the task's own, or one of ours. It needs no shell in the image. */
+export interface Command {
+  words: string[]
+  /** Null leaves it to the service and its image. */
+  user?: string | null
+  internet?: string[]
+  /** With these, it also gets the kit, starts in `/`, and is hidden from the container's other programs. */
+  binds?: Required<Bind>[]
+  seconds?: number
+  log?: Log
+  signal: AbortSignal
+}
+
+/** Runs a command to its end. What it leaves running stays. */
+export async function runCommand(container: Container, command: Command): Promise<ProgramEnd> {
+  const { words, internet = [], binds, seconds, log = NOWHERE, signal } = command
+  const { image, service, workdir, env } = container.plan
+  const user = userIn(image, command.user ?? service.user ?? image.user ?? 'root')
+  const isOurs = binds !== undefined
+  await Promise.all([isOurs || container.readyForWork(), openPorts(container, { network: [], internet })])
+  const group = openGroup(() => {}, undefined, container.holder.group)
+  const args = ['--chdir', isOurs ? '/' : workdir]
+  const setting = { user, network: [], internet, binds: binds ?? [], needsKit: isOurs, forScorer: isOurs, args }
+  const box: Pick<Box, 'spawn' | 'processes' | 'close'> = {
+    spawn: (words, options) => spawnInside(container, group, setting, words, options ?? {}),
+    processes: group.processes,
+    close: group.close,
+  }
+  return runProgram(box, [...becoming(container, user), ...words], {
+    ...{ stdout: log, stderr: log, input: '', signal },
+    env: isOurs ? {} : { HOME: user.home, ...env },
+    timeoutMs: seconds && seconds * 1000,
+  })
+}
+
+/** Runs shell commands as root on a container's files, with the kit's tools and these binds. */
+export function runWithKit(
+  container: Container,
+  script: string,
+  binds: Required<Bind>[],
+  signal: AbortSignal,
+): Promise<ProgramEnd> {
+  const { kit } = container
+  const tools = TOOLS.map((tool) => `${tool}() { ${quote(...kit.command(tool))} "$@"; }\n`).join('')
+  const words = [...kit.command('bash'), '--norc', '-c', tools + script]
+  return runCommand(container, { words, user: '0', binds, signal })
+}
+
+/**
+ * Null once the check has passed, or else how it last ended. It gets the time and the tries that Docker would give it,
+ * but is asked more often at first, so that a server that is soon up costs no whole interval.
+ */
+export async function awaitHealth(
+  { interval, timeout, startPeriod, retries }: HealthCheck,
+  check: (seconds: number) => Promise<ProgramEnd>,
+  signal: AbortSignal,
+): Promise<ProgramEnd | null> {
+  const deadline = performance.now() + (startPeriod + retries * interval) * 1000
+  for (let tries = 1; ; tries++) {
+    const end = await check(timeout)
+    if (end.code === 0) return null
+    if (tries >= retries && performance.now() > deadline) return end
+    await sleep(Math.min(interval * 1000, 1000, FIRST_PAUSE_MS * 2 ** tries), undefined, { signal })
+  }
+}
+
+/** How a command ended, in words that follow its name. */
+export function endOf({ stopped, code, signal, errorTail }: ProgramEnd): string {
+  const how = stopped ? 'ran out of time' : `exited with ${signal ?? code}`
+  return errorTail ? `${how}: ${errorTail}` : how
+}

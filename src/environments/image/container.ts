@@ -1,0 +1,184 @@
+import { chmodSync, mkdirSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Image, Service } from '../../contracts/image.ts'
+import type { BoxEvent, Resources } from '../../contracts/isolation.ts'
+import { toBytes, toText } from '../../files/byte-paths.ts'
+import { scratchRoot } from '../scratch.ts'
+import { Holder } from './holder.ts'
+import { Layers } from './inside-paths.ts'
+import { type Kit, openKit } from './kit.ts'
+import { quote } from './quote.ts'
+
+/** What a container's programs can change beside its overlay. Each is mounted at its path. */
+export const OWN_FOLDERS = {
+  logs: '/logs',
+  'agent-logs': '/logs/agent',
+  'verifier-logs': '/logs/verifier',
+  tests: '/tests',
+  shm: '/dev/shm',
+}
+/** Process 1, and the two processes that keep the work's namespace. */
+const OWN_PROCESSES = 3
+
+const SET_UP = `
+trap '' HUP INT QUIT TERM PIPE
+echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start`
+
+/**
+ * The agent's processes have a process namespace inside the scorers', so that sight goes one way. Both then count on
+ * from the same number. A process thus has one id in both, and a verifier can use a server's pid file.
+ */
+const READY_FOR_WORK = `
+[[ $WORK_PID ]] && kill -0 "$WORK_PID" || coproc WORK { exec unshare --pid --fork bash --norc -s 2>/dev/null; }
+echo echo >&"\${WORK[1]}" && read -ru "\${WORK[0]}" && read -r last </proc/sys/kernel/ns_last_pid &&
+echo "echo $last >/proc/sys/kernel/ns_last_pid; echo" >&"\${WORK[1]}" && read -ru "\${WORK[0]}" && echo "$WORK_PID"`
+
+/** Kills processes until none is left that meets a test on `$process`, its folder in /proc. */
+const killEach = (test: string): string => `
+for ((round = 0, found = 1; found && round < 10000; round++)); do
+  found=0
+  for process in /proc/[0-9]*; do
+    [[ $process != /proc/1 && ${test} ]] && kill -9 "\${process#/proc/}" 2>/dev/null && found=1
+  done
+done; true`
+
+let serial = 0
+
+export interface ContainerPlan {
+  service: Service
+  image: Image
+  /** The host folder of the layer that we lay over the image. */
+  topLayer: string
+  workdir: string
+  /** The variables of every program in it. */
+  env: Record<string, string>
+  /** The names and addresses that are reached with no proxy. */
+  neighbours: string[]
+  /** The attempt's private folder. */
+  scratch: string
+  /** An archive of an earlier container's `state` folder, to start from. */
+  from: string | null
+  joins: Holder | 'hub' | null
+  /** Host folders that go when it ends. */
+  removes: string[]
+  resources: Resources
+  onEvent(event: BoxEvent): void
+}
+
+/** An overlay on an image, with namespaces of its own. Programs come and go in it, and what they leave running stays. */
+export class Container {
+  readonly plan: ContainerPlan
+  readonly folder: string = join(scratchRoot(), `c${(serial++).toString(36)}`)
+  /** The overlay's root, as the holder's mount namespace has it. */
+  readonly root: string = join(scratchRoot(), 'merged')
+  /** What the image and our layer hold. */
+  readonly layers: Layers
+  readonly holder: Holder
+  readonly kit: Kit
+  /** The addresses in it on which the launcher listens. */
+  readonly ports = new Set<string>()
+  /** The id, in the container, of the process that leads to the work's namespace. */
+  #work = 0
+  #isReadyForWork = false
+
+  static async start(plan: ContainerPlan): Promise<Container> {
+    const container = new Container(plan, await openKit())
+    await container.readyForWork(SET_UP).catch((error: unknown) => {
+      void container.close()
+      throw error
+    })
+    return container
+  }
+
+  private constructor(plan: ContainerPlan, kit: Kit) {
+    const { service, image, topLayer, scratch, joins, resources, onEvent } = plan
+    const { folder } = this
+    const mountPoint = this.root
+    for (const path of [mountPoint, join(folder, 'work')]) mkdirSync(path, { recursive: true })
+    for (const name of ['upper', ...Object.keys(OWN_FOLDERS), 'logs/artifacts', 'logs/verifier', 'logs/agent']) {
+      mkdirSync(join(folder, 'state', name), { recursive: true })
+      chmodSync(join(folder, 'state', name), name === 'upper' ? 0o755 : 0o777)
+    }
+    // The overlay's options then hold no path that would need escaping.
+    symlinkSync(image.root, join(folder, 'image'))
+    symlinkSync(topLayer, join(folder, 'top'))
+    this.plan = plan
+    this.kit = kit
+    this.layers = new Layers([toBytes(topLayer), toBytes(image.root)])
+    this.holder = new Holder(
+      {
+        ...{ folder, scratch, mountPoint, joins },
+        hostname: service.hostname ?? service.name,
+        prepare: plan.from ? [`tar ${TAR_OPTIONS} -xpf ${quote(plan.from)} -C state`] : this.#copyHidden(),
+        mounts: service.volumes.flatMap((volume) => this.#mountVolume(volume)),
+        layers: ['top', 'image'],
+        removes: [folder, ...plan.removes],
+        limits: { resources, onEvent },
+      },
+      kit,
+    )
+  }
+
+  /** The path of the process namespace in which scorers, or else all other programs, run. */
+  processNamespace(forScorer: boolean): string {
+    const { init } = this.holder
+    return forScorer ? `/proc/${init}/ns/pid` : `/proc/${init}/root/proc/${this.#work}/ns/pid_for_children`
+  }
+
+  /** True if the image has a folder, and no link, at this path. */
+  imageHas(path: string): boolean {
+    return new Layers([toBytes(this.plan.image.root)]).find(path)[0]?.stats.isDirectory() === true
+  }
+
+  /** Call it before a program other than a scorer starts. */
+  async readyForWork(first = ''): Promise<void> {
+    if (this.#isReadyForWork) return
+    this.#work = Number(await this.holder.run(first + READY_FOR_WORK))
+    this.#isReadyForWork = true
+  }
+
+  /** Runs shell commands with the kit's tools, beside the container. See `HolderPlan` for what they find. */
+  run(script: string): Promise<string> {
+    this.#isReadyForWork = false
+    return this.holder.run(script)
+  }
+
+  /** Whether a process of the agent's or of the image's still runs. */
+  async hasProcesses(): Promise<boolean> {
+    return Number(await this.holder.run('set -- /proc/[0-9]*; echo $#')) > OWN_PROCESSES
+  }
+
+  /** Ends what a scorer has left running, since that could still read the tests. */
+  async endScorers(): Promise<void> {
+    await this.run(killEach('$process != /proc/$WORK_PID && $process/ns/pid -ef /proc/1/ns/pid'))
+  }
+
+  /** Ends every program. The files stay, and others can start. */
+  async endAll(): Promise<void> {
+    await this.run(`kill -9 -1 2>/dev/null${killEach('-e $process')}`)
+  }
+
+  close(): Promise<void> {
+    return this.holder.group.close()
+  }
+
+  /** As in Docker, an empty volume first gets what the image has at its place. */
+  #mountVolume({ name, at, writable }: Service['volumes'][number]): string[] {
+    const volume = quote(join(this.plan.scratch, 'volumes', encodeURIComponent(name)))
+    const place = this.root + toText(this.layers.resolve(toBytes(at)))
+    return [
+      `mkdir -p ${volume}`,
+      `{ [ -n "$(ls -A ${volume})" ] || cp -a ${quote(`${place}/.`)} ${volume}; }`,
+      `mount --bind ${writable ? '' : '-o ro'} ${volume} ${quote(place)}`,
+    ]
+  }
+
+  /** Our mounts would hide what the image has in these folders. */
+  #copyHidden(): string[] {
+    const names = ['logs', 'tests'].filter((name) => this.imageHas(`/${name}`))
+    return names.map((name) => `cp -a image/${name}/. state/${name}`)
+  }
+}
+
+/** An upper layer needs its attributes, and its owners by number. */
+export const TAR_OPTIONS = `--numeric-owner --format=posix --xattrs '--xattrs-include=user.*' --xattrs-include=security.capability`

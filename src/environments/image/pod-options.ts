@@ -1,0 +1,29 @@
+import type { EnvironmentOptions } from '../../contracts/environment.ts'
+import { trace } from '../../files/paths.ts'
+import { resourcesFor } from '../limits/capacity.ts'
+import { guestsOf } from './guests.ts'
+import type { PodOptions, PodPlan } from './pod.ts'
+
+export interface PodChoices extends Pick<PodOptions, 'from' | 'removes'> {
+  /** False for the pod of a separate verifier. */
+  hasAgent: boolean
+}
+
+/** What an attempt's grants mean for one of its pods. `internet` is what its scorers may reach. */
+export async function podOptions(
+  { settings }: PodPlan,
+  { scratch, hidden, resources, agentGrants, scorerGrants, evidence, signal }: EnvironmentOptions,
+  { hasAgent, from, removes, internet }: PodChoices & { internet: string[] },
+): Promise<PodOptions> {
+  const grants = [{ mounts: scorerGrants.mounts, programs: [] }, ...(hasAgent ? [agentGrants] : [])]
+  const guests = await Promise.all(grants.map((granted) => guestsOf({ ...granted, hidden, binds: [] })))
+  const { memory, disk, cpus } = resourcesFor({ ...resources, ...settings.resources })
+  return {
+    ...{ scratch, evidence, signal, from, removes },
+    resources: hasAgent ? resources : { ...resources, memory, disk, cpus },
+    links: Object.assign({}, ...guests.map(({ links }) => links)),
+    mounts: grants.flatMap(({ mounts }) => mounts.map((mount) => trace(mount).real)),
+    scorerGrants: { network: scorerGrants.network, internet },
+    secrets: hasAgent ? agentGrants.secrets : scorerGrants.secrets,
+  }
+}

@@ -1,0 +1,81 @@
+import { statSync } from 'node:fs'
+import { join, posix } from 'node:path'
+import type { Evidence } from '../../contracts/context.ts'
+import type { Frozen } from '../../contracts/record.ts'
+import type { Artifact } from '../../contracts/task-toml.ts'
+import { toBytes } from '../../files/byte-paths.ts'
+import { offThread } from '../../files/off-thread.ts'
+import { isWithin } from '../../files/paths.ts'
+import { GIB } from '../../input/sizes.ts'
+import { NOWHERE } from '../host/guard-links.ts'
+import { LISTING } from './changes.ts'
+import { type Container, OWN_FOLDERS, TAR_OPTIONS } from './container.ts'
+import type { Keeping, Stock } from './keep-changes.ts'
+import { quote, quoteBytes } from './quote.ts'
+
+const MAX_ARCHIVE_BYTES = 2 * GIB
+/** Copies a folder, unless a link lies on the way to it. Says so if that fails. */
+const COPY = `copy() { (cd -P "$1" 2>/dev/null && [[ $PWD == "$1" ]] || exit 0; cp -RPn --preserve=mode,timestamps . "$2" || echo failed); }`
+
+const keeper = offThread<typeof import('./keep-changes.ts')>('environments/image/keep-changes.ts')
+
+export interface StockOrder {
+  evidence: Evidence
+  finalText: string | null
+  answerPath: string | null
+  /** The declared artifacts, and the folder below the attempt's own in which they have been collected. */
+  collected: { folder: string; artifacts: Artifact[] }
+  /** What scorers will see: the container's files, or only what was collected. Otherwise why no archive could hold that. */
+  scored: 'container' | 'collected' | { obstacle: string }
+}
+
+/** Lists what programs have changed, and leaves each link dangling that leads to what only a scorer may read. */
+export async function guardLinks(container: Container): Promise<void> {
+  await container.run(`find state ${LISTING} >listing 2>/dev/null; true`)
+  const links = await keeper.findForbiddenLinks(stockOf(container))
+  const cuts = links.map((path) => `ln -sfn ${NOWHERE} ${quoteBytes(besideHolder(path))}`)
+  if (cuts.length > 0) await container.run(`${cuts.join('\n')}; true`)
+}
+
+/** Keeps the work as evidence, after `guardLinks`. `archive` holds what scorers will see, if that could be made. */
+export async function takeStock(
+  container: Container,
+  { evidence, finalText, answerPath, collected, scored }: StockOrder,
+): Promise<{ frozen: Omit<Frozen, 'answer_file'>; archive: string | null }> {
+  const declared = collected.artifacts.map(({ source, destination }, index) => {
+    const path = posix.resolve(container.plan.workdir, source)
+    const copy = quote(`/attempt/${collected.folder}/${index}/${posix.basename(path)}`)
+    const place = posix.join('out/artifacts', posix.resolve('/', destination ?? path))
+    if (path === '/logs/artifacts' && !destination) return ''
+    return `[[ -e ${copy} ]] && mkdir -p ${quote(posix.dirname(place))} && cp -RPnT ${copy} ${quote(place)}`
+  })
+  const archived = scored === 'container' ? 'state' : `/attempt/${collected.folder}`
+  const complaint = await container.run(`
+    ${COPY}
+    rm -rf out; mkdir -p out/workspace out/artifacts
+    ${declared.join('\n')}
+    copy ${quoteBytes(posix.resolve(`/container/state/upper${stockOf(container).workdir}`))} /container/out/workspace
+    copy /container/state/logs/artifacts /container/out/artifacts
+    chmod -R u+rX out
+    ${typeof scored === 'string' ? `tar ${TAR_OPTIONS} -cSf - -C ${archived} . | head -c ${MAX_ARCHIVE_BYTES} >state.tar || echo full` : ''}`)
+  if (complaint.includes('failed')) evidence.cut('output', 'some files could not be copied')
+  const archive = join(container.folder, 'state.tar')
+  const isWhole = (): boolean => !complaint.includes('full') && statSync(archive).size < MAX_ARCHIVE_BYTES
+  const state: Keeping['state'] =
+    typeof scored !== 'string' ? scored : isWhole() ? { archive } : { obstacle: 'its changes are too large to save' }
+  const keeping = { destination: evidence.destination, state, finalText, first: answerPath }
+  const { frozen, kept } = await keeper.keepChanges(stockOf(container), keeping)
+  evidence.add(kept)
+  return { frozen, archive: 'archive' in state ? archive : null }
+}
+
+/** A container's path as its holder reaches it. */
+function besideHolder(path: string): string {
+  const [name, at] = Object.entries(OWN_FOLDERS).findLast(([, at]) => isWithin(path, at)) ?? []
+  return at ? `state/${name}${path.slice(at.length)}` : `/merged${path}`
+}
+
+function stockOf({ folder, plan, holder, layers: given }: Container): Stock {
+  const layers = [plan.topLayer, plan.image.root].map(toBytes)
+  return { folder, layers, workdir: given.resolve(toBytes(plan.workdir)), merged: `/proc/${holder.init}/root/merged` }
+}
