@@ -119,7 +119,10 @@ function mountsOf({ rules, links }: View, beside: string[]): string[] {
     if (!beside.some((folder) => isWithin(path, folder)))
       steps.push([path, '--symlink', target.startsWith('/') ? HOST + target : target])
   }
-  return steps.sort(([a], [b]) => a.length - b.length).flatMap(([at, ...args]) => [...args, HOST + at])
+  // Bubblewrap would make the folders above a mount for root alone.
+  return steps
+    .sort(([a], [b]) => a.length - b.length)
+    .flatMap(([at, ...args]) => ['--dir', dirname(HOST + at), ...args, HOST + at])
 }
 
 /** The system's own folders get none, since that would give the image tools that its author did not. */

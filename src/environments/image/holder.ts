@@ -102,6 +102,8 @@ function commandOf(plan: HolderPlan, kit: Kit): string[] {
   const steps = [
     'echo $$',
     `cd ${quote(folder)}`,
+    // The devices in a container are the host's own files, whose modes its root could change.
+    ...(process.getuid?.() === 0 ? ['mount -o remount,bind,ro /dev'] : []),
     ...prepare,
     `mount -t overlay -o ${quote(overlay, 'aec', mountPoint)}`,
     ...mounts,

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import type { Bind, Policy, Program, SpawnOptions } from '../../contracts/isolation.ts'
+import { isWithin } from '../../files/paths.ts'
 import { ownPath } from '../../input/own-package.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { type Group, openGroup } from '../launcher/client.ts'
@@ -10,6 +11,7 @@ import { HELPERS, listenerCommand } from '../linux/listener.ts'
 import { certificatesFor } from '../network/certificates.ts'
 import { proxyVariables } from '../network/hosts.ts'
 import { leadsOut, type Routes, routesOf } from '../network/routes.ts'
+import { SCORER_FOLDER } from '../places.ts'
 import { spoolRoot } from '../scratch.ts'
 import { type Container, OWN_FOLDERS } from './container.ts'
 import { KIT, systemTool } from './kit.ts'
@@ -127,7 +129,8 @@ function layOut({ root, folder }: Container, binds: Bind[], more: string[]): str
     ...['--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
     ...CAPABILITIES.flatMap((name) => ['--cap-add', `CAP_${name}`]),
     ...['--bind', root, '/', '--proc', '/proc', '--ro-bind', '/proc/sys', '/proc/sys', '--dev', '/dev'],
-    ...['--tmpfs', '/sys', '--ro-bind-try', CPUS, CPUS, '--tmpfs', '/aec'],
+    ...['--tmpfs', '/sys', '--dir', CPUS, '--ro-bind-try', CPUS, CPUS, '--tmpfs', '/aec'],
+    ...(mounts.some(([at]) => isWithin(at, SCORER_FOLDER)) ? ['--dir', SCORER_FOLDER] : []),
     ...mounts
       .sort(([a], [b]) => a.length - b.length)
       .flatMap(([at, { host, writable }]) => [writable ? '--bind' : '--ro-bind', host, at]),

@@ -18,7 +18,8 @@ export function openFifo(spool: string): Fifo {
   if (unused.length === 0) {
     const batch = `${spool}/pipe-${process.pid}-${batches++}`
     const names = Array.from({ length: MADE_AT_ONCE }, (_, index) => `${batch}-${index}`)
-    execFileSync('mkfifo', names, { env: { PATH: SYSTEM_PATH.join(':') }, stdio: 'ignore' })
+    // A program opens /dev/stdout anew, perhaps as one of an image's users. The folder keeps others out.
+    execFileSync('mkfifo', ['-m', '666', ...names], { env: { PATH: SYSTEM_PATH.join(':') }, stdio: 'ignore' })
     unused.push(...names)
   }
   const name = unused.pop() ?? ''
