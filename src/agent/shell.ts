@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn } from 'node:child_process'
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import process from 'node:process'
 import type { Readable } from 'node:stream'
 import { clearTimeout, setTimeout } from 'node:timers'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { KEEP_JOBS } from '../contracts/built-in-agent.ts'
 
 export const SHELL_SECONDS = 120
 export const MAX_OUTPUT = 16 * 1024 * 1024
@@ -57,11 +58,22 @@ export async function runShell(
   try {
     const [code] = await once(child, 'exit')
     await Promise.race([closed, sleep(DRAIN_MS, null, { ref: false })])
+    if (process.env[KEEP_JOBS]) letGo(child, track)
     return { code, stdout: stdout(), stderr: stderr() + note }
   } finally {
     clearTimeout(timer)
     signal?.removeEventListener('abort', kill)
   }
+}
+
+/** Leaves a finished command's jobs to themselves. A server would die of its next log line if nothing read its pipes. */
+function letGo({ pid, stdout, stderr }: ChildProcessWithoutNullStreams, track: ShellOptions['track']): void {
+  if (!pid || !groups.delete(pid)) return
+  track?.(pid, false)
+  for (const pipe of [stdout, stderr].filter(({ destroyed }) => !destroyed))
+    spawn('cat', { stdio: [pipe, 'ignore', 'ignore'], detached: true })
+      .on('error', () => {})
+      .unref()
 }
 
 export function describeShell({ code, stdout, stderr }: ShellResult): string {

@@ -48,3 +48,6 @@ export type Report = TrajectoryEntry | { role: 'end'; session_id: string; timest
 
 /** The agent's program, for `ownPath`. */
 export const AGENT_PROGRAM = 'dist/src/agent/main.js'
+
+/** With this variable set, the jobs that its commands leave in the background outlive the agent. */
+export const KEEP_JOBS = 'AEC_KEEP_JOBS'

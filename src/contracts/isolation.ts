@@ -92,6 +92,8 @@ export interface Box extends Connections {
   readonly home: string
   /** Folders of its own that lie outside `Policy.scratch`. */
   readonly folders?: string[]
+  /** True in an image, where what its programs leave running lives on after it has closed. */
+  readonly keepsProcesses?: boolean
   /** A host path as programs in the box see it. */
   path(host: string): string
   /** Whether its programs may read a host path, apart from its binds. */
@@ -109,6 +111,8 @@ export interface SpawnOptions {
   input?: string
   /** Says that the box is done with when this program ends, so that closing it need not wait to be asked for. */
   last?: boolean
+  /** Says that whatever it leaves running on its own Node or Python is part of it, and ends with the box in an image too. */
+  hasHelpers?: boolean
 }
 
 export interface Program {

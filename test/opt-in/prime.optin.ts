@@ -2,6 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { imageTask } from '../images/packages.ts'
+import { needsImages } from '../support/images.ts'
 import { answerTask, createProject, SAME_USER } from '../support/project.ts'
 import { bySteps, cell, scriptedModel, textOf } from '../support/scripted-model.ts'
 
@@ -30,7 +32,7 @@ function processesWith(mark) {
 }
 
 describe.for(AEC_TEST_PRIME.split(delimiter))('%s', (prime) => {
-  async function run(answer, suite, { agent = {}, files = {} } = {}) {
+  async function run(answer, suite, { agent = {}, files = {}, env = {} } = {}) {
     const model = await scriptedModel(answer)
     const mark = `trial-of-${model.url}`
     const settings = {
@@ -46,12 +48,28 @@ describe.for(AEC_TEST_PRIME.split(delimiter))('%s', (prime) => {
       'suites/s.yaml': { agents, retries: 0, limits: { time: '3m' }, ...suite },
     })
     const keys = { OPENAI_API_KEY: KEY, ANTHROPIC_API_KEY: KEY, GEMINI_API_KEY: KEY, OPENROUTER_API_KEY: KEY }
-    const { all } = await project.vitest(['run', '--project', 'aec'], { PRIME_AGENT_KERNEL_PYTHON, ...keys })
+    const { all } = await project.vitest(['run', '--project', 'aec'], { PRIME_AGENT_KERNEL_PYTHON, ...keys, ...env })
     expect(project.exists('.aec/runs/latest/records.jsonl'), all).toBe(true)
     expect(processesWith(mark)).toEqual([])
     const [record] = project.records()
     return { record, model, project }
   }
+
+  test.for(['acp', 'json'])(
+    'solves a package in an image with no glibc, and its daemon ends with it: %s',
+    async (mode, { skip }) => {
+      const serve = `import subprocess, sys
+open('/tmp/index.html', 'w').write(subprocess.check_output([sys.executable, '-c', 'import numpy; print(42)'], text=True))
+subprocess.run(['httpd', '-h', '/tmp'])`
+      const check = '[ "$(wget -qO- http://localhost)" = 42 ] && ! ls -l /proc/*/exe | grep /aec/bin'
+      const { record } = await run(
+        bySteps({ root: [cell('serve', serve)] }),
+        { tasks: [{ path: '../tasks', check: false }], internet: false },
+        { agent: { options: { mode } }, files: imageTask('t', { check }), env: await needsImages(skip) },
+      )
+      expect(record).toMatchObject({ evaluation: { reward: 1 }, environment: { kind: 'image' } })
+    },
+  )
 
   test.for([
     [SAME_USER, 'json'],

@@ -12,7 +12,8 @@ import { guestsOf } from './guests.ts'
 import type { Pod } from './pod.ts'
 import { becoming, openPorts, spawnInside } from './program.ts'
 import { quote } from './quote.ts'
-import { userIn } from './users.ts'
+import { MARKED_LOADER } from './starters.ts'
+import { type User, userIn } from './users.ts'
 
 /** What a harness has put into the private HOME. It is copied to the user's own, where the task's author expects HOME. */
 const FURNISHED = '/aec/home'
@@ -47,6 +48,7 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
     container.holder.group,
   )
   let hasCrossed = false
+  let hasHelpers = false
   pod.onEvent = (event) => {
     hasCrossed ||= event !== 'cgroup' && event !== 'host_memory'
     limits?.onEvent(event)
@@ -56,6 +58,7 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
     await group.close()
     if (hasCrossed) await container.endAll()
     else if (forScorer) await container.endScorers()
+    else if (hasHelpers) await container.endStartedThrough(MARKED_LOADER)
     pod.onEvent = null
     // Our own user has to read what the image's other users wrote.
     const folders = lent.flatMap(({ host }) => (isWithin(host, scratch) ? `/attempt${host.slice(scratch.length)}` : []))
@@ -65,10 +68,13 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
   return {
     ...connections,
     home,
-    path: (host) => throughBinds([...given, { host: policy.cwd, at: workdir, writable: true }], host) ?? host,
+    keepsProcesses: true,
+    path: (host) =>
+      throughBinds([...given, { host: policy.cwd, at: workdir, writable: true }], host) ?? guests.pathOf(host),
     canRead: guests.canRead,
     processes: () => group.processes()?.concat(pod.processes()) ?? null,
     spawn(command, options = {}) {
+      hasHelpers ||= options.hasHelpers === true
       const isFurnished = readdirSync(home).length > 0
       const all = [...binds, ...(isFurnished ? [{ host: home, at: FURNISHED, writable: false }] : [])]
       const env = {
@@ -86,14 +92,13 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
         'sh',
         ...guests.command(command),
       ]
-      const lend = [...container.kit.command('chown'), '-hR', `${user.uid}:${user.gid}`, ...lent.map(({ at }) => at)]
-      const asUser = user.uid === 0 ? [] : ['/bin/sh', '-c', `${quote(...lend)} 2>/dev/null; exec "$@"`, 'sh']
+      const asUser = user.uid === 0 ? [] : ['/bin/sh', '-c', lending(container, user, lent), 'sh']
       return spawnInside(
         container,
         group,
         { ...policy, ...more, user, binds: all, args: [...guests.args, ...(more.args ?? [])], saysStarted: true },
         [...asUser, ...becoming(container, user), ...start],
-        { ...options, env: { ...env, PATH: path.join(':') } },
+        { ...options, env: { ...env, PATH: path.join(':'), ...(options.hasHelpers && { AEC_LOADER: MARKED_LOADER }) } },
       )
     },
     close() {
@@ -102,6 +107,13 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
       return closing
     },
   }
+}
+
+/** Shell commands that give a user the writable binds, and then become the program. Group 0 is ours, and keeps its access. */
+function lending({ kit }: Container, { uid }: User, binds: Required<Bind>[]): string {
+  const places = binds.map(({ at }) => at)
+  const chown = quote(...kit.command('chown'), '-hR', `${uid}:0`, ...places)
+  return `{ ${chown}; ${quote(...kit.command('chmod'), '-R', 'g=u', ...places)}; } 2>/dev/null; exec "$@"`
 }
 
 /** The container's `/logs` stays, with what the agent left there, and a scorer's own folders go into it. */

@@ -153,6 +153,11 @@ export class Container {
     await this.run(killEach('$process != /proc/$WORK_PID && $process/ns/pid -ef /proc/1/ns/pid'))
   }
 
+  /** Ends the processes that run this executable, given as they see it. */
+  async endStartedThrough(executable: string): Promise<void> {
+    await this.run(killEach(`$process/exe -ef $process/root${executable}`))
+  }
+
   /** Ends every program. The files stay, and others can start. */
   async endAll(): Promise<void> {
     await this.run(`kill -9 -1 2>/dev/null${killEach('-e $process')}`)

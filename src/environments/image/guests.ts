@@ -1,21 +1,13 @@
-import { mkdirSync, writeFileSync } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import { dirname } from 'node:path'
 import which from 'which'
-import { isWithin, list, look, trace } from '../../files/paths.ts'
+import { isWithin, look, trace } from '../../files/paths.ts'
 import { interpreterOf, readHead } from '../installation/index.ts'
 import { behindShim } from '../installation/shim.ts'
-import { HELPERS } from '../linux/listener.ts'
 import { SYSTEM_FOLDERS } from '../places.ts'
-import { scratchRoot } from '../scratch.ts'
 import { searchPath } from '../variables.ts'
 import { type View, type ViewPolicy, viewOf } from '../view/index.ts'
 import { isReadable } from '../view/rules.ts'
-import { type Linkage, linkageOf } from './kit.ts'
-import { quote } from './quote.ts'
-
-/** The host's files lie below this, at their own paths. Nothing is mounted where a program could have put a link. */
-const HOST = '/aec/host'
-const STARTERS = '/aec/bin'
+import { HOST, makeStarters, realInside } from './starters.ts'
 
 /** The host's programs and mounts, as guests in an image. */
 export interface Guests {
@@ -26,12 +18,13 @@ export interface Guests {
   /** Folders for the end of PATH. */
   path: string[]
   canRead(host: string): boolean
+  /** Where one of their files, or the script that starts one of their binaries, is found in the image. */
+  pathOf(host: string): string
   /** A command of the host's as it has to be given in the image. Any other is left as it is. */
   command(words: string[]): string[]
 }
 
 const made = new WeakMap<View, Promise<Guests>>()
-let serial = 0
 
 export async function guestsOf(policy: ViewPolicy): Promise<Guests> {
   const view = await viewOf(policy, false)
@@ -41,30 +34,24 @@ export async function guestsOf(policy: ViewPolicy): Promise<Guests> {
 }
 
 async function invite(view: View, programs: string[]): Promise<Guests> {
-  const folder = join(scratchRoot(), `starters${serial++}`)
-  const starters = new Map<string, string>()
-  const needed = new Set<string>()
-  for (const binary of new Set(programs.flatMap((program) => startOf(program).slice(0, 1)))) {
-    const linkage = await linkageOf(binary)
-    if (!linkage) continue
-    const name = basename(binary)
-    mkdirSync(folder, { recursive: true })
-    writeFileSync(join(folder, name), starterOf(binary, linkage), { mode: 0o755 })
-    starters.set(binary, `${STARTERS}/${name}`)
-    for (const path of [...libraryFolders(linkage), ...standardLibrariesOf(binary)]) needed.add(path)
-  }
-  const beside = [...needed].filter((path) => !isReadable(view.rules, path))
-  const isStarted = starters.size > 0
+  const binaries = [...new Set(programs.flatMap((program) => startOf(program).slice(0, 1)))]
+  const starters = await makeStarters(binaries)
+  const beside = starters.needs.filter((path) => !isReadable(view.rules, path))
+  const canRead = (host: string): boolean => isReadable(view.rules, trace(host).real)
+  const pathOf = (host: string): string => starters.scripts.get(host) ?? (canRead(host) ? realInside(host) : host)
+  // A package may well start a binary of its own, which needs the host's loader even in an image with another C library.
+  const hasPackages = programs.some((program) => trace(program).real.includes('/node_modules/'))
   return {
-    args: [...mountsOf(view, beside), ...(isStarted ? ['--ro-bind', folder, STARTERS] : [])],
-    links: linksOf(view),
-    path: [...starters.values()].includes(`${STARTERS}/node`) ? [STARTERS] : [],
-    canRead: (host) => isReadable(view.rules, host),
+    args: [...mountsOf(view, beside), ...starters.args],
+    links: { ...linksOf(view), ...(hasPackages && starters.loaderLinks) },
+    path: starters.path,
+    canRead,
+    pathOf,
     command([program = '', ...args]) {
       if (!programs.includes(program)) return [program, ...args]
-      const [binary = program, ...words] = startOf(program)
-      const inside = (word: string): string => (word === program || programs.includes(word) ? realInside(word) : word)
-      return [starters.get(binary) ?? realInside(binary), ...[...words, ...args].map(inside)]
+      const start = startOf(program)
+      const words = [...(start.length > 0 ? start : [program]), ...args]
+      return words.map((word, index) => (index === 0 || programs.includes(word) ? pathOf(word) : word))
     },
   }
 }
@@ -80,32 +67,6 @@ function startOf(program: string): string[] {
   const line = head.split('\n')[0]?.trim().split(/\s+/) ?? []
   const flags = line.slice(line.findIndex((word) => word.endsWith(name)) + 1)
   return [...startOf(interpreter), ...flags, program]
-}
-
-/** A script that starts a binary with the host's loader and libraries, whatever the image has. */
-function starterOf(binary: string, linkage: Linkage): string {
-  const libraries = libraryFolders(linkage).map((folder) => HOST + folder)
-  const loader = [realInside(linkage.loader), '--library-path', libraries.join(':')]
-  // Python finds its virtual environment from this name.
-  const name = /^python/.test(basename(binary)) ? ['--argv0', HOST + binary] : []
-  const preload = basename(binary) === 'node' ? ['--require', `${HELPERS}/exec-path.cjs`] : []
-  return `#!/bin/sh\nexec ${quote(...loader, ...name, realInside(binary), ...preload)} "$@"\n`
-}
-
-function libraryFolders({ loader, libraries }: Linkage): string[] {
-  return [...new Set([...libraries, loader].map((file) => dirname(trace(file).real)))]
-}
-
-/** A Python of the system has no prefix of its own to be granted. */
-function standardLibrariesOf(binary: string): string[] {
-  const real = trace(binary).real
-  const lib = join(real, '../../lib')
-  if (!/^python/.test(basename(real))) return []
-  return list(lib).flatMap(({ name }) => (name.startsWith('python3') ? join(lib, name) : []))
-}
-
-function realInside(path: string): string {
-  return HOST + trace(behindShim(path)).real
 }
 
 function mountsOf({ rules, links }: View, beside: string[]): string[] {

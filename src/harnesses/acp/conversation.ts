@@ -31,7 +31,10 @@ export async function converse(setup: Setup, launch: Launch): Promise<SessionEnd
   const { agent, box, context } = setup
   const observer = launch.observer ?? new Transcript(setup)
   const logs = launch.logs ? `${launch.logs}/` : ''
-  const program = box.spawn([...agent.installation.command, ...(launch.args ?? [])], { env: launch.env })
+  const program = box.spawn([...agent.installation.command, ...(launch.args ?? [])], {
+    env: launch.env,
+    hasHelpers: launch.hasHelpers,
+  })
   // Closing the box ends the pipes, which a child of the agent might hold open for ever.
   const exited = program.exited.finally(() => box.close())
   exited.catch(() => {})

@@ -57,6 +57,8 @@ export const descriptionSchema = {
 }
 
 export interface Launch {
+  /** True if it leaves a daemon of its own, which must not work on in an image after its session. */
+  hasHelpers?: boolean
   /** Added to the agent's command. */
   args?: string[]
   env?: Record<string, string>

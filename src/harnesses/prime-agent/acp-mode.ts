@@ -23,6 +23,7 @@ export function runAcpMode(setup: Setup, { args, env }: PrimeLaunch, account: Ac
   return converse(setup, {
     args: ['--mode', 'acp', ...args],
     env,
+    hasHelpers: true,
     logs: account.logs,
     provides: setup.session.scene.interactive ? ['model', 'skills', 'tools'] : ['model', 'skills'],
     observer,

@@ -25,7 +25,7 @@ export async function runJsonMode(setup: Setup, { args, env }: PrimeLaunch, acco
   const { instruction } = session
   const fits = Buffer.byteLength(instruction) <= MAX_ARGUMENT_BYTES && !instruction.includes('\0')
   const command = [...agent.installation.command, '--mode', 'json', ...args, ...(fits ? ['--', instruction] : [])]
-  const program = box.spawn(command, { env, input: fits ? '' : instruction })
+  const program = box.spawn(command, { env, hasHelpers: true, input: fits ? '' : instruction })
   const stderr = keepStderr(program, context.evidence.log(`${account.logs}/stderr.log`))
   const log = new EventLog(context.evidence.log(`${account.logs}/events.jsonl`))
   const stream = new Stream(session.id, account)

@@ -36,7 +36,8 @@ export function prepareLaunch(setup: Setup): PrimeLaunch {
     ...(options.thinking ? ['--thinking', String(options.thinking)] : []),
     ...autonomousFlags(options.autonomous),
   ]
-  const { kernel, runtime } = agent.installation.details ?? {}
+  const { details = {} } = agent.installation
+  const [kernel, runtime] = [details.kernel, details.runtime].map(asText).map((path) => path && box.path(path))
   // With a ready kernel Prime installs nothing, so its runtime and the code of Python skills have to be importable.
   const packages = skills.filter((folder) => existsSync(join(folder, 'pyproject.toml')))
   const imports = [
@@ -48,7 +49,7 @@ export function prepareLaunch(setup: Setup): PrimeLaunch {
     PRIME_AGENT_CODING_AGENT_DIR: box.path(config),
     PI_OFFLINE: '1',
     PI_SKIP_VERSION_CHECK: '1',
-    PRIME_AGENT_KERNEL_PYTHON: asText(kernel),
+    PRIME_AGENT_KERNEL_PYTHON: kernel,
     PYTHONPATH: imports.filter(Boolean).join(delimiter),
     RLM_MAX_DEPTH: options.max_depth?.toString(),
   }

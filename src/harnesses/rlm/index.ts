@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { AGENT_PROGRAM, type AgentOptions, agentOptionsSchema } from '../../contracts/built-in-agent.ts'
+import { AGENT_PROGRAM, type AgentOptions, agentOptionsSchema, KEEP_JOBS } from '../../contracts/built-in-agent.ts'
 import type { Harness, Installation } from '../../contracts/harness.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import { PROVIDERS } from '../../contracts/providers.ts'
@@ -67,7 +67,10 @@ function launchOf({ agent, session, box }: Setup, keyFile: string): Launch {
   }
   return {
     args: Object.entries(flags).flatMap(([name, value]) => (value ? [`--${name}`, value] : [])),
-    env: Object.fromEntries(model?.tokenVariables.map((name) => [name, '']) ?? []),
+    env: {
+      ...Object.fromEntries(model?.tokenVariables.map((name) => [name, '']) ?? []),
+      ...(box.keepsProcesses && { [KEEP_JOBS]: '1' }),
+    },
     logs: logsOf('rlm', session),
     // With only a shell, it plays a world with the command `aec-world`.
     provides: options.features?.repl === false && session.scene.interactive ? ['model', 'tools'] : ['model'],
