@@ -7,7 +7,7 @@ import type { JsonObject } from './json.ts'
 import type { EarlierDigests } from './manifest.ts'
 import type { RewardRule, Scorer } from './scorer.ts'
 import type { SuiteConfig } from './suite-schema.ts'
-import type { Task } from './task.ts'
+import type { Task, TaskContext } from './task.ts'
 
 /** Per-trial limits. `time` is in seconds. */
 export interface Limits extends ResourceLimits {
@@ -98,6 +98,8 @@ export interface TaskSetup {
   environment: EnvironmentPlan
   scorers: Scorer[]
   reward: RewardRule
+  /** For a task of several steps. `task` and `scorers` then only describe the whole. */
+  steps?: Steps
   /** Why its trials cannot be run as it declares, if so. */
   refusal: string | null
   /** False if its entry says `check: false`. */
@@ -106,6 +108,22 @@ export interface TaskSetup {
   place: Place
   /** Its digests and its scorers' as earlier versions made them, where those differ. */
   earlierDigests?: EarlierDigests[]
+}
+
+export interface Steps {
+  list: Step[]
+  reward: 'mean' | 'final'
+}
+
+/** One turn of the agent, and its scoring. All of a task's steps share one environment. */
+export interface Step {
+  name: string
+  task: Task
+  scorers: Scorer[]
+  /** The least value of each metric with which the next step starts. */
+  minReward: Record<string, number>
+  /** Makes the environment ready for it. Null if that went well, and otherwise what failed. */
+  prepare(context: TaskContext): Promise<string | null>
 }
 
 /** One task under one agent and treatment: all that its repetitions share. */

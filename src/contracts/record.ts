@@ -161,6 +161,20 @@ const evaluation = {
   required: ['valid', 'reward', 'metrics', 'invalid_reason', 'output_fault', 'details'],
 } as const
 
+const step = {
+  type: 'object',
+  description: 'The result of one step of a task.',
+  properties: {
+    name: text,
+    reward: number,
+    metrics: { type: 'object', additionalProperties: number },
+    output_fault: evaluation.properties.output_fault,
+    details: evaluation.properties.details,
+    host_truncation: outcome.properties.host_truncation,
+  },
+  required: ['name', 'reward', 'metrics', 'output_fault', 'details', 'host_truncation'],
+} as const
+
 const artefact = {
   type: 'object',
   properties: {
@@ -258,6 +272,7 @@ export const recordSchema = {
     outcome,
     sessions: { type: 'array', items: session },
     evaluation,
+    steps: { type: 'array', items: step },
     usage,
     timing: {
       type: 'object',
@@ -310,6 +325,7 @@ export type ModelCompletion = (typeof MODEL_COMPLETIONS)[number]
 export type ProviderError = Static<typeof providerError>
 export type SessionRecord = Static<typeof session>
 export type InvalidCode = (typeof INVALID_CODES)[number]
+export type StepRecord = Static<typeof step>
 export type Evaluation = Static<typeof evaluation>
 export type Spend = Static<typeof spend>
 export type Usage = Static<typeof usage>

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import type { Kept, TrialRecord } from '../contracts/record.ts'
 import { list } from '../files/paths.ts'
 import { writeWhole } from './run-folder.ts'
@@ -39,10 +39,24 @@ export function shelveVerification(folder: string, record: TrialRecord): number 
 export function setVerifierLogsAside(folder: string, kept: Kept, run: number): Kept {
   const logs = join(folder, 'logs', 'verifier')
   if (existsSync(logs)) renameSync(logs, `${logs}-${run}`)
-  const moved = <Item extends { path: string }>(item: Item): Item => ({
-    ...item,
-    path: item.path.replace(/^logs\/verifier(?=\/|$)/, `$&-${run}`),
-  })
+  return withPaths(kept, (path) => path.replace(/^logs\/verifier(?=\/|$)/, `$&-${run}`))
+}
+
+/** Moves the work and the scorers' logs of a finished step to `steps/NAME`. `kept` has none of the agent's open logs. */
+export function setStepAside(folder: string, kept: Kept, name: string): Kept {
+  const isNew = (path: string): boolean => !path.startsWith('steps/')
+  const tops = kept.artefacts.flatMap(({ path }) => (isNew(path) ? path.replace(/^((logs\/)?[^/]+).*/s, '$1') : []))
+  for (const top of new Set([...tops, 'output', 'artifacts'])) {
+    if (!existsSync(join(folder, top))) continue
+    const to = join(folder, 'steps', name, top)
+    mkdirSync(dirname(to), { recursive: true })
+    renameSync(join(folder, top), to)
+  }
+  return withPaths(kept, (path) => (isNew(path) ? `steps/${name}/${path}` : path))
+}
+
+function withPaths(kept: Kept, change: (path: string) => string): Kept {
+  const moved = <Item extends { path: string }>(item: Item): Item => ({ ...item, path: change(item.path) })
   return { artefacts: kept.artefacts.map(moved), cuts: kept.cuts.map(moved) }
 }
 

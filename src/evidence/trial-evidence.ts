@@ -103,6 +103,12 @@ export class TrialEvidence implements Evidence {
     })
   }
 
+  /** Writes out the trajectory so far, for a scorer that runs before the agent's last session. */
+  flush(): void {
+    if (this.#files.openPaths.includes(TRAJECTORY))
+      this.#guard(() => this.#files.open('trajectory', TRAJECTORY, true).flush(true))
+  }
+
   addSecret(value: string): void {
     this.#files.redactor = new Redactor([value], this.redactor)
   }

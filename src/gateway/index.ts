@@ -7,8 +7,12 @@ import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { grantsOfProvider } from './bypass.ts'
 import { pricerFor } from './prices.ts'
 import { idsAt, upstreamOf } from './providers.ts'
+import type { GatewaySettings } from './settings.ts'
 
 const LAST_WORDS_LENGTH = 600
+
+/** Each step of a task has a gateway of its own, and the attempt's record covers them all. */
+const earlierTraffic = new WeakMap<Context, GatewaySettings['earlier']>()
 
 /** What a box needs for its agent to reach the model. */
 export interface ModelRoute {
@@ -24,8 +28,9 @@ export interface ModelRoute {
   close(): Promise<void>
 }
 
-/** Opens a gateway for one attempt at one trial. Null if the agent has no model, or its calls go direct. */
-export async function openModelRoute(trial: Trial, { meter, evidence }: Context): Promise<ModelRoute | null> {
+/** Opens a gateway for one attempt at one trial, or for one step of it. Null if the agent has no model, or its calls go direct. */
+export async function openModelRoute(trial: Trial, context: Context, timeLimit?: number): Promise<ModelRoute | null> {
+  const { meter, evidence } = context
   const { agent, harness, limits } = trial.cell
   const { prices, budget } = trial.suite.config
   const upstream = harness.free ? null : upstreamOf(agent)
@@ -45,7 +50,8 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
     sideModels: idsAt(upstream, harness.sideModels ?? []).filter((id) => !capped || pricer.knows(id)),
     embeddingModels: idsAt(upstream, agent.allow.models),
     hostedTools: agent.allow.hosted_tools,
-    timeLimit: limits.time,
+    timeLimit,
+    earlier: earlierTraffic.get(context),
     pricer,
     meter,
     log: evidence.log('gateway.jsonl'),
@@ -56,6 +62,7 @@ export async function openModelRoute(trial: Trial, { meter, evidence }: Context)
   const { exact } = grantsOfProvider(agent.network, upstream)
   const tokenVariables = [...keyVariables, ...holdingKey]
   const { traffic } = gateway
+  earlierTraffic.set(context, traffic)
   const traceCalls: ModelAccess['traceCalls'] = (session) => {
     traffic.trajectory = new CallTrajectory(evidence, session.id, session.instruction)
     return traffic.trajectory

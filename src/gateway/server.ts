@@ -46,8 +46,8 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
     settings,
     blame,
     silences,
-    served: new ServedModels(),
-    contact: new Contact(),
+    served: settings.earlier?.served ?? new ServedModels(),
+    contact: settings.earlier?.contact ?? new Contact(),
     trajectory: null,
     throttled: 0,
   }

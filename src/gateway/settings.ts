@@ -1,6 +1,8 @@
 import type { Log, Meter } from '../contracts/context.ts'
+import type { Contact } from './contact.ts'
 import type { Pricer } from './prices.ts'
 import type { Upstream } from './providers.ts'
+import type { ServedModels } from './served-models.ts'
 
 /** What one trial's gateway lets through, and whom it tells. */
 export interface GatewaySettings {
@@ -15,6 +17,8 @@ export interface GatewaySettings {
   hostedTools: string[]
   /** The trial's time limit, in seconds. */
   timeLimit?: number
+  /** What the gateway of an earlier step has found out. */
+  earlier?: { served: ServedModels; contact: Contact }
   pricer: Pricer
   meter: Meter
   log: Log

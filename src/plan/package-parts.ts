@@ -1,17 +1,20 @@
 import type { EnvironmentPlan } from '../contracts/environment.ts'
-import type { Grants } from '../contracts/plan.ts'
+import type { Grants, Step } from '../contracts/plan.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
 import { StagedEnvironment } from '../environments/host/staged.ts'
 import { digestOf } from '../files/digest.ts'
 import { verifierScorer } from '../scorers/verifier/index.ts'
 import { idOf } from '../tasks/package/folder.ts'
-import { digestsV1, packageTask } from '../tasks/package/index.ts'
+import { digestsV1, packageTask, taskOfSteps } from '../tasks/package/index.ts'
+import { prepareStep } from '../tasks/package/prepare-step.ts'
 import { digestOfPod } from '../tasks/package/read-image.ts'
-import { type Package, readPackage } from '../tasks/package/read-package.ts'
+import { type Package, type PackageTurn, readPackage } from '../tasks/package/read-package.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { SuitePlanning } from './planning.ts'
 import { settingsOf, type TaskParts } from './task-settings.ts'
 import { namedByTreatments } from './withheld.ts'
+
+type TurnParts = Pick<Step, 'task' | 'scorers'> & { turn: PackageTurn }
 
 /** Splits a package into its task, its environment and its scorer. */
 export async function packageParts(
@@ -26,9 +29,26 @@ export async function packageParts(
   const pack = await planning.shared.once(key, () => readPackage(folder, settings, withheld))
   if (!('folder' in pack)) return refusedParts(folder, pack.refusal)
 
-  const { tests, answer, containers } = pack
-  const { seconds, network: internet, user, separate } = pack.verifier
-  const env = { ...(separate ?? pack.environment).env, ...pack.verifier.env }
+  const turns = pack.turns.map((turn, index) => turnParts({ ...pack, ...turn }, index, grants))
+  const shared = {
+    environment: environmentOf(pack),
+    reward: settings.reward ?? null,
+    refusal: networkRefusal(pack, grants, planning),
+  }
+  if (pack.steps.length > 0) return { ...shared, ...stepParts(pack, turns) }
+  const { turn, ...parts } = turns[0] as TurnParts
+  const earlierDigests = digestsV1(turn).map(({ task, tests }) => ({
+    version: 1,
+    digest: task,
+    verifier_digest: tests,
+  }))
+  return { ...shared, ...parts, earlierDigests }
+}
+
+function turnParts(turn: PackageTurn, index: number, grants: Grants): TurnParts {
+  const { tests, answer, containers } = turn
+  const { seconds, network: internet, user, separate } = turn.verifier
+  const env = { ...(separate ?? turn.environment).env, ...turn.verifier.env }
   const verifier = {
     source: tests.source,
     entry: tests.entry,
@@ -39,18 +59,42 @@ export async function packageParts(
     user,
     answerPath: answer?.path ?? null,
   }
-  const handover = (containers?.handovers ?? []).map(({ separate, ...rest }) => [
+  const handover = (containers?.handovers.slice(index, index + 1) ?? []).map(({ separate, ...rest }) => [
     rest,
     separate && digestOfPod(separate),
     user,
   ])
   return {
-    task: packageTask(pack, { environment: containers ? [digestOfPod(containers), pack.agent.user] : 'host' }),
-    environment: environmentOf(pack),
+    turn,
+    task: packageTask(turn, { environment: containers ? [digestOfPod(containers), turn.agent.user] : 'host' }),
     scorers: [verifierScorer(verifier, digestOf([tests.digest, seconds, env, ...internet, ...handover]))],
-    reward: settings.reward ?? null,
-    refusal: networkRefusal(pack, grants, planning),
-    earlierDigests: digestsV1(pack).map(({ task, tests }) => ({ version: 1, digest: task, verifier_digest: tests })),
+  }
+}
+
+function stepParts(pack: Package, turns: TurnParts[]): Pick<TaskParts, 'task' | 'scorers' | 'steps'> {
+  const list = pack.steps.map((step, index): Step => {
+    const { turn, task, scorers } = turns[index] as TurnParts
+    return {
+      name: step.name,
+      minReward: step.minReward,
+      task,
+      scorers,
+      prepare: (context) => prepareStep(turn, step, context),
+    }
+  })
+  const settings = pack.steps.map(({ name, minReward, healthCheck }, index) => [
+    name,
+    minReward,
+    healthCheck,
+    pack.turns[index]?.stepFiles?.digest,
+  ])
+  return {
+    task: taskOfSteps(
+      list.map(({ task }) => task),
+      [settings, pack.rewardOfSteps, pack.environment.network],
+    ),
+    scorers: list.flatMap(({ scorers }) => scorers),
+    steps: { list, reward: pack.rewardOfSteps },
   }
 }
 

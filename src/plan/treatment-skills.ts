@@ -8,6 +8,7 @@ import { ancestors, isWithin, trace } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
 import { ownPath } from '../input/own-package.ts'
 import { suggest } from '../input/validate.ts'
+import { isScoringPath } from '../tasks/package/folder.ts'
 import type { Arm } from './agents.ts'
 import { baseOf, shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
@@ -98,7 +99,7 @@ function isPrivate({ path, file }: SkillFile, skill: string, planning: SuitePlan
   if (!isOutside(path)) return false
   const holder = ancestors(dirname(file)).find(isTaskOrRun)
   if (!holder) return ancestors(file).some((above) => privatePaths(planning).has(above))
-  return !isWithin(skill, holder) || ['tests', 'solution'].some((name) => isWithin(file, join(holder, name)))
+  return !isWithin(skill, holder) || isScoringPath(relative(holder, file))
 }
 
 function some(items: string[]): string {

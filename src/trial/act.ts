@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import type { Evidence } from '../contracts/context.ts'
 import type { Environment } from '../contracts/environment.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Work } from '../contracts/scorer.ts'
@@ -11,15 +12,16 @@ import { awaitSession, failAs, InvalidTrial } from '../validity/invalid-trial.ts
 import type { Attempt } from './attempt.ts'
 import { runSession } from './session.ts'
 
-/** Lets the agent do the task, and freezes what it left. With `keepsWork`, that goes into the evidence. */
-export async function act(attempt: Attempt, environment: Environment, keepsWork: boolean): Promise<Work> {
-  const { meter, ends, evidence } = attempt
+/** Lets the agent do the task, and freezes what it left. That goes into `evidence`, if there is any. */
+export async function act(attempt: Attempt, environment: Environment, evidence: Evidence | null): Promise<Work> {
+  const { meter, ends } = attempt
+  const earlierSessions = ends.length
   const { ending, fault } = await runSessions(attempt, environment)
-  const last = ends.at(-1)
+  const last = ends.slice(earlierSessions).at(-1)
   const finalText = last?.finalText ?? null
   attempt.termination = ending.termination
   attempt.quota.requireRoom()
-  const files = await environment.freeze(finalText, keepsWork ? evidence : null)
+  const files = await environment.freeze(finalText, evidence)
   if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
   meter.requireSoundHost()
   if (fault) throw fault
@@ -37,6 +39,10 @@ export async function rebuild(attempt: Attempt, environment: Environment, previo
   return thawed && workOf(attempt, folder, thawed.finalText, null)
 }
 
+export function taskContext({ context, trial }: Attempt, environment: Environment): TaskContext {
+  return { ...context, environment, secrets: trial.cell.agent.secrets }
+}
+
 export function cancelled({ inbox }: Attempt): InvalidTrial {
   return new InvalidTrial('cancelled', inbox.cancelled ? 'a person cancelled the trial' : 'the run was cancelled')
 }
@@ -46,10 +52,10 @@ async function runSessions(
   attempt: Attempt,
   environment: Environment,
 ): Promise<{ ending: Ending; fault: InvalidTrial | null }> {
-  const { meter, ends, trial } = attempt
-  const context: TaskContext = { ...attempt.context, environment, secrets: trial.cell.agent.secrets }
-  const episode = await trial.cell.task.open(context).catch(failAs('staging_failed'))
-  const route = await openModelRoute(trial, attempt.context)
+  const { meter, ends, trial, turn } = attempt
+  const context = taskContext(attempt, environment)
+  const episode = await turn.task.open(context).catch(failAs('staging_failed'))
+  const route = await openModelRoute(trial, attempt.context, turn.time)
   try {
     let fault: InvalidTrial | null = null
     let scene = await episode.next(null).catch(failAs('staging_failed'))

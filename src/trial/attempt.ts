@@ -4,8 +4,8 @@ import type { Context } from '../contracts/context.ts'
 import type { Environment } from '../contracts/environment.ts'
 import type { Job, Link } from '../contracts/executor.ts'
 import type { SessionEnd } from '../contracts/harness.ts'
-import type { Suite, Trial } from '../contracts/plan.ts'
-import type { Frozen, Kept } from '../contracts/record.ts'
+import type { Step, Suite, Trial } from '../contracts/plan.ts'
+import type { Frozen, Kept, StepRecord } from '../contracts/record.ts'
 import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { Quota } from '../environments/limits/quota.ts'
 import { Redactor } from '../evidence/redactor.ts'
@@ -44,6 +44,9 @@ export class Attempt {
   readonly ends: SessionEnd[] = []
   readonly refused = new Set<string>()
   readonly reached = { agent: new Set<string>(), scorers: new Set<string>() }
+  /** What is being run: the trial's task, or one of its steps. `time` is the agent's. */
+  turn: Pick<Step, 'task' | 'scorers'> & { time?: number }
+  readonly steps: StepRecord[] = []
   termination: string | null = null
   /** Set once the agent's part has ended in a way that can be scored. */
   frozen: Frozen | null
@@ -61,6 +64,7 @@ export class Attempt {
     this.trial = trial
     this.folder = job.evidence ?? job.folder
     this.signal = link.signal
+    this.turn = { ...trial.cell, time: trial.cell.limits.time }
     this.frozen = job.previous?.frozen ?? null
     mkdirSync(this.scratch)
     this.skills = new SkillWatch(trial.cell.treatment.skills)
@@ -104,6 +108,14 @@ export class Attempt {
       signal: this.signal,
     })
     return this.#environment
+  }
+
+  /** The suite's time limit, if there is one, is each step's. */
+  beginStep({ task, scorers }: Step): void {
+    const time = this.trial.cell.limits.time ?? task.limits.time
+    this.turn = { task, scorers, time }
+    this.frozen = null
+    this.meter.beginStep(time)
   }
 
   /** Finishes the files of some evidence, and adds them to `kept`. Closing it again adds nothing. */

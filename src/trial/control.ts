@@ -1,5 +1,7 @@
 import { join } from 'node:path'
-import type { Cell, Trial } from '../contracts/plan.ts'
+import type { Environment } from '../contracts/environment.ts'
+import type { Cell, Steps, Trial } from '../contracts/plan.ts'
+import type { Task } from '../contracts/task.ts'
 import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { NO_BOUNDS } from '../environments/installation/index.ts'
 import { declaredResources } from '../environments/limits/capacity.ts'
@@ -10,6 +12,7 @@ import { failAs, InvalidTrial } from '../validity/invalid-trial.ts'
 import { act } from './act.ts'
 import { Attempt } from './attempt.ts'
 import { faultOf, runScorers, type Scoring } from './run-scorers.ts'
+import { inStep, reachesMinimum, runSteps } from './steps.ts'
 
 const NO_BUDGET = { exhausted: false, spend: () => {} }
 /** The least time for the solution of a task that sets no limit. One that hangs must not hold up the run for ever. */
@@ -29,27 +32,65 @@ export async function runControl(trial: Trial, isSolved: boolean, signal: AbortS
   const folder = join(scratchRoot(), `control${serial++}`)
   const job = { runId: '', trial: { ...trial, cell: controlCell(trial, isSolved) }, attempt: 1, folder, previous: null }
   const attempt = new Attempt(job, { signal, budget: NO_BUDGET })
-  const subject = isSolved ? 'with its own solution' : 'on the untouched workspace'
   try {
     const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
-    const work = await act(attempt, environment, false)
-    attempt.closeEvidence(attempt.evidence)
-    const scoring = await runScorers(attempt, environment, work)
-    const trouble = faultOf(scoring)
-    const fault = trouble
-      ? `${subject}, the verifier ${trouble}`
-      : await quietFault(scoring, trial.cell, isSolved, folder)
+    const { steps } = trial.cell
+    const { fault, ...signs } = await (steps
+      ? trySteps(attempt, environment, steps, isSolved)
+      : tryTask(attempt, environment, isSolved))
     const shortage = attempt.quota.shortageUnder('agent') ?? attempt.quota.shortageUnder('scorer')
     if (fault && shortage) throw shortage
-    return { ...scoring, fault: fault && fault + (await logs.diagnose(folder)) }
+    return { ...signs, fault: fault && fault + (await logs.diagnose(folder)) }
   } catch (error) {
     if (error instanceof InvalidTrial && CAUSES[error.code].owner === 'scorer')
-      return { fault: `${subject}, ${error.message}` }
+      return { fault: `${subjectOf(isSolved)}, ${error.message}` }
     throw error
   } finally {
     attempt.close()
     removeSoon(folder)
   }
+}
+
+async function tryTask(attempt: Attempt, environment: Environment, isSolved: boolean): Promise<Control> {
+  const work = await act(attempt, environment, null)
+  attempt.closeEvidence(attempt.evidence)
+  return judge(attempt, await runScorers(attempt, environment, work), isSolved)
+}
+
+/** It goes on past a step that falls short of its minimum, so that every verifier is tried. */
+async function trySteps(attempt: Attempt, environment: Environment, steps: Steps, isSolved: boolean): Promise<Control> {
+  const control: Control = { fault: null }
+  let mayBeUnready = !isSolved && !attempt.trial.cell.check
+  await runSteps(attempt, environment, steps, {
+    keepsWork: false,
+    async score(work, step) {
+      const scoring = await runScorers(attempt, environment, work)
+      const { fault } = await judge(attempt, scoring, isSolved)
+      control.fault = fault && inStep(step, fault)
+      control.exitStatus ||= scoring.exitStatus
+      control.usedServices ||= scoring.usedServices
+      mayBeUnready ||= !isSolved && !reachesMinimum(step, scoring.metrics)
+      return !fault
+    },
+    async unready(failure, step) {
+      const advice = isSolved ? '' : `\nIf it needs the work of the earlier steps, ${OPT_OUT}`
+      if (!mayBeUnready) control.fault = inStep(step, `${subjectOf(isSolved)}, ${failure}${advice}`)
+    },
+  })
+  attempt.closeEvidence(attempt.evidence)
+  return control
+}
+
+async function judge({ trial, folder }: Attempt, scoring: Scoring, isSolved: boolean): Promise<Control> {
+  const trouble = faultOf(scoring)
+  const fault = trouble
+    ? `${subjectOf(isSolved)}, the verifier ${trouble}`
+    : await quietFault(scoring, trial.cell, isSolved, folder)
+  return { ...scoring, fault }
+}
+
+function subjectOf(isSolved: boolean): string {
+  return isSolved ? 'with its own solution' : 'on the untouched workspace'
 }
 
 /** Many verifiers give a plain 0 when they lack a tool or a service. */
@@ -73,6 +114,12 @@ async function quietFault(
 
 /** A solution has the grants of the verifier, which is by the same author. */
 function controlCell({ cell, suite }: Trial, isSolved: boolean): Cell {
+  const time = Math.max(cell.limits.time ?? 0, SOLUTION_SECONDS)
+  const timed = (task: Task): Task => ({ ...task, limits: { time, ...task.limits } })
+  const steps = cell.steps && {
+    ...cell.steps,
+    list: cell.steps.list.map((step) => ({ ...step, task: timed(step.task) })),
+  }
   return {
     ...cell,
     harness: isSolved ? oracle : noop,
@@ -87,10 +134,7 @@ function controlCell({ cell, suite }: Trial, isSolved: boolean): Cell {
       installation: NOTHING_INSTALLED,
     },
     treatment: { ...cell.treatment, skills: [], instruction: null },
-    limits: {
-      time: Math.max(cell.limits.time ?? 0, SOLUTION_SECONDS),
-      ...cell.task.limits,
-      ...declaredResources(cell.limits),
-    },
+    steps,
+    limits: { ...(steps ? cell.task : timed(cell.task)).limits, ...declaredResources(cell.limits) },
   }
 }

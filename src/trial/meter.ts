@@ -18,7 +18,7 @@ const ROUNDING = 1e-9
 export class TrialMeter implements Meter {
   readonly #limits: Limits
   readonly #link: Link
-  readonly #stopper = new AbortController()
+  #stopper = new AbortController()
   readonly #spend: Partial<Record<UsageSource, Spend>> = {}
   readonly #incomplete = new Set<UsageSource>()
   readonly #admitted = { actions: 0, sessions: 0, model_calls: 0 }
@@ -33,7 +33,9 @@ export class TrialMeter implements Meter {
   #callFacts: CallFacts = {}
   /** The clock runs while nothing holds it. Between sessions the pipeline does. */
   #holds = 1
-  readonly #clock: FairClock
+  #clock: FairClock
+  /** The time of the steps before this one. */
+  readonly #earlier = { countedMs: 0, givenBackMs: 0 }
   readonly #files = new ShortageWatch()
   #box: Box | undefined
   #grace: FairClock | undefined
@@ -42,12 +44,20 @@ export class TrialMeter implements Meter {
   constructor(limits: Limits, link: Link) {
     this.#limits = limits
     this.#link = link
-    this.#clock = new FairClock((limits.time ?? Infinity) * 1000, (fault) => {
-      if (this.#truncation === null) this.#starvation = fault
-      this.#stop('time')
-    })
-    if (link.signal.aborted) this.#cancel()
-    link.signal.addEventListener('abort', this.#cancel)
+    this.#clock = this.#begin(limits.time)
+  }
+
+  /** Gives the next step of a task its own time. Every other limit is the whole trial's, and stays spent. */
+  beginStep(seconds: number | undefined): void {
+    this.finish()
+    this.#earlier.countedMs = this.elapsedMs
+    this.#earlier.givenBackMs = this.givenBackMs
+    if (this.#truncation === 'time') {
+      this.#truncation = null
+      this.#stopper = new AbortController()
+      this.#grace = undefined
+    }
+    this.#clock = this.#begin(seconds)
   }
 
   get signal(): AbortSignal {
@@ -59,12 +69,12 @@ export class TrialMeter implements Meter {
   }
 
   get elapsedMs(): number {
-    return this.#clock.countedMs
+    return this.#earlier.countedMs + this.#clock.countedMs
   }
 
   /** The time that did not count, because the host did not keep up. */
   get givenBackMs(): number {
-    return this.#clock.givenBackMs
+    return this.#earlier.givenBackMs + this.#clock.givenBackMs
   }
 
   get usage(): Usage {
@@ -175,6 +185,16 @@ export class TrialMeter implements Meter {
     const wentAround = !this.#gatewayAsked && agent && (totalTokens(agent) > 0 || this.#knownCost.agent > 0)
     if (gateway && !wentAround) return 'gateway'
     return agent ? 'agent' : null
+  }
+
+  #begin(seconds = Infinity): FairClock {
+    const { signal } = this.#link
+    if (signal.aborted) this.#cancel()
+    signal.addEventListener('abort', this.#cancel)
+    return new FairClock(seconds * 1000, (fault) => {
+      if (this.#truncation === null) this.#starvation = fault
+      this.#stop('time')
+    })
   }
 
   #charge(source: UsageSource): void {

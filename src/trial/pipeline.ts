@@ -1,4 +1,6 @@
+import type { Environment } from '../contracts/environment.ts'
 import type { Job, Link } from '../contracts/executor.ts'
+import type { Steps } from '../contracts/plan.ts'
 import type { Evaluation, TrialRecord } from '../contracts/record.ts'
 import { discardFolder } from '../environments/host/overlays.ts'
 import { writeUnscored } from '../evidence/attempts.ts'
@@ -6,9 +8,10 @@ import { CAUSES } from '../validity/causes.ts'
 import { blame, failAs, InvalidTrial } from '../validity/invalid-trial.ts'
 import { act, cancelled, rebuild } from './act.ts'
 import { Attempt } from './attempt.ts'
-import type { Controls } from './controls.ts'
+import { type Controls, unhealthy } from './controls.ts'
 import { invalid, recordOf } from './record.ts'
 import { scoreWork } from './scoring.ts'
+import { combineSteps, reachesMinimum, runSteps } from './steps.ts'
 
 const UNSCORED = invalid(new InvalidTrial('interrupted', 'the run ended before the work was scored'))
 
@@ -30,11 +33,14 @@ export async function runAttempt(job: Job, link: Link, controls: Controls): Prom
 
 async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluation | null> {
   const { job, trial } = attempt
-  const { task, refusal } = trial.cell
+  const { task, refusal, steps } = trial.cell
   if (refusal) throw new InvalidTrial('task_refused', `${task.id} is not run: ${refusal}.`)
   await controls.requireHealthy(trial)
   const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
-  const work = job.previous ? await rebuild(attempt, environment, job.previous) : await act(attempt, environment, true)
+  if (steps) return evaluateSteps(attempt, environment, steps, controls)
+  const work = job.previous
+    ? await rebuild(attempt, environment, job.previous)
+    : await act(attempt, environment, attempt.evidence)
   if (!work) return null
   attempt.closeEvidence(attempt.evidence)
   if (attempt.writeFailure) throw lostEvidence(attempt.writeFailure)
@@ -42,6 +48,34 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   const isSound = attempt.frozen?.rebuildable && !attempt.quota.shortageUnder('agent')
   if (!job.previous && isSound) writeUnscored(attempt.folder, recordOf(attempt, UNSCORED))
   return scoreWork(attempt, environment, work, controls)
+}
+
+async function evaluateSteps(
+  attempt: Attempt,
+  environment: Environment,
+  steps: Steps,
+  controls: Controls,
+): Promise<Evaluation> {
+  const { trial, meter } = attempt
+  await runSteps(attempt, environment, steps, {
+    keepsWork: true,
+    async score(work, step) {
+      const { reward, metrics, output_fault, details } = await scoreWork(attempt, environment, work, controls)
+      const result = { reward: reward ?? 0, metrics: metrics ?? {}, output_fault, details }
+      attempt.steps.push({ name: step.name, ...result, host_truncation: meter.truncation })
+      return reachesMinimum(step, metrics)
+    },
+    // If a control gets past it, the agent's work is what broke it. Leaving the rest out of the mean would reward that.
+    async unready(output_fault, step) {
+      const fault = await controls.faultSince(trial, performance.now())
+      if (fault) throw unhealthy(trial, fault)
+      for (const { name } of steps.list.slice(steps.list.indexOf(step))) {
+        const cause = name === step.name ? output_fault : 'an earlier step could not be made ready'
+        attempt.steps.push({ name, reward: 0, metrics: {}, output_fault: cause, details: null, host_truncation: null })
+      }
+    },
+  })
+  return combineSteps(attempt.steps, steps)
 }
 
 /** Settles what the host's own troubles mean for a result. */

@@ -20,7 +20,7 @@ export function invalid({ code, message }: InvalidTrial): Evaluation {
 
 /** An attempt's record, redacted. */
 export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord {
-  const { job, evidence, frozen, kept, scorersTime } = attempt
+  const { job, evidence, frozen, kept, scorersTime, steps } = attempt
   const blank = blankRecord(job, evaluation)
   const acted = job.previous ?? { ...blank, ...agentFacts(attempt, blank), artefacts: [], cuts: [] }
   const isAgents = ({ path }: { path: string }): boolean => !path.startsWith('logs/verifier')
@@ -37,6 +37,7 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
       benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened,
     },
     evaluation,
+    ...(steps.length > 0 && { steps }),
     timing: {
       ...acted.timing,
       ended_at: blank.timing.ended_at,
@@ -67,6 +68,9 @@ function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
       ...redactor.fields(evaluation, ['output_fault', 'details', 'metrics']),
       invalid_reason: invalid_reason && redactor.fields(invalid_reason, ['message']),
     },
+    ...(record.steps && {
+      steps: record.steps.map((step) => redactor.fields(step, ['output_fault', 'details', 'metrics'])),
+    }),
     cuts: cuts.map((cut) => redactor.fields(cut, ['path', 'reason'])),
   }
 }

@@ -10,7 +10,8 @@ export interface Scoring extends Score {
 }
 
 export async function runScorers(attempt: Attempt, environment: Environment, work: Work): Promise<Scoring> {
-  const { scorers, reward: rule } = attempt.trial.cell
+  const { scorers } = attempt.turn
+  const rule = attempt.trial.cell.reward
   const evidence = new TrialEvidence(attempt.folder, attempt.evidence.redactor)
   const started = performance.now()
   let all: Score = { metrics: {}, details: null }

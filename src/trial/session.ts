@@ -16,7 +16,8 @@ export async function runSession(
   route: ModelRoute | null,
 ): Promise<SessionEnd> {
   const { cell } = attempt.trial
-  const { agent, harness, treatment, task } = cell
+  const { agent, harness, treatment } = cell
+  const { task } = attempt.turn
   const { environment } = context
   const earlierChange = await changeIn(agent.pins)
   if (earlierChange) throw earlierChange

@@ -10,7 +10,8 @@ const LIST = 'find . -mindepth 1 -type f | LC_ALL=C sort | xargs >&2'
 test('what a task declares and cannot have refuses it by name, nothing is spent on it, and the others run', async () => {
   const refused = {
     user: [{ 'task.toml': '[agent]\nuser = "nobody"' }, /"environment: image".*"agent.user"/],
-    steps: [{ 'task.toml': '[[steps]]\nname = "one"', 'instruction.md': '' }, /"steps"/],
+    history: [{ 'trajectory.json': '{}' }, /"trajectory.json"/],
+    rules: [{ 'tests/.harborignore': 'a' }, /".harborignore"/],
     tools: [{ 'task.toml': '[[environment.mcp_servers]]\nname = "n"\nurl = "http://n"' }, /"environment.mcp_servers"/],
     gpus: [{ 'task.toml': '[environment]\ngpus = 1' }, /"environment.gpus"/],
     workdir: [{ 'task.toml': '[environment]\nworkdir = "/etc/app"' }, /"environment.workdir"/],

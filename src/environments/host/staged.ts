@@ -5,6 +5,7 @@ import { ARTIFACTS, WORKSPACE } from '../../evidence/work/work.ts'
 import { toBytes } from '../../files/byte-paths.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { trace } from '../../files/paths.ts'
+import { removeTreeAsync } from '../../files/remove-tree.ts'
 import { SCORER_PLACES } from '../places.ts'
 import { scratchRoot } from '../scratch.ts'
 import { BareEnvironment, movesOf, placedFolder } from './bare.ts'
@@ -69,6 +70,7 @@ export class StagedEnvironment extends BareEnvironment {
   }
 
   override async openBox(user: 'agent' | 'scorer', grants: BoxGrants): Promise<Box> {
+    if (user === 'agent') await this.#reopen()
     const isLent = user === 'scorer' && this.#ready?.needsAgentsGrants
     const { mounts, programs, bounds } = this.options.agentGrants
     const more = isLent && {
@@ -116,6 +118,13 @@ export class StagedEnvironment extends BareEnvironment {
   get #laidOut(): LaidOut {
     const { giveBack: _, ...laidOut } = this.#copy
     return laidOut
+  }
+
+  /** For a task's next step. Each session has a new HOME, so the earlier one's leaves the work again. */
+  async #reopen(): Promise<void> {
+    const adopted = this.#ready?.adopted ?? []
+    this.#ready = null
+    await Promise.all(adopted.map(({ folder }) => removeTreeAsync(join(this.#copy.root, folder))))
   }
 
   /** The host folders that only the agent's box had, by the path at which it saw them. */

@@ -1,6 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Log } from '../../contracts/context.ts'
-import type { HealthCheck } from '../../contracts/image.ts'
 import type { Bind, Box } from '../../contracts/isolation.ts'
 import { openGroup } from '../launcher/client.ts'
 import { type ProgramEnd, runProgram } from '../run-program.ts'
@@ -10,7 +8,6 @@ import { becoming, openPorts, spawnInside } from './program.ts'
 import { quote } from './quote.ts'
 import { userIn } from './users.ts'
 
-const FIRST_PAUSE_MS = 20
 const NOWHERE: Log = { write() {} }
 
 /** A program of the task's own, or one of ours. It needs no shell in the image. */
@@ -59,28 +56,4 @@ export function runWithKit(
   const tools = TOOLS.map((tool) => `${tool}() { ${quote(...kit.command(tool))} "$@"; }\n`).join('')
   const words = [...kit.command('bash'), '--norc', '-c', tools + script]
   return runCommand(container, { words, user: '0', binds, signal })
-}
-
-/**
- * Null once the check has passed, or else how it last ended. It gets the time and the tries that Docker would give it,
- * but is asked more often at first, so that a server that is soon up costs no whole interval.
- */
-export async function awaitHealth(
-  { interval, timeout, startPeriod, retries }: HealthCheck,
-  check: (seconds: number) => Promise<ProgramEnd>,
-  signal: AbortSignal,
-): Promise<ProgramEnd | null> {
-  const deadline = performance.now() + (startPeriod + retries * interval) * 1000
-  for (let tries = 1; ; tries++) {
-    const end = await check(timeout)
-    if (end.code === 0) return null
-    if (tries >= retries && performance.now() > deadline) return end
-    await sleep(Math.min(interval * 1000, 1000, FIRST_PAUSE_MS * 2 ** tries), undefined, { signal })
-  }
-}
-
-/** How a command ended, in words that follow its name. */
-export function endOf({ stopped, code, signal, errorTail }: ProgramEnd): string {
-  const how = stopped ? 'ran out of time' : `exited with ${signal ?? code}`
-  return errorTail ? `${how}: ${errorTail}` : how
 }

@@ -11,3 +11,8 @@ export function idOf(folder: string): string {
   const root = parts.lastIndexOf('tasks', -2)
   return root === -1 ? basename(folder).normalize() : parts.slice(root + 1).join('/')
 }
+
+/** Whether a path in a package is, or holds, its tests or its solution, or those of a step. */
+export function isScoringPath(path: string): boolean {
+  return /^((steps\/[^/]+\/)?(tests|solution)(\/|$)|steps(\/[^/]+)?$)/.test(path)
+}

@@ -8,13 +8,13 @@ import { idOf } from './folder.ts'
 import { mcpServerFor } from './mcp-servers.ts'
 import { skillsIn } from './own-skills.ts'
 import type { Scripts } from './read-files.ts'
-import type { Package } from './read-package.ts'
+import type { PackageTurn } from './read-package.ts'
 
 const V1_AGENT_SECONDS = 600
 const INTERPRETERS: Record<string, string> = { 'solve.py': 'python3', 'solve.mjs': 'node' }
 
 /** What a package asks of its agent. `place` covers the settings of its environment. */
-export function packageTask(pack: Package, place: object): Task<null> {
+export function packageTask(pack: PackageTurn, place: object): Task<null> {
   const { folder, instruction, workspace, tests, solution, workdir, answer, agent } = pack
   const { env, resources, mcpServers } = pack.environment
   const restrictsWeb = pack.bansNetwork.web
@@ -33,7 +33,7 @@ export function packageTask(pack: Package, place: object): Task<null> {
       ...mcpServers,
     ]),
     files: [folder, ...tests.linked, ...(solution?.linked ?? [])],
-    linked: workspace.linked,
+    linked: [...workspace.linked, ...(pack.stepFiles?.linked ?? [])],
     folder,
     limits: { ...(agent.seconds && { time: agent.seconds }), ...resources },
     mcpServers,
@@ -49,8 +49,24 @@ export function packageTask(pack: Package, place: object): Task<null> {
   }
 }
 
+/** Describes a package of several steps as a whole. Only its steps are opened. */
+export function taskOfSteps(steps: Task[], settings: unknown): Task {
+  const first = steps[0] as Task
+  const { time: _, ...limits } = first.limits
+  const solutions = steps.map(({ solution }) => solution?.digest)
+  return {
+    ...first,
+    digest: digestOf([steps.map(({ digest }) => digest), settings]),
+    files: [...new Set(steps.flatMap(({ files }) => files))],
+    linked: steps.flatMap(({ linked = [] }) => linked),
+    limits,
+    solution:
+      first.solution && solutions.every(Boolean) ? { ...first.solution, digest: digestOf(solutions) } : undefined,
+  }
+}
+
 /** The digests that version 1 gave a package's task and its tests. */
-export function digestsV1(pack: Package): { task: string; tests: string }[] {
+export function digestsV1(pack: PackageTurn): { task: string; tests: string }[] {
   const { instruction, workdir, canonicalRefs, agent, verifier, environment } = pack
   // It gave no task the internet, its MCP servers or an image.
   if (agent.network.length + verifier.network.length + environment.mcpServers.length > 0 || pack.containers) return []
@@ -74,7 +90,7 @@ export function digestsV1(pack: Package): { task: string; tests: string }[] {
   })
 }
 
-async function openEpisode(pack: Package, context: TaskContext): Promise<Episode<null>> {
+async function openEpisode(pack: PackageTurn, context: TaskContext): Promise<Episode<null>> {
   const { environment, secrets, evidence } = context
   const log = evidence.log('unset-variables.log')
   const { env, path } = declaredEnv(pack.environment.env, secrets, (text) => environment.relocate(text), log)
@@ -97,7 +113,7 @@ async function openEpisode(pack: Package, context: TaskContext): Promise<Episode
 }
 
 async function prepareSolution(
-  pack: Package,
+  pack: PackageTurn,
   { source, entry }: Scripts,
   context: TaskContext,
 ): Promise<PreparedSolution> {

@@ -1,22 +1,21 @@
 // Runs off the main thread.
 import { readFileSync, realpathSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, relative } from 'node:path'
 import type { Source } from '../../contracts/environment.ts'
 import { SIDE_FOLDERS, WORKSPACE } from '../../evidence/work/work.ts'
-import { nameOf, toText } from '../../files/byte-paths.ts'
-import { LITTER } from '../../files/digest.ts'
+import { nameOf, onDisk, toText } from '../../files/byte-paths.ts'
 import type { Hashes } from '../../files/line-ends.ts'
-import { isWithin, look } from '../../files/paths.ts'
+import { isWithin } from '../../files/paths.ts'
 import { digestTree, markIncidental } from '../../files/tree/digest-tree.ts'
 import { folderEntry, sortTree, type Tree } from '../../files/tree/entry.ts'
-import { type FolderContents, readFolder } from '../../files/tree/read-folder.ts'
+import type { FolderContents } from '../../files/tree/read-folder.ts'
 import { type SourceEntry, shareSource } from '../../files/tree/source.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { type FilesV1, filesV1 } from './digests-v1.ts'
+import { isScoringPath } from './folder.ts'
+import { emptyFolder, readSolution, readStepFiles, readTests } from './read-turn.ts'
 import { readWorkspace } from './workspace-files.ts'
 
-const VERIFIERS = ['test.sh', 'verify.py']
-const SOLUTIONS = ['solve.sh', 'solve.py', 'solve.mjs']
 /** What a verifier finds beside its tests. */
 const LOG_FOLDERS = ['logs', 'logs/agent', 'logs/artifacts', 'logs/verifier']
 
@@ -32,10 +31,17 @@ export interface Scripts extends Part {
   entry: string
 }
 
-export interface PackageFiles {
-  workspace: Part
+/** The files of one step, or of a package that has none. */
+export interface TurnFiles {
   tests: Scripts
   solution: Scripts | null
+  /** A step's `workdir/`. */
+  stepFiles: (Part & { hasSetup: boolean }) | null
+}
+
+export interface PackageFiles {
+  workspace: Part
+  turns: TurnFiles[]
   v1: FilesV1[]
   refusal: string | null
 }
@@ -46,69 +52,72 @@ export interface Staging {
   /** Real paths that are left out. */
   withheld: string[]
   hasWorkspace: boolean
-  hasTests: boolean
+  turns: { step: string | null; hasTests: boolean }[]
 }
 
-export function readPackageFiles(folder: string, { workdir, withheld, hasWorkspace, hasTests }: Staging): PackageFiles {
+export function readPackageFiles(
+  folder: string,
+  { workdir, withheld, hasWorkspace, ...staging }: Staging,
+): PackageFiles {
   const real = realpathSync(folder)
-  const verifier = hasTests ? scriptIn(join(folder, 'tests'), VERIFIERS) : 'test.sh'
-  if (!verifier)
-    throw new ConfigError({ file: folder, message: 'has no verifier: add tests/test.sh or tests/verify.py' })
-  const solver = scriptIn(join(folder, 'solution'), SOLUTIONS)
+  const scored = staging.turns.map(({ step, hasTests }) => ({
+    step,
+    tests: hasTests ? readTests(folder, step) : { ...emptyFolder('tests'), entry: 'test.sh' },
+    solution: readSolution(folder, step),
+  }))
+  const { step, tests } = scored[0] as (typeof scored)[number]
+  const verifier = tests.tree.find(({ path }) => path === `tests/${tests.entry}`)?.from?.file
   // No author means a read-only task.toml or a CRLF verifier. Both come from how the package was stored or checked out.
   const makeWritable = (statSync(join(folder, 'task.toml')).mode & 0o200) === 0
-  const fixScripts = hasTests && readFileSync(join(folder, 'tests', verifier)).includes('\r\n')
+  const fixScripts = verifier !== undefined && readFileSync(onDisk(verifier)).includes('\r\n')
 
+  const options = { at: workdir, makeWritable, fixScripts }
+  const turns = scored.map((turn) => ({
+    ...turn,
+    added: turn.step ? readStepFiles(folder, turn.step, withheld, options) : null,
+  }))
   const environment = join(folder, 'environment')
   const workspace = hasWorkspace
-    ? readWorkspace(environment, withheld, { at: workdir, makeWritable, fixScripts })
+    ? readWorkspace(environment, withheld, options)
     : { ...emptyFolder(WORKSPACE), refusal: null }
-  for (const [path, target] of workspace.followed) {
-    if (['tests', 'solution'].some((name) => isWithin(target, join(real, name))))
-      throw new ConfigError({
-        file: join(environment, path),
-        message: 'is a link into tests/ or solution/, which the agent must not see',
-      })
-  }
+  requireNoSecrets(workspace, environment, real)
+  for (const { step, added } of turns) if (added) requireNoSecrets(added, `${folder}/steps/${step}/workdir`, real)
   markIncidental(workspace.tree)
-  const tests = hasTests ? readScripts(folder, 'tests', verifier) : emptyFolder('tests')
-  const partOf = ({ tree, followed }: FolderContents, beside: Tree): Part => ({
+  const partOf = ({ tree, followed }: FolderContents, beside: Tree = []): Part => ({
     source: shareSource(sortTree([folderEntry('', 0o700), ...tree, ...beside])),
     digest: digestTree(tree),
     linked: [...followed.values()].filter((path) => !isWithin(path, real)),
   })
+  const logFolders = LOG_FOLDERS.map((path) => folderEntry(path))
+  const scripts = turns.flatMap(({ tests, solution }) => [...tests.tree, ...(solution?.tree ?? [])])
+  const hasRules = scripts.some(({ path }) => nameOf(path) === '.harborignore')
+  const hadV1 = hasWorkspace && verifier !== undefined && step === null
   return {
     workspace: partOf(
       workspace,
       Object.entries(SIDE_FOLDERS).map(([path, mode]) => folderEntry(path, mode)),
     ),
-    tests: {
-      ...partOf(
-        tests,
-        LOG_FOLDERS.map((path) => folderEntry(path)),
-      ),
-      entry: verifier,
-    },
-    solution: solver ? { ...partOf(readScripts(folder, 'solution', solver), []), entry: solver } : null,
-    v1: hasWorkspace && hasTests ? filesV1(folder, verifier, hashesByFile([...workspace.tree, ...tests.tree])) : [],
-    refusal: workspace.refusal,
+    turns: turns.map(({ tests, solution, added }) => ({
+      tests: { ...partOf(tests, logFolders), entry: tests.entry },
+      solution: solution && { ...partOf(solution), entry: solution.entry },
+      stepFiles: added && { ...partOf(added), hasSetup: added.tree.some(({ path }) => path === 'workdir/setup.sh') },
+    })),
+    v1: hadV1 ? filesV1(folder, tests.entry, hashesByFile([...workspace.tree, ...tests.tree])) : [],
+    refusal: hasRules
+      ? 'it has a ".harborignore", whose rules are not read. Remove it and the files that it hides'
+      : workspace.refusal,
   }
 }
 
-function emptyFolder(top: string): FolderContents {
-  return { tree: [folderEntry(top)], followed: new Map() }
-}
-
-function scriptIn(folder: string, names: string[]): string | undefined {
-  return names.find((name) => look(join(folder, name))?.isFile())
-}
-
-function readScripts(folder: string, top: string, entry: string): FolderContents {
-  const place = (path: string): string | null => (LITTER.has(nameOf(path)) ? null : path)
-  const contents = readFolder(join(folder, top), { top, at: `/${top}`, place, fixScripts: true, makeWritable: true })
-  // It is started however it was saved.
-  for (const script of contents.tree) if (script.path === `${top}/${entry}`) script.mode |= 0o111
-  return contents
+/** For files that the agent gets. `real` is the package's real path. */
+function requireNoSecrets({ followed }: FolderContents, folder: string, real: string): void {
+  for (const [path, target] of followed) {
+    if (isWithin(target, real) && isScoringPath(relative(real, target)))
+      throw new ConfigError({
+        file: join(folder, path),
+        message: 'is a link into tests/ or solution/, which the agent must not see',
+      })
+  }
 }
 
 /** Spares version 1 a second read of each large file. One that is held may have been changed, and is small. */

@@ -1,15 +1,16 @@
 import { join, posix } from 'node:path'
 import type { AnswerFile } from '../../contracts/environment.ts'
 import type { TaskSettings } from '../../contracts/suite-schema.ts'
-import type { TaskToml } from '../../contracts/task-toml.ts'
+import type { Phases, TaskToml } from '../../contracts/task-toml.ts'
 import { DEFAULT_WORKDIR } from '../../environments/host/bare.ts'
 import { imageObstacle } from '../../environments/image/build/obstacles.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { readUserText } from '../../input/user-files.ts'
+import { withoutCanary } from './canary.ts'
 import { type Bans, bansOf, withInternet } from './internet.ts'
-import type { PackageFiles } from './read-files.ts'
+import type { PackageFiles, TurnFiles } from './read-files.ts'
 import { bringsTests, type Containers, describesImage, readContainers } from './read-image.ts'
 import { readTaskToml } from './task-toml.ts'
 import { unhonouredFiles, unhonouredKeys } from './unhonoured.ts'
@@ -21,10 +22,10 @@ const RESERVED =
 const reader = offThread<typeof import('./read-files.ts')>('tasks/package/read-files.ts')
 
 /** A Harbor-style package that can be run as it declares. Each `network` in it is what the suite allows of that policy. */
-export interface Package extends TaskToml, Omit<PackageFiles, 'refusal'> {
+export interface Package extends TaskToml, Omit<PackageFiles, 'refusal' | 'turns'> {
   folder: string
-  /** As it is written, with any canary. */
-  instruction: string
+  /** One for each step, or else one for the whole. */
+  turns: Turn[]
   /** Whether its task.toml forbids all network, whatever the suite grants. */
   bansNetwork: Bans
   /** On the host. An image has its own. */
@@ -33,6 +34,14 @@ export interface Package extends TaskToml, Omit<PackageFiles, 'refusal'> {
   /** Null if it runs on the host. */
   containers: Containers | null
 }
+
+interface Turn extends Phases, TurnFiles {
+  /** As it is written, with any canary. */
+  instruction: string
+}
+
+/** A package as one of its turns has it. */
+export type PackageTurn = Package & Turn
 
 /** Reads a package as a suite sets it up, or says why it cannot be run so. `withheld` are real paths that are not staged. */
 export async function readPackage(
@@ -57,19 +66,32 @@ export async function readPackage(
   if (refusals.length > 0) return { refusal: refusals.join('. Also, ') }
 
   const toml = withInternet(declared, settings.internet, kind)
-  const instructionFile = join(folder, 'instruction.md')
-  const instruction = readUserText(instructionFile)
-  if (!instruction.trim()) throw new ConfigError({ file: instructionFile, message: 'is empty' })
+  const written = (toml.steps.length > 0 ? toml.steps : [{ ...toml, name: null }]).map(
+    ({ name, agent, verifier, artifacts }) => ({
+      ...{ step: name, agent, verifier, artifacts },
+      instruction: readInstruction(join(folder, name ? `steps/${name}` : '', 'instruction.md')),
+    }),
+  )
   const hasWorkspace = choice !== 'image' || !hasRecipe
-  const hasTests = !bringsTests(folder, toml.verifier.separate, null)
-  const files = await reader.readPackageFiles(folder, { workdir, withheld, hasWorkspace, hasTests })
+  const staged = written.map(({ step, verifier }) => ({
+    step,
+    hasTests: !bringsTests(folder, verifier.separate, step),
+  }))
+  const files = await reader.readPackageFiles(folder, { workdir, withheld, hasWorkspace, turns: staged })
   if (files.refusal) return { refusal: files.refusal }
   const upload = hasWorkspace ? files.workspace.source : null
   const containers = choice === 'host' ? null : await readContainers(folder, toml, { choice, upload, withheld })
   if (containers && 'refusal' in containers) return containers
   const path = answerPath && (containers ? settings.answer_file : posix.relative(workdir, answerPath))
   const answer = path ? { path, canonicalRefs: toml.canonicalRefs } : null
-  return { ...toml, bansNetwork: bansOf(declared), ...files, folder, instruction, workdir, answer, containers }
+  const turns = written.map((turn, index) => ({ ...turn, ...(files.turns[index] as TurnFiles) }))
+  return { ...toml, bansNetwork: bansOf(declared), ...files, folder, turns, workdir, answer, containers }
+}
+
+function readInstruction(file: string): string {
+  const instruction = readUserText(file)
+  if (!withoutCanary(instruction).trim()) throw new ConfigError({ file, message: 'is empty' })
+  return instruction
 }
 
 async function imageRefusal(needsName: boolean, { environment }: TaskToml): Promise<string | null> {

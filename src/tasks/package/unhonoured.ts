@@ -61,7 +61,7 @@ const SUPPORT: Support = {
   ...everywhere('environment solution solution.env multi_step_reward_strategy'),
   ...below('environment', ENVIRONMENT),
   ...PHASES,
-  steps: { where: 'never', feature: 'a multi-step task' },
+  steps: 'everywhere',
   ...below('steps', { ...everywhere('name min_reward healthcheck'), ...below('healthcheck', HEALTH_CHECK), ...PHASES }),
 }
 
