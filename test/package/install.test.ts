@@ -61,7 +61,7 @@ test('the tarball installs outside the checkout, and a new project runs and is g
     exitCode: 0,
     all: expect.stringContaining('Gate passed'),
   })
-  expect(project.records()).toHaveLength(20)
+  expect(project.records()).toHaveLength(25)
   project.write({ 'agent/example.mjs': project.read('agent/example.mjs').replace('/ 2000', '/ 1000') })
   expect((await run`npx --no -- aec run`).exitCode).toBe(1)
   expect(project.json('.aec/runs/latest/summary.json').suites[0].gate.verdict).toBe('regression')

@@ -9,7 +9,7 @@ agents:
   mine:
     harness: command
     command: [node, ../agent/example.mjs]
-repetitions: 20
+repetitions: 25
 limits: { time: 5m }
 # A model's code must not run as you. "aec doctor" says whether this machine has a sandbox, and how to get one.
 isolation: sandbox
