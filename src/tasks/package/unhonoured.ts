@@ -54,7 +54,7 @@ const PHASES: Support = {
 }
 
 /** Where each key of Harbor's task model is honoured. A key holds only where the table that it lies in does. */
-const SUPPORT: Support = {
+export const SUPPORT: Support = {
   // These describe a task, and change no trial.
   ...everywhere('schema_version version source metadata task'),
   ...below('task', everywhere('name version description keywords authors authors.name authors.email')),
