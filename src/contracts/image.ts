@@ -61,6 +61,13 @@ export interface Service {
   healthCheck: HealthCheck | 'none' | null
   /** What must hold of other services before it starts. */
   dependsOn: Record<string, 'started' | 'healthy' | 'completed'>
-  /** Named volumes, which services share. */
-  volumes: { name: string; at: string; writable: boolean }[]
+  /** Services share those of the same name. One with `files` starts as a copy of them. */
+  volumes: { name: string; at: string; writable: boolean; files?: BoundFiles }[]
+}
+
+/** A package's folder, as `files` in the source, or its one file, as `files/file`. */
+export interface BoundFiles {
+  source: Source
+  digest: string
+  isFolder: boolean
 }

@@ -94,6 +94,8 @@ test.for([
     /"services.main.privileged", "services.main.cap_add"$/,
   ],
   ['main: { volumes: ["/var/run/docker.sock:/s"] }', /"services.main.volumes" \(a bind mount at \/s\)/],
+  ['main: { volumes: [../..:/s] }', /"services.main.volumes" leads out/],
+  ['main: { volumes: [./absent:/s] }', /does not exist/],
   ['main: { network_mode: host }', /"services.main.network_mode"/],
   ['main: { platform: linux/s390x }', /"services.main.platform"/],
   ['main: { build: { secrets: [a] } }', /"services.main.build.secrets"/],

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import type { Image, Service } from '../../contracts/image.ts'
 import type { BoxEvent, Resources } from '../../contracts/isolation.ts'
 import { toBytes, toText } from '../../files/byte-paths.ts'
+import { digestOf } from '../../files/digest.ts'
 import { scratchRoot } from '../scratch.ts'
 import { Holder } from './holder.ts'
 import { Layers } from './inside-paths.ts'
@@ -42,6 +43,8 @@ for ((round = 0, found = 1; found && round < 10000; round++)); do
   done
 done; true`
 
+const BOUND = { folder: 'files', file: 'files/file' }
+
 let serial = 0
 
 export interface ContainerPlan {
@@ -56,6 +59,8 @@ export interface ContainerPlan {
   neighbours: string[]
   /** The attempt's private folder. */
   scratch: string
+  /** The host folder of its pod's volumes. */
+  volumes: string
   /** An archive of an earlier container's `state` folder, to start from. */
   from: string | null
   joins: Holder | 'hub' | null
@@ -110,7 +115,9 @@ export class Container {
         ...{ folder, scratch, mountPoint, joins },
         hostname: service.hostname ?? service.name,
         prepare: plan.from ? [`tar ${TAR_OPTIONS} -xpf ${quote(plan.from)} -C state`] : this.#copyHidden(),
-        mounts: service.volumes.flatMap((volume) => this.#mountVolume(volume)),
+        mounts: service.volumes
+          .toSorted((a, b) => a.at.length - b.at.length)
+          .flatMap((volume) => this.#mountVolume(volume)),
         layers: ['top', 'image'],
         removes: [folder, ...plan.removes],
         limits: { resources, onEvent },
@@ -168,14 +175,14 @@ export class Container {
   }
 
   /** As in Docker, an empty volume first gets what the image has at its place. */
-  #mountVolume({ name, at, writable }: Service['volumes'][number]): string[] {
-    const volume = quote(join(this.plan.scratch, 'volumes', encodeURIComponent(name)))
+  #mountVolume({ name, at, writable, files }: Service['volumes'][number]): string[] {
+    const volume = quote(
+      join(volumeFolder(this.plan.volumes, name), files ? BOUND[files.isFolder ? 'folder' : 'file'] : ''),
+    )
     const place = this.root + toText(this.layers.resolve(toBytes(at)))
-    return [
-      `mkdir -p ${volume}`,
-      `{ [ -n "$(ls -A ${volume})" ] || cp -a ${quote(`${place}/.`)} ${volume}; }`,
-      `mount --bind ${writable ? '' : '-o ro'} ${volume} ${quote(place)}`,
-    ]
+    const mount = `mount --bind ${writable ? '' : '-o ro'} ${volume} ${quote(place)}`
+    if (files) return [mount]
+    return [`mkdir -p ${volume}`, `{ [ -n "$(ls -A ${volume})" ] || cp -a ${quote(`${place}/.`)} ${volume}; }`, mount]
   }
 
   /** Our mounts would hide what the image has in these folders. */
@@ -187,3 +194,7 @@ export class Container {
 
 /** An upper layer needs its attributes, and its owners by number. */
 export const TAR_OPTIONS = `--numeric-owner --format=posix --xattrs '--xattrs-include=user.*' --xattrs-include=security.capability`
+
+export function volumeFolder(volumes: string, name: string): string {
+  return join(volumes, digestOf(name))
+}

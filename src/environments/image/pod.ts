@@ -7,11 +7,12 @@ import type { EnvironmentSettings } from '../../contracts/task-toml.ts'
 import { digestOf } from '../../files/digest.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
+import { Stamps } from '../../files/tree/stamps.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { declaredEnv } from '../declared-env.ts'
 import { scratchRoot } from '../scratch.ts'
 import { imageOf } from './build/index.ts'
-import { Container, type ContainerPlan } from './container.ts'
+import { Container, type ContainerPlan, volumeFolder } from './container.ts'
 import { addressOf, hostsFile, linkContainers, namesOf } from './pod-network.ts'
 import { openPorts } from './program.ts'
 import { startServices } from './services.ts'
@@ -20,6 +21,8 @@ import type { TopLayer } from './top-layer.ts'
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'
 
 const layerMaker = offThread<typeof import('./top-layer.ts')>('environments/image/top-layer.ts')
+const stager = offThread<typeof import('../host/stage.ts')>('environments/host/stage.ts')
+let serial = 0
 const topLayers = new Map<string, Promise<{ folder: string; leftOut: string[] }>>()
 
 /** The containers of a task, or of its separate verifier. */
@@ -84,10 +87,13 @@ export class Pod {
   async #create(plan: PodPlan, options: PodOptions): Promise<void> {
     const { services } = plan
     const images = await imagesOf(plan, options.signal)
+    // A separate verifier's pod shares none with the agent's.
+    const volumes = join(options.scratch, `volumes${serial++}`)
+    await stageBoundFiles(services, volumes)
     for (const [index, service] of services.entries()) {
       const joins = index > 0 ? this.main.holder : services.length > 1 ? 'hub' : null
       const own = await containerPlan(plan, service, images[index] as Image, options)
-      const container = await Container.start({ ...own, joins, onEvent: (event) => this.onEvent?.(event) })
+      const container = await Container.start({ ...own, volumes, joins, onEvent: (event) => this.onEvent?.(event) })
       this.containers.set(service.name, container)
     }
     if (services.length > 1) await linkContainers([...this.containers.values()])
@@ -99,19 +105,34 @@ export function imagesOf({ services }: PodPlan, signal: AbortSignal): Promise<Im
   return Promise.all(services.map(({ recipe }) => imageOf(recipe, signal)))
 }
 
+async function stageBoundFiles(services: Service[], folder: string): Promise<void> {
+  const byName = new Map(services.flatMap(({ volumes }) => volumes.map(({ name, files }) => [name, files?.source])))
+  for (const [name, source] of byName) {
+    if (source)
+      await stager.stage({ root: volumeFolder(folder, name), source, stamps: Stamps.blank(source.entries), moves: {} })
+  }
+}
+
 async function containerPlan(
   { services, settings, upload }: PodPlan,
   service: Service,
   image: Image,
   { scratch, resources, secrets, evidence, ...options }: PodOptions,
-): Promise<Omit<ContainerPlan, 'joins' | 'onEvent'>> {
+): Promise<Omit<ContainerPlan, 'volumes' | 'joins' | 'onEvent'>> {
   const isMain = service.name === 'main'
   const workdir = resolve('/', (isMain ? settings.workdir : null) ?? service.workdir ?? image.workdir ?? '')
   const hostname = service.hostname ?? service.name
+  const placesOf = (isFolder: boolean): string[] =>
+    service.volumes.flatMap(({ at, files }) => ((files?.isFolder ?? true) === isFolder ? at : []))
   const layer: TopLayer = {
     imageRoot: image.root,
-    folders: [workdir, ...service.volumes.map(({ at }) => at)],
-    files: { '/etc/hosts': hostsFile(services), '/etc/hostname': `${hostname}\n`, '/etc/resolv.conf': '' },
+    folders: [workdir, ...placesOf(true)],
+    files: {
+      ...Object.fromEntries(placesOf(false).map((at) => [at, ''])),
+      '/etc/hosts': hostsFile(services),
+      '/etc/hostname': `${hostname}\n`,
+      '/etc/resolv.conf': '',
+    },
     links: isMain ? options.links : {},
     upload: isMain && upload ? { source: upload, to: workdir } : null,
   }

@@ -1,8 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs'
-import { basename, dirname, join, resolve } from 'node:path'
+import { basename, dirname, join, relative, resolve } from 'node:path'
 import type { Recipe, Service } from '../../contracts/image.ts'
 import type { EnvironmentSettings } from '../../contracts/task-toml.ts'
 import { namedRecipe, readRecipe } from '../../environments/image/build/recipe.ts'
+import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { readComposeFile } from './compose/read-file.ts'
@@ -10,8 +11,11 @@ import type { ComposeTable, ServiceTable } from './compose/schema.ts'
 import { pairsOf, requireOrder, serviceOf } from './compose/service.ts'
 import { unhonouredInCompose } from './compose/unhonoured.ts'
 import { readEnvFile, type Scope, scopeOf, valueIn } from './compose/variables.ts'
+import { type Mount, mountsOf } from './compose/volumes.ts'
 
 const COMPOSE_FILES = ['docker-compose.yaml', 'docker-compose.yml']
+
+const reader = offThread<typeof import('./compose/bound-files.ts')>('tasks/package/compose/bound-files.ts')
 
 interface Project {
   folder: string
@@ -44,6 +48,7 @@ export async function readServices(
     const read = async (name: string): Promise<Service> => ({
       ...serviceOf(name, table),
       env: envOf(name, project),
+      volumes: await volumesOf(name, project),
       recipe: await recipeOf(name, project),
     })
     return await Promise.all([...names].map(read))
@@ -64,6 +69,22 @@ function envOf(name: string, project: Project): Record<string, string> {
   })
   const own = pairsOf(environment).map(([key, value]) => [key, valueIn(value ?? `\${${key}}`, scope)])
   return { ...Object.fromEntries([...files, ...own]), ...(name === 'main' && settings.env) }
+}
+
+function volumesOf(name: string, project: Project): Promise<Service['volumes']> {
+  const key = `services.${name}.volumes`
+  const volumeOf = async (
+    { kind, source, at, writable }: Mount,
+    index: number,
+  ): Promise<Service['volumes'][number]> => {
+    if (kind === 'volume') return { name: source || `_${name}.${index}`, at, writable }
+    const path = inPackage(source, key, project)
+    if (!existsSync(path)) throw new ConfigError(`"${key}" names ${source}, which does not exist`)
+    const files = await reader.readBoundFiles(path, project.withheld)
+    return { name: `/${relative(project.folder, path)}`, at, writable, files }
+  }
+  const mounts = mountsOf(project.table.services[name] as ServiceTable)
+  return Promise.all(mounts.filter(({ kind }) => kind === 'volume' || kind === 'own').map(volumeOf))
 }
 
 async function recipeOf(name: string, project: Project): Promise<Recipe> {

@@ -77,7 +77,14 @@ export async function readContainers(
 /** The same in every checkout. What is uploaded has a digest of its own. */
 export function digestOfPod({ services, settings }: PodPlan): string {
   const { buildSeconds: _, ...rest } = settings
-  return digestOf([services.map((service) => ({ ...service, recipe: service.recipe.digest })), rest])
+  return digestOf([
+    services.map((service) => ({
+      ...service,
+      recipe: service.recipe.digest,
+      volumes: service.volumes.map((volume) => ({ ...volume, files: volume.files?.digest })),
+    })),
+    rest,
+  ])
 }
 
 function chosenRecipe(

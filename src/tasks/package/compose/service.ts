@@ -1,7 +1,6 @@
 import type { HealthCheck, Service } from '../../../contracts/image.ts'
 import { ConfigError } from '../../../input/errors.ts'
 import type { ComposeTable, ServiceTable, VariablesTable } from './schema.ts'
-import { mountsOf } from './volumes.ts'
 import { splitWords } from './words.ts'
 
 const CONDITIONS = {
@@ -37,9 +36,7 @@ export function serviceOf(name: string, { services }: ComposeTable): Omit<Servic
     user: table.user?.toString() || null,
     healthCheck: healthCheckOf(table.healthcheck ?? {}),
     dependsOn: dependenciesOf(table),
-    volumes: mountsOf(table)
-      .filter(({ kind }) => kind === 'volume')
-      .map(({ source, at, writable }, index) => ({ name: source || `_${name}.${index}`, at, writable })),
+    volumes: [],
   }
 }
 

@@ -40,7 +40,9 @@ function inService(name: string, service: ServiceTable, isAlone: boolean): strin
   }
   const allowed = Object.entries(harmlessHere).flatMap(([key, isHarmless]) => (isHarmless ? key : []))
   const isOwnLogs = (source: string, path: string): boolean => name === 'main' && source === OWN_LOGS + path
-  const mounts = mountsOf(service).filter(({ kind, source, at }) => kind !== 'volume' && !isOwnLogs(source, at))
+  const mounts = mountsOf(service).filter(
+    ({ kind, source, at }) => !['volume', 'own'].includes(kind) && !isOwnLogs(source, at),
+  )
   return [
     ...others(service, [...Object.keys(serviceSchema.properties), ...HARMLESS, ...allowed], at),
     ...others(build, HARMLESS_IN_BUILD, `${at}build.`),
