@@ -22,6 +22,12 @@ export class McpServers {
     return this.#offered.map(({ name }) => name)
   }
 
+  /** A task may have a server of its own by the same name. */
+  get hasWorld(): boolean {
+    const world = this.#offered.find(({ name }) => name === 'world')
+    return world !== undefined && 'env' in world && 'AEC_BENCH_WORLD_ACTOR_SOCKET' in byName(world.env)
+  }
+
   async tools(server: string): Promise<unknown> {
     return (await (await this.#client(server)).listTools()).tools
   }

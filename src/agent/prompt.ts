@@ -43,10 +43,10 @@ export function namesOf(session: Session): string[] {
 function sectionsOf(session: Session): Section[] {
   const { settings, mcp } = session.tree
   const { features } = settings
-  const servers = mcp.names.filter((name) => name !== 'world' || !features.repl)
+  const servers = mcp.names.filter((name) => name !== 'world' || !mcp.hasWorld || !features.repl)
   return [
     features.repl ? replSection(session) : SHELL,
-    features.repl && mcp.names.includes('world') && WORLD,
+    features.repl && mcp.hasWorld && WORLD,
     servers.length > 0 && { ...MCP, text: `You have these servers: ${servers.join(', ')}.` },
     features.subagents && subagentSection(session),
     features.memory && memorySection(session),

@@ -6,6 +6,8 @@ import type { Frozen, TrialRecord } from './record.ts'
 /** Where a task's trials take place. */
 export interface EnvironmentPlan {
   kind: TrialRecord['environment']['kind']
+  /** The hosts that are its own, and so are reached with no grant. */
+  hosts?: string[]
   /** Makes the place for one attempt, as its author left it. */
   open(options: EnvironmentOptions): Promise<Environment>
 }

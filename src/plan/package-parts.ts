@@ -106,6 +106,7 @@ function environmentOf({ containers, workspace, workdir, answer }: Package): Env
     }
   return {
     kind: 'image',
+    hosts: ['localhost', '[::1]', '0.0.0.0', ...containers.services.flatMap(({ name, aliases }) => [name, ...aliases])],
     async open(options) {
       const { ImageEnvironment } = await import('../environments/image/environment.ts')
       return ImageEnvironment.open({ ...containers, answer }, options)

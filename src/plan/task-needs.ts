@@ -20,10 +20,9 @@ export function mcpRefusal({ task, environment }: TaskSetup, agent: Agent, harne
     if (server.transport === 'stdio') return null
     const [secret] = Object.values(server.headers).flatMap((value) => secretsNeededBy(value, agent.secrets))
     if (secret) return `lacks ${secret}, for a header, in its "secrets"`
-    // Only an image can have servers of its own.
-    return environment.kind === 'host' && !canReach(server.url, task, agent)
-      ? `cannot reach ${server.url} from the host. Run the task in its image, or list the address under "network"`
-      : null
+    if (canReach(server.url, [...(environment.hosts ?? []), ...agent.network], task)) return null
+    const other = environment.kind === 'host' ? 'run the task in its image' : 'set "internet: true"'
+    return `cannot reach ${server.url}. List that under "network", or ${other}`
   }
   for (const server of task.mcpServers) {
     const fault = faultOf(server)
@@ -39,7 +38,7 @@ export function withinPolicy(agent: Agent, { restrictsWeb }: Task): Agent {
   return hosted_tools.length === allowed.length ? agent : { ...agent, allow: { ...agent.allow, hosted_tools } }
 }
 
-function canReach(url: string, { internet = [] }: Task, { network }: Agent): boolean {
+function canReach(url: string, network: string[], { internet = [] }: Task): boolean {
   const { hostname, port, protocol } = new URL(url)
   const address = { host: hostname, port: Number(port || (protocol === 'https:' ? 443 : 80)) }
   return isListed(network, address) || mayBePublic(internet, address)

@@ -2,10 +2,12 @@
 import { execFileSync } from 'node:child_process'
 import { execa } from 'execa'
 import { describe, expect, test } from 'vitest'
+import { needsImages, TINY } from '../support/images.ts'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject, repository, shellAgent } from '../support/project.ts'
 import { needsMode, SANDBOX } from './boxes.ts'
 
+const isRoot = process.getuid() === 0
 const HOSTS = `127.0.0.1 localhost loop.test
 11.0.0.1 a.test mixed.test
 11.0.1.1 b.test
@@ -28,13 +30,17 @@ async function runInside(files, suite, env = {}) {
   project.write({ 'both.pem': project.read('key') + project.read('cert') })
   const script = `${repository}/test/support/dummy-internet.mjs`
   const command = [process.execPath, `${repository}/dist/src/cli/main.js`, 'run']
-  const { all } = await execa('unshare', ['-rnm', process.execPath, script, project.root, ...command], {
-    cwd: project.root,
-    env: { PATH: `${process.env.PATH}:/usr/sbin`, SSL_CERT_FILE: project.path('both.pem'), ...env },
-    extendEnv: false,
-    reject: false,
-    all: true,
-  })
+  const { all } = await execa(
+    'unshare',
+    [isRoot ? '-nm' : '-rnm', process.execPath, script, project.root, ...command],
+    {
+      cwd: project.root,
+      env: { PATH: `${process.env.PATH}:/usr/sbin`, SSL_CERT_FILE: project.path('both.pem'), ...env },
+      extendEnv: false,
+      reject: false,
+      all: true,
+    },
+  )
   expect(project.exists('.aec/runs/latest/records.jsonl'), all).toBe(true)
   const records = Object.fromEntries(project.records().map((record) => [record.task.id, record]))
   const said = (id, log = 'stderr.log') => project.trialFile(records[id], `logs/${log}`).trim().split('\n')
@@ -82,6 +88,28 @@ describe('"internet"', () => {
     expect(records.phases.isolation.verifier_reached_hosts).toEqual(['a.test:80'])
     for (const key of ['digest', 'verifier_digest'])
       expect(records.phases.task[key]).not.toBe(records.unasked.task[key])
+  })
+
+  test("holds for each phase in an image, with the host's certificates", async ({ skip }) => {
+    needs(skip, 'openssl', 'ip')
+    skip(!isRoot, 'needs root, since an image has no range of ids inside a user namespace')
+    const env = { ...(await needsImages(skip)), HOME: process.env.HOME }
+    const script = `for host in a.test b.test private.test; do wget -qO /dev/null http://$host 2>/dev/null && echo $host >&2; done
+      grep -c -m 1 BEGIN "$SSL_CERT_FILE" >&2`
+    const files = answerTask('tasks/t', {
+      'task.toml': '[verifier]\nnetwork_mode = "allowlist"\nallowed_hosts = ["b.test"]',
+      'environment/Dockerfile': `FROM ${TINY}\nWORKDIR /workspace`,
+      'tests/test.sh': `${script}; echo 1 > /logs/verifier/reward.txt`,
+    })
+    const { records, said } = await runInside(files, { internet: true, agents: { a: shellAgent(script) } }, env)
+    expect([said('t'), said('t', 'verifier/stderr.log')]).toEqual([
+      ['a.test', 'b.test', '1'],
+      ['b.test', '1'],
+    ])
+    expect(records.t.isolation).toMatchObject({
+      reached_hosts: ['a.test:80', 'b.test:80'],
+      verifier_reached_hosts: ['b.test:80'],
+    })
   })
 
   test("goes through the host's proxy, whose password stays outside", async ({ skip }) => {

@@ -1,4 +1,4 @@
-// Runs a command beside a made-up internet. Start it only under `unshare -rnm`, where no address leads anywhere else.
+// Runs a command beside a made-up internet. Start it only under `unshare -nm`, where no address leads anywhere else.
 // Its arguments are a folder with `hosts`, `key` and `cert`, and the command. It writes what was asked of whom to `seen.json`.
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
