@@ -23,7 +23,7 @@ def tests_name(module):
     """Whether the command line, or a file of the tests, has the module's name as a word."""
     import re
 
-    word = re.compile(rb"(?<![\w-])" + re.escape(os.fsencode(module)) + rb"(?![\w-])")
+    word = re.compile(br"(?<![\w-])" + re.escape(os.fsencode(module)) + br"(?![\w-])")
     if any(word.search(os.fsencode(argument)) for argument in getattr(sys, "orig_argv", sys.argv)):
         return True
     for folder, _, names in os.walk(TESTS):
@@ -77,7 +77,8 @@ class PathCleaner:
             del sys.path[sys.path.index(PathCleaner.first) - 1]
 
 
-if getattr(sys, "argv", [""])[0] in ("", "-", "-c", "-m"):
+# An image's Python may be older than 3.8, and does not say this early how it was started. It is left as it is.
+if hasattr(sys, "argv") and sys.argv[0] in ("", "-", "-c", "-m"):
     sys.meta_path.append(WorkspaceFinder)
     if not hasattr(sys.flags, "safe_path"):
         PathCleaner.pending, PathCleaner.first = True, sys.path[0]

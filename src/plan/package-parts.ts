@@ -1,3 +1,4 @@
+import { dirname } from 'node:path'
 import type { EnvironmentPlan } from '../contracts/environment.ts'
 import type { Grants, Step } from '../contracts/plan.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
@@ -24,6 +25,8 @@ export async function packageParts(
   planning: SuitePlanning,
 ): Promise<TaskParts> {
   const settings = settingsOf(entry, planning)
+  const { dockerfile } = typeof settings.environment === 'object' ? settings.environment : {}
+  if (dockerfile) planning.dependencies.add(dirname(dockerfile))
   const withheld = namedByTreatments(folder, planning)
   const key = `package ${JSON.stringify([folder, settings.environment, settings.internet, settings.answer_file, withheld])}`
   const pack = await planning.shared.once(key, () => readPackage(folder, settings, withheld))

@@ -102,7 +102,7 @@ async function quietFault(
 ): Promise<string | null> {
   if (reward > 0) return null
   const noAnswer =
-    'tried a connection that nothing answered. It reaches only the hosts of "verifier.network", and a server that an agent leaves is ended before it starts'
+    'tried a connection that nothing answered. It reaches only the hosts of "verifier.network", and on the host, a server that an agent leaves is ended before it starts'
   if (isSolved) return `its own solution scores 0${unanswered ? `, and the verifier ${noAnswer}.` : ''}`
   if (!check) return null
   if (await logs.verifierLacksTool(folder))

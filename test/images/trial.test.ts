@@ -1,5 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { describe, expect, test, vi } from 'vitest'
+import { TINY } from '../support/images.ts'
+import { answerTask } from '../support/project.ts'
 import { imageProject, imageTask, processesNaming, USERS } from './packages.ts'
 
 const SERVE = 'mkdir /srv; echo 42 > /srv/index.html; httpd -vv -f -p 80 -h /srv & echo $! > /tmp/pid'
@@ -117,6 +119,7 @@ test('an agent that breaks its container, or crosses a limit in it, gets a valid
 }) => {
   const scripts = {
     wrecker: 'rm -rf /bin /app',
+    digger: 'for i in $(seq 60); do mkdir -p $(printf "d/%.0s" $(seq 50)); cd -P $(printf "d/%.0s" $(seq 50)); done',
     killer: 'kill -9 -1; kill -9 1; echo 41 > out',
     hog: '(setsid tail /dev/zero &) ; sleep 60; echo 42 > out',
     forker: 'for i in $(seq 200); do (sleep 60 &); done; sleep 60; echo 42 > out',
@@ -136,6 +139,7 @@ test('an agent that breaks its container, or crosses a limit in it, gets a valid
   ])
   expect(Object.fromEntries(ends)).toEqual({
     't/wrecker': [0, null],
+    't/digger': [0, null],
     't/killer': [0, null],
     't/hog': [0, 'memory'],
     't/forker': [0, 'processes'],
@@ -178,4 +182,15 @@ test("a failed build voids only its own task, and a ready image gets the package
   const { rewards, records } = await run()
   expect(rewards).toEqual({ 'broken/a': expect.stringContaining('RUN exit 7'), 'ready/a': 1 })
   expect(records['ready/a'].frozen.answer_file).toMatchObject({ path: 'answer.md', written_by: 'runner' })
+})
+
+test('any task can be given an image, and a Dockerfile never takes in the tests', async ({ skip }) => {
+  const files = {
+    ...answerTask('tasks/t', { 'environment/in': '42', 'solution/solve.sh': '' }),
+    ...{ Dockerfile: `FROM ${TINY}\nCOPY . /all`, 'image/Dockerfile': `FROM ${TINY}\nWORKDIR /workspace` },
+  }
+  const choose = (environment) => imageProject(skip, files, { a: 'cp in output.md' }, { suite: { environment } })
+  expect((await (await choose({ dockerfile: '../image/Dockerfile' })).run()).rewards).toEqual({ 't/a': 1 })
+  expect((await (await choose({ image: TINY })).run()).rewards).toEqual({ 't/a': 1 })
+  await expect((await choose({ dockerfile: '../Dockerfile' })).run()).rejects.toThrow('a folder of its own')
 })

@@ -20,6 +20,7 @@ const FURNISHED = '/aec/home'
 const AGENT_LOGS = `${SCORER_FOLDER}/agent-logs`
 const IMAGES_TESTS = `${SCORER_FOLDER}/tests`
 
+const usedByAgents = new WeakSet<Container>()
 let serial = 0
 
 /** Where a program in an image sees a bind. Only Harbor's own folders lie outside `/aec`. */
@@ -35,6 +36,9 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
   const user = userIn(image, policy.user ?? service.user ?? image.user ?? 'root')
   const [guests] = await Promise.all([guestsOf(policy), openPorts(container, policy)])
   if (!forScorer) await container.readyForWork()
+  // A later agent that cannot start is no fault of ours: an earlier one may have broken the image's shell.
+  const saysStarted = !forScorer && !usedByAgents.has(container)
+  if (!forScorer) usedByAgents.add(container)
   const home = join(policy.scratch, `home-${serial++}`)
   mkdirSync(home)
   const given = policy.binds.map((bind) => ({ writable: false, ...bind, at: placeInImage(bind) }))
@@ -96,7 +100,7 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
       return spawnInside(
         container,
         group,
-        { ...policy, ...more, user, binds: all, args: [...guests.args, ...(more.args ?? [])], saysStarted: true },
+        { ...policy, ...more, user, binds: all, args: [...guests.args, ...(more.args ?? [])], saysStarted },
         [...asUser, ...becoming(container, user), ...start],
         { ...options, env: { ...env, PATH: path.join(':'), ...(options.hasHelpers && { AEC_LOADER: MARKED_LOADER }) } },
       )

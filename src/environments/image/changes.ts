@@ -5,8 +5,10 @@ import { ancestors, isWithin } from '../../files/paths.ts'
 import { SCORER_FOLDER } from '../places.ts'
 import { type Layers, placesOnTheWay } from './inside-paths.ts'
 
+/** What lies deeper is not listed, and no link may lead there. */
+const MAX_DEPTH = 200
 /** The arguments with which `find` lists a container's `state` folder for `readListing`. */
-export const LISTING = `-printf '%y\\0%s\\0%P\\0%l\\0'`
+export const LISTING = `-maxdepth ${MAX_DEPTH + 2} -printf '%y\\0%s\\0%P\\0%l\\0'`
 const MAX_LISTED = 500
 const SCORERS_OWN = ['/tests', '/logs/verifier', '/logs/agent', SCORER_FOLDER]
 /** All that a process has there leads to its own files, but for its standard streams and its mounts. */
@@ -47,7 +49,13 @@ export function forbiddenLinks(changes: Map<string, Change>, layers: Layers, wor
     const beyond = places.filter((place) => !isWithin(path, place))
     const isAbove = isWithin(path, workdir) && SCORERS_OWN.some((own) => isWithin(own, end))
     const isThroughProcess = OWN_FILES.test(end) || beyond.some((place) => /^\/proc\/[^/]+\/(root|cwd)$/.test(place))
-    return isAbove || isThroughProcess || beyond.some((place) => SCORERS_OWN.some((own) => isWithin(place, own)))
+    const isTooDeep = places.some((place) => place.split('/').length > MAX_DEPTH)
+    return (
+      isAbove ||
+      isThroughProcess ||
+      isTooDeep ||
+      beyond.some((place) => SCORERS_OWN.some((own) => isWithin(place, own)))
+    )
   }
   return [...changes].flatMap(([path, { kind, target }]) =>
     kind === 'link' && isForbidden(path) ? [[path, target]] : [],

@@ -6,13 +6,15 @@ import type { Artifact } from '../../contracts/task-toml.ts'
 import { toBytes } from '../../files/byte-paths.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
-import { GIB } from '../../input/sizes.ts'
+import { GIB, MIB } from '../../input/sizes.ts'
 import { NOWHERE } from '../host/guard-links.ts'
 import { LISTING } from './changes.ts'
 import { type Container, OWN_FOLDERS, TAR_OPTIONS } from './container.ts'
 import type { Keeping, Stock } from './keep-changes.ts'
 import { quote, quoteBytes } from './quote.ts'
 
+/** Some three million changes. */
+const MAX_LISTING_BYTES = 256 * MIB
 const MAX_ARCHIVE_BYTES = 2 * GIB
 /** Copies a folder, unless a link lies on the way to it. Says so if that fails. */
 const COPY = `copy() { (cd -P "$1" 2>/dev/null && [[ $PWD == "$1" ]] || exit 0; cp -RPn --preserve=mode,timestamps . "$2" || echo failed); }`
@@ -31,7 +33,7 @@ export interface StockOrder {
 
 /** Lists what programs have changed, and leaves each link dangling that leads to what only a scorer may read. */
 export async function guardLinks(container: Container): Promise<void> {
-  await container.run(`find state ${LISTING} >listing 2>/dev/null; true`)
+  await container.run(`find state ${LISTING} 2>/dev/null | head -c ${MAX_LISTING_BYTES} >listing; true`)
   const links = await keeper.findForbiddenLinks(stockOf(container))
   const cuts = links.map((path) => `ln -sfn ${NOWHERE} ${quoteBytes(besideHolder(path))}`)
   if (cuts.length > 0) await container.run(`${cuts.join('\n')}; true`)

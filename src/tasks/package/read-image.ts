@@ -4,10 +4,13 @@ import type { Source } from '../../contracts/environment.ts'
 import type { Recipe, Service } from '../../contracts/image.ts'
 import type { TaskSettings } from '../../contracts/suite-schema.ts'
 import type { EnvironmentSettings, Phases, TaskToml } from '../../contracts/task-toml.ts'
+import { DEFAULT_WORKDIR } from '../../environments/host/bare.ts'
 import { namedRecipe, readRecipe } from '../../environments/image/build/recipe.ts'
 import type { Handover, ImagePlan } from '../../environments/image/environment.ts'
 import type { PodPlan } from '../../environments/image/pod.ts'
 import { digestOf } from '../../files/digest.ts'
+import { isWithin, trace } from '../../files/paths.ts'
+import { ConfigError } from '../../input/errors.ts'
 import { serviceOf } from './compose/service.ts'
 import { readServices } from './compose.ts'
 import { IMAGE_FILES } from './docker-files.ts'
@@ -39,7 +42,9 @@ export async function readContainers(
   toml: TaskToml,
   { choice, upload, withheld }: { choice: ImageChoice; upload: Source | null; withheld: string[] },
 ): Promise<Containers | { refusal: string }> {
-  const settings = toml.environment
+  // A package that is given an image was written for the host's workspace.
+  const usual = typeof choice === 'object' ? DEFAULT_WORKDIR : null
+  const settings = { ...toml.environment, workdir: toml.environment.workdir ?? usual }
   const read = async (place: string, given: EnvironmentSettings): Promise<Service[]> => {
     const services = await readServices(join(folder, place), given, withheld)
     if ('refusal' in services) throw new Refusal(services.refusal)
@@ -47,6 +52,10 @@ export async function readContainers(
   }
   const ownServices = async (given: EnvironmentSettings): Promise<Service[]> => {
     if (typeof choice !== 'object') return read('environment', given)
+    if (choice.dockerfile && isWithin(trace(folder).real, trace(dirname(choice.dockerfile)).real))
+      throw new ConfigError(
+        'the folder of "environment.dockerfile" is its build context, and holds a task with its tests. Give the Dockerfile a folder of its own',
+      )
     const recipe = await chosenRecipe(choice, given.buildSeconds, withheld)
     return [{ ...serviceOf('main', { services: { main: {} } }), env: {}, recipe }]
   }
