@@ -54,7 +54,8 @@ export async function takeStock(
   const archived = scored === 'container' ? 'state' : `/attempt/${collected.folder}`
   const complaint = await container.run(`
     ${COPY}
-    rm -rf out; mkdir -p out/workspace out/artifacts
+    [[ -e out ]] && rm -rf out
+    mkdir -p out/workspace out/artifacts
     ${declared.join('\n')}
     copy ${quoteBytes(posix.resolve(`/container/state/upper${stockOf(container).workdir}`))} /container/out/workspace
     copy /container/state/logs/artifacts /container/out/artifacts
