@@ -87,11 +87,13 @@ test("a file's executable bit is in the digests, and no umask is", async () => {
 
 test("a verifier's helpers count with their modes, and its entry script without", () => {
   const project = createProject(answerTask('t', { 'tests/helper': ':' }))
+  const staging = { workdir: '/workspace', withheld: [], hasWorkspace: true, turns: [{ step: null, hasTests: true }] }
+  const read = () => readPackageFiles(project.path('t'), staging).turns[0].tests.digest
   const afterChmod = (name: string) => {
     chmodSync(project.path('t/tests', name), 0o755)
-    return readPackageFiles(project.path('t'), '/workspace', []).tests.digest
+    return read()
   }
-  const verifierDigest = readPackageFiles(project.path('t'), '/workspace', []).tests.digest
+  const verifierDigest = read()
   expect(afterChmod('test.sh')).toBe(verifierDigest)
   expect(afterChmod('helper')).not.toBe(verifierDigest)
 })

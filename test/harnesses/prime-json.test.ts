@@ -60,6 +60,13 @@ describe.concurrent('starting Prime', () => {
     expect(end.completion).toBe('end_turn')
   })
 
+  test("gets a package's MCP server over ACP", async () => {
+    const scene = { mcpServers: [{ name: 'w', transport: 'http', url: 'http://w/mcp', headers: {} }] }
+    const { lines } = await replay('acp-children-0.8.0', { settings: { options: { mode: 'json' } }, scene })
+    const offered = lines('logs/prime/acp.jsonl')[2].message.params.mcpServers
+    expect(offered).toEqual([{ name: 'w', type: 'http', url: 'http://w/mcp', headers: [] }])
+  })
+
   test('plays a world over ACP, with its Python module and without its MCP server', async () => {
     const folder = folderWith({ 'pyproject.toml': '' })
     const scene = {

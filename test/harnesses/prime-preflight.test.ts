@@ -64,6 +64,16 @@ test("finds a real Prime's skills, runtime and own kernel", async () => {
   })
 })
 
+test.for([
+  ['0.8.0', GOOD, ['stdio', 'http']],
+  ['0.7.4', GOOD, []],
+  ['0.8.0', `#!/bin/sh\ncase "$*" in *"'mcp'"*) exit 1;; esac\n`, []],
+])("Prime takes a task's MCP servers by its version and its kernel: %#", async ([version, python, transports]) => {
+  vi.stubEnv(VARIABLE, join(folderWith({ python }), 'python'))
+  const installation = await preflight(installed(`console.error("${version}")`))
+  expect(primeAgent.mcpTransports({ installation })).toEqual(transports)
+})
+
 test('refuses a real Prime that does not start, or has no model', async () => {
   vi.stubEnv(VARIABLE, join(folderWith({ python: GOOD }), 'python'))
   await expect(preflight(installed('console.error("needs Node 22"); process.exit(1)'))).rejects.toThrow('needs Node 22')
