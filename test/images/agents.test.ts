@@ -1,4 +1,5 @@
 // Agents that are installed on the host, at work in an image. The models are scripted.
+import { chmodSync } from 'node:fs'
 import { delimiter, dirname } from 'node:path'
 import { execaSync } from 'execa'
 import { expect, test } from 'vitest'
@@ -84,4 +85,13 @@ if (import.meta.url === pathToFileURL(process.argv[1]).href)
   ]).stdout
   project.write({ [`${site.slice(project.root.length)}/half.py`]: 'VALUE = 21\n' })
   expect((await run()).rewards).toEqual({ 't/venv': 1, 't/plain': 1, 't/node': 1 })
+})
+
+test("an agent that the task's user may not read gets no score", async ({ skip }) => {
+  const files = { ...imageTask('t', { toml: '[agent]\nuser = "nobody"' }), 'agent/main.sh': 'echo 42 > /app/out' }
+  const { project, run } = await imageProject(skip, files, {
+    a: { harness: 'command', command: ['bash', '../agent/main.sh'] },
+  })
+  chmodSync(project.path('agent/main.sh'), 0o600)
+  expect((await run()).rewards['t/a']).toContain(`may not read ${project.path('agent/main.sh')}`)
 })

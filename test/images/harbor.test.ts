@@ -117,3 +117,13 @@ test.for(USERS)(
     expect([agents.requests.length, verifiers.requests.length]).toEqual([3, 1])
   },
 )
+
+test("a service has the agent's grants, and a name in /etc/hosts is not sent to the proxy", async ({ skip }) => {
+  const { port } = await countingServer()
+  const start = `wget -Y off -qO /tmp/index.html http://127.0.0.1:${port}; echo 127.0.0.1 shop.test >> /etc/hosts; exec "$@"`
+  const dockerfile = `ENTRYPOINT ${JSON.stringify(['sh', '-c', start, '--'])}`
+  const script = 'case ,$no_proxy,$NO_PROXY, in *,shop.test,*,shop.test,*) cp /tmp/index.html out; esac'
+  const agent = shellAgent(script, { network: [`127.0.0.1:${port}`] })
+  const { run } = await imageProject(skip, imageTask('t', { dockerfile }), { a: agent })
+  expect((await run()).rewards).toEqual({ 't/a': 1 })
+})

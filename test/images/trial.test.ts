@@ -114,25 +114,17 @@ describe.for(USERS)('as %s', (user) => {
   })
 })
 
-test('an agent that breaks its container, or crosses a limit in it, gets a valid 0, and one past its time is scored', async ({
-  skip,
-}) => {
+test('an agent that breaks its container, or crosses a limit in it, gets a valid 0', async ({ skip }) => {
   const scripts = {
     wrecker: 'rm -rf /bin /app',
-    digger: 'for i in $(seq 60); do mkdir -p $(printf "d/%.0s" $(seq 50)); cd -P $(printf "d/%.0s" $(seq 50)); done',
+    digger: 'for i in $(seq 45); do mkdir -p $(printf "d/%.0s" $(seq 50)); cd -P $(printf "d/%.0s" $(seq 50)); done',
     killer: 'kill -9 -1; kill -9 1; echo 41 > out',
-    hog: '(setsid tail /dev/zero &) ; sleep 60; echo 42 > out',
+    hog: "(setsid sh -c '{ head -c 600000000 /dev/zero; sleep 60; } | tail' &); sleep 60; echo 42 > out",
     forker: 'for i in $(seq 200); do (sleep 60 &); done; sleep 60; echo 42 > out',
     filler: 'head -c 100000000 /dev/zero > /big; sleep 60; echo 42 > out',
-    late: 'echo 42 > out; (sleep 5; echo 41 > out) & sleep 60',
   }
-  const tasks = imageTask('t', { check: 'sleep 1.5; [ "$(cat /app/out)" = 42 ]' })
-  const limits = { memory: '200M', processes: 50, disk: '50M', time: 4 }
-  const bounded = {
-    ...scripts,
-    hog: scripts.hog.replace('tail /dev/zero', "sh -c '{ head -c 600000000 /dev/zero; sleep 60; } | tail'"),
-  }
-  const { records } = await (await imageProject(skip, tasks, bounded, { suite: { limits } })).run()
+  const limits = { memory: '200M', processes: 50, disk: '50M' }
+  const { records } = await (await imageProject(skip, imageTask('t'), scripts, { suite: { limits } })).run()
   const ends = Object.entries(records).map(([name, { evaluation, outcome }]) => [
     name,
     [evaluation.reward, outcome.host_truncation],
@@ -144,7 +136,6 @@ test('an agent that breaks its container, or crosses a limit in it, gets a valid
     't/hog': [0, 'memory'],
     't/forker': [0, 'processes'],
     't/filler': [0, 'disk'],
-    't/late': [1, 'time'],
   })
 })
 
@@ -193,4 +184,11 @@ test('any task can be given an image, and a Dockerfile never takes in the tests'
   expect((await (await choose({ dockerfile: '../image/Dockerfile' })).run()).rewards).toEqual({ 't/a': 1 })
   expect((await (await choose({ image: TINY })).run()).rewards).toEqual({ 't/a': 1 })
   await expect((await choose({ dockerfile: '../Dockerfile' })).run()).rejects.toThrow('a folder of its own')
+})
+
+test('an agent that runs out of time is scored, and its children do not work on', async ({ skip }) => {
+  const late = 'echo 42 > out; (until [ -e scoring ]; do sleep 0.02; done; echo 41 > out) & sleep 60'
+  const task = imageTask('t', { check: 'touch scoring; sleep 0.5; [ "$(cat out)" = 42 ]' })
+  const { records } = await (await imageProject(skip, task, { late }, { suite: { limits: { time: 1 } } })).run()
+  expect(records['t/late']).toMatchObject({ evaluation: { reward: 1 }, outcome: { host_truncation: 'time' } })
 })

@@ -23,14 +23,13 @@ export interface Collection {
   stopsMain: boolean
   /** A new host folder. It gets a numbered folder for each artifact. */
   folder: string
-  internet: string[]
   evidence: Pick<Evidence, 'log'>
   signal: AbortSignal
 }
 
 /** Runs a task's collect hooks and copies its artifacts out: first those of `main`, and then the sidecars'. */
 export async function collect(pod: Pod, collection: Collection): Promise<void> {
-  const { hooks, artifacts, folder, internet, evidence, signal } = collection
+  const { hooks, artifacts, folder, evidence, signal } = collection
   const log = evidence.log('collect.log')
   mkdirSync(folder)
   for (const isMain of [true, false]) {
@@ -40,7 +39,6 @@ export async function collect(pod: Pod, collection: Collection): Promise<void> {
       const end = await runCommand(pod.containers.get(service) as Container, {
         words,
         user,
-        internet,
         seconds,
         log,
         signal,

@@ -4,24 +4,23 @@ import type { Bind, Box, Connections, Policy } from '../../contracts/isolation.t
 import { isWithin } from '../../files/paths.ts'
 import { openGroup } from '../launcher/client.ts'
 import { throughBinds } from '../linux/box.ts'
-import { threadCap } from '../linux/start.ts'
-import { SCORER_FOLDER } from '../places.ts'
 import { type Caches, cacheVariables, mountCaches } from './caches.ts'
 import type { Container } from './container.ts'
 import { guestsOf } from './guests.ts'
 import type { Pod } from './pod.ts'
+import { AGENT_LOGS, beforeProgram, FURNISHED, IMAGES_TESTS, lending } from './prelude.ts'
 import { becoming, openPorts, spawnInside } from './program.ts'
 import { quote } from './quote.ts'
-import { MARKED_LOADER } from './starters.ts'
-import { type User, userIn } from './users.ts'
+import { HOST, MARKED_LOADER } from './starters.ts'
+import { userIn } from './users.ts'
 
-/** What a harness has put into the private HOME. It is copied to the user's own, where the task's author expects HOME. */
-const FURNISHED = '/aec/home'
-const AGENT_LOGS = `${SCORER_FOLDER}/agent-logs`
-const IMAGES_TESTS = `${SCORER_FOLDER}/tests`
-
-const usedByAgents = new WeakSet<Container>()
 let serial = 0
+
+interface Terms {
+  caches: Caches | null
+  /** True if a program that cannot start is a fault of ours. Once an agent has acted, it may have broken the image's shell. */
+  mustStart: boolean
+}
 
 /** Where a program in an image sees a bind. Only Harbor's own folders lie outside `/aec`. */
 export function placeInImage({ host, at = host }: Bind): string {
@@ -29,16 +28,13 @@ export function placeInImage({ host, at = host }: Bind): string {
 }
 
 /** A box whose programs run in a pod's main container. What an agent leaves running outlives it. */
-export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | null): Promise<Box> {
+export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart }: Terms): Promise<Box> {
   const container = pod.main
-  const { image, service, workdir, scratch, resources } = container.plan
+  const { image, service, workdir, scratch } = container.plan
   const { forScorer, limits } = policy
   const user = userIn(image, policy.user ?? service.user ?? image.user ?? 'root')
   const [guests] = await Promise.all([guestsOf(policy), openPorts(container, policy)])
   if (!forScorer) await container.readyForWork()
-  // A later agent that cannot start is no fault of ours: an earlier one may have broken the image's shell.
-  const saysStarted = !forScorer && !usedByAgents.has(container)
-  if (!forScorer) usedByAgents.add(container)
   const home = join(policy.scratch, `home-${serial++}`)
   mkdirSync(home)
   const given = policy.binds.map((bind) => ({ writable: false, ...bind, at: placeInImage(bind) }))
@@ -89,18 +85,14 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
         ...options.env,
       }
       const path = [...policy.path, options.env?.PATH ?? policy.env.PATH ?? container.plan.env.PATH, ...guests.path]
-      const start = [
-        '/bin/sh',
-        '-c',
-        beforeProgram(all, workdir, threadCap(resources)),
-        'sh',
-        ...guests.command(command),
-      ]
+      const words = guests.command(command)
+      const hostFiles = words.filter((word) => word.startsWith(`${HOST}/`))
+      const start = ['/bin/sh', '-c', beforeProgram(all, hostFiles, container.plan), 'sh', ...words]
       const asUser = user.uid === 0 ? [] : ['/bin/sh', '-c', lending(container, user, lent), 'sh']
       return spawnInside(
         container,
         group,
-        { ...policy, ...more, user, binds: all, args: [...guests.args, ...(more.args ?? [])], saysStarted },
+        { ...policy, ...more, user, binds: all, args: [...guests.args, ...(more.args ?? [])], saysStarted: mustStart },
         [...asUser, ...becoming(container, user), ...start],
         { ...options, env: { ...env, PATH: path.join(':'), ...(options.hasHelpers && { AEC_LOADER: MARKED_LOADER }) } },
       )
@@ -111,13 +103,6 @@ export async function openImageBox(pod: Pod, policy: Policy, caches: Caches | nu
       return closing
     },
   }
-}
-
-/** Shell commands that give a user the writable binds, and then become the program. Group 0 is ours, and keeps its access. */
-function lending({ kit }: Container, { uid }: User, binds: Required<Bind>[]): string {
-  const places = binds.map(({ at }) => at)
-  const chown = quote(...kit.command('chown'), '-hR', `${uid}:0`, ...places)
-  return `{ ${chown}; ${quote(...kit.command('chmod'), '-R', 'g=u', ...places)}; } 2>/dev/null; exec "$@"`
 }
 
 /** The container's `/logs` stays, with what the agent left there, and a scorer's own folders go into it. */
@@ -133,22 +118,4 @@ function inherited(container: Container): Required<Bind>[] {
     ...(container.imageHas('/tests') ? [{ host: join(container.plan.image.root, 'tests'), at: IMAGES_TESTS }] : []),
     { host: logs, at: AGENT_LOGS },
   ].map((bind) => ({ ...bind, writable: false }))
-}
-
-/** Shell commands that settle a program into the image, and then become it. */
-function beforeProgram(binds: Bind[], workdir: string, threads: string): string {
-  const copies = [
-    { from: FURNISHED, to: '"$HOME"', how: '-Rf' },
-    { from: IMAGES_TESTS, to: '/tests', how: '-Rpn' },
-    { from: AGENT_LOGS, to: '/logs/agent', how: '-Rn' },
-  ].filter(({ from }) => binds.some(({ at }) => at === from))
-  return `{
-  ${threads && `ulimit -u ${threads} || ulimit -p ${threads}`}
-  echo 1000 >/proc/self/oom_score_adj
-  ${copies.map(({ from, to, how }) => `for file in ${from}/* ${from}/.[!.]*; do [ -e "$file" ] && cp ${how} "$file" ${to}; done`).join('\n')}
-  cd ${quote(workdir)} || cd /
-} 2>/dev/null
-command -v "$1" >/dev/null || { echo "the image holds no $1" >&2; exit 127; }
-echo started >&4
-exec "$@" 4>&- 5<&-`
 }

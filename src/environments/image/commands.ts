@@ -15,7 +15,6 @@ export interface Command {
   words: string[]
   /** Null leaves it to the service and its image. */
   user?: string | null
-  internet?: string[]
   /** With these, it also gets the kit, starts in `/`, and is hidden from the container's other programs. */
   binds?: Required<Bind>[]
   seconds?: number
@@ -25,14 +24,15 @@ export interface Command {
 
 /** Runs a command to its end. What it leaves running stays. */
 export async function runCommand(container: Container, command: Command): Promise<ProgramEnd> {
-  const { words, internet = [], binds, seconds, log = NOWHERE, signal } = command
+  const { words, binds, seconds, log = NOWHERE, signal } = command
   const { image, service, workdir, env } = container.plan
   const user = userIn(image, command.user ?? service.user ?? image.user ?? 'root')
   const isOurs = binds !== undefined
-  await Promise.all([isOurs || container.readyForWork(), openPorts(container, { network: [], internet })])
+  const grants = isOurs ? { network: [] } : container.plan.grants
+  await Promise.all([isOurs || container.readyForWork(), openPorts(container, grants)])
   const group = openGroup(() => {}, undefined, container.holder.group)
   const args = ['--chdir', isOurs ? '/' : workdir]
-  const setting = { user, network: [], internet, binds: binds ?? [], needsKit: isOurs, forScorer: isOurs, args }
+  const setting = { ...grants, user, binds: binds ?? [], needsKit: isOurs, forScorer: isOurs, args }
   const box: Pick<Box, 'spawn' | 'processes' | 'close'> = {
     spawn: (words, options) => spawnInside(container, group, setting, words, options ?? {}),
     processes: group.processes,

@@ -57,6 +57,8 @@ export interface ContainerPlan {
   env: Record<string, string>
   /** The names and addresses that are reached with no proxy. */
   neighbours: string[]
+  /** What the task's own commands in it may reach. */
+  grants: { network: string[]; internet: string[] }
   /** The attempt's private folder. */
   scratch: string
   /** The host folder of its pod's volumes. */

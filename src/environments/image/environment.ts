@@ -123,7 +123,7 @@ export class ImageEnvironment extends BareEnvironment {
   }
 
   override freeze: Environment['freeze'] = async (finalText, evidence) => {
-    const { answer, handovers, settings } = this.#plan
+    const { answer, handovers } = this.#plan
     const { signal, scratch } = this.options
     const { main, containers } = this.#pod
     this.#freezes++
@@ -133,7 +133,7 @@ export class ImageEnvironment extends BareEnvironment {
       evidence?.log('normalisation.json').write(`${JSON.stringify({ substitutions: settled.substitutions })}\n`)
     const collected = { folder: this.#collected, artifacts: this.#artifacts }
     await collect(this.#pod, {
-      ...{ hooks, signal, artifacts: collected.artifacts, internet: settings.network },
+      ...{ hooks, signal, artifacts: collected.artifacts },
       stopsMain: separate !== null && this.#freezes === handovers.length,
       folder: join(scratch, collected.folder),
       evidence: evidence ?? this.options.evidence,
@@ -191,13 +191,14 @@ export class ImageEnvironment extends BareEnvironment {
   }
 
   async #openBox(policy: Policy): Promise<Box> {
-    if (!policy.forScorer) return openImageBox(this.#pod, policy, null)
+    if (!policy.forScorer) return openImageBox(this.#pod, policy, { caches: null, mustStart: this.#freezes === 0 })
     const { separate } = this.#handover
-    if (!separate) return openImageBox(this.#pod, policy, this.#caches)
+    const terms = { caches: this.#caches, mustStart: false }
+    if (!separate) return openImageBox(this.#pod, policy, terms)
     const pod = await this.#start(separate, { hasAgent: false, from: null, removes: [] })
     const paths = this.#artifacts.map(({ source }) => posix.resolve(this.#pod.main.plan.workdir, source))
     await copyIn(pod.main, paths, join(this.options.scratch, this.#collected), this.options.signal)
-    return openImageBox(pod, policy, this.#caches)
+    return openImageBox(pod, policy, terms)
   }
 
   async #start(plan: PodPlan, choices: PodChoices): Promise<Pod> {

@@ -24,6 +24,7 @@ export async function podOptions(
     links: Object.assign({}, ...guests.map(({ links }) => links)),
     mounts: grants.flatMap(({ mounts }) => mounts.map((mount) => trace(mount).real)),
     scorerGrants: { network: scorerGrants.network, internet },
+    network: hasAgent ? agentGrants.network : scorerGrants.network,
     secrets: hasAgent ? agentGrants.secrets : scorerGrants.secrets,
   }
 }

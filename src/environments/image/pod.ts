@@ -41,6 +41,8 @@ export interface PodOptions extends Pick<ContainerPlan, 'scratch' | 'from' | 're
   mounts: string[]
   /** What a scorer will be granted. Its ports are opened before any program could take them. */
   scorerGrants: { network: string[]; internet: string[] }
+  /** The listed hosts that its services may reach. */
+  network: string[]
   /** The names of the secrets that `${NAME}` may read. */
   secrets: string[]
   evidence: Pick<Evidence, 'log'>
@@ -60,7 +62,7 @@ export class Pod {
     try {
       await pod.#create(plan, options)
       await openPorts(pod.main, options.scorerGrants)
-      if (!options.from) await startServices(pod.containers, plan.settings, options)
+      if (!options.from) await startServices(pod.containers, plan.settings.healthCheck, options)
       return pod
     } catch (error) {
       void pod.close()
@@ -149,7 +151,8 @@ async function containerPlan(
   return {
     ...{ service, image, workdir, scratch, resources, topLayer: folder },
     env: { HOSTNAME: hostname, ...image.env, ...env, PATH: path.join(':') || image.env.PATH || DEFAULT_PATH },
-    neighbours: services.flatMap((other) => [...namesOf(other), addressOf(services, other)]),
+    neighbours: ['0.0.0.0', ...services.flatMap((other) => [...namesOf(other), addressOf(services, other)])],
+    grants: { network: options.network, internet: settings.network },
     from: isMain ? options.from : null,
     removes: isMain ? options.removes : [],
   }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { HealthCheck } from '../../contracts/image.ts'
-import type { EnvironmentSettings } from '../../contracts/task-toml.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { awaitHealth, endOf } from '../health.ts'
 import { readProc } from '../launcher/processes.ts'
@@ -32,7 +31,7 @@ type Options = Pick<PodOptions, 'evidence' | 'signal'>
 /** Starts each container's own command after those that it depends on, and resolves when all are up. */
 export async function startServices(
   containers: Map<string, Container>,
-  { network: internet, healthCheck }: EnvironmentSettings,
+  healthCheck: HealthCheck | null,
   options: Options,
 ): Promise<void> {
   const started = new Map<string, Promise<Started>>()
@@ -43,7 +42,7 @@ export async function startServices(
       const last = condition === 'completed' ? await end : null
       if (last && last.code !== 0) throw failure(`the service "${name}" ${endOf(last)}`)
     }
-    return startService(container, internet, options)
+    return startService(container, options)
   }
   const start = (name: string): Promise<Started> => {
     const starting = started.get(name) ?? startAfterOthers(containers.get(name) as Container)
@@ -51,16 +50,16 @@ export async function startServices(
     return starting
   }
   await Promise.all([...containers.keys()].map(async (name) => (await start(name)).up))
-  if (healthCheck) await requireHealth(containers.get('main') as Container, healthCheck, internet, options)
+  if (healthCheck) await requireHealth(containers.get('main') as Container, healthCheck, options)
 }
 
-function startService(container: Container, internet: string[], options: Options): Started {
+function startService(container: Container, options: Options): Started {
   const { service, image } = container.plan
   const entrypoint = service.entrypoint ?? image.entrypoint
   const words = [...entrypoint, ...(service.command ?? (service.entrypoint ? [] : image.cmd))]
   const log = options.evidence.log(`services/${service.name}.log`)
   const hasWork = words.length > 0 && words.join() !== IDLE.join()
-  const end = hasWork ? runCommand(container, { words, internet, log, signal: options.signal }) : null
+  const end = hasWork ? runCommand(container, { words, log, signal: options.signal }) : null
   const check = service.healthCheck === 'none' ? null : (service.healthCheck ?? image.healthCheck)
   const waiting = new AbortController()
   const signal = AbortSignal.any([options.signal, waiting.signal])
@@ -68,7 +67,7 @@ function startService(container: Container, internet: string[], options: Options
     end?.then((last) => last.code === 0 || reject(failure(`the service "${service.name}" ${endOf(last)}`)), reject)
   })
   const ready = check
-    ? requireHealth(container, check, internet, { signal })
+    ? requireHealth(container, check, { signal })
     : end && Promise.race([end, awaitSettling(container, signal)])
   return {
     end,
@@ -81,10 +80,9 @@ function startService(container: Container, internet: string[], options: Options
 async function requireHealth(
   container: Container,
   check: HealthCheck,
-  internet: string[],
   { signal }: Pick<Options, 'signal'>,
 ): Promise<void> {
-  const run = (seconds: number) => runCommand(container, { words: check.command, internet, seconds, signal })
+  const run = (seconds: number) => runCommand(container, { words: check.command, seconds, signal })
   const last = await awaitHealth(check, run, signal)
   if (last) throw failure(`the health check of "${container.plan.service.name}" ${endOf(last)}`)
 }
