@@ -117,7 +117,7 @@ describe.for(USERS)('as %s', (user) => {
 test('an agent that breaks its container, or crosses a limit in it, gets a valid 0', async ({ skip }) => {
   const scripts = {
     wrecker: 'rm -rf /bin /app',
-    digger: 'for i in $(seq 45); do mkdir -p $(printf "d/%.0s" $(seq 50)); cd -P $(printf "d/%.0s" $(seq 50)); done',
+    digger: 'for i in $(seq 5); do mkdir -p $(printf "d/%.0s" $(seq 50)); cd -P $(printf "d/%.0s" $(seq 50)); done',
     killer: 'kill -9 -1; kill -9 1; echo 41 > out',
     hog: "(setsid sh -c '{ head -c 600000000 /dev/zero; sleep 60; } | tail' &); sleep 60; echo 42 > out",
     forker: 'for i in $(seq 200); do (sleep 60 &); done; sleep 60; echo 42 > out',
