@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import { execaSync } from 'execa'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { LISTING, readListing } from '../../src/environments/image/changes.ts'
-import { Layers } from '../../src/environments/image/inside-paths.ts'
-import { quote, quoteBytes } from '../../src/environments/image/quote.ts'
+import { Layers } from '../../src/environments/image/container/inside-paths.ts'
+import { quote, quoteBytes } from '../../src/environments/image/container/quote.ts'
+import { LISTING, readListing } from '../../src/environments/image/work/changes.ts'
 import { createProject } from '../support/project.ts'
 
 const SEEDED = { seed: 16, numRuns: 40 }

@@ -8,20 +8,20 @@ import { offThread } from '../../files/off-thread.ts'
 import { BareEnvironment } from '../host/bare.ts'
 import type { CopyOrder } from '../host/copies.ts'
 import { scratchRoot } from '../scratch.ts'
-import { settleAnswerIn } from './answer.ts'
-import { collect, copyIn, copyOut, LOGGED } from './artifacts.ts'
-import { openImageBox, placeInImage } from './box.ts'
-import { type Caches, warmCaches } from './caches.ts'
-import { TAR_OPTIONS } from './container.ts'
-import { imagesOf, Pod, type PodPlan } from './pod.ts'
-import { type PodChoices, podOptions } from './pod-options.ts'
-import { guardLinks, type StockOrder, takeStock } from './take-stock.ts'
+import { openImageBox, placeInImage } from './box/box.ts'
+import { type Caches, warmCaches } from './box/caches.ts'
+import { TAR_OPTIONS } from './container/container.ts'
+import { type PodChoices, podOptions } from './pod/options.ts'
+import { imagesOf, Pod, type PodPlan } from './pod/pod.ts'
+import { settleAnswerIn } from './work/answer.ts'
+import { collect, copyIn, copyOut, LOGGED } from './work/artifacts.ts'
+import { guardLinks, type StockOrder, takeStock } from './work/take-stock.ts'
 
 const NOT_KEPT = { digest: '', deleted: [], rebuildable: false, answer_file: null }
 /** Harbor has bash start a script, which so needs no `#!` line. */
 const START_SCRIPT = '[ -x "$0" ] || chmod +x "$0"; command -v bash >/dev/null && exec bash -c \'"$0"\' "$0"; exec "$0"'
 
-const keeper = offThread<typeof import('./keep-changes.ts')>('environments/image/keep-changes.ts')
+const keeper = offThread<typeof import('./work/keep-changes.ts')>('environments/image/work/keep-changes.ts')
 
 export interface ImagePlan extends PodPlan {
   answer: AnswerFile | null

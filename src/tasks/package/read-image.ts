@@ -7,7 +7,7 @@ import type { EnvironmentSettings, Phases, TaskToml } from '../../contracts/task
 import { DEFAULT_WORKDIR } from '../../environments/host/bare.ts'
 import { namedRecipe, readRecipe } from '../../environments/image/build/recipe.ts'
 import type { Handover, ImagePlan } from '../../environments/image/environment.ts'
-import type { PodPlan } from '../../environments/image/pod.ts'
+import type { PodPlan } from '../../environments/image/pod/pod.ts'
 import { digestOf } from '../../files/digest.ts'
 import { isWithin, trace } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'

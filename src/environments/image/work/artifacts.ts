@@ -1,20 +1,20 @@
 import { mkdirSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import type { Evidence } from '../../contracts/context.ts'
-import type { Artifact, CollectHook } from '../../contracts/task-toml.ts'
-import { offThread } from '../../files/off-thread.ts'
-import { InvalidTrial } from '../../validity/invalid-trial.ts'
-import { endOf } from '../health.ts'
-import { runCommand, runWithKit } from './commands.ts'
-import type { Container } from './container.ts'
-import type { Pod } from './pod.ts'
-import { quote } from './quote.ts'
+import type { Evidence } from '../../../contracts/context.ts'
+import type { Artifact, CollectHook } from '../../../contracts/task-toml.ts'
+import { offThread } from '../../../files/off-thread.ts'
+import { InvalidTrial } from '../../../validity/invalid-trial.ts'
+import { endOf } from '../../health.ts'
+import { runCommand, runWithKit } from '../container/commands.ts'
+import type { Container } from '../container/container.ts'
+import { quote } from '../container/quote.ts'
+import type { Pod } from '../pod/pod.ts'
 
 const COPY = '/aec/copy'
 /** Every task has this one. */
 export const LOGGED: Artifact = { source: '/logs/artifacts', destination: null, exclude: [], service: 'main' }
 
-const cleaner = offThread<typeof import('./clean-copy.ts')>('environments/image/clean-copy.ts')
+const cleaner = offThread<typeof import('./clean-copy.ts')>('environments/image/work/clean-copy.ts')
 
 export interface Collection {
   hooks: CollectHook[]

@@ -1,11 +1,11 @@
 // Shell commands that run in an image ahead of a box's program, and then become it.
-import type { Bind } from '../../contracts/isolation.ts'
-import { threadCap } from '../linux/start.ts'
-import { SCORER_FOLDER } from '../places.ts'
-import type { Container, ContainerPlan } from './container.ts'
-import { quote } from './quote.ts'
+import type { Bind } from '../../../contracts/isolation.ts'
+import { threadCap } from '../../linux/start.ts'
+import { SCORER_FOLDER } from '../../places.ts'
+import type { Container, ContainerPlan } from '../container/container.ts'
+import { quote } from '../container/quote.ts'
+import type { User } from '../container/users.ts'
 import { HOST } from './starters.ts'
-import type { User } from './users.ts'
 
 /** What a harness has put into the private HOME. It is copied to the user's own, where the task's author expects HOME. */
 export const FURNISHED = '/aec/home'

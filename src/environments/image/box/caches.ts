@@ -1,13 +1,13 @@
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs'
 import { rename } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Image } from '../../contracts/image.ts'
-import { SCORER_FOLDER } from '../places.ts'
-import { cachePart } from './build/cache.ts'
-import type { Container } from './container.ts'
-import { systemTool } from './kit.ts'
-import type { Setting } from './program.ts'
-import { quote } from './quote.ts'
+import type { Image } from '../../../contracts/image.ts'
+import { SCORER_FOLDER } from '../../places.ts'
+import { cachePart } from '../build/cache.ts'
+import type { Container } from '../container/container.ts'
+import { systemTool } from '../container/kit.ts'
+import type { Setting } from '../container/program.ts'
+import { quote } from '../container/quote.ts'
 
 const AT = `${SCORER_FOLDER}/cache`
 const APT = `Dir::Cache::archives "${AT}/apt";\nBinary::apt::APT::Keep-Downloaded-Packages "true";\n`

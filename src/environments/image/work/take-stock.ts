@@ -1,17 +1,17 @@
 import { statSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import type { Evidence } from '../../contracts/context.ts'
-import type { Frozen } from '../../contracts/record.ts'
-import type { Artifact } from '../../contracts/task-toml.ts'
-import { toBytes } from '../../files/byte-paths.ts'
-import { offThread } from '../../files/off-thread.ts'
-import { isWithin } from '../../files/paths.ts'
-import { GIB, MIB } from '../../input/sizes.ts'
-import { NOWHERE } from '../host/guard-links.ts'
+import type { Evidence } from '../../../contracts/context.ts'
+import type { Frozen } from '../../../contracts/record.ts'
+import type { Artifact } from '../../../contracts/task-toml.ts'
+import { toBytes } from '../../../files/byte-paths.ts'
+import { offThread } from '../../../files/off-thread.ts'
+import { isWithin } from '../../../files/paths.ts'
+import { GIB, MIB } from '../../../input/sizes.ts'
+import { NOWHERE } from '../../host/guard-links.ts'
+import { type Container, OWN_FOLDERS, TAR_OPTIONS } from '../container/container.ts'
+import { quote, quoteBytes } from '../container/quote.ts'
 import { LISTING } from './changes.ts'
-import { type Container, OWN_FOLDERS, TAR_OPTIONS } from './container.ts'
 import type { Keeping, Stock } from './keep-changes.ts'
-import { quote, quoteBytes } from './quote.ts'
 
 /** Some three million changes. */
 const MAX_LISTING_BYTES = 256 * MIB
@@ -19,7 +19,7 @@ const MAX_ARCHIVE_BYTES = 2 * GIB
 /** Copies a folder, unless a link lies on the way to it. Says so if that fails. */
 const COPY = `copy() { (cd -P "$1" 2>/dev/null && [[ $PWD == "$1" ]] || exit 0; cp -RPn --preserve=mode,timestamps . "$2" || echo failed); }`
 
-const keeper = offThread<typeof import('./keep-changes.ts')>('environments/image/keep-changes.ts')
+const keeper = offThread<typeof import('./keep-changes.ts')>('environments/image/work/keep-changes.ts')
 
 export interface StockOrder {
   evidence: Evidence

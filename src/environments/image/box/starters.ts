@@ -1,11 +1,11 @@
 import { copyFile, mkdir, readFile, symlink, writeFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import { list, look, trace } from '../../files/paths.ts'
-import { behindShim } from '../installation/shim.ts'
-import { HELPERS } from '../linux/listener.ts'
-import { scratchRoot } from '../scratch.ts'
-import { type Linkage, linkageOf, systemTool } from './kit.ts'
-import { quote } from './quote.ts'
+import { list, look, trace } from '../../../files/paths.ts'
+import { behindShim } from '../../installation/shim.ts'
+import { HELPERS } from '../../linux/listener.ts'
+import { scratchRoot } from '../../scratch.ts'
+import { type Linkage, linkageOf, systemTool } from '../container/kit.ts'
+import { quote } from '../container/quote.ts'
 
 /** The host's files lie below this, at their own paths. Nothing is mounted where a program could have put a link. */
 export const HOST = '/aec/host'

@@ -1,7 +1,7 @@
-import type { EnvironmentOptions } from '../../contracts/environment.ts'
-import { trace } from '../../files/paths.ts'
-import { resourcesFor } from '../limits/capacity.ts'
-import { guestsOf } from './guests.ts'
+import type { EnvironmentOptions } from '../../../contracts/environment.ts'
+import { trace } from '../../../files/paths.ts'
+import { resourcesFor } from '../../limits/capacity.ts'
+import { guestsOf } from '../box/guests.ts'
 import type { PodOptions, PodPlan } from './pod.ts'
 
 export interface PodChoices extends Pick<PodOptions, 'from' | 'removes'> {

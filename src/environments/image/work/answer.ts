@@ -1,13 +1,13 @@
 import { mkdtempSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import type { AnswerFile } from '../../contracts/environment.ts'
-import { offThread } from '../../files/off-thread.ts'
-import type { Settled } from '../host/answer-file.ts'
-import { runWithKit } from './commands.ts'
-import type { Container } from './container.ts'
-import { quote } from './quote.ts'
+import type { AnswerFile } from '../../../contracts/environment.ts'
+import { offThread } from '../../../files/off-thread.ts'
+import type { Settled } from '../../host/answer-file.ts'
+import { runWithKit } from '../container/commands.ts'
+import type { Container } from '../container/container.ts'
+import { quote } from '../container/quote.ts'
 
-const answers = offThread<typeof import('../host/answer-file.ts')>('environments/host/answer-file.ts')
+const answers = offThread<typeof import('../../host/answer-file.ts')>('environments/host/answer-file.ts')
 
 /** Settles the declared answer file on a copy, and puts that back if it has changed. */
 export async function settleAnswerIn(

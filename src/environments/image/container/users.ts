@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
-import type { Image } from '../../contracts/image.ts'
-import { InvalidTrial } from '../../validity/invalid-trial.ts'
+import type { Image } from '../../../contracts/image.ts'
+import { InvalidTrial } from '../../../validity/invalid-trial.ts'
 import { Layers } from './inside-paths.ts'
 
 export interface User {

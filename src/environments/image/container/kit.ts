@@ -3,8 +3,8 @@ import { copyFile, mkdir } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import which from 'which'
-import { SYSTEM_PATH } from '../../files/system-path.ts'
-import { scratchRoot } from '../scratch.ts'
+import { SYSTEM_PATH } from '../../../files/system-path.ts'
+import { scratchRoot } from '../../scratch.ts'
 
 export const TOOLS = ['bash', 'unshare', 'setpriv', 'find', 'tar', 'cp', 'chmod', 'chown', 'ln', 'head', 'mkdir', 'rm']
 /** Where a container's holder has its mounts. */

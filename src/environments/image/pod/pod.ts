@@ -1,27 +1,27 @@
 import { join, resolve } from 'node:path'
-import type { Evidence } from '../../contracts/context.ts'
-import type { Source } from '../../contracts/environment.ts'
-import type { Image, Service } from '../../contracts/image.ts'
-import type { BoxEvent, Resources } from '../../contracts/isolation.ts'
-import type { EnvironmentSettings } from '../../contracts/task-toml.ts'
-import { digestOf } from '../../files/digest.ts'
-import { offThread } from '../../files/off-thread.ts'
-import { isWithin } from '../../files/paths.ts'
-import { Stamps } from '../../files/tree/stamps.ts'
-import { InvalidTrial } from '../../validity/invalid-trial.ts'
-import { declaredEnv } from '../declared-env.ts'
-import { scratchRoot } from '../scratch.ts'
-import { imageOf } from './build/index.ts'
-import { Container, type ContainerPlan, volumeFolder } from './container.ts'
-import { addressOf, hostsFile, linkContainers, namesOf } from './pod-network.ts'
-import { openPorts } from './program.ts'
+import type { Evidence } from '../../../contracts/context.ts'
+import type { Source } from '../../../contracts/environment.ts'
+import type { Image, Service } from '../../../contracts/image.ts'
+import type { BoxEvent, Resources } from '../../../contracts/isolation.ts'
+import type { EnvironmentSettings } from '../../../contracts/task-toml.ts'
+import { digestOf } from '../../../files/digest.ts'
+import { offThread } from '../../../files/off-thread.ts'
+import { isWithin } from '../../../files/paths.ts'
+import { Stamps } from '../../../files/tree/stamps.ts'
+import { InvalidTrial } from '../../../validity/invalid-trial.ts'
+import { declaredEnv } from '../../declared-env.ts'
+import { scratchRoot } from '../../scratch.ts'
+import { imageOf } from '../build/index.ts'
+import { Container, type ContainerPlan, volumeFolder } from '../container/container.ts'
+import { openPorts } from '../container/program.ts'
+import type { TopLayer } from '../container/top-layer.ts'
+import { addressOf, hostsFile, linkContainers, namesOf } from './network.ts'
 import { startServices } from './services.ts'
-import type { TopLayer } from './top-layer.ts'
 
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'
 
-const layerMaker = offThread<typeof import('./top-layer.ts')>('environments/image/top-layer.ts')
-const stager = offThread<typeof import('../host/stage.ts')>('environments/host/stage.ts')
+const layerMaker = offThread<typeof import('../container/top-layer.ts')>('environments/image/container/top-layer.ts')
+const stager = offThread<typeof import('../../host/stage.ts')>('environments/host/stage.ts')
 let serial = 0
 const topLayers = new Map<string, Promise<{ folder: string; leftOut: string[] }>>()
 

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
-import type { Service } from '../../contracts/image.ts'
-import type { Container } from './container.ts'
-import { systemTool } from './kit.ts'
-import { entering } from './program.ts'
+import type { Service } from '../../../contracts/image.ts'
+import type { Container } from '../container/container.ts'
+import { systemTool } from '../container/kit.ts'
+import { entering } from '../container/program.ts'
 
 export function namesOf({ name, aliases, hostname }: Service): string[] {
   return [...new Set([name, ...aliases, hostname ?? name])]

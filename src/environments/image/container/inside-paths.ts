@@ -1,7 +1,7 @@
 import { lstatSync, type Stats } from 'node:fs'
 import { posix } from 'node:path'
-import { onDisk, targetOf } from '../../files/byte-paths.ts'
-import { look } from '../../files/paths.ts'
+import { onDisk, targetOf } from '../../../files/byte-paths.ts'
+import { look } from '../../../files/paths.ts'
 
 const MAX_LINKS = 40
 

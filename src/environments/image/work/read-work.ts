@@ -1,10 +1,10 @@
 import { posix } from 'node:path'
-import { ARTIFACTS, type ChangedWork, WORKSPACE } from '../../evidence/work/work.ts'
-import { below, namesIn, onDisk, statsOf } from '../../files/byte-paths.ts'
-import { digestFile } from '../../files/digest.ts'
-import { describeEntry, type TreeEntry } from '../../files/tree/entry.ts'
-import type { SourceEntry } from '../../files/tree/source.ts'
-import type { Layers } from './inside-paths.ts'
+import { ARTIFACTS, type ChangedWork, WORKSPACE } from '../../../evidence/work/work.ts'
+import { below, namesIn, onDisk, statsOf } from '../../../files/byte-paths.ts'
+import { digestFile } from '../../../files/digest.ts'
+import { describeEntry, type TreeEntry } from '../../../files/tree/entry.ts'
+import type { SourceEntry } from '../../../files/tree/source.ts'
+import type { Layers } from '../container/inside-paths.ts'
 
 /** Deeper paths could not be opened. */
 const MAX_PATH_BYTES = 3700

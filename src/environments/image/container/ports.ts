@@ -1,7 +1,7 @@
 // Runs in the launcher.
 import type { Server } from 'node:net'
-import type { Inside, Sandbox } from '../launcher/messages.ts'
-import { type BoxProxy, type ConnectionReport, MAX_CONNECTIONS, openProxy } from '../network/proxy.ts'
+import type { Inside, Sandbox } from '../../launcher/messages.ts'
+import { type BoxProxy, type ConnectionReport, MAX_CONNECTIONS, openProxy } from '../../network/proxy.ts'
 
 type Port = Sandbox['ports'][number]
 
