@@ -10,6 +10,9 @@ test('the entry point runs first, and a failed start or health check costs no ag
     `[environment.healthcheck]\ncommand = "${command}"\ninterval_sec = 0.5\nretries = `
   const files = {
     ...imageTask('slow', { dockerfile: entry('sleep 0.5; echo 42 > /tmp/in') }),
+    ...imageTask('busy', {
+      dockerfile: entry('(i=0; while [ $((i+=1)) -lt 100000 ]; do :; done; echo 42 > /tmp/in) & true'),
+    }),
     ...imageTask('checked', {
       dockerfile: entry('(sleep 0.5; echo 42 > /tmp/in) & true'),
       toml: `${health('test -f /tmp/in')}60`,
@@ -20,6 +23,7 @@ test('the entry point runs first, and a failed start or health check costs no ag
   const { rewards, records } = await (await imageProject(skip, files, { a: 'cp /tmp/in out' })).run()
   expect(rewards).toEqual({
     'slow/a': 1,
+    'busy/a': 1,
     'checked/a': 1,
     'sick/a': 'the health check of "main" exited with 1: no database',
     'crashed/a': 'the service "main" exited with 5: bad config',

@@ -2,7 +2,6 @@ import { mkdirSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Bind, Box, Connections, Policy } from '../../../contracts/isolation.ts'
 import { isWithin } from '../../../files/paths.ts'
-import { openGroup } from '../../launcher/client.ts'
 import { throughBinds } from '../../linux/box.ts'
 import type { Container } from '../container/container.ts'
 import { becoming, openPorts, spawnInside } from '../container/program.ts'
@@ -42,10 +41,8 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
   const more = caches ? mountCaches(caches, scratch) : {}
   const lent = binds.filter(({ writable }) => writable)
   const connections: Connections = { refused: [], reached: [] }
-  const group = openGroup(
+  const group = container.openGroup(
     (outcome, address) => connections[outcome].includes(address) || connections[outcome].push(address),
-    undefined,
-    container.holder.group,
   )
   let hasCrossed = false
   let hasHelpers = false
@@ -72,7 +69,7 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
     path: (host) =>
       throughBinds([...given, { host: policy.cwd, at: workdir, writable: true }], host) ?? guests.pathOf(host),
     canRead: guests.canRead,
-    processes: () => group.processes()?.concat(pod.processes()) ?? null,
+    processes: () => group.processes() && pod.processes(),
     spawn(command, options = {}) {
       hasHelpers ||= options.hasHelpers === true
       const isFurnished = readdirSync(home).length > 0

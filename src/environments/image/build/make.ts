@@ -138,7 +138,9 @@ class Build {
     const limit = new AbortController()
     const timer = setTimeout(() => limit.abort(), Math.min(seconds * 1000, 2 ** 31 - 1))
     try {
-      if (!(await this.#log.run(command, AbortSignal.any([this.#signal, limit.signal])))) throw this.#failure('failed')
+      const run = (): Promise<boolean> => this.#log.run(command, AbortSignal.any([this.#signal, limit.signal]))
+      // A download may break off, and podman can trip over a build beside it. The finished steps are not done again.
+      if (!(await run()) && !(await run())) throw this.#failure('failed')
     } catch (error) {
       throw limit.signal.aborted ? this.#failure(`passed its limit of ${seconds} s`) : error
     } finally {

@@ -1,6 +1,5 @@
 import type { Log } from '../../../contracts/context.ts'
 import type { Bind, Box } from '../../../contracts/isolation.ts'
-import { openGroup } from '../../launcher/client.ts'
 import { type ProgramEnd, runProgram } from '../../run-program.ts'
 import type { Container } from './container.ts'
 import { TOOLS } from './kit.ts'
@@ -30,7 +29,7 @@ export async function runCommand(container: Container, command: Command): Promis
   const isOurs = binds !== undefined
   const grants = isOurs ? { network: [] } : container.plan.grants
   await Promise.all([isOurs || container.readyForWork(), openPorts(container, grants)])
-  const group = openGroup(() => {}, undefined, container.holder.group)
+  const group = container.openGroup()
   const args = ['--chdir', isOurs ? '/' : workdir]
   const setting = { ...grants, user, binds: binds ?? [], needsKit: isOurs, forScorer: isOurs, args }
   const box: Pick<Box, 'spawn' | 'processes' | 'close'> = {

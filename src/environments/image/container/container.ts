@@ -4,6 +4,8 @@ import type { Image, Service } from '../../../contracts/image.ts'
 import type { BoxEvent, Resources } from '../../../contracts/isolation.ts'
 import { toBytes, toText } from '../../../files/byte-paths.ts'
 import { digestOf } from '../../../files/digest.ts'
+import { type Group, openGroup } from '../../launcher/client.ts'
+import type { ConnectionReport } from '../../network/proxy.ts'
 import { scratchRoot } from '../../scratch.ts'
 import { Holder } from './holder.ts'
 import { Layers } from './inside-paths.ts'
@@ -87,6 +89,7 @@ export class Container {
   /** The id, in the container, of the process that leads to the work's namespace. */
   #work = 0
   #isReadyForWork = false
+  readonly #groups: Group[] = []
 
   static async start(plan: ContainerPlan): Promise<Container> {
     const container = new Container(plan, await openKit())
@@ -150,6 +153,18 @@ export class Container {
   run(script: string): Promise<string> {
     this.#isReadyForWork = false
     return this.holder.run(script)
+  }
+
+  /** The host's ids of its processes. */
+  processes(): number[] {
+    return [this.holder.group, ...this.#groups].flatMap((group) => group.processes() ?? [])
+  }
+
+  /** A new group for programs that run in it. */
+  openGroup(onConnection: ConnectionReport = () => {}): Group {
+    const group = openGroup(onConnection, undefined, this.holder.group)
+    this.#groups.push(group)
+    return group
   }
 
   /** Whether a process of the agent's or of the image's still runs. */

@@ -4,7 +4,7 @@ import type { Bind, Policy, Program, SpawnOptions } from '../../../contracts/iso
 import { isWithin } from '../../../files/paths.ts'
 import { ownPath } from '../../../input/own-package.ts'
 import { InvalidTrial } from '../../../validity/invalid-trial.ts'
-import { type Group, openGroup } from '../../launcher/client.ts'
+import type { Group } from '../../launcher/client.ts'
 import type { Sandbox } from '../../launcher/messages.ts'
 import { portsFor } from '../../linux/box.ts'
 import { HELPERS, listenerCommand } from '../../linux/listener.ts'
@@ -46,7 +46,7 @@ export async function openPorts(container: Container, grants: Pick<Policy, 'netw
   for (const port of ports) container.ports.add(keyOf(port))
   const addresses = ports.map(({ inside }) => inside)
   const command = [...entering(container, ['net']), ...(await listenerCommand(addresses, ownPath('assets/sandbox')))]
-  const group = openGroup(() => {}, undefined, container.holder.group)
+  const group = container.openGroup()
   const launch = { command, cwd: '/', env: {}, input: '', last: true, spool: spoolRoot() }
   const { exited, stdout, stderr } = group.spawn({ ...launch, container: { role: 'listener', ports } })
   const [{ code }, complaint] = await Promise.all([exited, text(stderr), text(stdout)])

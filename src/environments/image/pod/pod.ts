@@ -76,7 +76,7 @@ export class Pod {
 
   /** The host's ids of all that runs in it. */
   processes(): number[] {
-    return [...this.containers.values()].flatMap(({ holder }) => holder.group.processes() ?? [])
+    return [...this.containers.values()].flatMap((container) => container.processes())
   }
 
   /** `main` goes last, since it removes folders that the others use. */

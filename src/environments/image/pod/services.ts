@@ -1,23 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { HealthCheck } from '../../../contracts/image.ts'
 import { InvalidTrial } from '../../../validity/invalid-trial.ts'
+import { loadReader } from '../../clock/load.ts'
 import { awaitHealth, endOf } from '../../health.ts'
-import { readProc } from '../../launcher/processes.ts'
-import { pidsIn } from '../../limits/members.ts'
 import type { ProgramEnd } from '../../run-program.ts'
 import { runCommand } from '../container/commands.ts'
 import type { Container } from '../container/container.ts'
 import type { PodOptions } from './pod.ts'
+import { awaitSettling } from './settling.ts'
 
 /** What Harbor gives `main` to do. */
 const IDLE = ['sh', '-c', 'sleep infinity']
-/**
- * An engine takes seconds to get from a container's start to its first program, and many packages count on that.
- * So a service with no health check gets up to this long to show that it is up.
- */
-const SETTLE_MS = 5000
-const POLL_MS = 10
-const LISTENING = / 00+:0000 0A /
 
 interface Started {
   /** Null for a container with nothing to run. */
@@ -63,12 +55,16 @@ function startService(container: Container, options: Options): Started {
   const check = service.healthCheck === 'none' ? null : (service.healthCheck ?? image.healthCheck)
   const waiting = new AbortController()
   const signal = AbortSignal.any([options.signal, waiting.signal])
+  let hasEnded = false
   const crash = new Promise<never>((_, reject) => {
-    end?.then((last) => last.code === 0 || reject(failure(`the service "${service.name}" ${endOf(last)}`)), reject)
+    end?.then((last) => {
+      hasEnded = true
+      if (last.code !== 0) reject(failure(`the service "${service.name}" ${endOf(last)}`))
+    }, reject)
   })
   const ready = check
     ? requireHealth(container, check, { signal })
-    : end && Promise.race([end, awaitSettling(container, signal)])
+    : end && awaitSettling(container, () => hasEnded, signal)
   return {
     end,
     up: Promise.race([crash, ready])
@@ -83,24 +79,8 @@ async function requireHealth(
   { signal }: Pick<Options, 'signal'>,
 ): Promise<void> {
   const run = (seconds: number) => runCommand(container, { words: check.command, seconds, signal })
-  const last = await awaitHealth(check, run, signal)
+  const last = await awaitHealth(check, run, signal, loadReader(container))
   if (last) throw failure(`the health check of "${container.plan.service.name}" ${endOf(last)}`)
-}
-
-/** `main` is up when its entry point has handed over to Harbor's command, and a sidecar when it listens. */
-async function awaitSettling({ plan, holder }: Container, signal: AbortSignal): Promise<void> {
-  const isIdle = (pid: string): boolean => /^(\S*\/)?sleep\0infinity\0$/.test(readProc(`${pid}/cmdline`))
-  const isUp = (): boolean =>
-    plan.service.name === 'main'
-      ? pidsIn(`/proc/${holder.init}/root/proc`).some((pid) => isIdle(`${holder.init}/root/proc/${pid}`))
-      : ['tcp', 'tcp6'].some((table) => readProc(`${holder.init}/net/${table}`).split('\n').some(isOthersPort))
-  const deadline = performance.now() + SETTLE_MS
-  while (!isUp() && performance.now() < deadline) await sleep(POLL_MS, undefined, { signal })
-}
-
-/** Ours are on 127.0.0.1, where no other container could reach a service. */
-function isOthersPort(line: string): boolean {
-  return LISTENING.test(line) && !line.includes(' 0100007F:')
 }
 
 function failure(message: string): InvalidTrial {
