@@ -19,8 +19,8 @@ export interface EnvironmentOptions {
   /** Host paths that no program may read. */
   hidden: readonly string[]
   scorerGrants: Grants
-  /** What the agent may read on the host, where a link that it leaves may lead, and what a task's services share with it. */
-  agentGrants: Pick<Policy, 'mounts' | 'programs' | 'bounds'> & Pick<Grants, 'secrets' | 'network'>
+  /** What the agent may read on the host, where a link that it leaves may lead, and the names of its secrets. */
+  agentGrants: Pick<Policy, 'mounts' | 'programs' | 'bounds'> & Pick<Grants, 'secrets'>
   /** For an environment that has boxes of its own: the attempt's limits, and the way to hold those boxes to them. */
   resources: Resources
   confine(isolation: Isolation): Isolation

@@ -32,7 +32,7 @@ export function diagnose(folder: string): string {
     SIGNS.flatMap(([sign, lack]) => [...logs.matchAll(sign)].map(([, name = '']) => lack.replace('$1', name))),
   )
   return [
-    lacks.size > 0 ? `\nIt needs what this host lacks: ${[...lacks].join(', ')}.` : '',
+    lacks.size > 0 ? `\nIt needs what its environment lacks: ${[...lacks].join(', ')}.` : '',
     ...Object.entries(errors).map(([who, text]) => text && `\nThe ${who} said: ${text.slice(-TAIL_LENGTH)}`),
   ].join('')
 }

@@ -95,13 +95,13 @@ export class Attempt {
 
   async openEnvironment(): Promise<Environment> {
     const { suite, cell } = this.trial
-    const { mounts, bounds, secrets, network, installation } = cell.agent
+    const { mounts, bounds, secrets, installation } = cell.agent
     this.#environment = await cell.environment.open({
       isolation: this.quota.confine(suite.isolation),
       scratch: this.scratch,
       hidden: suite.hidden,
       scorerGrants: suite.verifier,
-      agentGrants: { mounts, bounds, secrets, network, programs: installation.programs },
+      agentGrants: { mounts, bounds, secrets, programs: installation.programs },
       resources: this.quota.limits,
       confine: (isolation) => this.quota.confine(isolation),
       evidence: this.evidence,

@@ -122,12 +122,22 @@ test.for(USERS)(
   },
 )
 
-test("a service has the agent's grants, and a name in /etc/hosts is not sent to the proxy", async ({ skip }) => {
+test("a service has the verifier's grants unless its task bans them, and a name in /etc/hosts is not sent to the proxy", async ({
+  skip,
+}) => {
   const { port } = await countingServer()
   const start = `wget -Y off -qO /tmp/index.html http://127.0.0.1:${port}; echo 127.0.0.1 shop.test >> /etc/hosts; exec "$@"`
   const dockerfile = `ENTRYPOINT ${JSON.stringify(['sh', '-c', start, '--'])}`
   const script = 'case ,$no_proxy,$NO_PROXY, in *,shop.test,*,shop.test,*) cp /tmp/index.html out; esac'
-  const agent = shellAgent(script, { network: [`127.0.0.1:${port}`] })
-  const { run } = await imageProject(skip, imageTask('t', { dockerfile }), { a: agent })
-  expect((await run()).rewards).toEqual({ 't/a': 1 })
+  const ban =
+    '[environment]\nnetwork_mode = "no-network"\n[agent]\nnetwork_mode = "public"\n[verifier]\nnetwork_mode = "public"'
+  const files = { ...imageTask('t', { dockerfile }), ...imageTask('banned', { dockerfile, toml: ban }) }
+  const agent = shellAgent(script, { network: ['example.invalid'] })
+  const { run } = await imageProject(
+    skip,
+    files,
+    { a: agent },
+    { suite: { verifier: { network: [`127.0.0.1:${port}`] } } },
+  )
+  expect((await run()).rewards).toEqual({ 't/a': 1, 'banned/a': 0 })
 })

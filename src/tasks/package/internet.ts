@@ -23,7 +23,7 @@ export function withInternet(toml: TaskToml, internet: boolean | undefined, kind
 }
 
 /** `web` is true if the agent may reach less than the whole internet. */
-export type Bans = Record<'agent' | 'verifier' | 'web', boolean>
+export type Bans = Record<'agent' | 'verifier' | 'services' | 'web', boolean>
 
 /** For a task as it is declared. A ban in any step counts. */
 export function bansOf(toml: TaskToml): Bans {
@@ -32,6 +32,7 @@ export function bansOf(toml: TaskToml): Bans {
   return {
     agent: bans('agent'),
     verifier: bans('verifier'),
+    services: toml.environment.network.length === 0,
     web: turns.some(({ agent }) => !agent.network.includes('*')),
   }
 }

@@ -14,6 +14,7 @@ import { ConfigError } from '../../input/errors.ts'
 import { serviceOf } from './compose/service.ts'
 import { readServices } from './compose.ts'
 import { IMAGE_FILES } from './docker-files.ts'
+import type { Bans } from './internet.ts'
 
 export type Containers = Omit<ImagePlan, 'answer'>
 
@@ -40,7 +41,7 @@ function recipeOfTests(folder: string, step: string | null): string | undefined 
 export async function readContainers(
   folder: string,
   toml: TaskToml,
-  { choice, upload, withheld }: { choice: ImageChoice; upload: Source | null; withheld: string[] },
+  { choice, upload, withheld, bans }: { choice: ImageChoice; upload: Source | null; withheld: string[]; bans: Bans },
 ): Promise<Containers | { refusal: string }> {
   // A package that is given an image was written for the host's workspace.
   const usual = typeof choice === 'object' ? DEFAULT_WORKDIR : null
@@ -62,8 +63,9 @@ export async function readContainers(
   /** As in Harbor: the verifier's own image, else the one that its tests describe, else the agent's. */
   const verifierPod = async (given: EnvironmentSettings, step: string | null): Promise<PodPlan> => {
     const place = recipeOfTests(folder, step) ?? 'tests'
-    if (bringsTests(folder, given, step)) return { services: await read(place, given), settings: given, upload: null }
-    return { services: await ownServices({ ...given, image: settings.image }), settings: given, upload }
+    const shared = { settings: given, bansNetwork: bans.verifier }
+    if (bringsTests(folder, given, step)) return { services: await read(place, given), ...shared, upload: null }
+    return { services: await ownServices({ ...given, image: settings.image }), ...shared, upload }
   }
   try {
     const services = await ownServices(settings)
@@ -76,7 +78,7 @@ export async function readContainers(
       return { hooks: verifier.collect, artifacts, separate, internet: verifier.network }
     }
     const handovers = await Promise.all((toml.steps.length > 0 ? toml.steps : [toml]).map(handoverOf))
-    return { services, settings, upload, handovers }
+    return { services, settings, upload, handovers, bansNetwork: bans.services }
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.message }
     throw error

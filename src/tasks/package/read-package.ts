@@ -79,13 +79,14 @@ export async function readPackage(
   }))
   const files = await reader.readPackageFiles(folder, { workdir, withheld, hasWorkspace, turns: staged })
   if (files.refusal) return { refusal: files.refusal }
+  const bans = bansOf(declared)
   const upload = hasWorkspace ? files.workspace.source : null
-  const containers = choice === 'host' ? null : await readContainers(folder, toml, { choice, upload, withheld })
+  const containers = choice === 'host' ? null : await readContainers(folder, toml, { choice, upload, withheld, bans })
   if (containers && 'refusal' in containers) return containers
   const path = answerPath && (containers ? settings.answer_file : posix.relative(workdir, answerPath))
   const answer = path ? { path, canonicalRefs: toml.canonicalRefs } : null
   const turns = written.map((turn, index) => ({ ...turn, ...(files.turns[index] as TurnFiles) }))
-  return { ...toml, bansNetwork: bansOf(declared), ...files, folder, turns, workdir, answer, containers }
+  return { ...toml, bansNetwork: bans, ...files, folder, turns, workdir, answer, containers }
 }
 
 function readInstruction(file: string): string {

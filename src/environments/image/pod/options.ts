@@ -11,7 +11,7 @@ export interface PodChoices extends Pick<PodOptions, 'from' | 'removes'> {
 
 /** What an attempt's grants mean for one of its pods. `internet` is what its scorers may reach. */
 export async function podOptions(
-  { settings }: PodPlan,
+  { settings, bansNetwork }: PodPlan,
   { scratch, hidden, resources, agentGrants, scorerGrants, evidence, signal }: EnvironmentOptions,
   { hasAgent, from, removes, internet }: PodChoices & { internet: string[] },
 ): Promise<PodOptions> {
@@ -24,7 +24,8 @@ export async function podOptions(
     links: Object.assign({}, ...guests.map(({ links }) => links)),
     mounts: grants.flatMap(({ mounts }) => mounts.map((mount) => trace(mount).real)),
     scorerGrants: { network: scorerGrants.network, internet },
-    network: hasAgent ? agentGrants.network : scorerGrants.network,
+    // Services are by the verifier's author, and must be the same for every arm.
+    network: bansNetwork ? [] : scorerGrants.network,
     secrets: hasAgent ? agentGrants.secrets : scorerGrants.secrets,
   }
 }

@@ -30,6 +30,8 @@ export interface PodPlan {
   /** `main` comes first. */
   services: Service[]
   settings: EnvironmentSettings
+  /** True if the task allows its services no network, whatever the suite grants. */
+  bansNetwork: boolean
   /** An author's files that go into the working directory of `main`. */
   upload: Source | null
 }
