@@ -9,13 +9,16 @@ const FRONT_MATTER = /^---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s
 /** A key whose value is neither quoted nor a block, with the indented lines that continue it. */
 const PLAIN_FIELD = /^([\w-]+): +([^\s"'|>].*(?:\n[ \t]+\S.*)*)/gm
 const NAME_FIELD = /^["']?name["']? *:.*(?:\n[ \t]+.*)*\n?/m
+const TITLE = /^\s*#+ +(\S.*)/
 const MAX_LENGTH = { name: 64, description: 1024, compatibility: 500 }
 
 type SkillHeader = Pick<Skill, 'name' | 'listedAs' | 'description' | 'text' | 'departures'>
 
-/** Refuses only what the specification's guide for clients tells them to skip: they would do so in silence. */
+/** What the specification's guide for clients tells them to skip is mended or refused: they would skip it in silence. */
 export function readSkillHeader(file: string, written: string): SkillHeader {
   const fault = (message: string): ConfigError => new ConfigError({ file, line: 1, column: 1, message })
+  const title = TITLE.exec(written)?.[1]
+  if (title) return withFrontMatter(file, written, title)
   const original = FRONT_MATTER.exec(written)?.[1]
   if (original === undefined)
     throw fault('must begin with front matter between "---" lines, holding name and description')
@@ -44,6 +47,14 @@ export function readSkillHeader(file: string, written: string): SkillHeader {
     departures.push(`"name" is "${declared}", but should be the folder's`)
   if (listedAs !== declared) front = `name: ${JSON.stringify(name)}\n${front.replace(NAME_FIELD, '')}`.trimEnd()
   return { name, listedAs, description, text: written.replace(original, () => front), departures }
+}
+
+/** Published benchmarks have skills that begin with their title, and a user cannot edit those. */
+function withFrontMatter(file: string, written: string, title: string): SkillHeader {
+  const [name, description] = [basename(dirname(file)).normalize(), title.trim()]
+  const text = `---\nname: ${JSON.stringify(name)}\ndescription: ${JSON.stringify(description)}\n---\n${written}`
+  const departures = ['it has no front matter, so the installed copy has its title as its description']
+  return { name, listedAs: name, description, text, departures }
 }
 
 /** All that follows the front matter. */

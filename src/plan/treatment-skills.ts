@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
 import type { Skill, SkillFile } from '../contracts/plan.ts'
 import { isTaskOrRun } from '../environments/view/secrets.ts'
-import { SKILL_FILE, withFiles } from '../evidence/skill.ts'
+import { entryOf, SKILL_FILE, withFiles } from '../evidence/skill.ts'
 import { offThread } from '../files/off-thread.ts'
 import { ancestors, isWithin, trace } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
@@ -37,7 +37,12 @@ export function skillFolders(
   if (folders.length === 0) throw new ConfigError(`"${reference}" matches no skill folder (looked at ${shown(path)})`)
   planning.dependencies.add(baseOf('/', path))
   for (const folder of folders) planning.hidden.add(folder)
-  return folders
+  // A glob may also meet a folder that only lies beside the skills, such as one of licences.
+  const skills = folders.filter(entryOf)
+  if (skills.length === 0) return folders
+  for (const other of folders.filter((folder) => !skills.includes(folder)))
+    planning.notices.add(`${shown(other)} has no ${SKILL_FILE}, so no arm gets it`)
+  return skills
 }
 
 /** A skill as one treatment gives it: with what it points to, and without what only other treatments name. */

@@ -186,7 +186,7 @@ test.for([
   [{ 'tasks/answer/task.toml': '[verifier]\ntimeout = 5\n' }, 'task.toml:2:1: "timeout" must be spelt "timeout_sec"'],
   [{ 'tasks/answer/task.toml': '[agent\n' }, 'task.toml:1:'],
   [{ 'tasks/answer/instruction.md': Buffer.from('\uFEFFhi', 'utf16le') }, 'instruction.md: is not UTF-8'],
-  [{ 'skills/k/SKILL.md': '# no front matter' }, 'SKILL.md:1:1: must begin with front matter'],
+  [{ 'skills/k/SKILL.md': 'no front matter' }, 'SKILL.md:1:1: must begin with front matter'],
   [{ 'skills/k/SKILL.md': '---\nname: k\n---\n' }, 'needs a "description"'],
 ])('a broken package or skill is a config error: %#', async ([files, expected]) => {
   const base = {

@@ -17,7 +17,8 @@ test("the manual's study gives a task's skills to one arm only, although the Doc
     'bench/tasks/t/task.toml': '',
     'bench/tasks/t/instruction.md': 'Write the answer to /app/out.',
     'bench/tasks/t/environment/Dockerfile': `FROM ${TINY}\nWORKDIR /app\nCOPY skills /root/.claude/skills\n`,
-    'bench/tasks/t/environment/skills/method/SKILL.md': '---\nname: method\ndescription: d\n---\nAnswer 42\n',
+    'bench/tasks/t/environment/skills/method/SKILL.md': '# The method\nAnswer 42\n',
+    'bench/tasks/t/environment/skills/licenses/MIT.txt': 'A licence',
     'bench/tasks/t/tests/test.sh': `r=0; [ -e /app/out ] && r=0.5; grep -qs 42 /app/out && r=1; echo $r > /logs/verifier/reward.txt`,
   })
   const git = (...args: string[]) =>
@@ -38,6 +39,8 @@ test("the manual's study gives a task's skills to one arm only, although the Doc
   project.write({ 'suites/study.yaml': { ...suite, repetitions: 1 } })
   const { exitCode, all } = await project.aec(['run'], { ...env, ANTHROPIC_API_KEY: 'made-up-key' })
   expect(exitCode, all).toBe(0)
+  expect(all).toMatch(/licenses has no SKILL.md.*method: it has no front matter/s)
+  expect(JSON.stringify(model.requests)).toContain('The method')
   // 0.5 means that the search ran, and found nothing.
   const records = project.records()
   expect(Object.fromEntries(records.map(({ treatment, evaluation }) => [treatment.name, evaluation.reward]))).toEqual({
