@@ -3,9 +3,13 @@ import type { Skill } from '../../contracts/plan.ts'
 import { offThread } from '../../files/off-thread.ts'
 
 const reader = offThread<typeof import('../../evidence/skill.ts')>('evidence/skill.ts')
+const known = new WeakMap<Environment, Skill[]>()
 
-/** The skills that a task's `skills_dir` holds, which every arm gets. */
+/** The skills that a task's `skills_dir` holds, which every arm gets. They are read once, before an agent can spoil them. */
 export async function skillsIn(environment: Environment, folder: string | null): Promise<Skill[]> {
-  const copy = folder && (await environment.copyOut?.(folder))
-  return copy ? reader.readSkillsIn(copy) : []
+  if (!known.has(environment)) {
+    const copy = folder && (await environment.copyOut?.(folder))
+    known.set(environment, copy ? await reader.readSkillsIn(copy) : [])
+  }
+  return known.get(environment) as Skill[]
 }

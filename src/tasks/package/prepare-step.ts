@@ -43,6 +43,9 @@ export async function prepareStep(
     return runProgram(await environment.openBox('agent', grants), command, options)
   }
 
+  // An earlier step's agent may have broken its image, and a harness that cannot start would void the trial.
+  const shell = environment.image && (await run(['/bin/sh', '-c', ':'], agent.user, SETUP_SECONDS))
+  if (shell && shell.code !== 0) return `its shell ${endOf(shell)}`
   if (stepFiles) {
     const { source, hasSetup } = stepFiles
     const { binds, release } = await environment.place({
