@@ -65,9 +65,9 @@ describe.for(USERS)('as %s', (user) => {
 
   test("each phase runs as the task's user, or else the image's", async ({ skip }) => {
     const dockerfile =
-      'RUN echo "dev:x:1500:1500::/home/dev:/bin/sh" >> /etc/passwd; echo "crew:x:77:dev" >> /etc/group; mkdir /home/dev; chown 1500 /home/dev /app\nUSER dev'
+      'RUN echo "dev:x:1500:1500::/home/dev:/bin/sh" >> /etc/passwd; echo "crew:x:77:dev" >> /etc/group; mkdir -p /home/dev/app; chown -R 1500 /home/dev; chmod 700 /home/dev\nUSER dev\nWORKDIR /home/dev/app'
     const script =
-      'echo $(id -u) $(id -G) $HOME > out; echo x > /etc/x && echo wrote >> out; echo > /dev/stderr || echo mute >> out; touch -c /dev/zero && echo device >> out; echo x > $AEC_SKILLS_DIR/x || echo closed >> out'
+      'echo $(id -u) $(id -G) $HOME > out; echo x > /etc/x && echo wrote >> out; echo > /dev/stderr || echo mute >> out; chmod 666 /dev/zero && echo device >> out; echo x > $AEC_SKILLS_DIR/x || echo closed >> out; cp out /tmp'
     const files = {
       ...imageTask('image', {
         dockerfile,
@@ -76,7 +76,7 @@ describe.for(USERS)('as %s', (user) => {
       ...imageTask('keys', {
         dockerfile,
         toml: '[agent]\nuser = "root"\n[verifier]\nuser = 65534',
-        check: 'grep -q wrote out && [ $(id -u) = 65534 ]',
+        check: 'grep -q wrote /tmp/out && ! grep -q device /tmp/out && [ $(id -u) = 65534 ]',
       }),
       ...imageTask('unknown', { dockerfile, toml: '[agent]\nuser = "ghost"' }),
     }

@@ -10,9 +10,14 @@ import { Stamps } from '../../../files/tree/stamps.ts'
 import { stage } from '../../host/stage.ts'
 import { asImageRoot } from '../id-map.ts'
 import { Layers } from './inside-paths.ts'
-import { quote } from './quote.ts'
 
 const MOUNT_POINTS = ['/proc', '/dev', '/sys', '/aec', '/tests', '/logs']
+/** From the folders below `$1` to those below `$2`. Only the image's root can look into the homes of its other users. */
+const COPY_ATTRIBUTES = `from=$1 to=$2; shift 2
+for folder; do
+  [ -d "$from$folder" ] && [ ! -h "$from$folder" ] || continue
+  for tool in chown chmod touch; do $tool --reference="$from$folder" "$to$folder"; done
+done`
 
 /** What we lay over an image, as an engine does when it makes a container. */
 export interface TopLayer {
@@ -48,7 +53,9 @@ export function makeTopLayer(root: string, { imageRoot, folders, files, links, u
   for (const folder of [...MOUNT_POINTS, ...folders.map(resolve)]) makeFolder(folder)
   for (const [path, text] of Object.entries(files)) {
     makeFolder(resolve(dirname(path)))
-    writeFileSync(join(root, resolve(dirname(path)), path.slice(dirname(path).length)), text, { mode: 0o644 })
+    const file = join(root, resolve(dirname(path)), path.slice(dirname(path).length))
+    writeFileSync(file, text)
+    chmodSync(file, 0o644)
   }
   const leftOut = Object.keys(links).filter((path) => {
     const place = resolve(path)
@@ -60,17 +67,16 @@ export function makeTopLayer(root: string, { imageRoot, folders, files, links, u
   })
 
   // An overlay shows the mode, time and owner of a folder's topmost layer.
-  const owners: string[] = []
+  let hasOtherOwners = false
   for (const folder of made) {
     const stats = original(folder)?.isDirectory() ? original(folder) : undefined
     const path = join(root, folder)
     chmodSync(path, stats?.mode ?? 0o755)
     if (stats) utimesSync(path, stats.atime, stats.mtime)
-    if (stats && (stats.uid !== process.getuid?.() || stats.gid !== process.getgid?.()))
-      owners.push(`chown --reference ${quote(join(imageRoot, folder), path)}`)
+    if (stats && (stats.uid !== process.getuid?.() || stats.gid !== process.getgid?.())) hasOtherOwners = true
   }
-  if (owners.length > 0) {
-    const [shell = '', ...args] = asImageRoot(['/bin/sh', '-ec', owners.join('\n')])
+  if (hasOtherOwners) {
+    const [shell = '', ...args] = asImageRoot(['/bin/sh', '-ec', COPY_ATTRIBUTES, 'sh', imageRoot, root, ...made])
     execFileSync(shell, args, { stdio: 'pipe' })
   }
   return leftOut
