@@ -66,9 +66,10 @@ test.for(USERS)('sidecars are reached by name and only on their ports, as %s', a
 test('a separate verifier gets only the artifacts, without links that lead out, and can be run again later', async ({
   skip,
 }) => {
-  const toml =
-    'artifacts = ["out", { source = "/data", exclude = ["*.tmp"] }]\n[verifier]\nenvironment_mode = "separate"'
-  const check = `[ "$(cat /app/out /app/in /logs/artifacts/a | xargs)" = "42 pristine art" ] && [ "$(ls /data | xargs)" = "inner kept" ] && ! pidof sleep`
+  const toml = `artifacts = ["out", "root", { source = "/data", exclude = ["*.tmp"] }]\n[verifier]\nenvironment_mode = "separate"
+    [environment.healthcheck]\ncommand = "test -e /data/old"\nretries = 1`
+  const check = `[ "$(cat /app/out /app/in /logs/artifacts/a | xargs)" = "42 pristine art" ] && [ "$(ls /data | xargs)" = "inner kept twin" ] && ! pidof sleep &&
+    [ /data/kept -ef /data/twin -a ! -e /app/root ]`
   const own = {
     'tests/Dockerfile': `FROM ${TINY}\nCOPY test.sh /tests/\nRUN sed -i s/pristine/verifiers/ /tests/test.sh; mkdir /app; echo verifiers > /app/in`,
   }
@@ -78,7 +79,7 @@ test('a separate verifier gets only the artifacts, without links that lead out, 
     ...imageTask('own', { toml, check, dockerfile, files: own }),
   }
   const script = `echo 42 > out; echo changed > in; echo art > /logs/artifacts/a; (sleep 60 &); cd /data; rm old
-    touch kept x.tmp; ln -s kept inner; ln -s /tests/test.sh absolute; ln -s ../tests above; mkfifo pipe`
+    touch kept x.tmp; ln -s kept inner; ln -s /tests/test.sh absolute; ln -s ../tests above; mkfifo pipe; ln kept twin; ln -s / /app/root`
   const { project, run } = await imageProject(skip, files, { a: script })
   const first = await run()
   expect(first.rewards).toEqual({ 'same/a': 1, 'own/a': 1 })
@@ -140,4 +141,21 @@ test("a service has the verifier's grants unless its task bans them, and a name 
     { suite: { verifier: { network: [`127.0.0.1:${port}`] } } },
   )
   expect((await run()).rewards).toEqual({ 't/a': 1, 'banned/a': 0 })
+})
+
+test('steps share a container, and what one spoils does not void the next', async ({ skip }) => {
+  const task = imageTask('t', {
+    toml: '[environment]\nskills_dir = "/skills"\n[[steps]]\nname = "one"\n[[steps]]\nname = "two"',
+    dockerfile: 'COPY skills /skills',
+    check: '[ "$(cat out)" = 42 ] && pidof sleep >&2',
+    files: {
+      'environment/skills/num/SKILL.md': '---\nname: num\ndescription: d\n---\n42\n',
+      'steps/one/instruction.md': 'one',
+      'steps/two/instruction.md': 'two',
+    },
+  })
+  const spoiler = `[ $(cat) = one ] && (sleep 60 &); tail -1 $AEC_SKILLS_DIR/num/SKILL.md > out; printf '\\377' > /skills/num/SKILL.md`
+  const { rewards, records } = await (await imageProject(skip, task, { spoiler, wrecker: 'rm /bin/sh' })).run()
+  expect(rewards).toEqual({ 't/spoiler': 1, 't/wrecker': 0 })
+  expect(records['t/wrecker'].steps[1].output_fault).toContain('its shell')
 })

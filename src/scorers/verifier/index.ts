@@ -1,5 +1,5 @@
 import { chmodSync, lstatSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import type { Evidence } from '../../contracts/context.ts'
 import type { Environment, Placement, Source } from '../../contracts/environment.ts'
 import type { Box } from '../../contracts/isolation.ts'
@@ -35,7 +35,7 @@ export interface Verifier {
   internet: string[]
   /** Whom it runs as in an image. */
   user: string | null
-  /** The declared answer file, relative to the workspace. */
+  /** The declared answer file, relative to the workspace. In an image, it may be absolute. */
   answerPath: string | null
 }
 
@@ -84,7 +84,7 @@ async function runVerifier(verifier: Verifier, placed: Placement, context: RunCo
   const workspace = context.environment.workspace.host
   const results = resultsIn(placed)
   if (verifier.answerPath !== null) {
-    const [input, output] = [join(workspace, verifier.answerPath), join(results, 'reward.json')]
+    const [input, output] = [resolve(workspace, verifier.answerPath), join(results, 'reward.json')]
     const end = await run((box) => [
       'python3',
       box.path(script),

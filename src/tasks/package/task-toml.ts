@@ -67,7 +67,9 @@ function phasesOf(task: TaskTable, step: Partial<StepTable>): Phases {
   const shared = environmentOf(task.environment)
   const mode = modeOf(step.verifier) ?? modeOf(task.verifier)
   const own = step.verifier?.environment ?? task.verifier?.environment
-  const separate = mode === 'separate' ? environmentOf(own ?? { ...task.environment, docker_image: undefined }) : null
+  // Harbor runs the environment's health check only for the agent.
+  const inherited = { ...task.environment, docker_image: undefined, healthcheck: undefined }
+  const separate = mode === 'separate' ? environmentOf(own ?? inherited) : null
   const hooks = [...(task.verifier?.collect ?? []), ...(step.verifier?.collect ?? [])]
   return {
     agent: {

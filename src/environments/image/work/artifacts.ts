@@ -55,7 +55,7 @@ export async function collect(pod: Pod, collection: Collection): Promise<void> {
 
 /**
  * Copies a file or a folder of a container into the new host folder `to`, under its own name, if it is there. Special
- * files and links that lead out of it are left behind.
+ * files and links that lead out of it are left behind. So is a link to the root or to our own folders, which hold the copy.
  */
 export async function copyOut(
   container: Container,
@@ -69,6 +69,7 @@ export async function copyOut(
   const script = `
     unpack() { tar -C "$1" -xf - --no-same-owner --no-same-permissions; }
     cd ${quote(dir)} && set -- ./${quote(base)} || exit
+    case $(cd -P "$1" 2>/dev/null && pwd)/ in // | /aec/* | /proc/*) exit ;; esac
     if [[ -d $1 ]]; then mkdir ${COPY}/"$1" && tar -C "$1" -cSf - ${excluded} . | unpack ${COPY}/"$1"
     else tar -cSf - "$1" | unpack ${COPY}; fi
     chmod -R u+rwX ${COPY}`
@@ -87,7 +88,7 @@ export async function copyIn(
     const copy = quote(`${COPY}/${index}/${posix.basename(path)}`)
     return `
     set -- ${copy} ${quote(path, posix.dirname(path))}
-    if [[ -d $1 ]]; then mkdir -p "$2" && find "$2/" -mindepth 1 -delete; cp -RP --preserve=mode,timestamps "$1/." "$2" && chmod 777 "$2"
+    if [[ -d $1 ]]; then mkdir -p "$2" && find "$2/" -mindepth 1 -delete; cp -RP --preserve=mode,timestamps,links "$1/." "$2" && chmod 777 "$2"
     elif [[ -e $1 ]]; then mkdir -p "$3" && cp -f --preserve=mode,timestamps "$1" "$2"; fi`
   })
   const end = await runWithKit(container, steps.join(''), [{ host: folder, at: COPY, writable: false }], signal)

@@ -17,7 +17,7 @@ import type { Keeping, Stock } from './keep-changes.ts'
 const MAX_LISTING_BYTES = 256 * MIB
 const MAX_ARCHIVE_BYTES = 2 * GIB
 /** Copies a folder, unless a link lies on the way to it. Says so if that fails. */
-const COPY = `copy() { (cd -P "$1" 2>/dev/null && [[ $PWD == "$1" ]] || exit 0; cp -RPn --preserve=mode,timestamps . "$2" || echo failed); }`
+const COPY = `copy() { (cd -P "$1" 2>/dev/null && [[ $PWD == "$1" ]] || exit 0; cp -RPn --preserve=mode,timestamps,links . "$2" || echo failed); }`
 
 const keeper = offThread<typeof import('./keep-changes.ts')>('environments/image/work/keep-changes.ts')
 
@@ -49,7 +49,7 @@ export async function takeStock(
     const copy = quote(`/attempt/${collected.folder}/${index}/${posix.basename(path)}`)
     const place = posix.join('out/artifacts', posix.resolve('/', destination ?? path))
     if (path === '/logs/artifacts' && !destination) return ''
-    return `[[ -e ${copy} ]] && mkdir -p ${quote(posix.dirname(place))} && cp -RPnT ${copy} ${quote(place)}`
+    return `[[ -e ${copy} ]] && mkdir -p ${quote(posix.dirname(place))} && cp -dRnT ${copy} ${quote(place)}`
   })
   const archived = scored === 'container' ? 'state' : `/attempt/${collected.folder}`
   const complaint = await container.run(`
