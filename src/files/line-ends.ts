@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import { readFileSync } from 'node:fs'
 import { readChunks } from './chunks.ts'
 
 /** Git takes a file for binary if it finds a NUL this early, and converts the line ends of all others. */
@@ -12,6 +13,10 @@ export interface Hashes {
 
 export function isBinary(start: Buffer): boolean {
   return start.subarray(0, SNIFFED_BYTES).includes(0)
+}
+
+export function hasCrlf(file: string | Buffer): boolean {
+  return readFileSync(file).includes('\r\n')
 }
 
 /** A file's SHA-256, and the one that it has in a checkout with LF line ends. */

@@ -198,6 +198,8 @@ test('a digest covers what a build can see, and is the same in every checkout', 
   }
   const { digest, key } = await read()
   expect(await read({ 'a.log': '2', 'skills/s/SKILL.md': 'new' }, { seconds: 1 })).toMatchObject({ digest, key })
+  const saved = (Dockerfile, script) => read({ Dockerfile, 'start.sh': script, '.dockerignore': 'Dockerfile' })
+  expect((await saved('\ufeffFROM x\r\n', 'true\r\n')).key).toBe((await saved('FROM x\n', 'true\n')).key)
   for (const checkout of [
     await read({ 'a.txt': 'a\r\n' }),
     await read({}, {}, 0o600),

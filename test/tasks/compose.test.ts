@@ -11,11 +11,13 @@ import { createProject } from '../support/project.ts'
 
 const DOCKERFILE = { Dockerfile: 'FROM x' }
 
-function read(files, toml = '', prepare = (_project) => {}) {
+function read(files, toml = '', prepare = (_project) => {}, withheld = []) {
   const inside = Object.entries(files).map(([name, text]) => [`t/environment/${name}`, text])
   const project = createProject({ 't/task.toml': toml, ...Object.fromEntries(inside) })
   prepare(project)
-  return readServices(project.path('t/environment'), readTaskToml(project.path('t/task.toml')).toml.environment, [])
+  const { environment } = readTaskToml(project.path('t/task.toml')).toml
+  const paths = withheld.map((path) => project.path('t/environment', path))
+  return readServices(project.path('t/environment'), environment, paths)
 }
 
 test('with no compose file, main is the ready image, or else the Dockerfile', async () => {
@@ -24,6 +26,8 @@ test('with no compose file, main is the ready image, or else the Dockerfile', as
   expect(await read(DOCKERFILE, ready)).toMatchObject([
     { ...main, env: { A: 'b' }, recipe: { name: 'ready:1', seconds: 9 } },
   ])
+  const withSkill = { ...DOCKERFILE, 'skills/s/SKILL.md': 's' }
+  expect(await read(withSkill, ready, undefined, ['skills/s'])).toMatchObject([{ recipe: { args: {} } }])
   expect(await read({}, ready)).toMatchObject([{ recipe: { name: 'ready:1' } }])
   expect(await read(DOCKERFILE)).toMatchObject([{ ...main, recipe: { args: {}, seconds: 600 } }])
 })

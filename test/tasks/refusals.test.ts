@@ -16,6 +16,7 @@ test('what a task declares and cannot have refuses it by name, nothing is spent 
     gpus: [{ 'task.toml': '[environment]\ngpus = 1' }, /"environment.gpus"/],
     workdir: [{ 'task.toml': '[environment]\nworkdir = "/etc/app"' }, /"environment.workdir"/],
     refs: [{ 'task.toml': '[canonical_refs]\na = "P-1"' }, /"canonical_refs".*"answer_file"/],
+    sidecar: [{ 'environment/docker-compose.yaml': 'services: { db: { image: x } }' }, /"services.db"/],
     ban: [{ 'task.toml': '[environment]\nallow_internet = false' }, /bans the network/],
   }
   const project = createProject({
@@ -27,7 +28,7 @@ test('what a task declares and cannot have refuses it by name, nothing is spent 
   for (const [name, [files]] of Object.entries(refused)) project.write(answerTask(`tasks/${name}`, files))
   const a = shellAgent(`echo >> ${project.path('launches')}; echo 42 > output.md`, { network: ['example.invalid'] })
   const tasks = [
-    '../tasks',
+    { path: '../tasks', environment: 'host' },
     { path: '../more/hosted', environment: 'host' },
     { path: '../more/online', internet: true },
   ]

@@ -3,6 +3,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path'
 import type { Recipe, Service } from '../../contracts/image.ts'
 import type { EnvironmentSettings } from '../../contracts/task-toml.ts'
 import { namedRecipe, readRecipe } from '../../environments/image/build/recipe.ts'
+import { hasCrlf } from '../../files/line-ends.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { isWithin } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'
@@ -23,6 +24,8 @@ interface Project {
   withheld: string[]
   table: ComposeTable
   scope: Scope
+  /** True if the compose file has CRLF line ends, and so the scripts beside it will too. */
+  hasCrlf: boolean
 }
 
 /**
@@ -35,7 +38,7 @@ export async function readServices(
   settings: EnvironmentSettings,
   withheld: string[],
 ): Promise<Service[] | { refusal: string }> {
-  const file = COMPOSE_FILES.find((name) => existsSync(join(folder, name)))
+  const file = composeFileIn(folder)
   const subject = `its ${basename(folder)}/${file ?? ''}`
   try {
     const scope = file ? scopeOf(folder, settings) : { values: {}, references: {} }
@@ -43,7 +46,7 @@ export async function readServices(
     const keys = unhonouredInCompose(table)
     if (keys.length > 0) return { refusal: `${subject} asks for what cannot be given: ${keys.join(', ')}` }
     requireOrder(table)
-    const project = { folder, settings, withheld, table, scope }
+    const project = { folder, settings, withheld, table, scope, hasCrlf: file ? hasCrlf(join(folder, file)) : false }
     const names = new Set(['main', ...Object.keys(table.services)])
     const read = async (name: string): Promise<Service> => ({
       ...serviceOf(name, table),
@@ -57,6 +60,25 @@ export async function readServices(
     if (error instanceof ConfigError) return { refusal: `${subject} cannot be used: ${error.message}` }
     throw error
   }
+}
+
+/** For a package that is not run in its own image: why it would then lack its sidecars. Null if it has none. */
+export function unhonouredSidecars(folder: string, settings: EnvironmentSettings): string | null {
+  const file = composeFileIn(folder)
+  if (!file) return null
+  const subject = `its ${basename(folder)}/${file}`
+  try {
+    const { main: _, ...sidecars } = readComposeFile(join(folder, file), scopeOf(folder, settings)).services
+    const keys = Object.keys(sidecars).map((name) => `"services.${name}" (a sidecar)`)
+    return keys.length > 0 ? `${subject} asks for what only "environment: image" gives: ${keys.join(', ')}` : null
+  } catch (error) {
+    if (error instanceof ConfigError) return `${subject} cannot be used: ${error.message}`
+    throw error
+  }
+}
+
+function composeFileIn(folder: string): string | undefined {
+  return COMPOSE_FILES.find((name) => existsSync(join(folder, name)))
 }
 
 function envOf(name: string, project: Project): Record<string, string> {
@@ -80,7 +102,7 @@ function volumesOf(name: string, project: Project): Promise<Service['volumes']> 
     if (kind === 'volume') return { name: source || `_${name}.${index}`, at, writable }
     const path = inPackage(source, key, project)
     if (!existsSync(path)) throw new ConfigError(`"${key}" names ${source}, which does not exist`)
-    const files = await reader.readBoundFiles(path, project.withheld)
+    const files = await reader.readBoundFiles(path, project.withheld, project.hasCrlf)
     return { name: `/${relative(project.folder, path)}`, at, writable, files }
   }
   const mounts = mountsOf(project.table.services[name] as ServiceTable)
@@ -93,8 +115,13 @@ async function recipeOf(name: string, project: Project): Promise<Recipe> {
   if (name === 'main') {
     // Harbor's own file gives `main` the ready image, or else a build, whose result `image` only names.
     const ready = image ?? settings.image
-    const isReady = settings.image ? !(build && image) : !build && !existsSync(join(folder, 'Dockerfile'))
-    return ready && isReady ? namedRecipe(ready, settings.buildSeconds) : builtRecipe(name, build ?? '.', project)
+    const isBuildable = Boolean(build) || existsSync(join(folder, 'Dockerfile'))
+    const isReady = settings.image ? !(build && image) : !isBuildable
+    // The ready image was made with what a treatment names, and only a build can leave that out.
+    const mayLeak = isBuildable && project.withheld.some((path) => isWithin(path, realpathSync(folder)))
+    return ready && isReady && !mayLeak
+      ? namedRecipe(ready, settings.buildSeconds)
+      : builtRecipe(name, build ?? '.', project)
   }
   if (build) return builtRecipe(name, build, project)
   if (!image) throw new ConfigError(`"services.${name}" needs "image" or "build"`)

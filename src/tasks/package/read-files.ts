@@ -1,10 +1,10 @@
 // Runs off the main thread.
-import { readFileSync, realpathSync, statSync } from 'node:fs'
+import { realpathSync, statSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import type { Source } from '../../contracts/environment.ts'
 import { SIDE_FOLDERS, WORKSPACE } from '../../evidence/work/work.ts'
 import { nameOf, onDisk, toText } from '../../files/byte-paths.ts'
-import type { Hashes } from '../../files/line-ends.ts'
+import { type Hashes, hasCrlf } from '../../files/line-ends.ts'
 import { isWithin } from '../../files/paths.ts'
 import { digestTree, markIncidental } from '../../files/tree/digest-tree.ts'
 import { folderEntry, sortTree, type Tree } from '../../files/tree/entry.ts'
@@ -69,7 +69,7 @@ export function readPackageFiles(
   const verifier = tests.tree.find(({ path }) => path === `tests/${tests.entry}`)?.from?.file
   // No author means a read-only task.toml or a CRLF verifier. Both come from how the package was stored or checked out.
   const makeWritable = (statSync(join(folder, 'task.toml')).mode & 0o200) === 0
-  const fixScripts = verifier !== undefined && readFileSync(onDisk(verifier)).includes('\r\n')
+  const fixScripts = verifier !== undefined && hasCrlf(onDisk(verifier))
 
   const options = { at: workdir, makeWritable, fixScripts }
   const turns = scored.map((turn) => ({

@@ -9,6 +9,7 @@ import { isWithin } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { readUserText } from '../../input/user-files.ts'
 import { withoutCanary } from './canary.ts'
+import { unhonouredSidecars } from './compose.ts'
 import { type Bans, bansOf, withInternet } from './internet.ts'
 import type { PackageFiles, TurnFiles } from './read-files.ts'
 import { bringsTests, type Containers, describesImage, readContainers } from './read-image.ts'
@@ -58,6 +59,7 @@ export async function readPackage(
   const refusals = [
     unhonouredKeys(table, kind),
     unhonouredFiles(folder, table),
+    choice !== 'image' && unhonouredSidecars(join(folder, 'environment'), declared.environment),
     kind === 'host' ? hostRefusal(workdir, answerPath) : await imageRefusal(choice === 'image' && !hasRecipe, declared),
     declared.canonicalRefs.length > 0 &&
       !answerPath &&

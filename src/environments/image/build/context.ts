@@ -1,15 +1,16 @@
 // Runs off the main thread.
-import { existsSync, mkdirSync, readFileSync, realpathSync } from 'node:fs'
+import { hash } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import type { Source } from '../../../contracts/environment.ts'
 import { nameOf, parentOf, statsOf, toBytes, toText } from '../../../files/byte-paths.ts'
 import { digestOf } from '../../../files/digest.ts'
 import { dockerIgnores } from '../../../files/docker-ignore.ts'
-import { hashBothWays } from '../../../files/line-ends.ts'
+import { hasCrlf } from '../../../files/line-ends.ts'
 import { look } from '../../../files/paths.ts'
 import { digestTree, markIncidental } from '../../../files/tree/digest-tree.ts'
 import { describeEntry, folderEntry, sortTree, type Tree } from '../../../files/tree/entry.ts'
 import { layOut } from '../../../files/tree/lay-out.ts'
-import { readFolder } from '../../../files/tree/read-folder.ts'
+import { type ReadOptions, readFolder } from '../../../files/tree/read-folder.ts'
 import { type SourceEntry, shareSource, treeOf, writeSource } from '../../../files/tree/source.ts'
 import { Stamps } from '../../../files/tree/stamps.ts'
 import { withheldInHistory, withholding } from '../../../files/withholding.ts'
@@ -30,7 +31,9 @@ export function readContext(folder: string, dockerfile: string, withheld: string
   // As in Docker, a Dockerfile's own rules win over the folder's.
   const ownRules = `${dockerfile}.dockerignore`
   const hasOwnRules = existsSync(ownRules)
-  const { tree: context, emptied } = readCopyable(folder, hasOwnRules ? ownRules : undefined, withheld)
+  // A Dockerfile that is read-only or has CRLF line ends shows how the whole folder was stored or checked out.
+  const storage = { fixScripts: hasCrlf(dockerfile), makeWritable: (statSync(dockerfile).mode & 0o200) === 0 }
+  const { tree: context, emptied } = readCopyable(folder, hasOwnRules ? ownRules : undefined, withheld, storage)
   const inHistory = withheldInHistory(withheld, context)
   if (inHistory) {
     const message = `belongs to a treatment, but every arm could read it in the git history in ${folder}. Hide .git with .dockerignore`
@@ -58,6 +61,7 @@ function readCopyable(
   folder: string,
   rules: string | undefined,
   withheld: string[],
+  storage: Pick<ReadOptions, 'fixScripts' | 'makeWritable'>,
 ): { tree: Tree<SourceEntry>; emptied: Set<string> } {
   const isIgnored = dockerIgnores(realpathSync(folder), rules)
   const isWithheld = withholding(withheld)
@@ -69,19 +73,22 @@ function readCopyable(
     emptied.add(`context/${path}`)
     return path
   }
-  const options = { top: 'context', at: '/', place, fixScripts: false, makeWritable: false, keepLinks: true }
+  const options = { top: 'context', at: '/', place, ...storage, keepLinks: true }
   return { tree: readFolder(folder, options).tree, emptied }
 }
 
+/** With LF line ends and no byte-order mark, which a heredoc would pass on to its script. */
 function fileEntry(file: string, path: string): SourceEntry {
   const real = realpathSync(file)
-  const { exact, withLf } = hashBothWays(real)
+  const text = readFileSync(real, 'latin1')
+    .replace(/^\xEF\xBB\xBF/, '')
+    .replaceAll('\r\n', '\n')
+  const held = Buffer.from(text, 'latin1')
+  const sha256 = hash('sha256', held)
   return {
     ...describeEntry(toBytes(real), path),
     mode: 0o644,
-    sha256: exact,
-    withLf,
-    held: readFileSync(real),
+    ...{ held, size: held.length, sha256, withLf: sha256 },
     from: { file: toBytes(real), ctimeMs: 0 },
   }
 }

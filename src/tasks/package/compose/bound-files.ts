@@ -11,7 +11,7 @@ import { withholding } from '../../../files/withholding.ts'
 import { ConfigError } from '../../../input/errors.ts'
 
 /** Reads a file or a folder of a package that a service binds. `withheld` are the real paths that treatments name. */
-export function readBoundFiles(path: string, withheld: string[]): BoundFiles {
+export function readBoundFiles(path: string, withheld: string[], fixScripts: boolean): BoundFiles {
   const real = realpathSync(path)
   const isFolder = statSync(real).isDirectory()
   const isWithheld = withholding(withheld)
@@ -22,7 +22,7 @@ export function readBoundFiles(path: string, withheld: string[]): BoundFiles {
     if (isFolder) return inner
     return inner === toBytes(basename(real)) ? 'file' : null
   }
-  const options = { top: 'files', at: '/', place, fixScripts: false, makeWritable: true, keepLinks: true }
+  const options = { top: 'files', at: '/', place, fixScripts, makeWritable: true, keepLinks: true }
   const { tree } = readFolder(isFolder ? real : dirname(real), options)
   markIncidental(tree)
   return { source: shareSource(sortTree([folderEntry(''), ...tree])), digest: digestTree(tree), isFolder }
