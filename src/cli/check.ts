@@ -4,7 +4,9 @@ import {
   answerFileOption,
   concurrencyOption,
   environmentOption,
+  internetOption,
   isolationOption,
+  noInternetOption,
   parseCount,
   rewardOption,
   withExamples,
@@ -33,8 +35,8 @@ export function addCheck(program: Command): void {
     .option('--seeds <n>', "a world's generated profiles 1 to n", parseCount)
     .addOption(isolationOption())
     .addOption(environmentOption("the config's, or else a package's image if it has one"))
-    .option('--internet', "give each task the network policy of its task.toml; default: the config's")
-    .option('--no-internet', 'give tasks only the hosts that are granted')
+    .addOption(internetOption())
+    .addOption(noInternetOption())
     .option(
       '--network <host>',
       'grant a host to solutions and verifiers; may be repeated',

@@ -40,6 +40,14 @@ export function environmentOption(usual: string): Option {
   return new Option('--environment <kind>', `where packages run; default: ${usual}`).choices(['host', 'image'])
 }
 
+export function internetOption(): Option {
+  return new Option('--internet', "give each task the network policy of its task.toml; default: the config's")
+}
+
+export function noInternetOption(): Option {
+  return new Option('--no-internet', 'give tasks only the hosts that are granted')
+}
+
 export function answerFileOption(): Option {
   return new Option('--answer-file <path>', "where the agent's final text goes if it left no such file")
 }

@@ -3,7 +3,9 @@ import type { TrialRecord } from '../contracts/record.ts'
 import {
   answerFileOption,
   environmentOption,
+  internetOption,
   isolationOption,
+  noInternetOption,
   parseCount,
   parseSeed,
   rewardOption,
@@ -21,6 +23,7 @@ interface Flags {
   repetitions?: number
   isolation?: string
   environment?: string
+  internet?: boolean
   answerFile?: string
   reward?: string
   out?: string
@@ -46,6 +49,8 @@ export function addRunLocal(program: Command): void {
     .option('--repetitions <n>', 'default: 1', parseCount)
     .addOption(isolationOption())
     .addOption(environmentOption("the config's, or else host"))
+    .addOption(internetOption())
+    .addOption(noInternetOption())
     .addOption(answerFileOption())
     .addOption(rewardOption())
     .option('--out <dir>', 'where the run goes; default: .aec/runs/<run id>')
@@ -75,6 +80,7 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
     repetitions,
     isolation,
     environment: flags.environment,
+    internet: flags.internet,
     answer_file: flags.answerFile,
     reward: flags.reward,
   }

@@ -2,7 +2,7 @@ import type { NetworkPolicy, Phases, TaskToml } from '../../contracts/task-toml.
 import { ConfigError } from '../../input/errors.ts'
 
 const CHOICE =
-  'a task here runs in an image and expects the internet, as Harbor\'s do by default. Set "internet: true" to let it reach every public address: its agent can then download, look up and send anything. Or set "internet: false" to allow only the hosts under "network": a verifier that downloads its tools then needs them listed in "verifier.network"'
+  'a task here runs in an image and expects the internet, as Harbor\'s do by default. Set "internet: true" to let it reach every public address: its agent can then download, look up and send anything. Or set "internet: false" to allow only the hosts under "network": a verifier that downloads its tools then needs them listed in "verifier.network". "aec check" and "aec run-local" take --internet or --no-internet'
 
 /**
  * A task as the suite's `internet` leaves it: each `network` is then what that phase gets, for `Policy.internet`.
