@@ -66,6 +66,8 @@ export interface Environment {
   freeze(finalText: string | null, evidence: Evidence | null): Promise<Frozen | null>
   /** Undoes what a scorer has done to the frozen files. */
   restore(): Promise<void>
+  /** True if `restore` cannot do that for the present work, as with live servers. */
+  readonly keepsTraces?: boolean
   /** Rebuilds what an earlier attempt froze, from its record and folder. Null if that cannot be done exactly. */
   thaw(record: TrialRecord, folder: string): Promise<{ finalText: string | null } | null>
   /** Host folders that hold what programs wrote, apart from the attempt's private folder. */

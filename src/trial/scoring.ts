@@ -40,6 +40,8 @@ export async function scoreWork(
     // A crash that follows an outage has come only once so far.
     const isWorthAnother = earlierRuns === 0 || ((scoring.outage || followsOutage) && !fault)
     if (!isDoubtful(scoring) || !isWorthAnother) break
+    // Tests that merely failed could pass on what their first run has left.
+    if (environment.keepsTraces && !faultOf(scoring)) break
     followsOutage = Boolean(scoring.outage)
     await sleep(wait, undefined, { signal })
     scoring = await scoreAgain()

@@ -42,6 +42,7 @@ describe.for(USERS)('as %s', (user) => {
     const links = {
       direct: 'ln -s /tests/answer out',
       above: 'ln -s / up; ln -s up/tests/answer out',
+      mount: 'ln -s $(find / -xdev -type l -name hidden)/answer out',
       proc: 'ln -s /proc/self/root/tests/answer /tmp/x; ln -s /tmp/x out',
     }
     const files = { 'tests/answer': '42\n' }
@@ -51,16 +52,17 @@ describe.for(USERS)('as %s', (user) => {
     expect(spied.project.trialFile(records['t/spy'], 'logs/verifier/seen')).toBe('')
     const linked = await imageProject(
       skip,
-      imageTask('t', { files }),
+      { ...imageTask('t', { files }), 'hidden/answer': '42\n' },
       { ...links, own: 'echo 42 > /tmp/x; ln -s /tmp/x out' },
-      { user },
+      { user, suite: { verifier: { mounts: ['../hidden'] } } },
     )
     const second = await linked.run()
-    expect(second.rewards).toEqual({ 't/direct': 0, 't/above': 0, 't/proc': 0, 't/own': 1 })
-    expect(second.records['t/direct'].cuts).toContainEqual({
-      path: '/app/out',
-      reason: expect.stringContaining('left dangling'),
-    })
+    expect(second.rewards).toEqual({ 't/direct': 0, 't/above': 0, 't/mount': 0, 't/proc': 0, 't/own': 1 })
+    for (const name of ['t/direct', 't/mount'])
+      expect(second.records[name].cuts).toContainEqual({
+        path: '/app/out',
+        reason: expect.stringContaining('left dangling'),
+      })
   })
 
   test("each phase runs as the task's user, or else the image's", async ({ skip }) => {
@@ -153,6 +155,12 @@ test('a verifier runs again on the work as the agent left it, also after an edit
   const second = (await run(['--resume'])).records['t/a']
   expect(second.evaluation.reward).toBe(1)
   expect(second.timing.started_at).toBe(first.timing.started_at)
+})
+
+test('tests that failed beside a live server do not pass on their own traces', async ({ skip }) => {
+  const check = '[ -e seen ] || { touch seen; echo 0; exit 1; }'
+  const { run } = await imageProject(skip, imageTask('t', { check }), { a: '(sleep 60 &)' })
+  expect((await run()).rewards).toEqual({ 't/a': 0 })
 })
 
 test("a failed build voids only its own task, and a ready image gets the package's files and the answer file", async ({

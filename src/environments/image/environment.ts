@@ -70,6 +70,10 @@ export class ImageEnvironment extends BareEnvironment {
     return this.#pod.main.plan.image.digest
   }
 
+  get keepsTraces(): boolean {
+    return !this.#archive && !this.#handover.separate
+  }
+
   /** A separate verifier has its own image's. */
   override async variablesOfScorers(): Promise<Record<string, string>> {
     const { separate } = this.#handover

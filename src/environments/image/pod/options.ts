@@ -2,6 +2,7 @@ import type { EnvironmentOptions } from '../../../contracts/environment.ts'
 import { trace } from '../../../files/paths.ts'
 import { resourcesFor } from '../../limits/capacity.ts'
 import { guestsOf } from '../box/guests.ts'
+import { HOST } from '../box/starters.ts'
 import type { PodOptions, PodPlan } from './pod.ts'
 
 export interface PodChoices extends Pick<PodOptions, 'from' | 'removes'> {
@@ -23,6 +24,9 @@ export async function podOptions(
     resources: hasAgent ? resources : { ...resources, memory, disk, cpus },
     links: Object.assign({}, ...guests.map(({ links }) => links)),
     mounts: grants.flatMap(({ mounts }) => mounts.map((mount) => trace(mount).real)),
+    scorersMounts: scorerGrants.mounts
+      .filter((mount) => !guests[1]?.canRead(mount))
+      .flatMap((mount) => [HOST + mount, HOST + trace(mount).real]),
     scorerGrants: { network: scorerGrants.network, internet },
     // Services are by the verifier's author, and must be the same for every arm.
     network: bansNetwork ? [] : scorerGrants.network,

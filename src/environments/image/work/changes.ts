@@ -37,7 +37,12 @@ export function readListing(listing: string): Map<string, Change> {
 }
 
 /** The new links that would show a scorer what the agent could not read, with their targets. */
-export function forbiddenLinks(changes: Map<string, Change>, layers: Layers, workdir: string): [string, string][] {
+export function forbiddenLinks(
+  changes: Map<string, Change>,
+  layers: Layers,
+  { workdir, scorersMounts }: { workdir: string; scorersMounts: string[] },
+): [string, string][] {
+  const closed = [...SCORERS_OWN, ...scorersMounts]
   const linkAt = (place: string): string | null => {
     const change = changes.get(place)
     if (change) return change.kind === 'link' ? change.target : null
@@ -47,14 +52,11 @@ export function forbiddenLinks(changes: Map<string, Change>, layers: Layers, wor
     const places = placesOnTheWay(path, linkAt)
     const end = places.at(-1) as string
     const beyond = places.filter((place) => !isWithin(path, place))
-    const isAbove = isWithin(path, workdir) && SCORERS_OWN.some((own) => isWithin(own, end))
+    const isAbove = isWithin(path, workdir) && closed.some((own) => isWithin(own, end))
     const isThroughProcess = OWN_FILES.test(end) || beyond.some((place) => /^\/proc\/[^/]+\/(root|cwd)$/.test(place))
     const isTooDeep = places.some((place) => place.split('/').length > MAX_DEPTH)
     return (
-      isAbove ||
-      isThroughProcess ||
-      isTooDeep ||
-      beyond.some((place) => SCORERS_OWN.some((own) => isWithin(place, own)))
+      isAbove || isThroughProcess || isTooDeep || beyond.some((place) => closed.some((own) => isWithin(place, own)))
     )
   }
   return [...changes].flatMap(([path, { kind, target }]) =>

@@ -28,6 +28,7 @@ export interface Stock {
   /** Byte paths. */
   layers: string[]
   workdir: string
+  scorersMounts: string[]
   /** The container's files as they are now. Only names are read there. */
   merged: string
 }
@@ -43,7 +44,7 @@ export interface Keeping {
 
 /** The byte paths of the links that have to dangle. */
 export function findForbiddenLinks(stock: Stock): string[] {
-  return forbiddenLinks(changesOf(stock), new Layers(stock.layers), stock.workdir).map(([path]) => path)
+  return forbiddenLinks(changesOf(stock), new Layers(stock.layers), stock).map(([path]) => path)
 }
 
 /** Writes the evidence of an agent's work in an image. */
@@ -57,7 +58,7 @@ export function keepChanges(stock: Stock, keeping: Keeping): { frozen: Omit<Froz
   keepOutput(work, first && below('workspace', toBytes(first)), kept)
   keepDiff(work, kept)
   const outside = kept.redactor.fields({ outside: outsideOf(changes, layers, stock.workdir) }, ['outside']).outside
-  for (const [path, target] of forbiddenLinks(changes, layers, stock.workdir))
+  for (const [path, target] of forbiddenLinks(changes, layers, stock))
     kept.cut(toText(path), `left dangling: a link to ${toText(target)}, which the agent could not read`)
   const obstacle = keepState(keeping, kept)
   if (obstacle) kept.cut(STATE_FILE, `the work cannot be rebuilt, since ${obstacle}`)

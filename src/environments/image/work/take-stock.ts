@@ -80,5 +80,6 @@ function besideHolder(path: string): string {
 
 function stockOf({ folder, plan, holder, layers: given }: Container): Stock {
   const layers = [plan.topLayer, plan.image.root].map(toBytes)
-  return { folder, layers, workdir: given.resolve(toBytes(plan.workdir)), merged: `/proc/${holder.init}/root/merged` }
+  const [workdir, scorersMounts] = [given.resolve(toBytes(plan.workdir)), plan.scorersMounts.map(toBytes)]
+  return { folder, layers, workdir, scorersMounts, merged: `/proc/${holder.init}/root/merged` }
 }
