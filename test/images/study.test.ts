@@ -19,6 +19,7 @@ test("the manual's study gives a task's skills to one arm only, although the Doc
     'bench/tasks/t/environment/Dockerfile': `FROM ${TINY}\nWORKDIR /app\nCOPY skills /root/.claude/skills\n`,
     'bench/tasks/t/environment/skills/method/SKILL.md': '# The method\nAnswer 42\n',
     'bench/tasks/t/environment/skills/licenses/MIT.txt': 'A licence',
+    'bench/tasks/t/solution/solve.sh': 'cp /root/.claude/skills/method/SKILL.md /app/out',
     'bench/tasks/t/tests/test.sh': `r=0; [ -e /app/out ] && r=0.5; grep -qs 42 /app/out && r=1; echo $r > /logs/verifier/reward.txt`,
   })
   const git = (...args: string[]) =>
@@ -33,8 +34,10 @@ test("the manual's study gives a task's skills to one arm only, although the Doc
 
   const [, text] = /```yaml\n(.*?)```/s.exec(readFileSync(`${repository}/docs/images.md`, 'utf8'))
   expect(text.split('\n').length).toBeLessThan(20)
-  const suite = parse(text)
-  Object.assign(suite.tasks[0], { git: '../bench', ref: (await git('rev-parse', 'HEAD')).stdout })
+  const suite = parse(text, { merge: true })
+  for (const entry of suite.tasks)
+    Object.assign(entry, { git: '../bench', ref: (await git('rev-parse', 'HEAD')).stdout })
+  suite.tasks[1].path = 'tasks/{t,other}'
   suite.agents.rlm.base_url = model.url
   project.write({ 'suites/study.yaml': { ...suite, repetitions: 1 } })
   const { exitCode, all } = await project.aec(['run'], { ...env, ANTHROPIC_API_KEY: 'made-up-key' })

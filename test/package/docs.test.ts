@@ -32,7 +32,7 @@ test('the examples of the library and of the config run', async () => {
 
 test('every suite in the docs fits the schema', () => {
   const suites = pages
-    .flatMap((page) => blocks(page, 'yaml').map((code) => parse(code)))
+    .flatMap((page) => blocks(page, 'yaml').map((code) => parse(code, { merge: true })))
     .filter((value) => value.agents || value.treatments || value.gate)
   expect(suites.length).toBeGreaterThan(5)
   for (const suite of suites) expect(violations(suiteSchema, { tasks: ['t'], ...suite })).toEqual([])
