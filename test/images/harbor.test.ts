@@ -39,6 +39,7 @@ test.for(USERS)('sidecars are reached by name and only on their ports, as %s', a
   ]
   const services = {
     seed: { image: TINY, command: ['sh', '-c', 'sleep 0.2; echo 2 > /data/n'], volumes: ['data:/data'] },
+    main: { volumes: ['data:/data'] },
     one: { image: TINY, command: serve('4') },
     two: {
       image: TINY,
@@ -49,14 +50,14 @@ test.for(USERS)('sidecars are reached by name and only on their ports, as %s', a
   }
   const toml = `artifacts = [{ source = "/tmp/count", service = "one" }]
     [[verifier.collect]]\nservice = "one"\ncommand = "grep -c url: /tmp/log > /tmp/count"`
-  const check = '[ "$(cat out)" = 42 ] && [ "$(wget -qO- http://two)" = 2 ]'
+  const check = '[ "$(cat out)" = 42 ] && [ "$(wget -qO- http://two)" = 2 ] && [ -e /data/n -a ! -e /data/link ]'
   const files = imageTask('t', {
     toml,
     check,
     files: { 'environment/docker-compose.yaml': { services, volumes: { data: {} } } },
   })
   const script =
-    'echo $(wget -qO- http://one)$(wget -qO- http://two)$(wget -qO- http://one:81; cat /srv/* /proc/*/root/srv/*) > out'
+    'ln -s /tests/test.sh /data/link; echo $(wget -qO- http://one)$(wget -qO- http://two)$(wget -qO- http://one:81; cat /srv/* /proc/*/root/srv/*) > out'
   const { project, run } = await imageProject(skip, files, { a: script }, { user })
   const { rewards, records } = await run()
   expect(rewards).toEqual({ 't/a': 1 })

@@ -9,11 +9,13 @@ import { type Layers, placesOnTheWay } from '../container/inside-paths.ts'
 const MAX_DEPTH = 200
 /** The arguments with which `find` lists a container's `state` folder for `readListing`. */
 export const LISTING = `-maxdepth ${MAX_DEPTH + 2} -printf '%y\\0%s\\0%P\\0%l\\0'`
+/** Likewise for the links in volumes, which it is given as `./PATH` from the container's root. */
+export const VOLUME_LISTING = `-maxdepth ${MAX_DEPTH} -type l -printf '%y\\0%s\\0%p\\0%l\\0'`
 const MAX_LISTED = 500
 const SCORERS_OWN = ['/tests', '/logs/verifier', '/logs/agent', SCORER_FOLDER]
 /** All that a process has there leads to its own files, but for its standard streams and its mounts. */
 const OWN_FILES = /^\/(proc\/(?![^/]+\/(fd\/[012]|mounts)$)[^/]+\/|dev\/fd\/(?![012]$))/
-const MOUNTED = { upper: '', logs: '/logs', 'agent-logs': '/logs/agent', shm: '/dev/shm' }
+const MOUNTED = { upper: '', '.': '', logs: '/logs', 'agent-logs': '/logs/agent', shm: '/dev/shm' }
 
 /** An entry that programs have made or changed. */
 export interface Change {

@@ -10,7 +10,7 @@ import { GIB, MIB } from '../../../input/sizes.ts'
 import { NOWHERE } from '../../host/guard-links.ts'
 import { type Container, OWN_FOLDERS, TAR_OPTIONS } from '../container/container.ts'
 import { quote, quoteBytes } from '../container/quote.ts'
-import { LISTING } from './changes.ts'
+import { LISTING, VOLUME_LISTING } from './changes.ts'
 import type { Keeping, Stock } from './keep-changes.ts'
 
 /** Some three million changes. */
@@ -33,7 +33,10 @@ export interface StockOrder {
 
 /** Lists what programs have changed, and leaves each link dangling that leads to what only a scorer may read. */
 export async function guardLinks(container: Container): Promise<void> {
-  await container.run(`find state ${LISTING} 2>/dev/null | head -c ${MAX_LISTING_BYTES} >listing; true`)
+  const volumes = container.plan.service.volumes.filter(({ writable }) => writable)
+  const places = volumes.map(({ at }) => quoteBytes(`.${container.layers.resolve(toBytes(at))}`)).join(' ')
+  const inVolumes = places && `cd /merged && find ${places} ${VOLUME_LISTING}`
+  await container.run(`(find state ${LISTING}; ${inVolumes}) 2>/dev/null | head -c ${MAX_LISTING_BYTES} >listing; true`)
   const links = await keeper.findForbiddenLinks(stockOf(container))
   const cuts = links.map((path) => `ln -sfn ${NOWHERE} ${quoteBytes(besideHolder(path))}`)
   if (cuts.length > 0) await container.run(`${cuts.join('\n')}; true`)
