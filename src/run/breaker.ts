@@ -15,7 +15,7 @@ interface ArmState {
 
 /** Stops an arm whose trials keep failing alike, as they do with a wrong key, or never get a reply from their model. */
 export class Breaker {
-  readonly #streaks = new Map<string, { kind: string; length: number; message: string }>()
+  readonly #streaks = new Map<string, { kind: string; counted: Set<unknown>; message: string }>()
   readonly #arms = new Map<string, ArmState>()
 
   /**
@@ -49,20 +49,25 @@ export class Breaker {
     return `stopped early: the first ${STREAK} trials of "${trial.cell.agent.name}" got no usable reply from its model`
   }
 
-  #noteStreak(trial: Trial, { evaluation, outcome }: TrialRecord): void {
+  #noteStreak(trial: Trial, record: TrialRecord): void {
+    const { evaluation, outcome } = record
     const key = agentKey(trial)
     const reason = evaluation.invalid_reason
     if (!reason) this.#streaks.delete(key)
     else if (affectsEveryTask(reason.code)) {
       const kind = `${reason.code} ${outcome.provider_error?.status}`
       const streak = this.#streaks.get(key)
-      this.#streaks.set(key, { kind, length: streak?.kind === kind ? streak.length + 1 : 1, message: reason.message })
+      const counted = streak?.kind === kind ? streak.counted : new Set()
+      // An image may be what keeps an agent from starting, so one task in an image counts once.
+      const { task, environment } = trial.cell
+      counted.add(reason.code === 'start_failed' && environment.kind === 'image' ? task.id : record)
+      this.#streaks.set(key, { kind, counted, message: reason.message })
     }
   }
 
   #streakReason(trial: Trial): string | null {
     const streak = this.#streaks.get(agentKey(trial))
-    if (!streak || streak.length < STREAK) return null
+    if (!streak || streak.counted.size < STREAK) return null
     return `stopped early: ${STREAK} trials of "${trial.cell.agent.name}" in a row failed alike: ${streak.message}`
   }
 

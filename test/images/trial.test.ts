@@ -200,3 +200,16 @@ test('an agent that runs out of time is scored, and its children do not work on'
   const { records } = await (await imageProject(skip, task, { late }, { suite: { limits: { time: 1 } } })).run()
   expect(records['t/late']).toMatchObject({ evaluation: { reward: 1 }, outcome: { host_truncation: 'time' } })
 })
+
+test('an image in which no agent can start does not stop the other tasks', async ({ skip }) => {
+  const files = { ...imageTask('bare', { dockerfile: 'RUN rm /bin/sh' }), ...imageTask('sound') }
+  const { project, run } = await imageProject(
+    skip,
+    files,
+    { a: 'sleep 1; echo 42 > out' },
+    { suite: { repetitions: 8 } },
+  )
+  const { rewards } = await run(['--concurrency', '7'])
+  expect(rewards['bare/a']).toContain('/bin/sh')
+  expect(project.records().filter(({ evaluation }) => evaluation.reward === 1)).toHaveLength(8)
+})
