@@ -172,12 +172,12 @@ test("a failed build voids only its own task, and a ready image gets the package
       toml: '[environment]\ndocker_image = "aec-test/musl"\nworkdir = "/srv/new"',
       files: {
         'environment/Dockerfile': null,
-        'environment/in': '42\n',
+        'environment/workspace/in': '42\n',
         'tests/test.sh': '#!/bin/sh\n[ "$(cat answer.md)" = 42 ] && echo 1 > /logs/verifier/reward.txt',
       },
     }),
   }
-  const { run } = await imageProject(skip, files, { a: 'cat in' }, { suite: { answer_file: 'answer.md' } })
+  const { run } = await imageProject(skip, files, { a: 'cat workspace/in' }, { suite: { answer_file: 'answer.md' } })
   const { rewards, records } = await run()
   expect(rewards).toEqual({ 'broken/a': expect.stringContaining('RUN exit 7'), 'ready/a': 1 })
   expect(records['ready/a'].frozen.answer_file).toMatchObject({ path: 'answer.md', written_by: 'runner' })

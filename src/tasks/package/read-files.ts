@@ -52,12 +52,14 @@ export interface Staging {
   /** Real paths that are left out. */
   withheld: string[]
   hasWorkspace: boolean
+  /** True if `environment/` is staged whole and as it is, as Harbor does for a `docker_image`. */
+  isVerbatim: boolean
   turns: { step: string | null; hasTests: boolean }[]
 }
 
 export function readPackageFiles(
   folder: string,
-  { workdir, withheld, hasWorkspace, ...staging }: Staging,
+  { workdir, withheld, hasWorkspace, isVerbatim, ...staging }: Staging,
 ): PackageFiles {
   const real = realpathSync(folder)
   const scored = staging.turns.map(({ step, hasTests }) => ({
@@ -78,7 +80,7 @@ export function readPackageFiles(
   }))
   const environment = join(folder, 'environment')
   const workspace = hasWorkspace
-    ? readWorkspace(environment, withheld, options)
+    ? readWorkspace(environment, withheld, { ...options, isVerbatim })
     : { ...emptyFolder(WORKSPACE), refusal: null }
   requireNoSecrets(workspace, environment, real)
   for (const { step, added } of turns) if (added) requireNoSecrets(added, `${folder}/steps/${step}/workdir`, real)

@@ -79,7 +79,8 @@ export async function readPackage(
     step,
     hasTests: !bringsTests(folder, verifier.separate, step),
   }))
-  const files = await reader.readPackageFiles(folder, { workdir, withheld, hasWorkspace, turns: staged })
+  const staging = { workdir, withheld, hasWorkspace, isVerbatim: choice === 'image', turns: staged }
+  const files = await reader.readPackageFiles(folder, staging)
   if (files.refusal) return { refusal: files.refusal }
   const bans = bansOf(declared)
   const upload = hasWorkspace ? files.workspace.source : null

@@ -15,13 +15,13 @@ const NESTED = /^workspace(\/|$)/
 export function readWorkspace(
   environment: string,
   withheld: string[],
-  options: Omit<ReadOptions, 'top' | 'place'>,
+  { isVerbatim, ...options }: Omit<ReadOptions, 'top' | 'place'> & { isVerbatim: boolean },
 ): FolderContents & { refusal: string | null } {
   if (!look(environment)?.isDirectory()) return { tree: [folderEntry(WORKSPACE)], followed: new Map(), refusal: null }
   const root = realpathSync(environment)
   const isWithheld = withholding(withheld)
   // A repository is staged as it is: anything else would show in `git status`.
-  const layout = existsSync(join(root, '.git', 'HEAD')) ? (path: string) => path : packageLayout(root)
+  const layout = isVerbatim || existsSync(join(root, '.git', 'HEAD')) ? (path: string) => path : packageLayout(root)
   const place = (path: string, real: string): string | null =>
     nameOf(path) === '.aec' || pointsToOuterRepository(real, root) || isWithheld(real) ? null : layout(path)
   const contents = readFolder(environment, { ...options, top: WORKSPACE, place })
