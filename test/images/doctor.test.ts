@@ -1,8 +1,9 @@
 import { symlinkSync } from 'node:fs'
 import { afterEach, expect, test, vi } from 'vitest'
+import which from 'which'
 import { imageObstacles } from '../../src/environments/image/build/obstacles.ts'
 import { asOrdinaryUser, needsImages } from '../support/images.ts'
-import { createProject } from '../support/project.ts'
+import { createProject, repository } from '../support/project.ts'
 
 afterEach(() => vi.unstubAllGlobals())
 const onImages = ({ stdout }) => JSON.parse(stdout).checks.filter(({ subject }) => subject === 'images')
@@ -30,9 +31,15 @@ test('doctor gives an ordinary user the fix for each missing program', async ({ 
   const project = createProject({ 'bin/.keep': '' })
   symlinkSync(process.execPath, project.path('bin/node'))
   const user = await asOrdinaryUser(skip, project)
-  const found = onImages(await user.aec(['doctor', '--json'], { PATH: project.path('bin'), AEC_IMAGE_ENGINE: '' }))
-  const fixes = found.map(({ message }) => /apt-get install (\S+)$/.exec(message)?.[1])
-  expect(fixes).toEqual(expect.arrayContaining(['podman', 'uidmap']))
+  const doctor = [process.execPath, `${repository}/dist/src/cli/main.js`, 'doctor', '--json']
+  const fixes = async (...through: string[]) => {
+    const [program, ...args] = [...through, ...doctor]
+    const found = onImages(await user.run(program, args, { PATH: project.path('bin'), AEC_IMAGE_ENGINE: '' }))
+    return found.map(({ message }) => /apt-get install (\S+)$/.exec(message)?.[1] ?? message)
+  }
+  expect(await fixes()).toEqual(['podman'])
+  const hide = ['--dev-bind', '/', '/', '--ro-bind', '/dev/null', which.sync('newuidmap')]
+  expect(await fixes(which.sync('bwrap'), ...hide)).toEqual(['podman', 'uidmap'])
   expect(onImages(await user.aec(['doctor', '--json']))).toMatchObject([{ status: 'ok' }])
 })
 

@@ -41,8 +41,12 @@ export async function imageObstacles(): Promise<string[]> {
 
 /** Says how to install a program, if it is missing. */
 export function lacks(program: string, debianPackage: string): string | null {
-  if (which.sync(program, { nothrow: true, path: [process.env.PATH, ...SYSTEM_PATH].join(':') })) return null
+  if (which.sync(program, { nothrow: true, path: searchPath() })) return null
   return `${program} is not installed. Install it: sudo apt-get install ${debianPackage}`
+}
+
+function searchPath(): string {
+  return [process.env.PATH, ...SYSTEM_PATH].join(':')
 }
 
 function faultOf(check: () => unknown): string[] {
@@ -74,7 +78,7 @@ async function kernelObstacles(): Promise<string[]> {
 
 function complaintOf(command: string[]): Promise<string | null> {
   const [program = '', ...args] = asImageRoot(command)
-  return promisify(execFile)(program, args).then(
+  return promisify(execFile)(program, args, { env: { PATH: searchPath() } }).then(
     () => null,
     (error: Error & { stderr?: string }) => error.stderr?.trim().split('\n')[0] || 'it failed',
   )
