@@ -13,18 +13,20 @@ const OTHER_IDS = 65_535
 const ENTER = `
 coproc { read -r && eval "$1" && echo; }
 exec 8<"/dev/fd/\${COPROC[0]}" 9>"/dev/fd/\${COPROC[1]}"
-shift
-exec unshare --user /bin/sh -c 'echo >&9 && read -r _ <&8 && exec "$@" 8<&- 9>&-' sh "$@"`
+others=$2
+shift 2
+exec unshare --user $others /bin/sh -c 'echo >&9 && read -r _ <&8 && exec "$@" 8<&- 9>&-' sh "$@"`
 
 let writeMaps: string | undefined
 
 /**
  * Turns a host command into one that runs as the root of images, in a new user namespace. That root is our own user,
  * and an image's other ids are our subordinate ones. Throws, with the fix, where this user has none.
+ * `namespaces` are more options for `unshare`.
  */
-export function asImageRoot(command: string[]): string[] {
+export function asImageRoot(command: string[], namespaces: string[] = []): string[] {
   writeMaps ??= mapsCommand()
-  return ['bash', '--norc', '-c', ENTER, 'aec-image', writeMaps, ...command]
+  return ['bash', '--norc', '-c', ENTER, 'aec-image', writeMaps, namespaces.join(' '), ...command]
 }
 
 function mapsCommand(): string {

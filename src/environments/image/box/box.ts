@@ -1,7 +1,7 @@
-import { mkdirSync, readdirSync } from 'node:fs'
+import { constants, mkdirSync, opendirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Bind, Box, Connections, Policy } from '../../../contracts/isolation.ts'
-import { isWithin } from '../../../files/paths.ts'
+import { allows, isWithin } from '../../../files/paths.ts'
 import { throughBinds } from '../../linux/box.ts'
 import type { Container } from '../container/container.ts'
 import { becoming, openPorts, spawnInside } from '../container/program.ts'
@@ -72,7 +72,7 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
     processes: () => group.processes() && pod.processes(),
     spawn(command, options = {}) {
       hasHelpers ||= options.hasHelpers === true
-      const isFurnished = readdirSync(home).length > 0
+      const isFurnished = !isEmpty(home)
       const all = [...binds, ...(isFurnished ? [{ host: home, at: FURNISHED, writable: false }] : [])]
       const env = {
         HOME: user.home,
@@ -113,6 +113,15 @@ function inherited(container: Container): Required<Bind>[] {
   const logs = join(container.folder, 'state', 'agent-logs')
   return [
     ...(container.imageHas('/tests') ? [{ host: join(container.plan.image.root, 'tests'), at: IMAGES_TESTS }] : []),
-    { host: logs, at: AGENT_LOGS },
+    ...(isEmpty(logs) ? [] : [{ host: logs, at: AGENT_LOGS }]),
   ].map((bind) => ({ ...bind, writable: false }))
+}
+
+/** It reads one name at most. A folder that an agent has closed may hold anything. */
+function isEmpty(folder: string): boolean {
+  if (!allows(folder, constants.R_OK)) return false
+  const names = opendirSync(folder, { bufferSize: 1 })
+  const first = names.readSync()
+  names.closeSync()
+  return first === null
 }

@@ -110,7 +110,7 @@ function commandOf(plan: HolderPlan, kit: Kit): string[] {
     `${quote(...init)} 3>&1`,
   ]
   const script = `trap '' PIPE; ${steps.join(' && ')}; cd /; exec rm -rf -- ${quote(...removes)} 2>/dev/null`
-  const command = ['unshare', '--mount', ...(joins === 'hub' ? ['--net'] : []), '/bin/sh', '-c', script]
-  if (joins instanceof Holder) return ['nsenter', '--preserve-credentials', '--user', `-t${joins.outer}`, ...command]
-  return asImageRoot(command)
+  const shell = ['/bin/sh', '-c', script]
+  if (!(joins instanceof Holder)) return asImageRoot(shell, ['--mount', ...(joins === 'hub' ? ['--net'] : [])])
+  return ['nsenter', '--preserve-credentials', '--user', `-t${joins.outer}`, 'unshare', '--mount', ...shell]
 }

@@ -6,7 +6,7 @@ import which from 'which'
 import { SYSTEM_PATH } from '../../../files/system-path.ts'
 import { scratchRoot } from '../../scratch.ts'
 
-export const TOOLS = ['bash', 'unshare', 'setpriv', 'find', 'tar', 'cp', 'chmod', 'chown', 'ln', 'head', 'mkdir', 'rm']
+export const TOOLS = ['bash', 'unshare', 'setpriv', 'find', 'tar', 'cp', 'chmod', 'chown', 'ln', 'mkdir', 'rm']
 /** Where a container's holder has its mounts. */
 const MOUNT_POINTS = ['proc', 'dev', 'container', 'merged', 'attempt']
 

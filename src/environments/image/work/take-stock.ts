@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs'
 import { join, posix } from 'node:path'
 import type { Evidence } from '../../../contracts/context.ts'
 import type { Frozen } from '../../../contracts/record.ts'
@@ -17,7 +16,7 @@ import type { Keeping, Stock } from './keep-changes.ts'
 const MAX_LISTING_BYTES = 256 * MIB
 const MAX_ARCHIVE_BYTES = 2 * GIB
 /** Copies a folder, unless a link lies on the way to it. Says so if that fails. */
-const COPY = `copy() { (cd -P "$1" 2>/dev/null && [[ $PWD == "$1" ]] || exit 0; cp -RPn --preserve=mode,timestamps,links . "$2" || echo failed); }`
+const COPY = `copy() { (cd -P "$1" 2>/dev/null && [[ $PWD == "$1" ]] || exit 0; exec cp -RPn --preserve=mode,timestamps,links . "$2") || echo failed; }`
 
 const keeper = offThread<typeof import('./keep-changes.ts')>('environments/image/work/keep-changes.ts')
 
@@ -36,7 +35,8 @@ export async function guardLinks(container: Container): Promise<void> {
   const volumes = container.plan.service.volumes.filter(({ writable }) => writable)
   const places = volumes.map(({ at }) => quoteBytes(`.${container.layers.resolve(toBytes(at))}`)).join(' ')
   const inVolumes = places && `cd /merged && find ${places} ${VOLUME_LISTING}`
-  await container.run(`(find state ${LISTING}; ${inVolumes}) 2>/dev/null | head -c ${MAX_LISTING_BYTES} >listing; true`)
+  const list = `${upTo(MAX_LISTING_BYTES)}; ${inVolumes && `(${inVolumes});`} exec find state ${LISTING}`
+  await container.run(`(${list}) >listing 2>/dev/null; true`)
   const links = await keeper.findForbiddenLinks(stockOf(container))
   const cuts = links.map((path) => `ln -sfn ${NOWHERE} ${quoteBytes(besideHolder(path))}`)
   if (cuts.length > 0) await container.run(`${cuts.join('\n')}; true`)
@@ -55,24 +55,32 @@ export async function takeStock(
     return `[[ -e ${copy} ]] && mkdir -p ${quote(posix.dirname(place))} && cp -dRnT ${copy} ${quote(place)}`
   })
   const archived = scored === 'container' ? 'state' : `/attempt/${collected.folder}`
+  // Tar exits with 1 if a file changed as it was read.
+  const pack = `(${upTo(MAX_ARCHIVE_BYTES)}; exec tar ${TAR_OPTIONS} -cSf state.tar -C ${archived} .); (($? < 2)) || echo full`
   const complaint = await container.run(`
     ${COPY}
+    { ${typeof scored === 'string' ? pack : 'true'}; } & packing=$!
     [[ -e out ]] && rm -rf out
     mkdir -p out/workspace out/artifacts
     ${declared.join('\n')}
     copy ${quoteBytes(posix.resolve(`/container/state/upper${stockOf(container).workdir}`))} /container/out/workspace
-    copy /container/state/logs/artifacts /container/out/artifacts
+    shopt -s dotglob; compgen -G 'state/logs/artifacts/*' >/dev/null && copy /container/state/logs/artifacts /container/out/artifacts
     chmod -R u+rX out
-    ${typeof scored === 'string' ? `tar ${TAR_OPTIONS} -cSf - -C ${archived} . | head -c ${MAX_ARCHIVE_BYTES} >state.tar || echo full` : ''}`)
+    wait $packing`)
   if (complaint.includes('failed')) evidence.cut('output', 'some files could not be copied')
   const archive = join(container.folder, 'state.tar')
-  const isWhole = (): boolean => !complaint.includes('full') && statSync(archive).size < MAX_ARCHIVE_BYTES
+  const isWhole = !complaint.includes('full')
   const state: Keeping['state'] =
-    typeof scored !== 'string' ? scored : isWhole() ? { archive } : { obstacle: 'its changes are too large to save' }
+    typeof scored !== 'string' ? scored : isWhole ? { archive } : { obstacle: 'its changes are too large to save' }
   const keeping = { destination: evidence.destination, state, finalText, first: answerPath }
   const { frozen, kept } = await keeper.keepChanges(stockOf(container), keeping)
   evidence.add(kept)
   return { frozen, archive: 'archive' in state ? archive : null }
+}
+
+/** A shell command after which a program is ended if it writes a larger file. */
+function upTo(bytes: number): string {
+  return `ulimit -c 0 -f ${bytes / 1024}`
 }
 
 /** A container's path as its holder reaches it. */
