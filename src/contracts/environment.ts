@@ -24,6 +24,8 @@ export interface EnvironmentOptions {
   /** For an environment that has boxes of its own: the attempt's limits, and the way to hold those boxes to them. */
   resources: Resources
   confine(isolation: Isolation): Isolation
+  /** Becomes its `reached`. */
+  reached: Set<string>
   /** For what its services print. */
   evidence: Pick<Evidence, 'log'>
   /** Aborts when the run or the trial is cancelled. */
@@ -39,6 +41,8 @@ export interface Environment {
   readonly workspace: Bind
   /** The digest of its image, if it has one. */
   readonly image?: string
+  /** `host:port` of all that the task's own programs have connected to: its services, hooks and set-up scripts. */
+  readonly reached: Set<string>
   /** The command that runs one of a task's shell scripts, given as programs see it. */
   scriptCommand(script: string): string[]
   /** The variables that it gives every scorer by itself. */

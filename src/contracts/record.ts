@@ -266,6 +266,7 @@ export const recordSchema = {
         refused_connections: texts,
         reached_hosts: texts,
         verifier_reached_hosts: texts,
+        task_reached_hosts: texts,
       },
       required: ['mode', 'benchmark_valid', 'intervened', 'refused_connections'],
     },

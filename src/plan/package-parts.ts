@@ -65,7 +65,6 @@ function turnParts(turn: PackageTurn, index: number, grants: Grants): TurnParts 
   const handover = (containers?.handovers.slice(index, index + 1) ?? []).map(({ separate, ...rest }) => [
     rest,
     separate && digestOfPod(separate),
-    user,
   ])
   return {
     turn,

@@ -43,7 +43,7 @@ export class Attempt {
   readonly startedAt: Date = new Date()
   readonly ends: SessionEnd[] = []
   readonly refused = new Set<string>()
-  readonly reached = { agent: new Set<string>(), scorers: new Set<string>() }
+  readonly reached = { agent: new Set<string>(), scorers: new Set<string>(), task: new Set<string>() }
   /** What is being run: the trial's task, or one of its steps. `time` is the agent's. */
   turn: Pick<Step, 'task' | 'scorers'> & { time?: number }
   readonly steps: StepRecord[] = []
@@ -104,6 +104,7 @@ export class Attempt {
       agentGrants: { mounts, bounds, secrets, programs: installation.programs },
       resources: this.quota.limits,
       confine: (isolation) => this.quota.confine(isolation),
+      reached: this.reached.task,
       evidence: this.evidence,
       signal: this.signal,
     })

@@ -59,7 +59,12 @@ function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
   return {
     ...record,
     agent: redactor.fields(agent, ['version', 'model']),
-    isolation: redactor.fields(isolation, ['refused_connections', 'reached_hosts', 'verifier_reached_hosts']),
+    isolation: redactor.fields(isolation, [
+      'refused_connections',
+      'reached_hosts',
+      'verifier_reached_hosts',
+      'task_reached_hosts',
+    ]),
     outcome: { ...outcome, provider_error: provider_error && redactor.fields(provider_error, ['message']) },
     sessions: sessions.map((session) =>
       redactor.fields(session, ['id', 'parent_session_id', 'parent_tool_call_id', 'end']),
@@ -134,7 +139,12 @@ function agentFacts(
     agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null, model },
     treatment: { ...blank.treatment, skills: skills.records },
     environment: { ...blank.environment, image, limits: quota.enforced },
-    isolation: { ...blank.isolation, refused_connections: listOf(refused) ?? [], reached_hosts: listOf(reached.agent) },
+    isolation: {
+      ...blank.isolation,
+      refused_connections: listOf(refused) ?? [],
+      reached_hosts: listOf(reached.agent),
+      task_reached_hosts: listOf(reached.task),
+    },
     outcome: {
       task_termination: termination,
       host_truncation: meter.truncation,

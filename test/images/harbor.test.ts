@@ -141,7 +141,9 @@ test("a service has the verifier's grants unless its task bans them, and a name 
     { a: agent },
     { suite: { verifier: { network: [`127.0.0.1:${port}`] } } },
   )
-  expect((await run()).rewards).toEqual({ 't/a': 1, 'banned/a': 0 })
+  const { rewards, records } = await run()
+  expect(rewards).toEqual({ 't/a': 1, 'banned/a': 0 })
+  expect(records['t/a'].isolation.task_reached_hosts).toEqual([`127.0.0.1:${port}`])
 })
 
 test('steps share a container, and what one spoils does not void the next', async ({ skip }) => {

@@ -80,10 +80,15 @@ describe.for(USERS)('as %s', (user) => {
         toml: '[agent]\nuser = "root"\n[verifier]\nuser = 65534',
         check: 'grep -q wrote /tmp/out && ! grep -q device /tmp/out && [ $(id -u) = 65534 ]',
       }),
-      ...imageTask('unknown', { dockerfile, toml: '[agent]\nuser = "ghost"' }),
+      ...imageTask('unknown', { dockerfile, toml: '[verifier]\nuser = "ghost"' }),
     }
     const { run } = await imageProject(skip, files, { a: script }, { user })
-    expect((await run()).rewards).toEqual({
+    const umask = process.umask(0o077)
+    const running = run()
+    process.umask(umask)
+    const { rewards, records } = await running
+    expect(records['unknown/a'].sessions).toEqual([])
+    expect(rewards).toEqual({
       'image/a': 1,
       'keys/a': 1,
       'unknown/a': expect.stringContaining('no user "ghost"'),

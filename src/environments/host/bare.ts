@@ -18,12 +18,14 @@ export const DEFAULT_WORKDIR = '/workspace'
 /** The host's tools and an empty workspace. Its files are not scored, so it keeps none. */
 export class BareEnvironment implements Environment {
   workspace: Bind
+  readonly reached: Set<string>
   protected readonly options: EnvironmentOptions
   readonly #placements = new Set<Placement>()
   #workspaces = 0
 
   constructor(options: EnvironmentOptions, workspace?: Bind) {
     this.options = options
+    this.reached = options.reached
     this.workspace = workspace ?? this.#newWorkspace()
   }
 

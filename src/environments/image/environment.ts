@@ -3,7 +3,7 @@ import { join, posix } from 'node:path'
 import type { AnswerFile, Environment, EnvironmentOptions } from '../../contracts/environment.ts'
 import type { Image } from '../../contracts/image.ts'
 import type { Bind, Box, Isolation, Policy } from '../../contracts/isolation.ts'
-import type { Artifact, CollectHook } from '../../contracts/task-toml.ts'
+import type { Artifact } from '../../contracts/task-toml.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { BareEnvironment } from '../host/bare.ts'
 import type { CopyOrder } from '../host/copies.ts'
@@ -11,6 +11,7 @@ import { scratchRoot } from '../scratch.ts'
 import { openImageBox, placeInImage } from './box/box.ts'
 import { type Caches, warmCaches } from './box/caches.ts'
 import { TAR_OPTIONS } from './container/container.ts'
+import { checkHandover, type Handover } from './handover.ts'
 import { type PodChoices, podOptions } from './pod/options.ts'
 import { imagesOf, Pod, type PodPlan } from './pod/pod.ts'
 import { settleAnswerIn } from './work/answer.ts'
@@ -29,16 +30,6 @@ export interface ImagePlan extends PodPlan {
   handovers: Handover[]
 }
 
-/** How the work gets from the agent to its verifier. */
-export interface Handover {
-  hooks: CollectHook[]
-  artifacts: Artifact[]
-  /** The containers of a separate verifier. Null if it shares the agent's. */
-  separate: PodPlan | null
-  /** The public hosts that the verifier may reach. */
-  internet: string[]
-}
-
 /** A task's own image, on an overlay, with its sidecars. */
 export class ImageEnvironment extends BareEnvironment {
   readonly #plan: ImagePlan
@@ -51,8 +42,7 @@ export class ImageEnvironment extends BareEnvironment {
 
   static async open(plan: ImagePlan, options: EnvironmentOptions, removes: string[] = []): Promise<ImageEnvironment> {
     const choices = { hasAgent: true, from: null, removes: [options.scratch, ...removes] }
-    // A verifier's image that cannot be built must not cost an agent's work.
-    await Promise.all(plan.handovers.map(({ separate }) => separate && imagesOf(separate, options.signal)))
+    await Promise.all(plan.handovers.map((handover) => checkHandover(plan, handover, options.signal)))
     return new ImageEnvironment(plan, await startPod(plan, plan, options, choices), options)
   }
 
@@ -114,8 +104,14 @@ export class ImageEnvironment extends BareEnvironment {
     this.#caches = await warmCaches(image as Image, verifier, async (caches, keep) => {
       const scratch = mkdtempSync(join(scratchRoot(), 'warm-'))
       const evidence = { log: () => ({ write() {} }) }
-      const options = { ...this.options, scratch, evidence, confine: (isolation: Isolation) => isolation }
-      const handovers = [{ ...this.#handover, separate: null }]
+      const options = {
+        ...this.options,
+        scratch,
+        evidence,
+        reached: new Set<string>(),
+        confine: (isolation: Isolation) => isolation,
+      }
+      const handovers = [{ ...this.#handover, hooks: [], separate: null }]
       const untouched = await ImageEnvironment.open({ ...plan, answer: null, handovers }, options, [caches.folder])
       untouched.#caches = caches
       try {

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { rootCertificates } from 'node:tls'
 import type { Bind } from '../../contracts/isolation.ts'
@@ -46,6 +46,8 @@ function hostBundle(): string {
   const all = new Set([...(system ? read(system) : rootCertificates), ...named.filter(isFile).flatMap(read)])
   const bundle = join(scratchRoot(), `certificates${bundles.size}.pem`)
   writeFileSync(bundle, `${[...all].join('\n')}\n`)
+  // An image's other users read it too.
+  chmodSync(bundle, 0o644)
   bundles.set(named.join(), bundle)
   return bundle
 }

@@ -40,7 +40,10 @@ export async function prepareStep(
       internet: turn.environment.network,
     }
     const options = { stdout: log, stderr: log, input: '', signal, timeoutMs: seconds * 1000 }
-    return runProgram(await environment.openBox('agent', grants), command, options)
+    const box = await environment.openBox('agent', grants)
+    const end = await runProgram(box, command, options)
+    for (const address of box.reached) environment.reached.add(address)
+    return end
   }
 
   // An earlier step's agent may have broken its image, and a harness that cannot start would void the trial.

@@ -6,7 +6,8 @@ import type { TaskSettings } from '../../contracts/suite-schema.ts'
 import type { EnvironmentSettings, Phases, TaskToml } from '../../contracts/task-toml.ts'
 import { DEFAULT_WORKDIR } from '../../environments/host/bare.ts'
 import { namedRecipe, readRecipe } from '../../environments/image/build/recipe.ts'
-import type { Handover, ImagePlan } from '../../environments/image/environment.ts'
+import type { ImagePlan } from '../../environments/image/environment.ts'
+import type { Handover } from '../../environments/image/handover.ts'
 import type { PodPlan } from '../../environments/image/pod/pod.ts'
 import { digestOf } from '../../files/digest.ts'
 import { isWithin, trace } from '../../files/paths.ts'
@@ -75,7 +76,7 @@ export async function readContainers(
       )
       if (missing) throw new Refusal(`its task.toml names the "service" ${missing.service}, which it does not have`)
       const separate = verifier.separate && (await verifierPod(verifier.separate, name ?? null))
-      return { hooks: verifier.collect, artifacts, separate, internet: verifier.network }
+      return { hooks: verifier.collect, artifacts, separate, internet: verifier.network, user: verifier.user }
     }
     const handovers = await Promise.all((toml.steps.length > 0 ? toml.steps : [toml]).map(handoverOf))
     return { services, settings, upload, handovers, bansNetwork: bans.services }

@@ -4,7 +4,7 @@ import { list, look, trace } from '../../../files/paths.ts'
 import { behindShim } from '../../installation/shim.ts'
 import { HELPERS } from '../../linux/listener.ts'
 import { scratchRoot } from '../../scratch.ts'
-import { type Linkage, linkageOf, systemTool } from '../container/kit.ts'
+import { type Linkage, linkageOf, openToAll, systemTool } from '../container/kit.ts'
 import { quote } from '../container/quote.ts'
 
 /** The host's files lie below this, at their own paths. Nothing is mounted where a program could have put a link. */
@@ -60,6 +60,7 @@ export async function makeStarters(binaries: string[]): Promise<Starters> {
     if (name === 'node') await Promise.all([binary, systemTool('bash')].map(offer))
     if (name.startsWith('python')) starters.needs.push(...(await furnishPython(binary, join(folder, String(index)))))
   }
+  if (starters.scripts.size > 0) await openToAll(folder)
   return { ...starters, needs: [...new Set(starters.needs)] }
 }
 

@@ -29,7 +29,7 @@ export async function runCommand(container: Container, command: Command): Promis
   const isOurs = binds !== undefined
   const grants = isOurs ? { network: [] } : container.plan.grants
   await Promise.all([isOurs || container.readyForWork(), openPorts(container, grants)])
-  const group = container.openGroup()
+  const group = container.openGroup((outcome, address) => outcome === 'reached' && container.plan.reached.add(address))
   const args = ['--chdir', isOurs ? '/' : workdir]
   const setting = { ...grants, user, binds: binds ?? [], needsKit: isOurs, forScorer: isOurs, args }
   const box: Pick<Box, 'spawn' | 'processes' | 'close'> = {

@@ -61,6 +61,8 @@ export interface ContainerPlan {
   neighbours: string[]
   /** What the task's own commands in it may reach. */
   grants: { network: string[]; internet: string[] }
+  /** Gets each `host:port` that they connect to. */
+  reached: Set<string>
   /** Where a scorer finds those of its mounts that the agent may not read. */
   scorersMounts: string[]
   /** The attempt's private folder. */

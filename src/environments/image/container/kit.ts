@@ -50,6 +50,11 @@ export function systemTool(name: string): string {
   return path
 }
 
+/** Lets an image's users read a folder of ours, whatever our umask. */
+export async function openToAll(folder: string): Promise<void> {
+  await promisify(execFile)(systemTool('chmod'), ['-R', 'a+rX', folder])
+}
+
 async function askLoader(program: string): Promise<Linkage | null> {
   const { stdout } = await promisify(execFile)(systemTool('ldd'), [program]).catch(() => ({ stdout: '' }))
   const loader = /^\s*(\/.*) \(0x/m.exec(stdout)?.[1]
@@ -72,8 +77,9 @@ async function makeKit(): Promise<Kit> {
   }
   await Promise.all(TOOLS.map(add))
   for (const place of [...MOUNT_POINTS, ...[...sources.keys()].map(dirname)])
-    await mkdir(join(folder, place), { recursive: true, mode: 0o755 })
+    await mkdir(join(folder, place), { recursive: true })
   await Promise.all([...sources].map(([place, source]) => copyFile(source, join(folder, place))))
+  await openToAll(folder)
   return {
     folder,
     command(tool) {

@@ -13,14 +13,14 @@ export interface PodChoices extends Pick<PodOptions, 'from' | 'removes'> {
 /** What an attempt's grants mean for one of its pods. `internet` is what its scorers may reach. */
 export async function podOptions(
   { settings, bansNetwork }: PodPlan,
-  { scratch, hidden, resources, agentGrants, scorerGrants, evidence, signal }: EnvironmentOptions,
+  { scratch, hidden, resources, agentGrants, scorerGrants, evidence, signal, reached }: EnvironmentOptions,
   { hasAgent, from, removes, internet }: PodChoices & { internet: string[] },
 ): Promise<PodOptions> {
   const grants = [{ mounts: scorerGrants.mounts, programs: [] }, ...(hasAgent ? [agentGrants] : [])]
   const guests = await Promise.all(grants.map((granted) => guestsOf({ ...granted, hidden, binds: [] })))
   const { memory, disk, cpus } = resourcesFor({ ...resources, ...settings.resources })
   return {
-    ...{ scratch, evidence, signal, from, removes },
+    ...{ scratch, evidence, signal, reached, from, removes },
     resources: hasAgent ? resources : { ...resources, memory, disk, cpus },
     links: Object.assign({}, ...guests.map(({ links }) => links)),
     mounts: grants.flatMap(({ mounts }) => mounts.map((mount) => trace(mount).real)),

@@ -36,7 +36,7 @@ export interface PodPlan {
   upload: Source | null
 }
 
-export interface PodOptions extends Pick<ContainerPlan, 'scratch' | 'from' | 'removes' | 'scorersMounts'> {
+export interface PodOptions extends Pick<ContainerPlan, 'scratch' | 'from' | 'removes' | 'scorersMounts' | 'reached'> {
   resources: Resources
   /** The links to the host's files in `main`, and the mounts among them, which have to be there. */
   links: TopLayer['links']
@@ -155,6 +155,7 @@ async function containerPlan(
     env: { HOSTNAME: hostname, ...image.env, ...env, PATH: path.join(':') || image.env.PATH || DEFAULT_PATH },
     neighbours: ['0.0.0.0', ...services.flatMap((other) => [...namesOf(other), addressOf(services, other)])],
     grants: { network: options.network, internet: settings.network },
+    reached: options.reached,
     scorersMounts: options.scorersMounts,
     from: isMain ? options.from : null,
     removes: isMain ? options.removes : [],
