@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import type { Harness } from '../contracts/harness.ts'
 import type { Box } from '../contracts/isolation.ts'
 import type { McpServer } from '../contracts/task.ts'
@@ -23,7 +23,8 @@ function offerServers(servers: McpServer[], box: Box): Record<string, string> {
       ? { type: server.transport, url: server.url, headers: server.headers }
       : { type: 'stdio', command: server.command[0], args: server.command.slice(1), env: server.env }
   const mcpServers = Object.fromEntries(servers.map((server) => [server.name, settingsOf(server)]))
-  const file = join(box.home, 'mcp.json')
+  const file = join(box.home, '.aec', 'mcp.json')
+  mkdirSync(dirname(file), { recursive: true })
   writeFileSync(file, JSON.stringify({ mcpServers }))
   return { AEC_MCP_CONFIG: box.path(file) }
 }

@@ -52,3 +52,15 @@ test.for(USERS)("the built-in agent calls the image's MCP server and a sidecar's
   expect(rewards, resultsOf(model.requests.at(-1) ?? { messages: [] }).join()).toEqual({ 't/a': 1 })
   expect(project.read('tasks/t/environment/four')).toBe('4')
 })
+
+test("a command finds its file of MCP servers, which is not copied into the image's HOME", async ({ skip }) => {
+  const toml = '[[environment.mcp_servers]]\nname = "n"\ntransport = "stdio"\ncommand = "/bin/n42"'
+  const files = {
+    ...imageTask('root', { toml }),
+    ...imageTask('nobody', { toml: `${toml}\n[agent]\nuser = "nobody"`, dockerfile: 'RUN chmod 777 .' }),
+  }
+  const { run } = await imageProject(skip, files, {
+    a: 'touch ~/mine && [ ! -e /root/.aec ] && grep -o 42 "$AEC_MCP_CONFIG" > out',
+  })
+  expect((await run()).rewards).toEqual({ 'root/a': 1, 'nobody/a': 1 })
+})

@@ -39,7 +39,8 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
   const given = policy.binds.map((bind) => ({ writable: false, ...bind, at: placeInImage(bind) }))
   const binds = [...given.flatMap(intoLogs), ...(forScorer ? inherited(container) : [])]
   const more = caches ? mountCaches(caches, scratch) : {}
-  const lent = binds.filter(({ writable }) => writable)
+  const furnished = { host: home, at: FURNISHED, writable: true }
+  const lent = (): Required<Bind>[] => binds.filter(({ writable }) => writable)
   const connections: Connections = { refused: [], reached: [] }
   const group = container.openGroup(
     (outcome, address) => connections[outcome].includes(address) || connections[outcome].push(address),
@@ -58,7 +59,9 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
     else if (hasHelpers) await container.endStartedThrough(MARKED_LOADER)
     pod.onEvent = null
     // Our own user has to read what the image's other users wrote.
-    const folders = lent.flatMap(({ host }) => (isWithin(host, scratch) ? `/attempt${host.slice(scratch.length)}` : []))
+    const folders = lent().flatMap(({ host }) =>
+      isWithin(host, scratch) ? `/attempt${host.slice(scratch.length)}` : [],
+    )
     if (process.getuid?.() !== 0 && folders.length > 0) await container.run(`chown -hR 0:0 ${quote(...folders)}; true`)
   }
   let closing: Promise<void> | undefined
@@ -67,13 +70,13 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
     home,
     keepsProcesses: true,
     path: (host) =>
-      throughBinds([...given, { host: policy.cwd, at: workdir, writable: true }], host) ?? guests.pathOf(host),
+      throughBinds([...given, furnished, { host: policy.cwd, at: workdir, writable: true }], host) ??
+      guests.pathOf(host),
     canRead: guests.canRead,
     processes: () => group.processes() && pod.processes(),
     spawn(command, options = {}) {
       hasHelpers ||= options.hasHelpers === true
-      const isFurnished = !isEmpty(home)
-      const all = [...binds, ...(isFurnished ? [{ host: home, at: FURNISHED, writable: false }] : [])]
+      if (!binds.includes(furnished) && !isEmpty(home)) binds.push(furnished)
       const env = {
         HOME: user.home,
         ...(caches && cacheVariables(container, user.home)),
@@ -84,12 +87,12 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
       const path = [...policy.path, options.env?.PATH ?? policy.env.PATH ?? container.plan.env.PATH, ...guests.path]
       const words = guests.command(command)
       const hostFiles = words.filter((word) => word.startsWith(`${HOST}/`))
-      const start = ['/bin/sh', '-c', beforeProgram(all, hostFiles, container.plan), 'sh', ...words]
-      const asUser = user.uid === 0 ? [] : ['/bin/sh', '-c', lending(container, user, lent), 'sh']
+      const start = ['/bin/sh', '-c', beforeProgram(binds, hostFiles, container.plan), 'sh', ...words]
+      const asUser = user.uid === 0 ? [] : ['/bin/sh', '-c', lending(container, user, lent()), 'sh']
       return spawnInside(
         container,
         group,
-        { ...policy, ...more, user, binds: all, args: [...guests.args, ...(more.args ?? [])], saysStarted: mustStart },
+        { ...policy, ...more, user, binds, args: [...guests.args, ...(more.args ?? [])], saysStarted: mustStart },
         [...asUser, ...becoming(container, user), ...start],
         { ...options, env: { ...env, PATH: path.join(':'), ...(options.hasHelpers && { AEC_LOADER: MARKED_LOADER }) } },
       )

@@ -7,7 +7,10 @@ import { quote } from '../container/quote.ts'
 import type { User } from '../container/users.ts'
 import { HOST } from './starters.ts'
 
-/** What a harness has put into the private HOME. It is copied to the user's own, where the task's author expects HOME. */
+/**
+ * What a harness has put into the private HOME. All but `.aec` is copied to the user's own, where the task's author
+ * expects HOME. A user who has none gets this one.
+ */
 export const FURNISHED = '/aec/home'
 export const AGENT_LOGS = `${SCORER_FOLDER}/agent-logs`
 export const IMAGES_TESTS = `${SCORER_FOLDER}/tests`
@@ -36,7 +39,8 @@ export function beforeProgram(binds: Bind[], hostFiles: string[], { workdir, res
   return `{
   ${threads && `ulimit -u ${threads} || ulimit -p ${threads}`}
   echo 1000 >/proc/self/oom_score_adj
-  ${copies.map(({ from, to, how }) => `for file in ${from}/* ${from}/.[!.]*; do [ -e "$file" ] && cp ${how} "$file" ${to}; done`).join('\n')}
+  [ -w "$HOME" ] || [ ! -d ${FURNISHED} ] || HOME=${FURNISHED}
+  ${copies.map(({ from, to, how }) => `for file in ${from}/* ${from}/.[!.]*; do [ -e "$file" -a "\${file##*/}" != .aec ] && cp ${how} "$file" ${to}; done`).join('\n')}
   ${LOCAL_NAMES}
   cd ${quote(workdir)} || cd /
 } 2>/dev/null
