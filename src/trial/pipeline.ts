@@ -88,10 +88,11 @@ async function conclude(attempt: Attempt, given: Evaluation): Promise<TrialRecor
     attempt.frozen = null
     attempt.kept = { artefacts: [], cuts: [{ path: '.', reason: reason?.message ?? '' }] }
   }
+  // The record needs room, and so does the next trial.
+  if (quota.hasCrossedDisk) await Promise.allSettled(attempt.folders.map(discardFolder))
   const owner = reason && CAUSES[reason.code].owner
   if (quota.hasCrossedDisk && (owner === 'host' || owner === 'harness')) {
-    // Its own files are in the way, which earns no second try. The record needs room, and so do the other trials.
-    await Promise.allSettled(attempt.folders.map(discardFolder))
+    // Its own files were in the way, which earns no second try.
     const scored = { ...given, valid: true, reward: given.reward ?? 0, invalid_reason: null }
     return recordOf(attempt, { ...scored, output_fault: 'its files filled the disk' })
   }
