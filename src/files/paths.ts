@@ -24,19 +24,32 @@ export function ancestors(path: string): string[] {
 /** Follows a path as the kernel does. A sandbox needs the links as well as the file at their end. */
 export function trace(path: string): Trace {
   const links = new Map<string, string>()
+  const places = placesOnTheWay(path, (place) => {
+    if (!look(place, lstatSync)?.isSymbolicLink()) return null
+    const target = readlinkSync(place)
+    links.set(place, target)
+    return target
+  })
+  return { real: places.at(-1) as string, links }
+}
+
+/** Every place that the kernel passes as it follows a path, with the path's end last. `linkAt` gives a link's target. */
+export function placesOnTheWay(path: string, linkAt: (place: string) => string | null): string[] {
+  const places: string[] = []
   const names = path.split('/')
   let real = '/'
   for (let name = names.shift(), hops = 0; name !== undefined; name = names.shift()) {
     const next = join(real, name)
-    if (hops < MAX_LINKS && look(next, lstatSync)?.isSymbolicLink()) {
-      const target = readlinkSync(next)
-      links.set(next, target)
+    const target = hops < MAX_LINKS ? linkAt(next) : null
+    places.push(next)
+    if (target === null) real = next
+    else {
       names.unshift(...target.split('/'))
       if (target.startsWith('/')) real = '/'
       hops++
-    } else real = next
+    }
   }
-  return { real, links }
+  return [...places, real]
 }
 
 /** Undefined for whatever we cannot reach, which a box cannot reach either. */

@@ -8,7 +8,8 @@ import { openGroup } from '../launcher/client.ts'
 import type { Sandbox } from '../launcher/messages.ts'
 import { certificatesFor } from '../network/certificates.ts'
 import { bare, FIRST_FREE_PORT, loopbackPorts, proxyVariables } from '../network/hosts.ts'
-import { leadsOut, routesOf } from '../network/routes.ts'
+import type { ConnectionReport } from '../network/proxy.ts'
+import { leadsOut, type Routes, routesOf } from '../network/routes.ts'
 import { SCORER_FOLDER } from '../places.ts'
 import { spoolRoot } from '../scratch.ts'
 import { environmentOf } from '../variables.ts'
@@ -40,10 +41,8 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
     .map(({ host, at = host, writable = false }) => ({ host, at, writable }))
     .sort((a, b) => a.at.length - b.at.length)
   const connections: Connections = { refused: [], reached: [] }
-  const group = openGroup((outcome, address) => {
-    if (!connections[outcome].includes(address)) connections[outcome].push(address)
-  }, policy.limits)
-  const ports = leadsOut(routes) ? portsFor(network) : []
+  const group = openGroup(noteIn(connections), policy.limits)
+  const ports = portsFor(routes)
   const listener = await listenerCommand(ports.map(({ inside }) => inside))
   const made: string[] = []
   const makeHome = (): string => {
@@ -94,6 +93,13 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
   }
 }
 
+/** Lists each address once, whichever of a box's programs used it. */
+export function noteIn(connections: Connections): ConnectionReport {
+  return (outcome, address) => {
+    if (!connections[outcome].includes(address)) connections[outcome].push(address)
+  }
+}
+
 /** A host path as the innermost bind that holds it shows it. */
 export function throughBinds(binds: Required<Bind>[], host: string): string | undefined {
   const [bind] = binds.filter((bind) => isWithin(host, bind.host)).sort((a, b) => b.host.length - a.host.length)
@@ -101,9 +107,10 @@ export function throughBinds(binds: Required<Bind>[], host: string): string | un
 }
 
 /** The proxy's port, then each listed loopback port. */
-export function portsFor(network: string[]): Sandbox['ports'] {
+export function portsFor(routes: Routes): Sandbox['ports'] {
+  if (!leadsOut(routes)) return []
   const ports = new Map<string, Sandbox['ports'][number]>()
-  for (const outside of loopbackPorts(network).filter(({ port }) => port >= FIRST_FREE_PORT)) {
+  for (const outside of loopbackPorts(routes.network).filter(({ port }) => port >= FIRST_FREE_PORT)) {
     const inside = { host: outside.host === 'localhost' ? '127.0.0.1' : bare(outside.host), port: outside.port }
     ports.set(`${inside.host} ${inside.port}`, { inside, outside })
   }

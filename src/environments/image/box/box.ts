@@ -2,11 +2,10 @@ import { constants, mkdirSync, opendirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Bind, Box, Connections, Policy } from '../../../contracts/isolation.ts'
 import { allows, isWithin } from '../../../files/paths.ts'
-import { throughBinds } from '../../linux/box.ts'
+import { noteIn, throughBinds } from '../../linux/box.ts'
 import type { Container } from '../container/container.ts'
 import { becoming, openPorts, spawnInside } from '../container/program.ts'
 import { quote } from '../container/quote.ts'
-import { userIn } from '../container/users.ts'
 import type { Pod } from '../pod/pod.ts'
 import { type Caches, cacheVariables, mountCaches } from './caches.ts'
 import { guestsOf } from './guests.ts'
@@ -29,9 +28,9 @@ export function placeInImage({ host, at = host }: Bind): string {
 /** A box whose programs run in a pod's main container. What an agent leaves running outlives it. */
 export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart }: Terms): Promise<Box> {
   const container = pod.main
-  const { image, service, workdir, scratch } = container.plan
+  const { workdir, scratch } = container.plan
   const { forScorer, limits } = policy
-  const user = userIn(image, policy.user ?? service.user ?? image.user ?? 'root')
+  const user = container.userOf(policy.user)
   const [guests] = await Promise.all([guestsOf(policy), openPorts(container, policy)])
   if (!forScorer) await container.readyForWork()
   const home = join(policy.scratch, `home-${serial++}`)
@@ -42,9 +41,7 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
   const furnished = { host: home, at: FURNISHED, writable: true }
   const lent = (): Required<Bind>[] => binds.filter(({ writable }) => writable)
   const connections: Connections = { refused: [], reached: [] }
-  const group = container.openGroup(
-    (outcome, address) => connections[outcome].includes(address) || connections[outcome].push(address),
-  )
+  const group = container.openGroup(noteIn(connections))
   let hasCrossed = false
   let hasHelpers = false
   pod.onEvent = (event) => {

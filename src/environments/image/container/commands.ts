@@ -5,7 +5,6 @@ import type { Container } from './container.ts'
 import { TOOLS } from './kit.ts'
 import { becoming, openPorts, spawnInside } from './program.ts'
 import { quote } from './quote.ts'
-import { userIn } from './users.ts'
 
 const NOWHERE: Log = { write() {} }
 
@@ -24,8 +23,8 @@ export interface Command {
 /** Runs a command to its end. What it leaves running stays. */
 export async function runCommand(container: Container, command: Command): Promise<ProgramEnd> {
   const { words, binds, seconds, log = NOWHERE, signal } = command
-  const { image, service, workdir, env } = container.plan
-  const user = userIn(image, command.user ?? service.user ?? image.user ?? 'root')
+  const { workdir, env } = container.plan
+  const user = container.userOf(command.user)
   const isOurs = binds !== undefined
   const grants = isOurs ? { network: [] } : container.plan.grants
   await Promise.all([isOurs || container.readyForWork(), openPorts(container, grants)])

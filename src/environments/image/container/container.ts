@@ -11,6 +11,7 @@ import { Holder } from './holder.ts'
 import { Layers } from './inside-paths.ts'
 import { type Kit, openKit } from './kit.ts'
 import { quote } from './quote.ts'
+import { type User, userIn } from './users.ts'
 
 /** What a container's programs can change beside its overlay. Each is mounted at its path. */
 export const OWN_FOLDERS = {
@@ -139,6 +140,12 @@ export class Container {
   processNamespace(forScorer: boolean): string {
     const { init } = this.holder
     return forScorer ? `/proc/${init}/ns/pid` : `/proc/${init}/root/proc/${this.#work}/ns/pid_for_children`
+  }
+
+  /** The user that is named, or else the service's or the image's. */
+  userOf(named?: string | null): User {
+    const { service, image } = this.plan
+    return userIn(image, named ?? service.user ?? image.user ?? 'root')
   }
 
   /** True if the image has a folder, and no link, at this path. */

@@ -5,12 +5,11 @@ import { isWithin } from '../../../files/paths.ts'
 import { ownPath } from '../../../input/own-package.ts'
 import { InvalidTrial } from '../../../validity/invalid-trial.ts'
 import type { Group } from '../../launcher/client.ts'
-import type { Sandbox } from '../../launcher/messages.ts'
 import { portsFor } from '../../linux/box.ts'
 import { HELPERS, listenerCommand } from '../../linux/listener.ts'
 import { certificatesFor } from '../../network/certificates.ts'
 import { proxyVariables } from '../../network/hosts.ts'
-import { leadsOut, type Routes, routesOf } from '../../network/routes.ts'
+import { routesOf } from '../../network/routes.ts'
 import { SCORER_FOLDER } from '../../places.ts'
 import { spoolRoot } from '../../scratch.ts'
 import { type Container, OWN_FOLDERS } from './container.ts'
@@ -41,7 +40,7 @@ export interface Setting extends Pick<Policy, 'network' | 'internet' | 'forScore
 
 /** Opens those of the ports for these grants that are not open yet. */
 export async function openPorts(container: Container, grants: Pick<Policy, 'network' | 'internet'>): Promise<void> {
-  const ports = portsOf(routesOf(grants)).filter((port) => !container.ports.has(keyOf(port)))
+  const ports = portsFor(routesOf(grants)).filter((port) => !container.ports.has(keyOf(port)))
   if (ports.length === 0) return
   for (const port of ports) container.ports.add(keyOf(port))
   const addresses = ports.map(({ inside }) => inside)
@@ -63,7 +62,7 @@ export function spawnInside(
 ): Program {
   const { user, forScorer = false, through = [], saysStarted = false } = inside
   const routes = routesOf(inside)
-  const ports = portsOf(routes)
+  const ports = portsFor(routes)
   const certificates = certificatesFor(routes)
   const env = { ...given, ...certificates.env }
   const [proxy] = ports
@@ -111,10 +110,6 @@ export function entering({ holder: { outer, init } }: Container, others: string[
     ],
     ...others.map((name) => `--${name}=/proc/${init}/ns/${name}`),
   ]
-}
-
-function portsOf(routes: Routes): Sandbox['ports'] {
-  return leadsOut(routes) ? portsFor(routes.network) : []
 }
 
 /** `/tests`, `/logs/verifier` and `/aec` are mount points for every program, so that none can replace them under a scorer. */

@@ -1,9 +1,9 @@
 import { posix } from 'node:path'
 import type { Frozen } from '../../../contracts/record.ts'
 import { toText } from '../../../files/byte-paths.ts'
-import { ancestors, isWithin } from '../../../files/paths.ts'
+import { ancestors, isWithin, placesOnTheWay } from '../../../files/paths.ts'
 import { SCORER_FOLDER } from '../../places.ts'
-import { type Layers, placesOnTheWay } from '../container/inside-paths.ts'
+import type { Layers } from '../container/inside-paths.ts'
 
 /** What lies deeper is not listed, and no link may lead there. */
 const MAX_DEPTH = 200

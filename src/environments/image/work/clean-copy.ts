@@ -1,9 +1,8 @@
 // Runs off the main thread.
 import { unlinkSync } from 'node:fs'
 import { below, namesIn, onDisk, statsOf, targetOf, toBytes } from '../../../files/byte-paths.ts'
-import { isWithin } from '../../../files/paths.ts'
+import { isWithin, placesOnTheWay } from '../../../files/paths.ts'
 import { removeTree } from '../../../files/remove-tree.ts'
-import { placesOnTheWay } from '../container/inside-paths.ts'
 
 /** Deeper paths could not be checked. */
 const MAX_PATH_BYTES = 3700
