@@ -17,8 +17,14 @@ export function normalCdf(x: number): number {
   return normal.cdf(x, 0, 1)
 }
 
+/** A tag with thousands of values asks for the same few again and again, and each takes a search. */
+const tQuantiles = new Map<string, number>()
+
 export function tQuantile(p: number, df: number): number {
-  return studentt.inv(p, df)
+  const key = `${p} ${df}`
+  const quantile = tQuantiles.get(key) ?? studentt.inv(p, df)
+  tQuantiles.set(key, quantile)
+  return quantile
 }
 
 export function tCdf(x: number, df: number): number {

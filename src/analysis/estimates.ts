@@ -1,19 +1,35 @@
-import type { Interval, PassK } from '../contracts/summary.ts'
+import type { Estimate, Interval, PassK, TagEstimate } from '../contracts/summary.ts'
 import { tQuantile } from './distributions.ts'
 import { clip, meanOf, type Rewards, sampleOf } from './rewards.ts'
 
 export const LEVEL = 0.95
 
 /** The mean of the tasks' means. A 0 and a 1 join them for the interval, which keeps its coverage near the edges. */
-export function armMean(
-  rewards: Rewards,
-  level: number = LEVEL,
-): { tasks: number; mean: number | null; interval: Interval | null } {
+export function armMean(rewards: Rewards, level: number = LEVEL): TagEstimate {
   const means = rewards.map(sampleOf).flatMap(({ n, mean }) => (n > 0 ? [mean] : []))
   if (means.length === 0) return { tasks: 0, mean: null, interval: null }
-  const { n, mean, variance } = sampleOf([...means, 0, 1])
+  return { tasks: means.length, mean: meanOf(means), interval: clip(tInterval([...means, 0, 1], level), 0) }
+}
+
+/** From the means of one task or more. Those that all lie in [0, 1] are treated as rewards; others have no known bounds. */
+export function metricMean(means: number[]): Estimate {
+  if (means.every((mean) => mean >= 0 && mean <= 1)) {
+    const { mean, interval } = armMean(means.map((mean) => [mean]))
+    return { mean, interval }
+  }
+  // Scaled by a power of two, which loses nothing, so that no sum or square overflows.
+  const largest = means.reduce((most, mean) => Math.max(most, Math.abs(mean)), 0)
+  const scale = 2 ** Math.min(1023, Math.max(0, Math.floor(Math.log2(largest))))
+  const scaled = means.map((mean) => mean / scale)
+  const [lower, upper] = means.length > 1 ? tInterval(scaled, LEVEL) : [NaN, NaN]
+  const interval: Interval = [lower * scale, upper * scale]
+  return { mean: meanOf(scaled) * scale, interval: interval.every(Number.isFinite) ? interval : null }
+}
+
+function tInterval(values: number[], level: number): Interval {
+  const { n, mean, variance } = sampleOf(values)
   const half = tQuantile((1 + level) / 2, n - 1) * Math.sqrt(variance / n)
-  return { tasks: means.length, mean: meanOf(means), interval: clip([mean - half, mean + half], 0) }
+  return [mean - half, mean + half]
 }
 
 /** The chances that any, and that all, of k trials pass. Null if no task has k valid trials. */

@@ -8,6 +8,7 @@ import { print } from './output.ts'
 const FORMATS = {
   atif: async () => (await import('../report/export/atif.ts')).exportAtif,
   csv: async () => (await import('../report/export/csv.ts')).exportCsv,
+  'summary-csv': async () => (await import('../report/export/summary-csv.ts')).exportSummaryCsv,
   package: async () => (await import('../report/export/package.ts')).exportPackage,
 }
 type Format = keyof typeof FORMATS
@@ -15,7 +16,7 @@ type Format = keyof typeof FORMATS
 export function addExport(program: Command): void {
   const command = program
     .command('export')
-    .description('write a run as ATIF trajectories, a table, or one archive')
+    .description('write a run as ATIF trajectories, a table of trials or of means, or one archive')
     .addArgument(new Argument('<format>').choices(Object.keys(FORMATS)))
     .argument('[run]', "a run's folder, id or package; default: the latest")
     .requiredOption('--out <path>', 'a file, or for atif a new or empty folder')
@@ -24,7 +25,7 @@ export function addExport(program: Command): void {
       const { chosenRun } = await import('../run/chosen-run.ts')
       const { plural } = await import('../text/format.ts')
       const { askRun } = await import('../run/control.ts')
-      const folder = await chosenRun(run, format === 'csv' ? 'records' : 'all')
+      const folder = await chosenRun(run, format.endsWith('csv') ? 'records' : 'all')
       if (format === 'package' && (await askRun(folder, { kind: 'status' })))
         throw new ConfigError({ file: folder, message: 'is still going. Wait for it, or end it with "aec stop".' })
       const out = resolve(flags.out)
@@ -36,6 +37,7 @@ export function addExport(program: Command): void {
   withExamples(
     command,
     'aec export csv latest --out trials.csv',
+    'aec export summary-csv latest --out means.csv',
     'aec export atif latest --out atif',
     'aec export package latest --out run.tgz',
   )

@@ -2,6 +2,7 @@ import type { GatePlan } from './gate.ts'
 import type { IsolationMode } from './isolation.ts'
 import type { TaskKind } from './record.ts'
 import type { SuiteConfig } from './suite-schema.ts'
+import type { Tags } from './task.ts'
 
 export const MANIFEST_SCHEMA = 'aec.run-manifest/1'
 
@@ -65,6 +66,7 @@ export interface TaskManifest {
   kind: TaskKind
   digest: string
   verifier_digest: string
+  tags?: Tags
   /** The digest of its trials in each arm. */
   trial_digests: string[]
   /** Its digests as earlier versions made them, so that their baselines can be matched. Absent where they are the same. */

@@ -235,7 +235,13 @@ export const recordSchema = {
     digest: { ...text, description: 'Covers the task, agent, treatment, limits and isolation.' },
     task: {
       type: 'object',
-      properties: { id: text, kind: { enum: ['artefact', 'world'] }, digest: text, verifier_digest: text },
+      properties: {
+        id: text,
+        kind: { enum: ['artefact', 'world'] },
+        digest: text,
+        verifier_digest: text,
+        tags: { type: 'object', additionalProperties: { anyOf: [text, texts] }, description: 'They are in no digest.' },
+      },
       required: ['id', 'kind', 'digest', 'verifier_digest'],
     },
     agent: {

@@ -42,6 +42,10 @@ export interface ArmSummary {
   mean: number | null
   /** 95%, on tasks like these. */
   interval: Interval | null
+  /** Each metric of the scorers, over the valid trials that have it. */
+  metrics: Record<string, Estimate>
+  /** The reward by a tag's name and then its value. A task with a list counts under each value in it. */
+  by_tag: Record<string, Record<string, TagEstimate>>
   /** For k = 1, 2, 3, 5, 10 and the number of repetitions, where some task has k valid trials. */
   pass_k: PassK[]
   /** Totals over the last attempts of the trials that ran. */
@@ -60,6 +64,17 @@ export interface ArmSummary {
   intervened: number
   output_faults: number
   children_aborted: number
+}
+
+/** The mean of the tasks' means, with its 95% interval on tasks like these. */
+export interface Estimate {
+  mean: number | null
+  interval: Interval | null
+}
+
+export interface TagEstimate extends Estimate {
+  /** Those with a valid trial. */
+  tasks: number
 }
 
 export interface PassK {

@@ -1,6 +1,7 @@
 // A package's task.toml, with Harbor's defaults filled in and its earlier keys translated. Times are in seconds.
 import type { HealthCheck } from './image.ts'
 import type { ResourceLimits } from './isolation.ts'
+import type { Tags } from './task.ts'
 
 /** The public hosts that a phase asks for, as in `Policy.internet`. `['*']` is all of them, and `[]` is a ban. */
 export type NetworkPolicy = string[]
@@ -12,6 +13,8 @@ export interface TaskToml extends Phases {
   rewardOfSteps: 'mean' | 'final'
   solutionEnv: Record<string, string>
   canonicalRefs: string[]
+  /** From `[metadata]`. */
+  tags?: Tags
 }
 
 /** One turn of the agent, and its scoring. */

@@ -12,6 +12,8 @@ export interface Task<State = unknown> {
   kind: TaskKind
   /** Covers what the agent is given, its environment included. It does not depend on where the project lies. */
   digest: string
+  /** What suites choose tasks by, and results are broken down by. They are in no digest. */
+  tags?: Tags
   /** The files and folders that make up the task. Agents never see them. */
   files: string[]
   /** Files elsewhere that its staged links lead to. They are watched, but others may use them too, so they are not hidden. */
@@ -29,6 +31,8 @@ export interface Task<State = unknown> {
   solution?: Solution
   open(context: TaskContext): Promise<Episode<State>>
 }
+
+export type Tags = Record<string, string | string[]>
 
 export interface TaskContext extends Context {
   environment: Environment

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFil
 import { join } from 'node:path'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
 import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
+import type { Tags } from '../contracts/task.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { violations } from '../input/validate.ts'
 import { MANIFEST_SHAPE, RECORD_SHAPE } from './stored-shapes.ts'
@@ -79,6 +80,7 @@ export interface PlannedTrial {
   agent: string
   treatment: string
   repetition: number
+  tags?: Tags
   /** Null if it has not run, or only under other digests than the manifest's. */
   record: TrialRecord | null
   /** True if it has no record because an early stop made it needless. */
@@ -98,7 +100,10 @@ export function* readTrials(run: string, suite: SuiteManifest): Generator<Planne
         const current =
           stored?.digest === task.trial_digests[arm] && stored?.task.verifier_digest === task.verifier_digest
         const record = current ? stored : null
-        yield { id, task: task.id, agent, treatment, repetition, record, skipped: !record && needless.has(id) }
+        // Tags are in no digest, so a resume keeps a record whose task has other tags by now.
+        const { tags } = task
+        if (record) record.task.tags = tags
+        yield { id, task: task.id, agent, treatment, repetition, tags, record, skipped: !record && needless.has(id) }
       }
     }
   }

@@ -2,6 +2,7 @@ import { dirname } from 'node:path'
 import type { EnvironmentPlan } from '../contracts/environment.ts'
 import type { Grants, Step } from '../contracts/plan.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { Tags } from '../contracts/task.ts'
 import { StagedEnvironment } from '../environments/host/staged.ts'
 import { digestOf } from '../files/digest.ts'
 import { verifierScorer } from '../scorers/verifier/index.ts'
@@ -30,7 +31,7 @@ export async function packageParts(
   const withheld = namedByTreatments(folder, planning)
   const key = `package ${JSON.stringify([folder, settings.environment, settings.internet, settings.answer_file, withheld])}`
   const pack = await planning.shared.once(key, () => readPackage(folder, settings, withheld))
-  if (!('folder' in pack)) return refusedParts(folder, pack.refusal)
+  if (!('folder' in pack)) return refusedParts(folder, pack.refusal, pack.tags)
 
   const turns = pack.turns.map((turn, index) => turnParts({ ...pack, ...turn }, index, grants))
   const shared = {
@@ -128,7 +129,7 @@ function networkRefusal({ bansNetwork }: Package, grants: Grants, { declaration 
 }
 
 /** A package that is listed and never opened. */
-function refusedParts(folder: string, refusal: string): TaskParts {
+function refusedParts(folder: string, refusal: string, tags?: Tags): TaskParts {
   const open = (): never => {
     throw new InvalidTrial('task_refused', refusal)
   }
@@ -136,6 +137,7 @@ function refusedParts(folder: string, refusal: string): TaskParts {
     id: idOf(folder),
     kind: 'artefact' as const,
     digest: digestOf(refusal),
+    tags,
     files: [folder],
     folder,
     limits: {},

@@ -5,9 +5,11 @@ import { type PlannedTrial, writeWhole } from '../evidence/run-folder.ts'
 import { endingOf, rewardOf, tokensOf } from '../evidence/trial-facts.ts'
 import { ownPath } from '../input/own-package.ts'
 import type { Report } from '../results/judge-run.ts'
+import { metricBreakdown, tagBreakdowns } from './breakdown.ts'
 import { readPacks } from './pack.ts'
 import { DATA_SLOT, type PageData, type PageRow } from './page-data.ts'
 
+const MAX_BREAKDOWN_ROWS = 100
 const MAX_INLINE_TRIALS = 200
 const MAX_INLINE_BYTES = 4 * 1024 * 1024
 
@@ -37,7 +39,15 @@ export class PageTally {
 
   data({ manifest, summary }: Report): PageData {
     const { run_id, status, started_at, ended_at, shard, git } = manifest
-    const suites = summary.suites.map((suite) => ({ ...suite, rows: this.#rows.get(suite.name) ?? [] }))
+    const suites = summary.suites.map((suite) => ({
+      ...suite,
+      arms: suite.arms.map(({ metrics: _, by_tag: __, ...arm }) => arm),
+      breakdowns: [
+        metricBreakdown(suite.arms, MAX_BREAKDOWN_ROWS) ?? [],
+        tagBreakdowns(suite.arms, MAX_BREAKDOWN_ROWS),
+      ].flat(),
+      rows: this.#rows.get(suite.name) ?? [],
+    }))
     return { run: { run_id, status, started_at, ended_at, shard, git }, suites, packs: {} }
   }
 

@@ -2,6 +2,7 @@ import { appendFileSync } from 'node:fs'
 import type { Summary } from '../contracts/summary.ts'
 import { gateCaseName } from '../results/cases.ts'
 import { asMarkdown, type Block } from './blocks.ts'
+import { MARKDOWN_ROOM } from './breakdown-blocks.ts'
 import { summaryBlocks } from './summary-blocks.ts'
 
 /** GitHub takes 65,536 characters in a comment; the rest is for whoever posts it. */
@@ -22,7 +23,7 @@ export function renderMarkdown({ summary, failures }: Results): string {
     .slice(0, MAX_FAILURES)
     .map(({ name, message }) => `${name}: ${message.split('\n', 1)[0]?.slice(0, MAX_MESSAGE)}`)
   const head: Block[] = failed.length > 0 ? [{ heading: `Failed test cases: ${failed.length}` }, { lines }] : []
-  const whole = Buffer.from(asMarkdown([...head, ...summaryBlocks(summary)]))
+  const whole = Buffer.from(asMarkdown([...head, ...summaryBlocks(summary, MARKDOWN_ROOM)]))
   if (whole.length <= MAX_BYTES) return whole.toString()
   return `${whole.subarray(0, whole.lastIndexOf('\n', MAX_BYTES))}\n\nCut to fit a comment. The rest is in summary.json.\n`
 }

@@ -1,7 +1,8 @@
 import type { LiveStatus } from '../contracts/control.ts'
 import type { RunManifest } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
-import type { SuiteSummary } from '../contracts/summary.ts'
+import type { ArmSummary, SuiteSummary } from '../contracts/summary.ts'
+import type { Breakdown } from './breakdown.ts'
 
 /** Where the run's data goes in the built page. */
 export const DATA_SLOT = '"@data"'
@@ -17,9 +18,14 @@ export interface PageData {
   packs: Record<string, string>
 }
 
-export interface PageSuite extends SuiteSummary {
+export interface PageSuite extends Omit<SuiteSummary, 'arms'> {
+  arms: PageArm[]
+  /** In place of the arms' `metrics` and `by_tag`, which can have a value for every task. */
+  breakdowns: Breakdown[]
   rows: PageRow[]
 }
+
+export type PageArm = Omit<ArmSummary, 'metrics' | 'by_tag'>
 
 export type PageRow = [
   task: string,

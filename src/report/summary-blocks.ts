@@ -13,14 +13,16 @@ import {
   plural,
 } from '../text/format.ts'
 import type { Block } from './blocks.ts'
+import { breakdownBlocks, type Room, TERMINAL_ROOM } from './breakdown-blocks.ts'
 
 const LONG_NUMBER = 10_000
 const MAX_REASON_LENGTH = 300
 
 /** Each hand-written test's trial is a suite of its own, so when there are several they share one table. */
-export function summaryBlocks({ suites }: Summary): Block[] {
+export function summaryBlocks({ suites }: Summary, room: Room = TERMINAL_ROOM): Block[] {
+  const blocksOf = (suite: SuiteSummary): Block[] => suiteBlocks(suite, room)
   const lone = suites.filter(({ arms, gate }) => !gate && arms.length === 1 && arms[0]?.planned === 1)
-  if (lone.length < 2) return suites.flatMap(suiteBlocks)
+  if (lone.length < 2) return suites.flatMap(blocksOf)
   const rows = lone.flatMap(({ name, arms, isolation }) =>
     arms.map((arm) => [
       name,
@@ -33,15 +35,16 @@ export function summaryBlocks({ suites }: Summary): Block[] {
   )
   const shown = new Set(lone)
   const table = [['suite', 'arm', 'reward', 'cost', 'ended', 'isolation'], ...rows]
-  return [...suites.filter((suite) => !shown.has(suite)).flatMap(suiteBlocks), { heading: 'Single trials' }, { table }]
+  return [...suites.filter((suite) => !shown.has(suite)).flatMap(blocksOf), { heading: 'Single trials' }, { table }]
 }
 
-function suiteBlocks(suite: SuiteSummary): Block[] {
+function suiteBlocks(suite: SuiteSummary, room: Room): Block[] {
   const { name, tasks, repetitions, arms, effects, gate } = suite
   return [
     { heading: `${name}: ${plural(tasks, 'task')} × ${plural(repetitions, 'repetition')}` },
     armTable(arms),
     { lines: [...arms.flatMap(armLines), ...standingLines(suite)] },
+    ...breakdownBlocks(arms, room),
     ...effectBlocks(effects),
     ...(gate ? [gateBlock(gate)] : []),
   ]

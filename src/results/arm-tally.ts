@@ -5,6 +5,7 @@ import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { ServedTally } from '../evidence/served-tally.ts'
 import { endingOf, rewardOf, secondsOf, tokensOf } from '../evidence/trial-facts.ts'
 import { addKnown } from './add-known.ts'
+import { MetricTally } from './metric-tally.ts'
 
 const USUAL_K = [1, 2, 3, 5, 10]
 
@@ -15,6 +16,7 @@ export class ArmTally {
   readonly #endings = new Map<string, number>()
   readonly #reasons = new Map<string, ArmSummary['invalid_reasons'][number]>()
   readonly #skills = new Map<string, ArmSummary['skills'][number]>()
+  readonly #metrics = new MetricTally()
   readonly #served = new ServedTally()
   #cost: number | null = 0
   #tokens: number | null = 0
@@ -35,6 +37,7 @@ export class ArmTally {
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
     if (valid) {
+      this.#metrics.add(trial.task, evaluation.metrics)
       this.#served.add(usage)
       this.#ofValid.seconds += secondsOf(record)
       this.#ofValid.cost += usage.cost_usd ?? 0
@@ -54,7 +57,10 @@ export class ArmTally {
     }
   }
 
-  summary(rewards: Rewards, repetitions: number): Omit<ArmSummary, 'agent' | 'treatment' | 'harness' | 'model'> {
+  summary(
+    rewards: Rewards,
+    repetitions: number,
+  ): Omit<ArmSummary, 'agent' | 'treatment' | 'harness' | 'model' | 'by_tag'> {
     const { mean, interval } = armMean(rewards)
     const sizes = [...USUAL_K.filter((k) => k < repetitions), repetitions]
     const { cost, priced, seconds } = this.#ofValid
@@ -65,6 +71,7 @@ export class ArmTally {
       served_models: this.#served.list(),
       mean,
       interval,
+      metrics: this.#metrics.summary(),
       pass_k: sizes.flatMap((k) => passK(rewards, k) ?? []),
       cost_usd: this.#cost,
       tokens: this.#tokens,

@@ -1,11 +1,13 @@
 import type { Rewards } from '../analysis/rewards.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { GateSummary, SuiteSummary } from '../contracts/summary.ts'
+import type { Tags } from '../contracts/task.ts'
 import { RewardTable } from '../evidence/reward-table.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { rewardOf } from '../evidence/trial-facts.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { ArmTally } from './arm-tally.ts'
+import { groupByTag, rewardByTag } from './by-tag.ts'
 import { type Contrast, studyEffects } from './study.ts'
 
 /** Sums up one suite's trials, keeping a number for each and no record. */
@@ -13,6 +15,8 @@ export class SuiteTally {
   readonly rewards: RewardTable
   readonly #suite: SuiteManifest
   readonly #arms: Map<string, ArmTally>
+  /** Of the tasks that have a planned trial, since a filter or a shard may have left others out. */
+  readonly #tags = new Map<string, Tags>()
 
   constructor(suite: SuiteManifest) {
     this.#suite = suite
@@ -22,6 +26,7 @@ export class SuiteTally {
 
   add(trial: PlannedTrial): void {
     this.#arms.get(armName(trial))?.add(trial)
+    if (trial.tags) this.#tags.set(trial.task, trial.tags)
     this.rewards.set(trial, rewardOf(trial.record))
   }
 
@@ -29,9 +34,12 @@ export class SuiteTally {
     const { name, isolation, repetitions } = this.#suite
     const tasks = this.#suite.tasks.map(({ id }) => id)
     const rewardsOf = (arm: { agent: string; treatment: string }): Rewards => this.rewards.of(armName(arm), tasks)
+    const groups = groupByTag(tasks.map((task) => this.#tags.get(task)))
     const arms = this.#suite.arms.map(({ agent, treatment, harness, model }) => {
       const tally = this.#arms.get(armName({ agent, treatment })) as ArmTally
-      return { agent, treatment, harness, model, ...tally.summary(rewardsOf({ agent, treatment }), repetitions) }
+      const rewards = rewardsOf({ agent, treatment })
+      const by_tag = rewardByTag(groups, rewards)
+      return { agent, treatment, harness, model, ...tally.summary(rewards, repetitions), by_tag }
     })
     const contrasts = arms.flatMap((arm): Contrast[] => {
       const { agent, treatment } = arm

@@ -52,6 +52,7 @@ export function describeSuite(suite: Suite, root: string): SuiteManifest {
         kind: task.kind,
         digest: task.digest,
         verifier_digest: verifierDigest,
+        tags: task.tags,
         trial_digests: row.map((cell) => cell.digest),
         earlier_digests: earlierDigests,
       })),

@@ -1,4 +1,4 @@
-import type { Interval, TaskMove } from '../contracts/summary.ts'
+import type { Estimate, Interval, TaskMove } from '../contracts/summary.ts'
 
 const MAX_LISTED = 10
 
@@ -61,4 +61,16 @@ export function formatMoves(moves: TaskMove[]): string {
 export function listSome(items: string[]): string {
   const rest = items.length - MAX_LISTED
   return items.slice(0, MAX_LISTED).join(', ') + (rest > 0 ? ` and ${rest} more` : '')
+}
+
+/** Any finite number, to two decimals or three digits. */
+export function formatMetric(value: number | null): string {
+  if (value === null) return '-'
+  const size = Math.abs(value)
+  if (size >= 1e15 || (size > 0 && size < 0.01)) return value.toExponential(1)
+  return size < 100 ? value.toFixed(2) : size < 1e5 ? value.toFixed(0) : formatCount(value)
+}
+
+export function formatEstimate({ mean, interval }: Estimate, format: (value: number | null) => string): string {
+  return format(mean) + (interval ? ` (${formatInterval(interval, format)})` : '')
 }

@@ -96,7 +96,7 @@ export function blankRecord(
     repetition: trial.repetition,
     attempt,
     digest,
-    task: { id: task.id, kind: task.kind, digest: task.digest, verifier_digest: verifierDigest },
+    task: { id: task.id, kind: task.kind, digest: task.digest, verifier_digest: verifierDigest, tags: task.tags },
     agent: {
       name: agent.name,
       harness: agent.harness,

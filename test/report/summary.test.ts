@@ -3,14 +3,7 @@ import { asText } from '../../src/report/blocks.ts'
 import { renderMarkdown } from '../../src/report/markdown.ts'
 import { summaryBlocks } from '../../src/report/summary-blocks.ts'
 import { forecast } from '../../src/results/forecast.ts'
-import { SuiteTally } from '../../src/results/summary.ts'
-import { filled, madeUpSuite } from '../support/made-up-run.ts'
-
-function summarise({ suite, trials }) {
-  const tally = new SuiteTally(suite)
-  for (const trial of trials) tally.add(trial)
-  return tally.summary(null)
-}
+import { filled, madeUpSuite, summarise } from '../support/made-up-run.ts'
 
 test('tasks weigh the same, invalid trials are left out, and pass@k needs k trials', () => {
   const [arm] = summarise(

@@ -4,6 +4,7 @@ import { RECORD_SCHEMA, type TrialRecord } from '../../src/contracts/record.ts'
 import type { PlannedTrial } from '../../src/evidence/run-folder.ts'
 import { NO_SPEND } from '../../src/evidence/spend.ts'
 import { trialId } from '../../src/evidence/trial-id.ts'
+import { SuiteTally } from '../../src/results/summary.ts'
 
 /** By treatment, task and repetition. Null is an invalid trial. */
 export type Table = Record<string, (number | null)[][]>
@@ -43,6 +44,12 @@ export function madeUpSuite(
     rewards.flatMap((row, task) => row.map((reward, index) => trialOf(`t${task}`, treatment, index + 1, reward))),
   )
   return { suite, trials }
+}
+
+export function summarise({ suite, trials }) {
+  const tally = new SuiteTally(suite)
+  for (const trial of trials) tally.add(trial)
+  return tally.summary(null)
 }
 
 /** Against a stored table, or a treatment by name. */

@@ -1,14 +1,10 @@
-import { stringify } from 'csv-stringify/sync'
 import type { TrialRecord } from '../../contracts/record.ts'
 import { readManifest, readTrials } from '../../evidence/run-folder.ts'
 import { endingOf } from '../../evidence/trial-facts.ts'
-import { BufferedFile } from '../../files/buffered-file.ts'
-import { printable } from '../../text/format.ts'
+import { CsvFile, type Value } from './csv-file.ts'
 
-type Value = string | number | boolean | null | undefined
-
-/** A spreadsheet holds 32,767 characters in a cell, and spills the rest into rows of their own. */
-const MAX_CELL_LENGTH = 2000
+/** Of tags, and of metrics. A verifier may name a metric after each of its tests. */
+const MAX_COLUMNS = 500
 
 const PLANNED = ['run_id', 'trial_id', 'suite', 'task', 'agent', 'treatment', 'repetition', 'ending']
 const RECORDED: Record<string, (record: TrialRecord) => Value> = {
@@ -45,15 +41,21 @@ const RECORDED: Record<string, (record: TrialRecord) => Value> = {
 /** One row for each planned trial, and gives their number. Unknown is an empty cell. */
 export function exportCsv(run: string, out: string): number {
   const { run_id, suites } = readManifest(run)
-  const file = new BufferedFile(out)
-  // Without the byte order mark, Excel reads UTF-8 as another encoding.
-  file.write(`\uFEFF${row([...PLANNED, ...Object.keys(RECORDED)])}`)
+  const [tags, metrics] = [new Columns('tag'), new Columns('metric')]
+  for (const suite of suites) {
+    for (const trial of readTrials(run, suite)) {
+      tags.add(trial.tags)
+      metrics.add(trial.record?.evaluation.metrics)
+    }
+  }
+  const file = new CsvFile(out, [...PLANNED, ...Object.keys(RECORDED), ...tags.titles, ...metrics.titles])
   let count = 0
   for (const suite of suites) {
     for (const trial of readTrials(run, suite)) {
       const { id, task, agent, treatment, repetition, record } = trial
       const facts = Object.values(RECORDED).map((read) => record && read(record))
-      file.write(row([run_id, id, suite.name, task, agent, treatment, repetition, endingOf(trial), ...facts]))
+      const named = [...tags.cells(trial.tags), ...metrics.cells(record?.evaluation.metrics)]
+      file.add([run_id, id, suite.name, task, agent, treatment, repetition, endingOf(trial), ...facts, ...named])
       count++
     }
   }
@@ -61,15 +63,38 @@ export function exportCsv(run: string, out: string): number {
   return count
 }
 
-function row(values: Value[]): string {
-  const cells = values.map((value) =>
-    typeof value === 'string' ? printable(value.slice(0, MAX_CELL_LENGTH).replaceAll('\r', '').trim()) : value,
-  )
-  return stringify([cells], {
-    escape_formulas: true,
-    record_delimiter: 'windows',
-    // Some locales split at these too, which would start a new cell in the middle of a text.
-    quoted_match: /[;\t\n]/,
-    cast: { boolean: String },
-  })
+type Named = Record<string, number | string | string[]> | null | undefined
+
+/** A column for each name that some trial has. Those past the limit share one, as JSON. */
+class Columns {
+  readonly #kind: string
+  readonly #names = new Set<string>()
+  #overflows = false
+
+  constructor(kind: string) {
+    this.#kind = kind
+  }
+
+  add(named: Named): void {
+    for (const name of Object.keys(named ?? {})) {
+      if (this.#names.size < MAX_COLUMNS) this.#names.add(name)
+      else this.#overflows ||= !this.#names.has(name)
+    }
+  }
+
+  get titles(): string[] {
+    return [
+      ...[...this.#names].map((name) => `${this.#kind}.${name}`),
+      ...(this.#overflows ? [`other_${this.#kind}s`] : []),
+    ]
+  }
+
+  cells(named: Named): Value[] {
+    const values = new Map(Object.entries(named ?? {}))
+    const own = [...this.#names]
+      .map((name) => values.get(name))
+      .map((value) => (Array.isArray(value) ? value.join(', ') : value))
+    if (!this.#overflows) return own
+    return [...own, JSON.stringify(Object.fromEntries([...values].filter(([name]) => !this.#names.has(name))))]
+  }
 }

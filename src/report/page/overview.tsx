@@ -1,7 +1,8 @@
 import type { VNode } from 'preact'
-import type { ArmSummary } from '../../contracts/summary.ts'
 import { armName } from '../../evidence/trial-id.ts'
 import { formatCost, formatCount, formatInterval, formatReward, formatSeconds, plural } from '../../text/format.ts'
+import type { PageArm } from '../page-data.ts'
+import { Breakdowns } from './breakdowns.tsx'
 import { Endings, Movers, RewardAndCost } from './charts.tsx'
 import { Gate, toneOf } from './gate.tsx'
 import { Grid } from './grid.tsx'
@@ -42,6 +43,7 @@ export function Overview({ run: { suites }, live, route }: Scope & { route: Rout
         {suite.gate && <Gate suite={suite} gate={suite.gate} pending={live !== null} />}
         {suite.effects.length > 0 && <Effects suite={suite} />}
         <Arms suite={suite} />
+        <Breakdowns suite={suite} route={route} />
         <div class="columns">
           <Grid suite={suite} route={route} />
           <RewardAndCost suite={suite} />
@@ -78,7 +80,7 @@ function Effects({ suite: { effects, arms, gate } }: { suite: Suite }): VNode {
   )
 }
 
-const ARM_COLUMNS: Record<string, (arm: ArmSummary) => string | number> = {
+const ARM_COLUMNS: Record<string, (arm: PageArm) => string | number> = {
   'Mean reward': ({ mean }) => formatReward(mean),
   '95% interval': ({ interval }) => formatInterval(interval, formatReward),
   Valid: ({ valid, planned }) => `${valid} of ${planned}`,

@@ -1,7 +1,6 @@
 import type { LiveStatus } from '../../contracts/control.ts'
-import type { SuiteSummary } from '../../contracts/summary.ts'
 import { armName, trialId } from '../../evidence/trial-id.ts'
-import type { PageData } from '../page-data.ts'
+import type { PageData, PageSuite } from '../page-data.ts'
 
 export interface Trial {
   id: string
@@ -18,7 +17,7 @@ export interface Trial {
   intervened: boolean
 }
 
-export interface Suite extends SuiteSummary {
+export interface Suite extends Omit<PageSuite, 'rows'> {
   trials: Trial[]
 }
 

@@ -32,6 +32,7 @@ export function packageTask(pack: PackageTurn, place: object): Task<null> {
       { ...place, ...resources, internet, ...(restrictsWeb && { restrictsWeb }) },
       ...mcpServers,
     ]),
+    tags: pack.tags,
     files: [folder, ...tests.linked, ...(solution?.linked ?? [])],
     linked: [...workspace.linked, ...(pack.stepFiles?.linked ?? [])],
     folder,

@@ -49,8 +49,9 @@ export async function readPackage(
   folder: string,
   settings: TaskSettings,
   withheld: string[],
-): Promise<Package | { refusal: string }> {
+): Promise<Package | ({ refusal: string } & Pick<TaskToml, 'tags'>)> {
   const { toml: declared, table } = readTaskToml(join(folder, 'task.toml'))
+  const { tags } = declared
   const hasRecipe = describesImage(join(folder, 'environment'))
   const choice = settings.environment ?? (hasRecipe || declared.environment.image ? 'image' : 'host')
   const kind = choice === 'host' ? 'host' : 'image'
@@ -65,7 +66,7 @@ export async function readPackage(
       !answerPath &&
       'its "canonical_refs" mend the answer file, and no "answer_file" is declared',
   ].filter(Boolean)
-  if (refusals.length > 0) return { refusal: refusals.join('. Also, ') }
+  if (refusals.length > 0) return { refusal: refusals.join('. Also, '), tags }
 
   const toml = withInternet(declared, settings.internet, kind)
   const written = (toml.steps.length > 0 ? toml.steps : [{ ...toml, name: null }]).map(
@@ -81,11 +82,11 @@ export async function readPackage(
   }))
   const staging = { workdir, withheld, hasWorkspace, isVerbatim: choice === 'image', turns: staged }
   const files = await reader.readPackageFiles(folder, staging)
-  if (files.refusal) return { refusal: files.refusal }
+  if (files.refusal) return { refusal: files.refusal, tags }
   const bans = bansOf(declared)
   const upload = hasWorkspace ? files.workspace.source : null
   const containers = choice === 'host' ? null : await readContainers(folder, toml, { choice, upload, withheld, bans })
-  if (containers && 'refusal' in containers) return containers
+  if (containers && 'refusal' in containers) return { ...containers, tags }
   const path = answerPath && (containers ? settings.answer_file : posix.relative(workdir, answerPath))
   const answer = path ? { path, canonicalRefs: toml.canonicalRefs } : null
   const turns = written.map((turn, index) => ({ ...turn, ...(files.turns[index] as TurnFiles) }))

@@ -15,6 +15,7 @@ import { ConfigError } from '../../input/errors.ts'
 import { MIB, parseSize } from '../../input/sizes.ts'
 import { readUserText } from '../../input/user-files.ts'
 import { type KeyPath, violations } from '../../input/validate.ts'
+import { tagsOf } from './tags.ts'
 import { conflictsIn } from './task-rules.ts'
 import { type EnvironmentTable, type NetworkTable, type StepTable, type TaskTable, taskSchema } from './task-schema.ts'
 
@@ -30,6 +31,7 @@ export function readTaskToml(file: string): { toml: TaskToml; table: TaskTable }
     rewardOfSteps: table.multi_step_reward_strategy ?? 'mean',
     solutionEnv: table.solution?.env ?? {},
     canonicalRefs: Object.values(table.canonical_refs ?? {}),
+    tags: tagsOf(table.metadata),
   }
   return { toml, table }
 }
