@@ -30,6 +30,48 @@ const grants = {
   network: { ...texts, items: host, description: 'Hosts that may be reached.' },
 } as const
 
+const shellCommand = {
+  type: 'string',
+  pattern: '^(?=\\s*\\S)[^\\u0000]+$',
+  expected: 'a shell command, as text',
+} as const
+
+/** A data set's fields may stand in each of its strings, so the plan checks their values. */
+const workspace = {
+  type: 'object',
+  additionalProperties: false,
+  expected: 'a mapping with "files", "repo" and "ref", or "setup"',
+  description: 'What the workspace holds when a trial starts. Default: nothing.',
+  properties: {
+    files: { ...text, description: 'A folder whose files it gets.' },
+    repo: { ...text, description: 'A git repository or bundle, by path or URL.' },
+    ref: {
+      ...text,
+      expected: 'a commit, a tag or a branch, in quotes if it looks like a number',
+      description: 'The commit of `repo`. No later one can be reached.',
+    },
+    setup: { ...shellCommand, description: 'A command that runs once. Its result starts every trial.' },
+    network: { ...texts, description: 'The hosts that `setup` may reach.' },
+  },
+} as const
+
+const services = {
+  type: 'object',
+  propertyNames: { type: 'string', pattern: '^\\w[\\w.-]{0,62}$', expected: 'a name of letters, digits and "_.-"' },
+  additionalProperties: {
+    type: 'object',
+    additionalProperties: false,
+    required: ['command'],
+    expected: 'a mapping with "command"',
+    properties: {
+      command: { ...shellCommand, description: 'Runs the server, in the foreground.' },
+      ready: { ...shellCommand, description: 'Succeeds once the server is up.' },
+      env,
+    },
+  },
+  description: 'Servers that each trial has to itself, on localhost.',
+} as const
+
 /** These may stand in a suite, in `defaults`, or on one `tasks` entry, which wins. */
 const taskSettings = {
   environment: {
@@ -54,6 +96,8 @@ const taskSettings = {
     expected: 'the path of a file in the workspace, such as output.md',
     description: "Where the agent's final text is written if it left no such file. Default: none.",
   },
+  workspace,
+  services,
   reward: {
     anyOf: [
       text,

@@ -6,10 +6,8 @@ import { isWithin, look } from '../files/paths.ts'
 import { walk } from '../files/walk.ts'
 import { ConfigError } from '../input/errors.ts'
 import { fetchCommit, resolveRef } from '../tasks/package/git-source.ts'
+import { isRemote } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
-
-/** As git reads it: anything with a colon before its first slash. */
-const REMOTE = /^[^/]+:/
 
 /** The folder that holds an entry's repository at its ref, and the entry's path in it. */
 export async function checkOut(entry: TaskEntry, planning: SuitePlanning): Promise<{ folder: string; path: string }> {
@@ -18,7 +16,7 @@ export async function checkOut(entry: TaskEntry, planning: SuitePlanning): Promi
   if (ref === undefined) throw new ConfigError('"git" needs "ref": a commit, a tag or a branch')
   if (/^[/~]|(^|\/)\.\.(\/|$)/.test(path))
     throw new ConfigError(`with "git", "path" must lie in the repository, and "${path}" does not`)
-  const url = REMOTE.test(git) ? git : absolute(planning.declaration.folderOf('tasks'), git)
+  const url = isRemote(git) ? git : absolute(planning.declaration.folderOf('tasks'), git)
   const commit = await planning.shared.once(`ref ${url} ${ref}`, () => resolveRef(url, ref))
   if (commit !== ref)
     planning.notices.add(`"${ref}" of ${git} can move. To keep today's tasks, write "ref: ${commit}".`)

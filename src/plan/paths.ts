@@ -8,6 +8,11 @@ export function isPath(text: string): boolean {
   return /^(\.\.?|~)?\//.test(text)
 }
 
+/** Whether git takes this for a URL: anything with a colon before its first slash. */
+export function isRemote(repository: string): boolean {
+  return /^[^/]+:/.test(repository)
+}
+
 /** What a path or a glob matches, in order. A path that exists is never read as a glob. */
 export function matchPaths(folder: string, pattern: string): string[] {
   const path = absolute(folder, pattern)
