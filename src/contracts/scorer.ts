@@ -8,6 +8,8 @@ export interface Scorer<State = unknown> {
   digest: string
   /** True if it rests on tools or services that can be missing, so that it is tried before any agent is paid for. */
   needsHealthCheck: boolean
+  /** True if it changes the work's files, which are then restored for the next scorer. */
+  changesWork?: boolean
   /** Throws `InvalidTrial` where no run of it could give a score. */
   score(work: Work<State>, context: ScoringContext): Promise<Score>
 }
@@ -38,6 +40,8 @@ export interface Score {
   details: JsonObject | null
   /** How it crashed, hung or wrote nonsense, in words that follow "the verifier". */
   failure?: string
+  /** True if it gave 0, which the reward need not show where other scorers count too. */
+  gaveZero?: boolean
   /** Its exit status, if that is not 0. */
   exitStatus?: number
   /** A service that it may use, and that failed it. */

@@ -95,12 +95,12 @@ function subjectOf(isSolved: boolean): string {
 
 /** Many verifiers give a plain 0 when they lack a tool or a service. */
 async function quietFault(
-  { reward, unanswered }: Scoring,
+  { reward, gaveZero, unanswered }: Scoring,
   { check }: Cell,
   isSolved: boolean,
   folder: string,
 ): Promise<string | null> {
-  if (reward > 0) return null
+  if (reward > 0 && (isSolved || !gaveZero)) return null
   const noAnswer =
     'tried a connection that nothing answered. It reaches only the hosts of "verifier.network", and on the host, a server that an agent leaves is ended before it starts'
   if (isSolved) return `its own solution scores 0${unanswered ? `, and the verifier ${noAnswer}.` : ''}`

@@ -16,7 +16,8 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
   const started = performance.now()
   let all: Score = { metrics: {}, details: null }
   try {
-    for (const scorer of scorers) {
+    for (const [index, scorer] of scorers.entries()) {
+      if (scorers[index - 1]?.changesWork) await environment.restore()
       const score = await scorer.score(work, { environment, evidence, signal: attempt.signal })
       for (const address of score.reached ?? []) attempt.reached.scorers.add(address)
       all = combine(all, score)
@@ -43,7 +44,8 @@ export function faultOf({ reward, failure, outage }: Scoring): string | null {
 
 /** True if the result may be the scorer's own doing, and not the work's. */
 export function isDoubtful(scoring: Scoring): boolean {
-  return faultOf(scoring) !== null || (scoring.reward === 0 && Boolean(scoring.exitStatus || scoring.unanswered))
+  const { reward, gaveZero, exitStatus, unanswered } = scoring
+  return faultOf(scoring) !== null || Boolean((reward === 0 || gaveZero) && (exitStatus || unanswered))
 }
 
 /** Of each kind of trouble, the first counts. */

@@ -1,20 +1,20 @@
 import { chmodSync, lstatSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import type { Evidence } from '../../contracts/context.ts'
 import type { Environment, Placement, Source } from '../../contracts/environment.ts'
 import type { Box } from '../../contracts/isolation.ts'
-import type { Grants } from '../../contracts/plan.ts'
 import type { Score, Scorer, ScoringContext } from '../../contracts/scorer.ts'
-import { declaredEnv } from '../../environments/declared-env.ts'
-import { hostSecrets } from '../../environments/host-secrets.ts'
-import { type ProgramEnd, runProgram } from '../../environments/run-program.ts'
 import { offThread } from '../../files/off-thread.ts'
-import { InvalidTrial } from '../../validity/invalid-trial.ts'
+import {
+  crashOf,
+  mayDownload,
+  type ProgramTerms,
+  type RunContext,
+  runInBox,
+  troublesOf,
+  type VerifierEnd,
+} from './box.ts'
 import { readDetails, readMetrics } from './results.ts'
-import { PYTHON_START_UP, toolSettings } from './tool-settings.ts'
 
-/** A shell reports death by a signal as 128 plus its number. */
-const DEATH_BY_SIGNAL = { least: 129, most: 159 }
 const BINDS = [
   { folder: 'tests', at: '/tests', writable: true },
   { folder: 'logs', at: '/logs', writable: true },
@@ -23,30 +23,21 @@ const BINDS = [
 const agentLogs = offThread<typeof import('./agent-logs.ts')>('scorers/verifier/agent-logs.ts')
 const logCopier = offThread<typeof import('../../evidence/copy-logs.ts')>('evidence/copy-logs.ts')
 
-export interface Verifier {
+export interface Verifier extends ProgramTerms {
   /** Its `tests/`, and the empty folders of `logs/`. */
   source: Source
   /** The script to start, in `tests/`. */
   entry: string
-  seconds: number
-  env: Record<string, string>
-  grants: Grants
-  /** The public hosts that it may reach, beside its grants. */
-  internet: string[]
-  /** Whom it runs as in an image. */
-  user: string | null
   /** The declared answer file, relative to the workspace. In an image, it may be absolute. */
   answerPath: string | null
 }
-
-type RunContext = Omit<ScoringContext, 'evidence'> & { evidence: Pick<Evidence, 'log'> }
-type VerifierEnd = ProgramEnd & { reached: string[] }
 
 /** A package's verifier. It runs on the work where that lies, in a box of its own. */
 export function verifierScorer(verifier: Verifier, digest: string): Scorer {
   return {
     digest,
     needsHealthCheck: true,
+    changesWork: true,
     async score({ finalText, trajectory }, context) {
       if (mayDownload(verifier))
         await context.environment.warmCaches?.(digest, (untouched) => warm(verifier, untouched, context))
@@ -54,17 +45,12 @@ export function verifierScorer(verifier: Verifier, digest: string): Scorer {
       try {
         await agentLogs.writeAgentLogs(join(placed.root, 'logs', 'agent'), { finalText, trajectory })
         const end = await runVerifier(verifier, placed, context)
-        if (context.signal.aborted) throw new InvalidTrial('cancelled', 'the run was cancelled during verification')
         return await scoreOf(verifier, resultsIn(placed), end, context)
       } finally {
         placed.release()
       }
     },
   }
-}
-
-function mayDownload({ grants, internet }: Verifier): boolean {
-  return internet.length > 0 || grants.network.length > 0
 }
 
 /** Runs it only for what it downloads. */
@@ -76,7 +62,9 @@ async function warm(verifier: Verifier, environment: Environment, { signal }: Sc
 }
 
 async function runVerifier(verifier: Verifier, placed: Placement, context: RunContext): Promise<VerifierEnd> {
-  const run = (command: (box: Box) => string[]): Promise<VerifierEnd> => runInBox(verifier, placed, command, context)
+  const program = { binds: placed.binds, tests: join(placed.root, 'tests'), logs: 'verifier/' }
+  const run = (command: (box: Box) => string[]): Promise<VerifierEnd> =>
+    runInBox(verifier, { ...program, command }, context)
   const script = join(placed.root, 'tests', verifier.entry)
   if (verifier.entry === 'test.sh') return run((box) => context.environment.scriptCommand(box.path(script)))
 
@@ -99,56 +87,14 @@ async function runVerifier(verifier: Verifier, placed: Placement, context: RunCo
   return run((box) => ['python3', box.path(script), box.path(workspace)])
 }
 
-async function runInBox(
-  { grants, internet, user, env: declared, seconds }: Verifier,
-  { root, binds }: Placement,
-  command: (box: Box) => string[],
-  { environment, evidence, signal }: RunContext,
-): Promise<VerifierEnd> {
-  const { env, path } = declaredEnv(
-    declared,
-    grants.secrets,
-    (text) => environment.relocate(text, binds),
-    evidence.log('verifier/unset-variables.log'),
-  )
-  const { PYTHONPATH } = { ...(await environment.variablesOfScorers()), ...env }
-  const box = await environment.openBox('scorer', {
-    binds: [...binds, PYTHON_START_UP],
-    programs: [],
-    mounts: grants.mounts,
-    network: grants.network,
-    internet,
-    user,
-    env: { ...env, ...hostSecrets(grants.secrets) },
-    path,
-  })
-  const end = await runProgram(box, command(box), {
-    stdout: evidence.log('verifier/stdout.log'),
-    stderr: evidence.log('verifier/stderr.log'),
-    input: '',
-    signal,
-    timeoutMs: seconds * 1000,
-    env: toolSettings(box.path(PYTHON_START_UP.host), box.path(join(root, 'tests')), PYTHONPATH),
-  })
-  return { ...end, reached: box.reached }
-}
-
 async function scoreOf(
   verifier: Verifier,
   results: string,
   end: VerifierEnd,
   { evidence }: ScoringContext,
 ): Promise<Score> {
-  const { traffic, code, errorTail, givenBackMs } = end
-  const troubles = {
-    exitStatus: code || undefined,
-    outage: traffic?.outage ?? undefined,
-    unanswered: traffic?.unanswered,
-    usedServices: traffic?.reachedOut ?? mayDownload(verifier),
-    reached: end.reached,
-    errorTail,
-    givenBackMs,
-  }
+  const { code } = end
+  const troubles = troublesOf(end, verifier)
   if (!reopen(results)) return { ...troubles, metrics: {}, details: null, failure: 'removed /logs/verifier' }
   evidence.add(await logCopier.copyLogs(evidence.destination, results, 'logs/verifier', ['stdout.log', 'stderr.log']))
   const { details, fault: unfit } = readDetails(results)
@@ -156,12 +102,6 @@ async function scoreOf(
   const { metrics, fault } = readMetrics(results)
   const noResult = fault && (code ? `exited with ${code} and ${fault}` : fault)
   return { ...troubles, metrics, details, failure: crashOf(end, verifier) ?? noResult }
-}
-
-function crashOf({ stopped, code, signal }: ProgramEnd, { seconds }: Verifier): string | null {
-  if (stopped) return `ran past ${seconds} s`
-  const isKilled = code === null || (code >= DEATH_BY_SIGNAL.least && code <= DEATH_BY_SIGNAL.most)
-  return isKilled ? `exited with ${signal ?? code}` : null
 }
 
 function resultsIn({ root }: Placement): string {
