@@ -92,7 +92,7 @@ describe.concurrent('the mode', () => {
   })
 })
 
-describe.concurrent('the model', () => {
+describe('the model', () => {
   const models = { starts: { model: 'small' }, offers: { model: ['small', 'large'] } }
   const model = 'acme/large'
 

@@ -25,8 +25,16 @@ export const SAME_USER = 'development_same_user'
 /** Text, or a value that is written as YAML or JSON according to the file's name. A file that starts with `#!` is executable. */
 export type Files = Record<string, string | Buffer | object>
 
+/** Among concurrent tests, Vitest's global hook belongs to whichever began last, and may run while another needs its files. */
+function whenTestEnds(cleanUp: () => void) {
+  onTestFinished(({ task }) => {
+    cleanUp()
+    if (task.concurrent) throw new Error("A concurrent test must give createProject its own context's onTestFinished.")
+  })
+}
+
 /** A scratch project with this package installed, which is removed when the test ends. */
-export function createProject(files: Files = {}, finished = onTestFinished) {
+export function createProject(files: Files = {}, finished = whenTestEnds) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'project-')))
   finished(() => removeTree(root))
   const path = (...parts: string[]) => join(root, ...parts)

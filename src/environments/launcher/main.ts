@@ -59,10 +59,15 @@ function spawn(id: number, name: string, launch: Launch): void {
     if (message.type === 'exited') boxes.get(watched)?.watch?.noteExit(message.exit.code === 0)
     report(message)
   }
+  // The watch comes first, so that it misses nothing that the program does as it starts.
+  const watch = boxes.has(name) ? undefined : watchOver(name, launch)
   const job = atUsualPriority(() => startJob(id, launch, () => start(name, launch), tell))
-  if (!job) return
+  if (!job) {
+    watch?.end()
+    return
+  }
   jobs.set(id, job)
-  if (!boxes.has(name)) boxes.set(name, { since: performance.now(), jobs: [], watch: watchOver(name, launch) })
+  if (!boxes.has(name)) boxes.set(name, { since: performance.now(), jobs: [], watch })
   boxes.get(name)?.jobs.push(job)
   boxes.get(watched)?.watch?.programs.push(job.running)
   if (launch.last)
