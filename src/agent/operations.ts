@@ -1,4 +1,7 @@
+import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
+import type { JsonObject } from '../contracts/json.ts'
+import { messageOf } from '../input/errors.ts'
 import type { Cause } from './memory.ts'
 import { entryKey, evidence, refine } from './refine.ts'
 import type { Session } from './session.ts'
@@ -89,7 +92,7 @@ const calling = {
   mcp_call: define(
     "Call an MCP server's tool.",
     { server: text, tool: text, input: z.looseObject({}).optional() },
-    ({ server, tool, input = {} }, { tree }) => tree.mcp.call(server, tool, input),
+    ({ server, tool, input = {} }, session) => callServer(session, server, tool, input),
   ),
 }
 
@@ -139,6 +142,22 @@ export function define<Shape extends z.ZodRawShape>(
       if (error) throw new Error(`wrong arguments:\n${z.prettifyError(error)}`)
       return run(data, session, callId)
     },
+  }
+}
+
+/** The trajectory gets it as a call of its own, by the name that other agents give it. A world keeps its own account. */
+async function callServer(session: Session, server: string, tool: string, input: JsonObject): Promise<string> {
+  const { mcp } = session.tree
+  if (server === 'world' && mcp.hasWorld) return mcp.call(server, tool, input)
+  const tool_call_id = `mcp-${randomUUID()}`
+  session.record({ role: 'tool_call', tool_call_id, tool_name: `mcp__${server}__${tool}`, arguments: input })
+  try {
+    const content = await mcp.call(server, tool, input)
+    session.record({ role: 'tool_result', tool_call_id, content, is_error: false })
+    return content
+  } catch (error) {
+    session.record({ role: 'tool_result', tool_call_id, content: messageOf(error), is_error: true })
+    throw error
   }
 }
 

@@ -28,7 +28,7 @@ export function addClean(program: Command): void {
     .description('remove old runs and unused images, and say what that freed')
     .option('--older-than <days>', 'keep what was used since then; 0 keeps only what is in use', parseSeed, 30)
     .addOption(
-      new Option('--only <part>', "the project's runs, or the cache of images and git sources").choices([
+      new Option('--only <part>', "the project's runs, or the cache of images, git sources and workspaces").choices([
         'runs',
         'cache',
       ]),

@@ -25,8 +25,8 @@ export interface Harness {
    * an empty one, a trial is invalid if its agent asks for other models and never for its own.
    */
   sideModels?: string[]
-  /** The kinds of a task's MCP servers that it gives to this agent. A task with another kind is refused. Default: none. */
-  mcpTransports?(agent: Agent): ('stdio' | 'http' | 'sse')[]
+  /** The kinds of MCP servers that it gives to this agent. A task or a suite with another kind is refused. Default: none. */
+  mcpTransports?(agent: AgentSettings & Pick<Agent, 'installation'>): ('stdio' | 'http' | 'sse')[]
   /** Runs before any trial and spends nothing. Throws `ConfigError` for what the user has to fix. */
   preflight(agent: AgentSettings): Promise<Installation>
   /**

@@ -58,6 +58,10 @@ export interface Policy {
   user?: string | null
   /** True for a scorer's box. Its HOME and temporary folder lie apart from an agent's, and its traffic is watched. */
   forScorer?: boolean
+  /** In the Linux sandbox: the host's id of a process whose network it has, in place of one of its own. */
+  sharesNetworkWith?: number
+  /** In the Linux sandbox: if we are root, its programs see themselves as `nobody`. Some servers refuse to run as root. */
+  avoidsRoot?: boolean
   limits?: { resources: Resources; onEvent(event: BoxEvent): void }
 }
 
@@ -96,6 +100,8 @@ export interface Box extends Connections {
   readonly keepsProcesses?: boolean
   /** A host path as programs in the box see it. */
   path(host: string): string
+  /** A command of one of `Policy.programs`, as a program in the box has to give it. Default: as on the host. */
+  command?(words: string[]): string[]
   /** Whether its programs may read a host path, apart from its binds. */
   canRead(host: string): boolean
   spawn(command: string[], options?: SpawnOptions): Program

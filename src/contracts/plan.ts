@@ -7,7 +7,7 @@ import type { JsonObject } from './json.ts'
 import type { EarlierDigests } from './manifest.ts'
 import type { RewardRule, Scorer } from './scorer.ts'
 import type { SuiteConfig } from './suite-schema.ts'
-import type { Task, TaskContext } from './task.ts'
+import type { McpServer, Task, TaskContext } from './task.ts'
 
 /** Per-trial limits. `time` is in seconds. */
 export interface Limits extends ResourceLimits {
@@ -45,6 +45,8 @@ export interface AgentSettings extends Grants {
 /** An agent that has passed preflight. */
 export interface Agent extends AgentSettings {
   installation: Installation
+  /** Its own and its treatment's, with host paths. A value may hold `${NAME}`, for one of its secrets. */
+  mcpServers?: McpServer[]
   digest: string
   /** Its command's files, with what they import, and those of its folders and mounts. */
   pins: Pin[]

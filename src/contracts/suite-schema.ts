@@ -18,7 +18,7 @@ const env = {
   description: 'Variables to set. They are recorded, so keep keys in `secrets`.',
 } as const
 const options = { type: 'object', additionalProperties: {}, description: "The harness's own settings." } as const
-const host = {
+export const host = {
   type: 'string',
   pattern: '^((\\*\\.)?[A-Za-z0-9_-]+(\\.[A-Za-z0-9_-]+)*|\\[[0-9a-fA-F:]+\\])(:[0-9]{1,5})?$',
   expected: 'a host, "*.host" or "host:port", with no scheme or path',
@@ -163,6 +163,38 @@ const prices = {
   description: 'Dollars for a million tokens, by "provider/id". They replace the bundled prices.',
 } as const
 
+const mcpServer = {
+  type: 'object',
+  additionalProperties: false,
+  expected: 'a mapping with "command" or "url"',
+  properties: {
+    command: {
+      anyOf: [text, { type: 'array', items: word, minItems: 1 }],
+      expected: 'the program and its arguments, such as [node, ./server.mjs]',
+      description: "A stdio server. The agent starts it, in the agent's own sandbox.",
+    },
+    env,
+    url: {
+      type: 'string',
+      pattern: '^https?://(?![^/]*@)\\S+$',
+      expected: 'an http or https URL with no user or token',
+      description: 'A running server. The agent is granted its host and port.',
+    },
+    headers: { type: 'object', additionalProperties: text, description: 'For `url`.' },
+    transport: { type: 'string', enum: ['http', 'sse'], description: 'For `url`. Default: http.' },
+  },
+} as const
+const mcp_servers = {
+  type: 'object',
+  propertyNames: {
+    type: 'string',
+    pattern: '^[A-Za-z0-9][\\w-]{0,39}$',
+    expected: 'a name of letters, digits and "_-"',
+  },
+  additionalProperties: mcpServer,
+  description: 'MCP servers that the agent gets, by name.',
+} as const
+
 const agent = {
   type: 'object',
   additionalProperties: false,
@@ -194,6 +226,7 @@ const agent = {
     root: { ...text, description: "The agent's own folder, which is mounted and digested whole." },
     env,
     options,
+    mcp_servers,
     ...grants,
   },
 } as const
@@ -208,6 +241,7 @@ const treatment = {
     instruction_file: { ...text, description: "A file whose text is appended to the task's instruction." },
     env,
     options,
+    mcp_servers,
   },
 } as const
 
@@ -331,6 +365,7 @@ export type ProjectConfig = Static<typeof configSchema>
 export type TaskEntry = Static<typeof taskEntry>
 export type TaskSettings = Pick<TaskEntry, keyof typeof taskSettings>
 export type AgentConfig = Static<typeof agent>
+export type McpServerConfig = Static<typeof mcpServer>
 export type TreatmentConfig = Static<typeof treatment>
 
 /** One task under one agent and treatment. */

@@ -12,7 +12,7 @@ import type { Arm } from './agents.ts'
 import { digestContents } from './contents.ts'
 import { shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
-import { allBut, namedBy, pathsIn } from './withheld.ts'
+import { allBut, namedBy, pathsIn, reachOfServers } from './withheld.ts'
 
 const threaded = offThread<{ findAgentFiles: typeof findAgentFiles }>('plan/agent-files.ts')
 
@@ -57,10 +57,10 @@ function withheldFrom({ agent, treatment }: Arm, needed: string[], planning: Sui
   const { skills = {}, neededSkills = [] } = agent.installation
   const shipped = neededSkills.flatMap((name) => skills[name] ?? []).map((folder) => trace(folder).real)
   const own = [...(planning.skillPaths.get(treatment) ?? []), ...shipped]
-  const kept = [...own, ...pathsIn([agent.env, agent.options, agent.command], planning)]
+  const kept = [...own, ...pathsIn([agent.env, agent.options, agent.command, agent.mcpServers], planning)]
   const holdsNeeded = (path: string): boolean => needed.some((file) => isWithin(file, path))
-  const { env, options } = planning.treatments[treatment] ?? {}
-  const given = pathsIn([env, options], planning)
+  const { env, options, mcp_servers } = planning.treatments[treatment] ?? {}
+  const given = [...pathsIn([env, options, mcp_servers], planning), ...reachOfServers(treatment, planning)]
   const isGiven = (path: string): boolean => given.some((folder) => isWithin(path, folder))
   const withheld = new Set<string>()
   for (const other of Object.keys(planning.treatments).filter((name) => name !== treatment)) {
@@ -70,7 +70,9 @@ function withheldFrom({ agent, treatment }: Arm, needed: string[], planning: Sui
       const cause = `${shown(clash)} goes with a skill of the treatment "${other}", and is withheld from "${treatment}"`
       throw new ConfigError(`${cause}, but the agent needs it to start. Give the skill its own copy.`)
     }
-    const named = namedBy(other, undefined, planning).filter((path) => !holdsNeeded(path) && !isGiven(path))
+    const named = [...namedBy(other, undefined, planning), ...reachOfServers(other, planning)].filter(
+      (path) => !holdsNeeded(path) && !isGiven(path),
+    )
     const visible = [...skillPaths, ...named].filter(
       (path) => !ancestors(path).some((above) => planning.hidden.has(above)),
     )

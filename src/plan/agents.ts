@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs'
 import type { Harness, Installation } from '../contracts/harness.ts'
 import type { Agent, AgentSettings } from '../contracts/plan.ts'
 import type { AgentConfig } from '../contracts/suite-schema.ts'
@@ -7,9 +6,11 @@ import { upstreamOf } from '../gateway/providers.ts'
 import { loadHarness } from '../harnesses/index.ts'
 import { ConfigError } from '../input/errors.ts'
 import { canonicalJson } from '../input/json.ts'
-import { type KeyPath, violations } from '../input/validate.ts'
+import { violations } from '../input/validate.ts'
 import { isSecret } from '../providers/keys.ts'
+import { resolveCommand } from './command.ts'
 import { planGrants, planRoot } from './grants.ts'
+import { withMcpServers } from './mcp-servers.ts'
 import { checkModelAccess } from './model-access.ts'
 import { isPath } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
@@ -38,10 +39,7 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
     base_url: declared.base_url ?? null,
     gateway: declared.gateway ?? true,
     allow: { models: [], hosted_tools: [], ...declared.allow },
-    command:
-      declared.command?.map((item, index) =>
-        resolveItem(String(item), folder, [...path, 'command', index], planning),
-      ) ?? null,
+    command: declared.command ? resolveCommand(declared.command, folder, [...path, 'command'], planning) : null,
     env: {},
     options: {},
     folder,
@@ -72,7 +70,12 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
     if (!installation) continue
     const files = root ? [...installation.files, root] : installation.files
     arms.push({
-      agent: { ...settings, installation: { ...installation, files } },
+      agent: await withMcpServers(
+        { ...settings, installation: { ...installation, files } },
+        harness,
+        treatment,
+        planning,
+      ),
       root,
       harness,
       harnessFiles,
@@ -103,16 +106,4 @@ function preflight(settings: AgentSettings, harness: Harness, planning: SuitePla
       throw new ConfigError(`"env" is recorded, and ${name} holds a secret. Name it in "secrets".`)
   }
   return planning.shared.once(`preflight ${canonicalJson(settings)}`, () => harness.preflight(settings))
-}
-
-function resolveItem(item: string, folder: string, path: KeyPath, planning: SuitePlanning): string {
-  if (!/^\.\.?\//.test(item)) {
-    if (path.at(-1) === 1 && /^\w\S*\.([cm]?[jt]s|py|sh)$/.test(item) && existsSync(absolute(folder, item)))
-      planning.fault(path, `"${item}" would be looked for in the workspace. For your own file, write "./${item}".`)
-    return item
-  }
-  const resolved = absolute(folder, item)
-  if (path.at(-1) !== 0 && !existsSync(resolved))
-    planning.fault(path, `"${item}" does not exist (looked at ${resolved})`)
-  return resolved
 }

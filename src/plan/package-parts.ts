@@ -1,9 +1,9 @@
 import { dirname } from 'node:path'
 import type { EnvironmentPlan } from '../contracts/environment.ts'
 import type { Grants, Step } from '../contracts/plan.ts'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry, TaskSettings } from '../contracts/suite-schema.ts'
 import type { Tags } from '../contracts/task.ts'
-import { StagedEnvironment } from '../environments/host/staged.ts'
+import type { OwnService } from '../contracts/workspace.ts'
 import { digestOf } from '../files/digest.ts'
 import { verifierScorer } from '../scorers/verifier/index.ts'
 import { idOf } from '../tasks/package/folder.ts'
@@ -12,9 +12,12 @@ import { prepareStep } from '../tasks/package/prepare-step.ts'
 import { digestOfPod } from '../tasks/package/read-image.ts'
 import { type Package, type PackageTurn, readPackage } from '../tasks/package/read-package.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
+import { hostPlace } from './host-place.ts'
 import type { SuitePlanning } from './planning.ts'
+import { planServices, servicesRefusal } from './services.ts'
 import { settingsOf, type TaskParts } from './task-settings.ts'
 import { namedByTreatments } from './withheld.ts'
+import type { PlannedWorkspace } from './workspace.ts'
 
 type TurnParts = Pick<Step, 'task' | 'scorers'> & { turn: PackageTurn }
 
@@ -33,15 +36,25 @@ export async function packageParts(
   const pack = await planning.shared.once(key, () => readPackage(folder, settings, withheld))
   if (!('folder' in pack)) return refusedParts(folder, pack.refusal, pack.tags)
 
-  const turns = pack.turns.map((turn, index) => turnParts({ ...pack, ...turn }, index, grants))
+  if (pack.containers && settings.workspace)
+    return refusedParts(
+      folder,
+      'it runs in an image, whose files "workspace" cannot replace. Set "environment: host", or "workspace: {}" on its entry',
+    )
+
+  const services = planServices(settings)
+  const workspace = settings.workspace && (await workspaceOf(pack, settings.workspace, planning))
+  const added = { ...(workspace && { workspace: workspace.digest }), ...(services.length > 0 && { services }) }
+  const turns = pack.turns.map((turn, index) => turnParts({ ...pack, ...turn }, index, grants, added))
   const shared = {
-    environment: environmentOf(pack),
+    environment: environmentOf(pack, workspace, services, planning),
     reward: settings.reward ?? null,
-    refusal: networkRefusal(pack, grants, planning),
+    refusal:
+      networkRefusal(pack, grants, planning) ?? (pack.containers ? null : await servicesRefusal(services, planning)),
   }
   if (pack.steps.length > 0) return { ...shared, ...stepParts(pack, turns) }
   const { turn, ...parts } = turns[0] as TurnParts
-  const earlierDigests = digestsV1(turn).map(({ task, tests }) => ({
+  const earlierDigests = (Object.keys(added).length > 0 ? [] : digestsV1(turn)).map(({ task, tests }) => ({
     version: 1,
     digest: task,
     verifier_digest: tests,
@@ -49,7 +62,8 @@ export async function packageParts(
   return { ...shared, ...parts, earlierDigests }
 }
 
-function turnParts(turn: PackageTurn, index: number, grants: Grants): TurnParts {
+/** `added` covers what the suite adds to its environment. */
+function turnParts(turn: PackageTurn, index: number, grants: Grants, added: object): TurnParts {
   const { tests, answer, containers } = turn
   const { seconds, network: internet, user, separate } = turn.verifier
   const env = { ...(separate ?? turn.environment).env, ...turn.verifier.env }
@@ -69,7 +83,10 @@ function turnParts(turn: PackageTurn, index: number, grants: Grants): TurnParts 
   ])
   return {
     turn,
-    task: packageTask(turn, { environment: containers ? [digestOfPod(containers), turn.agent.user] : 'host' }),
+    task: packageTask(turn, {
+      environment: containers ? [digestOfPod(containers), turn.agent.user] : 'host',
+      ...added,
+    }),
     scorers: [verifierScorer(verifier, digestOf([tests.digest, seconds, env, ...internet, ...handover]))],
   }
 }
@@ -101,18 +118,31 @@ function stepParts(pack: Package, turns: TurnParts[]): Pick<TaskParts, 'task' | 
   }
 }
 
-function environmentOf({ containers, workspace, workdir, answer }: Package): EnvironmentPlan {
+/** The package's own files go over the suite's. */
+async function workspaceOf(
+  pack: Package,
+  declared: NonNullable<TaskSettings['workspace']>,
+  planning: SuitePlanning,
+): Promise<PlannedWorkspace> {
+  const { plan, digest } = await (await import('./workspace.ts')).planWorkspace(declared, planning)
+  const files = [...plan.files, { source: pack.workspace.source, folder: null }]
+  return { plan: { ...plan, files }, digest: digestOf([digest, pack.workspace.digest]) }
+}
+
+function environmentOf(
+  { containers, workdir, answer, ...pack }: Package,
+  workspace: PlannedWorkspace | undefined,
+  services: OwnService[],
+  planning: SuitePlanning,
+): EnvironmentPlan {
   if (!containers)
-    return {
-      kind: 'host',
-      open: (options) => StagedEnvironment.open({ source: workspace.source, workdir, answer }, options),
-    }
+    return hostPlace({ workspace: workspace ?? pack.workspace.source, workdir, answer, services }, planning)
   return {
     kind: 'image',
     hosts: ['localhost', '[::1]', '0.0.0.0', ...containers.services.flatMap(({ name, aliases }) => [name, ...aliases])],
     async open(options) {
       const { ImageEnvironment } = await import('../environments/image/environment.ts')
-      return ImageEnvironment.open({ ...containers, answer }, options)
+      return ImageEnvironment.open({ ...containers, ownServices: services, answer }, options)
     },
   }
 }
@@ -120,7 +150,13 @@ function environmentOf({ containers, workspace, workdir, answer }: Package): Env
 /** A task's own ban always holds. Calls through the gateway are no part of it. */
 function networkRefusal({ bansNetwork }: Package, grants: Grants, { declaration }: SuitePlanning): string | null {
   const [agent] = Object.entries(declaration.config.agents ?? {}).find(([, { network }]) => network?.length) ?? []
+  const owners = [
+    ...Object.values(declaration.config.agents ?? {}),
+    ...Object.values(declaration.config.treatments ?? {}),
+  ]
+  const hasUrl = owners.some(({ mcp_servers = {} }) => Object.values(mcp_servers).some(({ url }) => url))
   const granted =
+    (bansNetwork.agent && hasUrl && 'a "url" in "mcp_servers"') ||
     (bansNetwork.agent && agent && `the agent "${agent}"`) ||
     (bansNetwork.verifier && grants.network.length > 0 && 'the verifier')
   return granted

@@ -35,6 +35,8 @@ export class SuitePlanning {
   readonly #done = new Map<string, unknown>()
   /** What a person should know, although the suite can run. */
   readonly notices = new Set<string>()
+  /** True if a workspace is copied from files that could hold those of other suites. */
+  copiesFiles = false
   readonly secretValues = new Set<string>()
 
   constructor(shared: Planning, declaration: Declaration) {

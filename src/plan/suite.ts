@@ -34,9 +34,11 @@ export async function planSuite(
   for (const [agent, declared] of Object.entries(config.agents ?? {})) {
     arms.push(...(await planArms(agent, declared, planning)))
   }
-  // Only a mount or an agent's own folder can show the rest of the project, and reading its other suites takes time.
+  // Only a workspace, a mount or an agent's own folder can show the rest of the project, and reading its other suites takes time.
   const showsMore =
-    verifier.mounts.length > 0 || arms.some(({ agent }) => agent.mounts.length + agent.installation.files.length > 0)
+    planning.copiesFiles ||
+    verifier.mounts.length > 0 ||
+    arms.some(({ agent }) => agent.mounts.length + agent.installation.files.length > 0)
   const others = showsMore ? shared.once('private files', () => privateFilesOfProject(project)) : []
   for (const path of [...privateFilesOf(declaration), ...others]) planning.hidden.add(path)
   const repetitions = config.repetitions ?? 1

@@ -16,6 +16,7 @@ export function mcpRefusal({ task, environment }: TaskSetup, agent: Agent, harne
   if (harness.free || !task.mcpServers?.length) return null
   const transports = harness.mcpTransports?.(agent) ?? []
   const faultOf = (server: DeclaredMcpServer): string | null => {
+    if (agent.mcpServers?.some(({ name }) => name === server.name)) return 'has one of that name in its "mcp_servers"'
     if (!transports.includes(server.transport)) return `cannot take a server over ${server.transport}`
     if (server.transport === 'stdio') return null
     const [secret] = Object.values(server.headers).flatMap((value) => secretsNeededBy(value, agent.secrets))

@@ -27,7 +27,9 @@ export function settingsOf(entry: TaskEntry, { declaration: { config, folderOf }
   }
 }
 
-function withAbsolutePaths(workspace: Workspace, folder: string): Workspace {
+/** An empty one is none. */
+function withAbsolutePaths(workspace: Workspace, folder: string): Workspace | undefined {
+  if (Object.keys(workspace).length === 0) return undefined
   const { files, repo } = workspace
   return {
     ...workspace,

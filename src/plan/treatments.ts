@@ -58,6 +58,7 @@ async function planTreatment(
     instruction,
     declared.env ?? {},
     declared.options ?? {},
+    ...(declared.mcp_servers ? [declared.mcp_servers] : []),
   ])
   return { name: arm.treatment, skills: listed, instruction, digest }
 }

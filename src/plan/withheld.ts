@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { escapePath } from 'tinyglobby'
 import type { TreatmentConfig } from '../contracts/suite-schema.ts'
+import { installationOf } from '../environments/installation/index.ts'
 import { isRuntime } from '../environments/installation/runtime.ts'
 import { isBroad, SYSTEM_FOLDERS } from '../environments/places.ts'
 import { absolute } from '../files/absolute.ts'
@@ -34,9 +35,27 @@ export function namedBy(treatment: string, taskFolder: string | undefined, plann
     return [
       ...skills.flatMap((reference) => matchSkills(reference, place, planning)),
       ...instructions.map((reference) => pathOf(reference, place, planning)).filter((file) => look(file)?.isFile()),
-      ...pathsIn([declared.env, declared.options], planning),
+      ...pathsIn([declared.env, declared.options, declared.mcp_servers], planning),
     ].map((path) => trace(path).real)
   })
+}
+
+/** What any treatment names, for a task that has no folder. */
+export function namedByAll(planning: SuitePlanning): string[] {
+  return Object.keys(planning.treatments).flatMap((treatment) => namedBy(treatment, undefined, planning))
+}
+
+/** The files of the user's that go with the scripts of a treatment's MCP servers: their imports, and their own folders. */
+export function reachOfServers(treatment: string, planning: SuitePlanning): string[] {
+  const bounds = { root: null, projects: planning.projects, withheld: [] }
+  const commands = Object.values(planning.treatments[treatment]?.mcp_servers ?? {}).map(({ command }) => command)
+  const scripts = pathsIn(commands, planning).filter((path) => look(path)?.isFile())
+  const reached = scripts
+    .map((script) => installationOf(script, bounds))
+    .flatMap(({ files, readable }) => [...files, ...readable])
+  return reached
+    .map((path) => trace(path).real)
+    .filter((path) => isUsers(path, planning) && !/\/node_modules(\/|$)/.test(path))
 }
 
 export function variesByTask({ skills = [], instruction_file }: TreatmentConfig): boolean {

@@ -18,7 +18,9 @@ export async function worldParts(entry: TaskEntry & { world: string }, planning:
   const settings = settingsOf(entry, planning)
   const { reward = null } = settings
   const others = namesIn(reward).filter((name) => name !== 'reward')
+  const unused = (['workspace', 'services'] as const).find((key) => Object.keys(settings[key] ?? {}).length > 0)
   const refusal =
+    (unused && `"${unused}" does not go with a world. Set "${unused}: {}" on its entry`) ??
     ((settings.environment ?? 'host') === 'host'
       ? null
       : '"environment" asks for an image, and a world runs only on the host') ??

@@ -13,6 +13,7 @@ import { TrialEvidence } from '../evidence/trial-evidence.ts'
 import { Interventions } from './interventions.ts'
 import { TrialMeter } from './meter.ts'
 import { SkillWatch } from './skills.ts'
+import { ToolTally } from './tool-tally.ts'
 
 const redactors = new WeakMap<Suite, Redactor>()
 let serial = 0
@@ -36,6 +37,7 @@ export class Attempt {
   /** The agent's. Each run of the scorers has evidence of its own. */
   readonly evidence: TrialEvidence
   readonly skills: SkillWatch
+  readonly tools: ToolTally = new ToolTally()
   readonly inbox: Interventions
   /** All that a task, a harness or the gateway is given. */
   readonly context: Context
@@ -68,7 +70,10 @@ export class Attempt {
     this.frozen = job.previous?.frozen ?? null
     mkdirSync(this.scratch)
     this.skills = new SkillWatch(trial.cell.treatment.skills)
-    this.evidence = new TrialEvidence(this.folder, redactorOf(trial.suite), this.skills.observe)
+    this.evidence = new TrialEvidence(this.folder, redactorOf(trial.suite), (entry) => {
+      this.skills.observe(entry)
+      this.tools.observe(entry)
+    })
     this.meter = new TrialMeter(trial.cell.limits, link)
     this.quota = new Quota(trial.cell.limits, {
       folders: () => this.folders,

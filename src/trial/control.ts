@@ -129,6 +129,7 @@ function controlCell({ cell, suite }: Trial, isSolved: boolean): Cell {
       harness: isSolved ? 'oracle' : 'noop',
       model: null,
       env: {},
+      mcpServers: [],
       pins: [],
       bounds: NO_BOUNDS,
       installation: NOTHING_INSTALLED,

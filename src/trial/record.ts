@@ -76,6 +76,7 @@ function redact(record: TrialRecord, redactor: Redactor): TrialRecord {
     ...(record.steps && {
       steps: record.steps.map((step) => redactor.fields(step, ['output_fault', 'details', 'metrics'])),
     }),
+    tools: redactor.fields(record, ['tools']).tools,
     cuts: cuts.map((cut) => redactor.fields(cut, ['path', 'reason'])),
   }
 }
@@ -129,7 +130,7 @@ export function blankRecord(
 }
 
 function agentFacts(
-  { trial, meter, quota, ends, skills, refused, reached, termination, startedAt, image }: Attempt,
+  { trial, meter, quota, ends, skills, tools, refused, reached, termination, startedAt, image }: Attempt,
   blank: TrialRecord,
 ): Partial<TrialRecord> {
   const last = ends.at(-1)
@@ -153,6 +154,7 @@ function agentFacts(
       exit_code: last?.exitCode ?? null,
     },
     sessions: ends.flatMap((end) => end.sessions),
+    tools: tools.counts,
     usage: spentNothing ? blank.usage : meter.usage,
     timing: {
       ...blank.timing,

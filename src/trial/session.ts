@@ -4,6 +4,7 @@ import type { SessionEnd } from '../contracts/harness.ts'
 import type { Bind } from '../contracts/isolation.ts'
 import type { Scene, TaskContext } from '../contracts/task.ts'
 import { hostSecrets } from '../environments/host-secrets.ts'
+import { withAgentsServers } from '../environments/mcp-servers.ts'
 import { changeIn } from '../files/pins.ts'
 import type { ModelRoute } from '../gateway/index.ts'
 import type { Attempt } from './attempt.ts'
@@ -57,7 +58,7 @@ export async function runSession(
   const session = {
     id: `session-${number}`,
     number,
-    scene,
+    scene: withAgentsServers(scene, agent, box),
     instruction: treatment.instruction
       ? `${scene.instruction.trimEnd()}\n\n${treatment.instruction}\n`
       : scene.instruction,

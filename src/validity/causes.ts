@@ -20,6 +20,7 @@ export const CAUSES: Record<InvalidCode, Cause> = {
   staging_failed: { owner: 'task', retry: 'attempt' },
   candidate_changed: { owner: 'task', retry: 'attempt' },
   image_failed: { owner: 'task', retry: 'never' },
+  setup_failed: { owner: 'task', retry: 'never' },
   task_refused: { owner: 'task', retry: 'never' },
   no_solution: { owner: 'task', retry: 'never' },
   input_changed: { owner: 'task', retry: 'never' },

@@ -25,6 +25,7 @@ export interface FreezeRequest {
   agentFolders: Record<string, string>
   answer: AnswerFile | null
   finalText: string | null
+  hasServices: boolean
   /** Null for work that is scored once and not kept. */
   destination: Destination | null
   /** The attempt's private folder. */

@@ -17,7 +17,7 @@ import type { LinkEnd } from './links.ts'
 
 /** Writes the evidence of an agent's work, and all that is needed to lay it out again. */
 export function keepWork(
-  { copy, view, answer, finalText, scratch }: FreezeRequest,
+  { copy, view, answer, finalText, hasServices, scratch }: FreezeRequest,
   destination: Destination,
   { entries, removed, adopted }: Omit<FrozenWork, 'contents'>,
   ends: Map<string, LinkEnd>,
@@ -43,7 +43,8 @@ export function keepWork(
   if (settled?.substitutions.length)
     keepJson(kept, 'log', 'logs/normalisation.json', { substitutions: settled.substitutions })
 
-  const obstacle = saved.obstacle ?? otherObstacle(finalText, ends, scratch, kept)
+  const inServices = hasServices ? 'part of it may be in its services' : null
+  const obstacle = inServices ?? saved.obstacle ?? otherObstacle(finalText, ends, scratch, kept)
   const { contents } = saved
   const stored: StoredWork = {
     schema: WORK_SCHEMA,

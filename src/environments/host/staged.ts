@@ -8,6 +8,7 @@ import { trace } from '../../files/paths.ts'
 import { removeTreeAsync } from '../../files/remove-tree.ts'
 import { SCORER_PLACES } from '../places.ts'
 import { scratchRoot } from '../scratch.ts'
+import type { HostServices } from '../services/on-host.ts'
 import { BareEnvironment, movesOf, placedFolder } from './bare.ts'
 import { type Copy, type LaidOut, takeCopy } from './copies.ts'
 import type { ReadyWork } from './freeze.ts'
@@ -22,6 +23,8 @@ export interface StagedFiles {
   source: Source
   workdir: string
   answer: AnswerFile | null
+  /** They are running, and end with the environment. */
+  services: HostServices | null
 }
 
 const freezer = offThread<typeof import('./freeze.ts')>('environments/host/freeze.ts')
@@ -54,11 +57,15 @@ export class StagedEnvironment extends BareEnvironment {
   }
 
   override get folders(): string[] {
-    return [this.#copy.root, ...super.folders]
+    return [...this.#copies.map(({ root }) => root), ...super.folders]
+  }
+
+  get keepsTraces(): boolean {
+    return this.#files.services !== null
   }
 
   override get sources(): Source[] {
-    return [this.#files.source, ...super.sources]
+    return [...this.#copies.map(({ source }) => source), ...super.sources]
   }
 
   protected override get binds(): Bind[] {
@@ -91,6 +98,7 @@ export class StagedEnvironment extends BareEnvironment {
       agentFolders,
       answer: this.#files.answer,
       finalText,
+      hasServices: this.keepsTraces,
       destination: evidence?.destination ?? null,
       scratch: this.options.scratch,
     })
@@ -113,6 +121,11 @@ export class StagedEnvironment extends BareEnvironment {
   override close(): void {
     super.close()
     this.#copy.giveBack()
+    this.#files.services?.close()
+  }
+
+  get #copies(): Copy[] {
+    return [this.#copy, this.#files.services?.copy ?? []].flat()
   }
 
   get #laidOut(): LaidOut {

@@ -49,6 +49,8 @@ export interface Sandbox {
   ports: { inside: Address; outside?: Address }[]
   /** The command that opens those ports. Empty if there are none. Its arguments hold no spaces. */
   listener: string[]
+  /** As in `Policy`. */
+  sharesNetworkWith?: number
   /** Whether to report the program's traffic with its exit. */
   watch?: boolean
 }

@@ -23,6 +23,7 @@ const SCORERS = { home: `${SCORER_FOLDER}/home`, temporary: `${SCORER_FOLDER}/tm
 const FIRST_PROXY_PORT = 13128
 /** Root's tar restores owners, and fails where it has no capability to. An ordinary user's does not try. */
 const AS_ROOT = process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }
+const AS_NOBODY = ['--unshare-user', '--uid', '65534', '--gid', '65534']
 
 let serial = 0
 
@@ -78,7 +79,8 @@ export async function openLinuxBox(bwrap: string, policy: Policy, view: View): P
         spool: spoolRoot(),
         sandbox: {
           bwrap,
-          args: [...args, '--chdir', path(policy.cwd)],
+          args: [...args, ...(AS_ROOT && policy.avoidsRoot ? AS_NOBODY : []), '--chdir', path(policy.cwd)],
+          sharesNetworkWith: policy.sharesNetworkWith,
           routes,
           ports,
           listener,

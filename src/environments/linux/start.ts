@@ -16,6 +16,7 @@ import { SandboxStatus } from './status.ts'
 import { trafficOf } from './traffic.ts'
 
 const LOADER_VARIABLE = /^(LD_|GCONV_|GLIBC_)/
+const NSENTER = '/usr/bin/nsenter'
 const MAX_COMPLAINT_BYTES = 4096
 /** Before Linux 5.14, a sandbox's cap on threads counted all of the user's. */
 const COUNTS_APART = /^(5\.1[4-9]|[6-9]\.|\d\d)/.test(release())
@@ -49,7 +50,8 @@ exit $AEC_STATUS`
 
 /** Runs in the launcher: starts a program under bubblewrap, and serves its network for as long as it runs. */
 export function startSandboxed(launch: Launch, sandbox: Sandbox, report: ConnectionReport): Running {
-  const { routes, ports } = sandbox
+  const { routes, ports, watch, sharesNetworkWith } = sandbox
+  const before = watch && sharesNetworkWith ? readProc(`${sharesNetworkWith}/net/snmp`) : undefined
   const status = new SandboxStatus(launch.spool)
   const channel: 'ipc'[] = ports.length > 0 ? ['ipc'] : []
   const lifeline = openSync('/proc/self/statm', 'r')
@@ -80,7 +82,9 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, report: Connect
     const by = [...sent].find((candidate) => code === 128 + constants.signals[candidate])
     if (by) return { code: null, signal: by }
     if (status.started)
-      return { code, signal: null, ...(sandbox.watch && { traffic: trafficOf(status.counters, proxy?.seen) }) }
+      return { code, signal: null, ...(sandbox.watch && { traffic: trafficOf(status.counters, proxy?.seen, before) }) }
+    // The agent may have made a service take a port that the scorer needs. A control tells whose fault it is.
+    if (before) return { code: 126, signal: null }
     throw new Error((await complaint) || `bubblewrap exited with code ${code}`)
   }
   const exited = once(child, 'exit')
@@ -106,7 +110,7 @@ export function startSandboxed(launch: Launch, sandbox: Sandbox, report: Connect
   return { ...piped, exited, kill, proc }
 }
 
-function underBubblewrap(launch: Launch, { bwrap, args, listener, watch }: Sandbox): Launch {
+function underBubblewrap(launch: Launch, { bwrap, args, listener, watch, sharesNetworkWith }: Sandbox): Launch {
   const { env, loader } = withoutLoaderVariables(launch.env)
   const [program = '', ...words] = listener
   const init = [
@@ -120,7 +124,10 @@ function underBubblewrap(launch: Launch, { bwrap, args, listener, watch }: Sandb
     threadCap(launch.limits),
     ...launch.command,
   ]
-  return { ...launch, env, command: [bwrap, ...args, ...loader, '--info-fd', '3', ...init] }
+  const start = sharesNetworkWith
+    ? [NSENTER, '--preserve-credentials', '--user', '--net', `-t${sharesNetworkWith}`, bwrap, ...args, '--share-net']
+    : [bwrap, ...args]
+  return { ...launch, env, command: [...start, ...loader, '--info-fd', '3', ...init] }
 }
 
 /** The loader's variables are for the program, and must not act on bubblewrap, which runs outside. `loader` sets them inside. */

@@ -42,7 +42,8 @@ export async function handshake(
   const authentication = new Authentication(connection, hello)
   if (auth_method) await authentication.use(String(auth_method))
   const cwd = setup.box.path(setup.session.scene.workspace.host)
-  const mcpServers = provides.includes('tools') ? [] : offerServers(setup.session.scene.mcpServers, hello)
+  const offered = setup.session.scene.mcpServers.filter(({ name }) => name !== 'world' || !provides.includes('tools'))
+  const mcpServers = offerServers(offered, hello)
   const session = asObject(
     await authentication.send(() => agent.request('session/new', { cwd, mcpServers, _meta: meta })),
   )

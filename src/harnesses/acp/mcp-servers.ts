@@ -16,7 +16,10 @@ export function offerServers(servers: McpServer[], hello: JsonObject): AcpServer
     const { transport: type, url, headers } = server
     if (declared[type]) return { type, name, url, headers: pairsOf(headers) }
     const cause = `the agent's "mcpCapabilities" lack ${type}`
-    throw new InvalidTrial('task_refused', `the task's "environment.mcp_servers" has "${name}", and ${cause}`)
+    throw new InvalidTrial(
+      'task_refused',
+      `"mcp_servers", or the task's "environment.mcp_servers", has "${name}", and ${cause}`,
+    )
   })
 }
 

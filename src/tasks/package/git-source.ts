@@ -4,25 +4,17 @@ import { join } from 'node:path'
 import { execa } from 'execa'
 import { cachePart, putInPlace } from '../../environments/image/build/cache.ts'
 import { lockFolder, useFolder } from '../../environments/image/build/folder-lock.ts'
+import { COMMIT_ID, GIT_ENV } from '../../environments/workspace/git.ts'
 import { digestOf } from '../../files/digest.ts'
 import { removeTreeAsync } from '../../files/remove-tree.ts'
 import { ConfigError } from '../../input/errors.ts'
 
-const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/
-/** A git hook sets these for its own repository. And nobody may be there to answer a prompt. */
-const ENV = {
-  GIT_DIR: undefined,
-  GIT_WORK_TREE: undefined,
-  GIT_INDEX_FILE: undefined,
-  GIT_OBJECT_DIRECTORY: undefined,
-  GIT_TERMINAL_PROMPT: '0',
-}
 /** The files are as they were committed, whatever the user's settings are. */
 const SETTINGS = ['core.autocrlf=false', 'core.eol=lf', 'core.symlinks=true'].flatMap((setting) => ['-c', setting])
 
 /** The commit that a ref names now. Only a tag or a branch needs the repository to answer. */
 export async function resolveRef(url: string, ref: string): Promise<string> {
-  if (COMMIT.test(ref)) return ref
+  if (COMMIT_ID.test(ref)) return ref
   const listing = await git(url, '.', 'ls-remote', '--', url, ref, `${ref}^{}`)
   const commits = new Map(listing.split('\n').map((line) => line.split('\t').reverse() as [string, string]))
   const names = [ref, `refs/tags/${ref}`, `refs/heads/${ref}`].flatMap((name) => [`${name}^{}`, name])
@@ -59,7 +51,7 @@ export async function fetchCommit(url: string, commit: string): Promise<string> 
 }
 
 async function git(url: string, cwd: string, ...args: string[]): Promise<string> {
-  const result = await execa('git', [...SETTINGS, ...args], { cwd, env: ENV, stdin: 'ignore', reject: false })
+  const result = await execa('git', [...SETTINGS, ...args], { cwd, env: GIT_ENV, stdin: 'ignore', reject: false })
   if (result.failed) throw new ConfigError(`git cannot fetch ${url}: ${result.stderr.trim() || result.shortMessage}`)
   return result.stdout
 }

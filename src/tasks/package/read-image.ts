@@ -58,8 +58,7 @@ export async function readContainers(
       throw new ConfigError(
         'the folder of "environment.dockerfile" is its build context, and holds a task with its tests. Give the Dockerfile a folder of its own',
       )
-    const recipe = await chosenRecipe(choice, given.buildSeconds, withheld)
-    return [{ ...serviceOf('main', { services: { main: {} } }), env: {}, recipe }]
+    return [mainService(await chosenRecipe(choice, given.buildSeconds, withheld))]
   }
   /** As in Harbor: the verifier's own image, else the one that its tests describe, else the agent's. */
   const verifierPod = async (given: EnvironmentSettings, step: string | null): Promise<PodPlan> => {
@@ -99,7 +98,12 @@ export function digestOfPod({ services, settings }: PodPlan): string {
   ])
 }
 
-function chosenRecipe(
+/** The one container of a task that is given an image. */
+export function mainService(recipe: Recipe): Service {
+  return { ...serviceOf('main', { services: { main: {} } }), env: {}, recipe }
+}
+
+export function chosenRecipe(
   { image, dockerfile = '' }: Extract<ImageChoice, object>,
   seconds: number,
   withheld: string[],

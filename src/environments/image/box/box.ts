@@ -69,6 +69,7 @@ export async function openImageBox(pod: Pod, policy: Policy, { caches, mustStart
     path: (host) =>
       throughBinds([...given, furnished, { host: policy.cwd, at: workdir, writable: true }], host) ??
       guests.pathOf(host),
+    command: guests.command,
     canRead: guests.canRead,
     processes: () => group.processes() && pod.processes(),
     spawn(command, options = {}) {

@@ -7,10 +7,12 @@ import { join, resolve } from 'node:path'
  * - `recipes/KEY`: `build.log`, `image` (a link to the image's folder), and `scratch` during a build.
  * - `verifier-caches/ID`: what verifiers downloaded in that image.
  * - `git/KEY`: a repository's files at one commit.
+ * - `clones/KEY`: the repository of a `workspace`, from a URL or a bundle.
+ * - `workspaces/KEY` and `workspace-layers/KEY`: a workspace after its set-up, for the host and for an image.
  *
  * A name that starts with a dot is being made or removed. A folder's time is that of its last use.
  */
-export type CachePart = 'images' | 'recipes' | 'verifier-caches' | 'git'
+export type CachePart = 'images' | 'recipes' | 'verifier-caches' | 'git' | 'clones' | 'workspaces' | 'workspace-layers'
 
 export function cacheFolder(): string {
   const { AEC_CACHE_DIR, XDG_CACHE_HOME } = process.env

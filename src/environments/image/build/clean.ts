@@ -11,7 +11,7 @@ import { removeMapped } from './store.ts'
 
 /** What `aec clean` did with one folder, or would do. */
 export interface Cleaned {
-  kind: 'run' | 'image' | 'verifier cache' | 'build log' | 'git source' | 'leftover'
+  kind: 'run' | 'image' | 'verifier cache' | 'build log' | 'git source' | 'workspace' | 'leftover'
   path: string
   bytes: number
   /** Why it stays although it is old. Null if it goes. */
@@ -25,7 +25,9 @@ export interface CleanOptions {
 }
 
 const ENTRY = /^(sha256.)?[0-9a-f]{32,64}$/
-const LEFTOVER = /^\.(gone|fetch)-/
+/** The other parts hold files of an image's users. */
+const OUR_OWN: CachePart[] = ['git', 'clones', 'workspaces']
+const LEFTOVER = /^\.(gone|fetch|draft)-/
 
 /** Removes what no run has used lately. It leaves whatever a live run uses, and any folder that it does not know. */
 export async function cleanCache({ before, dryRun }: CleanOptions): Promise<Cleaned[]> {
@@ -42,7 +44,11 @@ export async function cleanCache({ before, dryRun }: CleanOptions): Promise<Clea
       const path = join(cacheFolder(), part, entry.name)
       const isLeftover = LEFTOVER.test(entry.name)
       if (!entry.isDirectory() || !(isLeftover || (ENTRY.test(entry.name) && isUnused(path)))) continue
-      results.push({ kind: isLeftover ? 'leftover' : kind, path, ...(await remove(path, part !== 'git', dryRun)) })
+      results.push({
+        kind: isLeftover ? 'leftover' : kind,
+        path,
+        ...(await remove(path, !OUR_OWN.includes(part), dryRun)),
+      })
     }
   }
   await clean('images', 'image', isOld)
@@ -57,7 +63,8 @@ export async function cleanCache({ before, dryRun }: CleanOptions): Promise<Clea
     // The log of a build that failed stays until it is old. A build that was killed left its scratch folder.
     return look(link, lstatSync) !== undefined || look(join(folder, 'scratch')) !== undefined || isOld(folder)
   })
-  await clean('git', 'git source', isOld)
+  for (const part of ['git', 'clones'] as const) await clean(part, 'git source', isOld)
+  for (const part of ['workspaces', 'workspace-layers'] as const) await clean(part, 'workspace', isOld)
   return results
 }
 

@@ -53,8 +53,8 @@ let serial = 0
 export interface ContainerPlan {
   service: Service
   image: Image
-  /** The host folder of the layer that we lay over the image. */
-  topLayer: string
+  /** The host folders of the layers that we lay over the image, top first. */
+  ownLayers: string[]
   workdir: string
   /** The variables of every program in it. */
   env: Record<string, string>
@@ -73,6 +73,7 @@ export interface ContainerPlan {
   /** An archive of an earlier container's `state` folder, to start from. */
   from: string | null
   joins: Holder | 'hub' | null
+  sharesNetwork?: boolean
   /** Host folders that go when it ends. */
   removes: string[]
   resources: Resources
@@ -85,7 +86,7 @@ export class Container {
   readonly folder: string = join(scratchRoot(), `c${(serial++).toString(36)}`)
   /** The overlay's root, as the holder's mount namespace has it. */
   readonly root: string = join(scratchRoot(), 'merged')
-  /** What the image and our layer hold. */
+  /** What the image and our layers hold. */
   readonly layers: Layers
   readonly holder: Holder
   readonly kit: Kit
@@ -106,7 +107,7 @@ export class Container {
   }
 
   private constructor(plan: ContainerPlan, kit: Kit) {
-    const { service, image, topLayer, scratch, joins, resources, onEvent } = plan
+    const { service, image, ownLayers, scratch, joins, sharesNetwork = false, resources, onEvent } = plan
     const { folder } = this
     const mountPoint = this.root
     for (const path of [mountPoint, join(folder, 'work')]) mkdirSync(path, { recursive: true })
@@ -116,19 +117,19 @@ export class Container {
     }
     // The overlay's options then hold no path that would need escaping.
     symlinkSync(image.root, join(folder, 'image'))
-    symlinkSync(topLayer, join(folder, 'top'))
+    for (const [index, layer] of ownLayers.entries()) symlinkSync(layer, join(folder, `layer${index}`))
     this.plan = plan
     this.kit = kit
-    this.layers = new Layers([toBytes(topLayer), toBytes(image.root)])
+    this.layers = new Layers([...ownLayers, image.root].map(toBytes))
     this.holder = new Holder(
       {
-        ...{ folder, scratch, mountPoint, joins },
+        ...{ folder, scratch, mountPoint, joins, sharesNetwork },
         hostname: service.hostname ?? service.name,
         prepare: plan.from ? [`tar ${TAR_OPTIONS} -xpf ${quote(plan.from)} -C state`] : this.#copyHidden(),
         mounts: service.volumes
           .toSorted((a, b) => a.at.length - b.at.length)
           .flatMap((volume) => this.#mountVolume(volume)),
-        layers: ['top', 'image'],
+        layers: [...ownLayers.map((_, index) => `layer${index}`), 'image'],
         removes: [folder, ...plan.removes],
         limits: { resources, onEvent },
       },

@@ -27,6 +27,8 @@ export interface HolderPlan {
   removes: string[]
   /** The holder whose user namespace it shares, or `hub` for a first one with a network namespace to link others in. */
   joins: Holder | 'hub' | null
+  /** Whether it also has the network of the holder that it joins. */
+  sharesNetwork: boolean
   limits: Policy['limits']
 }
 
@@ -88,10 +90,11 @@ export class Holder {
 }
 
 function commandOf(plan: HolderPlan, kit: Kit): string[] {
-  const { folder, scratch, mountPoint, hostname, prepare, mounts, layers, removes, joins } = plan
+  const { folder, scratch, mountPoint, hostname, prepare, mounts, layers, removes, joins, sharesNetwork } = plan
   const overlay = `lowerdir=${layers.join(':')},upperdir=state/upper,workdir=work,userxattr,volatile`
   const init = [
-    ...[systemTool('bwrap'), '--unshare-net', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--as-pid-1'],
+    ...[systemTool('bwrap'), ...(sharesNetwork ? [] : ['--unshare-net'])],
+    ...['--unshare-pid', '--unshare-ipc', '--unshare-uts', '--as-pid-1'],
     // With more capabilities than any program of the container, it is closed to their debuggers and to /proc.
     ...['--die-with-parent', '--cap-add', 'ALL', '--hostname', hostname, '--info-fd', '3'],
     ...['--ro-bind', kit.folder, '/', '--proc', '/proc', '--tmpfs', '/dev', '--dev-bind', '/dev/null', '/dev/null'],
@@ -112,5 +115,6 @@ function commandOf(plan: HolderPlan, kit: Kit): string[] {
   const script = `trap '' PIPE; ${steps.join(' && ')}; cd /; exec rm -rf -- ${quote(...removes)} 2>/dev/null`
   const shell = ['/bin/sh', '-c', script]
   if (!(joins instanceof Holder)) return asImageRoot(shell, ['--mount', ...(joins === 'hub' ? ['--net'] : [])])
-  return ['nsenter', '--preserve-credentials', '--user', `-t${joins.outer}`, 'unshare', '--mount', ...shell]
+  const network = sharesNetwork ? [`--net=/proc/${joins.init}/ns/net`] : []
+  return ['nsenter', '--preserve-credentials', '--user', ...network, `-t${joins.outer}`, 'unshare', '--mount', ...shell]
 }

@@ -17,10 +17,13 @@ export class Layers {
 
   /** The host files behind a path, top first. The folders above the path must be no links. */
   find(path: string): { file: string; stats: Stats }[] {
-    return this.#roots.flatMap((root) => {
+    const found = this.#roots.flatMap((root) => {
       const stats = look(onDisk(root + path) as string, lstatSync)
       return stats ? { file: root + path, stats } : []
     })
+    // A layer marks a deletion with a device.
+    const deleted = found.findIndex(({ stats }) => stats.isCharacterDevice())
+    return deleted === -1 ? found : found.slice(0, deleted)
   }
 
   linkAt(path: string): string | null {

@@ -4,6 +4,7 @@ import type { Source } from '../../../contracts/environment.ts'
 import type { Image, Service } from '../../../contracts/image.ts'
 import type { BoxEvent, Resources } from '../../../contracts/isolation.ts'
 import type { EnvironmentSettings } from '../../../contracts/task-toml.ts'
+import type { OwnService } from '../../../contracts/workspace.ts'
 import { digestOf } from '../../../files/digest.ts'
 import { offThread } from '../../../files/off-thread.ts'
 import { isWithin } from '../../../files/paths.ts'
@@ -11,6 +12,7 @@ import { Stamps } from '../../../files/tree/stamps.ts'
 import { InvalidTrial } from '../../../validity/invalid-trial.ts'
 import { declaredEnv } from '../../declared-env.ts'
 import { scratchRoot } from '../../scratch.ts'
+import { startOwnServices } from '../../services/in-image.ts'
 import { imageOf } from '../build/index.ts'
 import { Container, type ContainerPlan, volumeFolder } from '../container/container.ts'
 import { openPorts } from '../container/program.ts'
@@ -34,6 +36,10 @@ export interface PodPlan {
   bansNetwork: boolean
   /** An author's files that go into the working directory of `main`. */
   upload: Source | null
+  /** The host folder of a layer that `main` has over all others. */
+  layer?: string
+  /** The suite's `services`. */
+  ownServices?: OwnService[]
 }
 
 export interface PodOptions extends Pick<ContainerPlan, 'scratch' | 'from' | 'removes' | 'scorersMounts' | 'reached'> {
@@ -64,7 +70,9 @@ export class Pod {
     try {
       await pod.#create(plan, options)
       await openPorts(pod.main, options.scorerGrants)
-      if (!options.from) await startServices(pod.containers, plan.settings.healthCheck, options)
+      const declared = new Map(pod.containers)
+      await startOwnServices(plan.ownServices ?? [], pod.containers, options)
+      if (!options.from) await startServices(declared, plan.settings.healthCheck, options)
       return pod
     } catch (error) {
       void pod.close()
@@ -118,7 +126,7 @@ async function stageBoundFiles(services: Service[], folder: string): Promise<voi
 }
 
 async function containerPlan(
-  { services, settings, upload }: PodPlan,
+  { services, settings, upload, layer: prepared }: PodPlan,
   service: Service,
   image: Image,
   { scratch, resources, secrets, evidence, ...options }: PodOptions,
@@ -151,7 +159,8 @@ async function containerPlan(
   const declared = { ...service.env, ...(isMain && settings.env) }
   const { env, path } = declaredEnv(declared, secrets, String, evidence.log('unset-variables.log'))
   return {
-    ...{ service, image, workdir, scratch, resources, topLayer: folder },
+    ...{ service, image, workdir, scratch, resources },
+    ownLayers: isMain && prepared ? [prepared, folder] : [folder],
     env: { HOSTNAME: hostname, ...image.env, ...env, PATH: path.join(':') || image.env.PATH || DEFAULT_PATH },
     neighbours: ['0.0.0.0', ...services.flatMap((other) => [...namesOf(other), addressOf(services, other)])],
     grants: { network: options.network, internet: settings.network },

@@ -90,7 +90,7 @@ function besideHolder(path: string): string {
 }
 
 function stockOf({ folder, plan, holder, layers: given }: Container): Stock {
-  const layers = [plan.topLayer, plan.image.root].map(toBytes)
+  const layers = [...plan.ownLayers, plan.image.root].map(toBytes)
   const [workdir, scorersMounts] = [given.resolve(toBytes(plan.workdir)), plan.scorersMounts.map(toBytes)]
   return { folder, layers, workdir, scorersMounts, merged: `/proc/${holder.init}/root/merged` }
 }
