@@ -58,6 +58,11 @@ export function movedMost(pairing: Pairing | null, tasks: string[], sizeOf: (cha
     .slice(0, MAX_MOVES)
 }
 
+/** How many tasks have a change of positive size. */
+export function countMoved(pairing: Pairing | null, sizeOf: (change: number) => number): number {
+  return pairing?.pairs.filter(({ from, to }) => sizeOf(to.mean - from.mean) > ROUNDING).length ?? 0
+}
+
 export function unpaired(pairing: Pairing | null, tasks: string[]): string[] {
   const paired = new Set(pairing?.pairs.map(({ index }) => index))
   return tasks.filter((_, index) => !paired.has(index)).sort()

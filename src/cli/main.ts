@@ -8,6 +8,7 @@ import { addCompare } from './compare.ts'
 import { addDoctor } from './doctor.ts'
 import { addExport } from './export.ts'
 import { addGate } from './gate.ts'
+import { addHistory } from './history.ts'
 import { addInit } from './init.ts'
 import { addMerge } from './merge.ts'
 import { addPlan } from './plan.ts'
@@ -28,6 +29,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   addCheck,
   addGate,
   addCompare,
+  addHistory,
   addMerge,
   addView,
   addStop,

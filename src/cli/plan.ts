@@ -19,10 +19,12 @@ export function addPlan(program: Command): void {
       const { DEFAULT_CONCURRENCY, runSettings } = await import('../run/settings.ts')
       const { printable } = await import('../text/format.ts')
       const project = await loadProject(process.cwd())
-      const { concurrency = DEFAULT_CONCURRENCY, queue } = runSettings(project, {})
+      const { concurrency = DEFAULT_CONCURRENCY, providers, queue } = runSettings(project, {})
       const planned = await planSuites(project, chooseSuiteFiles(project, wanted, process.cwd()), { queue })
       const history = earlierArms(project.root)
-      const suites = planned.map((suite) => forecast(describeSuite(suite, project.root), history, concurrency))
+      const suites = planned.map((suite) =>
+        forecast(describeSuite(suite, project.root), history, concurrency, providers),
+      )
       for (const notice of new Set(planned.flatMap(({ notices }) => notices)))
         console.error(`aec: ${printable(notice)}`)
       print(json, { suites }, renderForecasts(suites))

@@ -1,6 +1,7 @@
 import { dirname } from 'node:path'
 import type { Fault } from '../contracts/faults.ts'
 import { type SuiteConfig, suiteSchema, type TreatmentConfig } from '../contracts/suite-schema.ts'
+import { expandMatrices } from './matrix.ts'
 import type { Project } from './project.ts'
 import { gatherFaults, type Locate, soundPart } from './source.ts'
 import { stemOf } from './suite-files.ts'
@@ -22,14 +23,21 @@ export function declareFile(project: Project, file: string, faults: Fault[]): De
   if (file === project.file) {
     return (project.config.suites ?? []).flatMap((suite, index) => {
       const locate: Locate = (path, atKey) => project.locate(['suites', index, ...path], atKey)
-      return suite ? [overDefaults(project, suite, { name: suite.name, file, folder: project.root, locate })] : []
+      return suite
+        ? [overDefaults(project, suite, { name: suite.name, file, folder: project.root, locate }, faults)]
+        : []
     })
   }
   const source = gatherFaults(faults, () => readYamlSource(file, faults))
   if (!source) return []
   const own = soundPart<SuiteConfig>(source, suiteSchema, faults)
   return [
-    overDefaults(project, own, { name: own.name ?? stemOf(file), file, folder: dirname(file), locate: source.locate }),
+    overDefaults(
+      project,
+      own,
+      { name: own.name ?? stemOf(file), file, folder: dirname(file), locate: source.locate },
+      faults,
+    ),
   ]
 }
 
@@ -43,7 +51,7 @@ export function declareValue(
 ): Declaration {
   const locate: Locate = () => ({ file })
   const own = soundPart<SuiteConfig>({ value, locate }, suiteSchema, faults)
-  return overDefaults(project, own, { name: own.name ?? 'local', file: file ?? null, folder, locate })
+  return overDefaults(project, own, { name: own.name ?? 'local', file: file ?? null, folder, locate }, faults)
 }
 
 export function treatmentsOf({ config }: Declaration): Record<string, TreatmentConfig> {
@@ -55,6 +63,7 @@ function overDefaults(
   project: Project,
   own: Partial<SuiteConfig>,
   { name, file, folder, locate }: { name: string; file: string | null; folder: string; locate: Locate },
+  faults: Fault[],
 ): Declaration {
   const defaults = project.config.defaults ?? {}
   const stated = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined))
@@ -63,11 +72,12 @@ function overDefaults(
   const prices = { ...project.config.prices, ...defaults.prices, ...own.prices }
   if (Object.keys(prices).length > 0) config.prices = prices
   const inherited = (key: unknown): boolean => String(key) in defaults && !(String(key) in stated)
-  return {
+  const declaration: Declaration = {
     name,
     file,
     config,
     locate: (path, atKey) => (inherited(path[0]) ? project.locate(['defaults', ...path], atKey) : locate(path, atKey)),
     folderOf: (key) => (inherited(key) ? project.root : folder),
   }
+  return expandMatrices(declaration, faults)
 }

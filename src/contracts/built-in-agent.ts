@@ -1,4 +1,5 @@
 import type { Static } from 'typebox'
+import { THINKING_LEVELS } from './providers.ts'
 import { REFINEMENT_MODES } from './refinement.ts'
 import { count, countOrNone, flag, seconds, text } from './schema-parts.ts'
 import type { TrajectoryEntry } from './trajectory.ts'
@@ -27,6 +28,7 @@ export const agentOptionsSchema = {
     preview_chars: { type: 'integer', minimum: 200, expected: 'a whole number, 200 or more' },
     compact_at: count,
     max_output_tokens: count,
+    thinking: { enum: THINKING_LEVELS },
     model_retries: countOrNone,
     openai_api: { enum: ['chat', 'responses'] },
     goal: text,

@@ -14,6 +14,8 @@ export interface AttemptState {
   usage: Usage
   /** True while a session is open that takes messages. */
   listening: boolean
+  /** The end of what its program has printed. */
+  output: string
 }
 
 /** A running attempt, as its scheduler reaches it. Arguments and results are plain data. */
@@ -36,6 +38,8 @@ export interface LiveStatus {
   planned: number
   done: number
   spent_usd: number
+  /** The same by suite, and by `suite/agent/treatment`. */
+  charges: [key: string, usd: number][]
   stopping: boolean
   running: RunningTrial[]
 }

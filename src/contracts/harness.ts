@@ -2,7 +2,7 @@ import type { Context } from './context.ts'
 import type { Box } from './isolation.ts'
 import type { JsonObject } from './json.ts'
 import type { Agent, AgentSettings, Skill } from './plan.ts'
-import type { Provider } from './providers.ts'
+import type { Provider, Thinking } from './providers.ts'
 import type { ModelCompletion, ProviderError, SessionRecord } from './record.ts'
 import type { Scene } from './task.ts'
 
@@ -27,6 +27,8 @@ export interface Harness {
   sideModels?: string[]
   /** The kinds of MCP servers that it gives to this agent. A task or a suite with another kind is refused. Default: none. */
   mcpTransports?(agent: AgentSettings & Pick<Agent, 'installation'>): ('stdio' | 'http' | 'sse')[]
+  /** The values of `thinking` that it can give this agent. Any other is refused. Default: none. */
+  thinkingLevels?(agent: AgentSettings): readonly Thinking[]
   /** Runs before any trial and spends nothing. Throws `ConfigError` for what the user has to fix. */
   preflight(agent: AgentSettings): Promise<Installation>
   /**

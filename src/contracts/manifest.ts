@@ -12,6 +12,8 @@ export interface RunManifest {
   run_id: string
   /** A run that was killed still says `running`. */
   status: 'running' | 'completed' | 'cancelled' | 'failed'
+  /** Set if it was resumed or merged after a kill. The cost of the calls that were then under way is not known. */
+  was_killed?: true
   started_at: string
   ended_at: string | null
   /** The seed of the trials' order. */

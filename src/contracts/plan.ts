@@ -5,6 +5,7 @@ import type { Harness, Installation } from './harness.ts'
 import type { Bounds, Isolation, ResourceLimits } from './isolation.ts'
 import type { JsonObject } from './json.ts'
 import type { EarlierDigests } from './manifest.ts'
+import type { Thinking } from './providers.ts'
 import type { RewardRule, Scorer } from './scorer.ts'
 import type { SuiteConfig } from './suite-schema.ts'
 import type { McpServer, Task, TaskContext } from './task.ts'
@@ -31,6 +32,7 @@ export interface AgentSettings extends Grants {
   name: string
   harness: string
   model: string | null
+  thinking?: Thinking
   base_url: string | null
   /** False if the agent says that its model calls go direct. */
   gateway: boolean

@@ -11,3 +11,7 @@ export const PROVIDER_VARIABLES = {
 export type Provider = keyof typeof PROVIDER_VARIABLES
 
 export const PROVIDERS = Object.keys(PROVIDER_VARIABLES) as Provider[]
+
+export const THINKING_LEVELS = ['off', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const
+
+export type Thinking = (typeof THINKING_LEVELS)[number]

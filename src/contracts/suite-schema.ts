@@ -1,5 +1,6 @@
 import type { Static } from 'typebox'
 import { ISOLATION_MODES } from './isolation.ts'
+import { PROVIDERS, THINKING_LEVELS } from './providers.ts'
 import { count, flag, size, text, texts } from './schema-parts.ts'
 
 const dollars = { type: 'number', exclusiveMinimum: 0, expected: 'a number of dollars above 0' } as const
@@ -195,6 +196,31 @@ const mcp_servers = {
   description: 'MCP servers that the agent gets, by name.',
 } as const
 
+const thinking = {
+  type: 'string',
+  enum: THINKING_LEVELS,
+  description: 'How hard the model thinks. Default: as the harness does.',
+} as const
+const values = {
+  type: 'array',
+  minItems: 1,
+  uniqueItems: true,
+  items: {},
+  expected: 'a list of values, none twice',
+} as const
+const matrix = {
+  type: 'object',
+  minProperties: 1,
+  properties: {
+    model: { ...values, items: model },
+    thinking: { ...values, items: thinking },
+    options: { type: 'object', minProperties: 1, additionalProperties: values },
+  },
+  additionalProperties: values,
+  expected: 'a mapping with lists for "model", "thinking" or keys of "options"',
+  description: 'One agent for each combination of these values.',
+} as const
+
 const agent = {
   type: 'object',
   additionalProperties: false,
@@ -202,6 +228,8 @@ const agent = {
   properties: {
     harness: { ...text, description: 'A built-in harness, or the path of a file that exports one.' },
     model,
+    thinking,
+    matrix,
     base_url: { type: 'string', pattern: '^https?://\\S+$', expected: 'an http or https URL' },
     gateway: { ...flag, description: 'False sends model calls direct, through `secrets` and `network`.' },
     allow: {
@@ -357,6 +385,16 @@ export const configSchema = {
     prices,
     queue: { ...text, description: 'The Redis URL of a queue that `aec worker` processes serve.' },
     concurrency: { ...count, description: 'Trials at once. Default: 4.' },
+    providers: {
+      type: 'object',
+      propertyNames: { type: 'string', enum: PROVIDERS },
+      additionalProperties: {
+        type: 'object',
+        additionalProperties: false,
+        required: ['concurrency'],
+        properties: { concurrency: { ...count, description: "Trials at once on this provider's models." } },
+      },
+    },
   },
 } as const
 
@@ -373,6 +411,6 @@ export interface TrialOptions
   extends Pick<SuiteConfig, 'isolation' | 'limits' | 'prices' | 'verifier' | 'retries'>,
     TaskSettings {
   task: string | TaskEntry
-  agent: AgentConfig & { name?: string }
+  agent: Omit<AgentConfig, 'matrix'> & { name?: string }
   treatment?: TreatmentConfig & { name?: string }
 }

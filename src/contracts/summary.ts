@@ -17,9 +17,13 @@ export interface SuiteSummary {
   repetitions: number
   /** An early stop left trials out, so the estimates tend to be too extreme. */
   stopped_early: boolean
+  /** With the arms that an earlier form of the suite had. */
+  spent: Spent
   arms: ArmSummary[]
   /** Each treatment against its agent's control. */
   effects: Effect[]
+  /** Null unless it has several agents, beside `oracle` and `noop`. */
+  ranking: Ranking | null
   gate: GateSummary | null
 }
 
@@ -48,6 +52,7 @@ export interface ArmSummary {
   by_tag: Record<string, Record<string, TagEstimate>>
   /** For k = 1, 2, 3, 5, 10 and the number of repetitions, where some task has k valid trials. */
   pass_k: PassK[]
+  spent: Spent
   /** Totals over the last attempts of the trials that ran. */
   cost_usd: number | null
   tokens: number | null
@@ -64,6 +69,36 @@ export interface ArmSummary {
   intervened: number
   output_faults: number
   children_aborted: number
+}
+
+/** All that was paid, for every attempt, whether or not it left a record. */
+export interface Spent {
+  usd: number
+  /** False if some cost is not known, so that `usd` is a lower bound. */
+  complete: boolean
+}
+
+export interface Ranking {
+  /** The gate's, or else 0.1. */
+  margin: number
+  /** The best first. */
+  arms: RankedArm[]
+  /** The cheapest arm that is shown to be within the margin of the best. Null if none of those has a known cost. */
+  cheapest: string | null
+  sentence: string
+}
+
+export interface RankedArm {
+  agent: string
+  treatment: string
+  /** One more than the number of arms that are shown to be better, so arms can share one. */
+  rank: number
+  /** The arms from which it cannot be told apart, as `agent/treatment`. */
+  ties: string[]
+  /** Its reward minus the best arm's, paired by task, with the 95% interval on tasks like these. */
+  against_best: Estimate
+  /** True if no other arm is as good for less, or better for as little. */
+  frontier: boolean
 }
 
 /** The mean of the tasks' means, with its 95% interval on tasks like these. */
@@ -108,6 +143,8 @@ export interface Effect extends Inference {
   floored: boolean
   /** The tasks that moved most, in either direction. */
   moved: TaskMove[]
+  /** How many moved at all. */
+  moved_count: number
   sentence: string
 }
 
@@ -162,6 +199,8 @@ export interface GateComparison {
   bounds: Interval | null
   /** The tasks that fell most. */
   fell: TaskMove[]
+  /** How many fell at all. */
+  fell_count: number
   /** How the agent or treatment differs from the one that it is judged against. */
   changes: string[]
 }

@@ -8,8 +8,16 @@ export type TrajectoryEntry = { session_id: string; timestamp?: string } & (
   | { role: 'tool_result'; tool_call_id: string; content: string; is_error: boolean }
   | { role: 'model_response'; model: string | null; usage: Spend | null; stop_reason?: string }
   | { role: 'agent_message'; from_session_id: string | null; content: string }
-  | { role: 'world_action'; action: string; arguments: unknown; accepted: boolean; code: string; result?: unknown }
-  | { role: 'host_control'; control: string; arguments?: unknown; result?: unknown }
+  | {
+      role: 'world_action'
+      action: string
+      arguments: unknown
+      accepted: boolean
+      code: string
+      result?: unknown
+      observed?: string
+    }
+  | { role: 'host_control'; control: string; arguments?: unknown; result?: unknown; observed?: string }
 )
 
 /** A line as its writer gives it, before the id of its session is added. */

@@ -35,6 +35,8 @@ export interface World<Profile = unknown, State = unknown> {
   /** Competent play, for `oracle`. It is asked again after its calls, until it gives none, which ends the session. */
   policy?(state: State): ActionCall | ActionCall[] | null
   chart?(state: State): WorldChart
+  /** What a step showed, for a reader of the report and in the chart's units. Default: what changed in the view. */
+  narrate?(before: State, after: State): string
   /** Defaults, which a suite's limits override. */
   limits?: Limits
 }

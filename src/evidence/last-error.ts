@@ -10,6 +10,10 @@ export class LastError {
     return `${this.#output.toString().trim()}\n${this.#line}`
   }
 
+  get output(): string {
+    return this.#output.toString()
+  }
+
   addOutput(chunk: string | Uint8Array): void {
     const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk
     this.#output = Buffer.concat([this.#output, bytes.subarray(-KEPT_BYTES)]).subarray(-KEPT_BYTES)

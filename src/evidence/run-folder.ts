@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
 import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
@@ -10,17 +10,22 @@ import { trialFolder, trialId } from './trial-id.ts'
 
 export const LEDGER_FILE = 'spend.tsv'
 
+export const REWARDS_FILE = 'rewards.json'
+
+/** Written from the records when a run ends. */
+const REPORT_FILES = ['records.jsonl', 'junit.xml', 'summary.json', 'summary.md', 'report.html', REWARDS_FILE]
+
 /** All that a run writes into its folder. */
-export const RUN_FILES = [
-  'manifest.json',
-  'records.jsonl',
-  'junit.xml',
-  'summary.json',
-  'summary.md',
-  'report.html',
-  LEDGER_FILE,
-  'trials',
-]
+export const RUN_FILES = ['manifest.json', ...REPORT_FILES, LEDGER_FILE, 'trials']
+
+export function removeReports(run: string): void {
+  for (const name of REPORT_FILES) rmSync(join(run, name), { force: true })
+}
+
+/** For a run that no process holds. */
+export function wasKilled({ status, was_killed }: RunManifest): boolean {
+  return status === 'running' || was_killed === true
+}
 
 export function runsFolder(root: string): string {
   return join(root, '.aec', 'runs')
@@ -85,6 +90,8 @@ export interface PlannedTrial {
   record: TrialRecord | null
   /** True if it has no record because an early stop made it needless. */
   skipped: boolean
+  /** True if it has no record, and an attempt at it has left files. */
+  started?: boolean
 }
 
 /** A suite's trials in plan order, one record in memory at a time. */
@@ -103,7 +110,9 @@ export function* readTrials(run: string, suite: SuiteManifest): Generator<Planne
         // Tags are in no digest, so a resume keeps a record whose task has other tags by now.
         const { tags } = task
         if (record) record.task.tags = tags
-        yield { id, task: task.id, agent, treatment, repetition, tags, record, skipped: !record && needless.has(id) }
+        const skipped = !record && needless.has(id)
+        const started = !stored && existsSync(trialFolder(run, id))
+        yield { id, task: task.id, agent, treatment, repetition, tags, record, skipped, started }
       }
     }
   }

@@ -9,7 +9,10 @@ import { Redactor } from './redactor.ts'
 
 const MAX_TRAJECTORY_BYTES = 512 * 1024 * 1024
 const FLUSH_MS = 250
+const LIVE_OUTPUT_LENGTH = 3000
 export const TRAJECTORY = 'trajectory.jsonl'
+/** Soon on disk, for the live view and for a trial that is killed. */
+const LIVE_FILES = [TRAJECTORY, 'logs/stdout.log', 'logs/stderr.log']
 
 const copier = offThread<typeof import('./copy-logs.ts')>('evidence/copy-logs.ts')
 
@@ -22,6 +25,7 @@ export class TrialEvidence implements Evidence {
   readonly #observe: (entry: TrajectoryEntry) => void
   readonly #files: KeptFiles
   readonly #errors = new LastError()
+  readonly #printed = new LastError()
   #flusher: NodeJS.Timeout | undefined
   #isTrajectoryFull = false
   #closed = false
@@ -45,13 +49,23 @@ export class TrialEvidence implements Evidence {
     return {
       write: (chunk) => {
         if (name === 'stderr.log') this.#errors.addOutput(chunk)
-        if (chunk.length > 0) this.#guard(() => this.#files.open('log', path).write(chunk))
+        if (chunk.length === 0) return
+        this.#guard(() => this.#files.open('log', path).write(chunk))
+        if (!LIVE_FILES.includes(path)) return
+        this.#printed.addOutput(chunk)
+        this.#flushSoon()
       },
     }
   }
 
   get lastError(): string {
     return this.#errors.text
+  }
+
+  /** The end of stdout and stderr, for the live view. Their files lag behind by the length of a secret's longest form. */
+  get lastOutput(): string {
+    const text = this.redactor.text(this.#printed.output)
+    return text.slice(0, this.redactor.settledLength(text)).slice(-LIVE_OUTPUT_LENGTH)
   }
 
   redact<Value>(value: Value): Value {
@@ -95,11 +109,7 @@ export class TrialEvidence implements Evidence {
         this.#isTrajectoryFull = true
         this.cut(TRAJECTORY, 'lines past 512 MiB are left out')
       }
-      // Soon on disk, for the live view and for a trial that is killed.
-      this.#flusher ??= setTimeout(() => {
-        this.#flusher = undefined
-        this.#guard(() => file.flush(true))
-      }, FLUSH_MS)
+      this.#flushSoon()
     })
   }
 
@@ -126,6 +136,16 @@ export class TrialEvidence implements Evidence {
     for (const path of this.#files.openPaths) this.#guard(() => this.#files.finish(path))
     this.#closed = true
     return this.#files.take()
+  }
+
+  #flushSoon(): void {
+    if (this.#closed) return
+    this.#flusher ??= setTimeout(() => {
+      this.#flusher = undefined
+      // The trajectory is redacted already. A log holds back what may be the start of a secret.
+      for (const path of this.#files.openPaths.filter((path) => LIVE_FILES.includes(path)))
+        this.#guard(() => this.#files.open('log', path).flush(path === TRAJECTORY))
+    }, FLUSH_MS)
   }
 
   #guard(write: () => void): void {

@@ -9,8 +9,8 @@ export function rewardOf(record: TrialRecord | null): number | null {
 }
 
 /** The one fact that best says why a trial ended. */
-export function endingOf({ record, skipped }: PlannedTrial): string {
-  if (!record) return skipped ? 'skipped by the early stop' : 'not run'
+export function endingOf({ record, skipped, started }: PlannedTrial): string {
+  if (!record) return skipped ? 'skipped by the early stop' : started ? 'cut off' : 'not run'
   const { host_truncation, task_termination, model_completion } = record.outcome
   if (record.evaluation.invalid_reason) return `invalid: ${record.evaluation.invalid_reason.code}`
   if (host_truncation) return `limit: ${host_truncation}`

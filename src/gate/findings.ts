@@ -1,4 +1,4 @@
-import { movedMost, unpaired } from '../analysis/effects.ts'
+import { countMoved, movedMost, unpaired } from '../analysis/effects.ts'
 import type { GateSettings } from '../contracts/gate.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { GateComparison, GateSummary } from '../contracts/summary.ts'
@@ -33,7 +33,8 @@ export function explainFindings(
       bounds,
     }
     const fell = movedMost(pairing, seen, (change) => -change)
-    return { agent: arm.agent, treatment: arm.treatment, against, verdict, reason, ...facts, fell, changes }
+    const fell_count = countMoved(pairing, (change) => -change)
+    return { agent: arm.agent, treatment: arm.treatment, against, verdict, reason, ...facts, fell, fell_count, changes }
   })
   const { headline, ...outcome } = outcomeOf(comparisons, settings, tally)
   const lines = [headline]
@@ -100,7 +101,7 @@ function comparisonLines(comparison: GateComparison, { invalid }: Finding, suite
   if (invalid.candidate + invalid.baseline > 0)
     lines.push(`  Invalid: ${percent(invalid.candidate)} of its trials, against ${percent(invalid.baseline)}.`)
   if (dropped.length > 0) lines.push(`  Left out, with no valid trial in one arm: ${listSome(dropped)}.`)
-  if (fell.length > 0) lines.push(`  Fell most: ${formatMoves(fell)}.`)
+  if (fell.length > 0) lines.push(`  Fell most: ${formatMoves(fell, comparison.fell_count)}.`)
   if (verdict === 'pass') return lines
   lines.push(`  Changed: ${listSome(changes) || 'nothing in the agent or treatment'}.`)
   const task = fell[0]?.task ?? dropped[0]

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Harness } from '../contracts/harness.ts'
 import type { Box } from '../contracts/isolation.ts'
+import { THINKING_LEVELS } from '../contracts/providers.ts'
 import type { McpServer } from '../contracts/task.ts'
 import { runAgentProgram } from '../environments/agent-program.ts'
 import { findProgram } from './program.ts'
@@ -10,6 +11,8 @@ export const command: Harness = {
   stateless: true,
   statesCost: false,
   mcpTransports: () => ['stdio', 'http', 'sse'],
+  // The program finds it in $AEC_THINKING.
+  thinkingLevels: () => THINKING_LEVELS,
   preflight: async (agent) => findProgram(agent),
   act: (agent, session, box, context) =>
     runAgentProgram(agent.installation.command, session, box, context, offerServers(session.scene.mcpServers, box)),

@@ -36,7 +36,9 @@ async function ownHarness(value: unknown, file: string): Promise<Harness> {
   if (!isObject(value) || !['act', 'command', 'launch'].some((key) => key in value))
     throw new ConfigError({ file, message: 'must export the result of defineHarness() as its default' })
   const whole = 'act' in value
-  const functions = whole ? ['act', 'preflight'] : ['launch', 'preflight'].filter((key) => key in value)
+  const functions = whole
+    ? ['act', 'preflight']
+    : ['launch', 'preflight', 'thinkingLevels'].filter((key) => key in value)
   const faults = [
     ...functions.filter((key) => typeof value[key] !== 'function').map((key) => `"${key}" must be a function`),
     ...(whole ? [] : violations(descriptionSchema, value).map(({ message }) => message)),

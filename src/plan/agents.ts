@@ -36,6 +36,7 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
     name,
     harness: declared.harness,
     model: declared.model ?? null,
+    thinking: declared.thinking,
     base_url: declared.base_url ?? null,
     gateway: declared.gateway ?? true,
     allow: { models: [], hosted_tools: [], ...declared.allow },
@@ -52,6 +53,7 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
   )
   if (!loaded) return []
   const { harness, files: harnessFiles } = loaded
+  checkThinking(base, harness, planning)
   const upstream = harness.free
     ? null
     : await planning.check([...path, 'model'], () => upstreamOf(base, planning.shared.needsSecrets))
@@ -83,6 +85,17 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
     })
   }
   return arms
+}
+
+function checkThinking(agent: AgentSettings, harness: Harness, planning: SuitePlanning): void {
+  const levels = harness.thinkingLevels?.(agent) ?? []
+  if (!agent.thinking || levels.includes(agent.thinking)) return
+  const which = `the "${agent.harness}" harness${agent.model ? ` with ${agent.model}` : ''}`
+  const cause =
+    levels.length > 0
+      ? `takes "thinking" as ${levels.join(', ')}; found "${agent.thinking}"`
+      : 'has no setting for "thinking"'
+  planning.fault(['agents', agent.name, 'thinking'], `${which} ${cause}`)
 }
 
 /** A fault is placed at the treatment if that set the option, and otherwise at the agent. */

@@ -25,6 +25,7 @@ export async function planSingleTrial(
   if (!options?.task || !options.agent) throw new ConfigError('a trial needs a "task" and an "agent"')
   if (typeof options.agent.harness !== 'string')
     throw new ConfigError('a trial\'s "agent" must be a mapping with a "harness", such as { harness: "oracle" }')
+  if ('matrix' in options.agent) throw new ConfigError('a single trial has one agent, so it takes no "matrix"')
   const { task, agent: namedAgent, treatment: namedTreatment, ...settings } = options
   const { name: agentName = agentNameFor(namedAgent.harness), ...agent } = namedAgent
   const { name: treatmentName = namedTreatment ? 'treated' : 'open', ...treatment } = namedTreatment ?? {}

@@ -1,7 +1,8 @@
 import { join } from 'node:path'
-import { readManifest, writeWhole } from '../evidence/run-folder.ts'
+import { REWARDS_FILE, readManifest, writeWhole } from '../evidence/run-folder.ts'
 import { BufferedFile } from '../files/buffered-file.ts'
 import { judgeRun, type Report, readReport } from '../results/judge-run.ts'
+import { rewardsOf } from '../results/stored-rewards.ts'
 import { PageTally } from './html.ts'
 import { writeJunit } from './junit.ts'
 import { renderMarkdown } from './markdown.ts'
@@ -19,6 +20,7 @@ export function writeReports(folder: string): Report {
   writeJunit(join(folder, 'junit.xml'), suites)
   writeWhole(join(folder, 'summary.json'), `${JSON.stringify(report.summary, null, 2)}\n`)
   writeWhole(join(folder, 'summary.md'), renderMarkdown(report))
+  writeWhole(join(folder, REWARDS_FILE), `${JSON.stringify(rewardsOf(report.manifest, suites))}\n`)
   page.write(report)
   return report
 }

@@ -11,7 +11,9 @@ export function writeJunit(file: string, suites: { name: string; cases: TestCase
     writeProperties(xml, suite.cases)
     for (const { name, verdict, seconds } of suite.cases) {
       const tag = { passed: null, failed: 'failure', skipped: 'skipped' }[verdict.state]
-      const body = tag ? `<${tag}${attributes({ message: verdict.message })}/>` : ''
+      const { message } = verdict
+      // Some readers show the attribute, and GitLab shows the text.
+      const body = tag ? `<${tag}${attributes({ message })}>${escapeXml(message)}</${tag}>` : ''
       xml.write(
         `    <testcase${attributes({ classname: suite.name, name, time: seconds.toFixed(3) })}>${body}</testcase>\n`,
       )

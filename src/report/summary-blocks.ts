@@ -1,6 +1,7 @@
-import type { ArmSummary, Effect, GateSummary, Inference, SuiteSummary, Summary } from '../contracts/summary.ts'
+import type { Effect, GateSummary, Inference, SuiteSummary, Summary } from '../contracts/summary.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { isSameModel } from '../providers/model-names.ts'
+import { spentElsewhere } from '../results/spent.ts'
 import {
   formatChange,
   formatCost,
@@ -9,11 +10,14 @@ import {
   formatMoves,
   formatReward,
   formatSeconds,
+  formatSpent,
   listSome,
   plural,
 } from '../text/format.ts'
 import type { Block } from './blocks.ts'
 import { breakdownBlocks, type Room, TERMINAL_ROOM } from './breakdown-blocks.ts'
+import type { PageArm } from './page-data.ts'
+import { RANKING_HINT, rankingTable } from './ranking-table.ts'
 
 const LONG_NUMBER = 10_000
 const MAX_REASON_LENGTH = 300
@@ -28,24 +32,25 @@ export function summaryBlocks({ suites }: Summary, room: Room = TERMINAL_ROOM): 
       name,
       armName(arm),
       formatReward(arm.mean),
-      formatCost(arm.cost_usd),
+      formatSpent(arm.spent),
       arm.endings[0]?.reason ?? '-',
       isolation,
     ]),
   )
   const shown = new Set(lone)
-  const table = [['suite', 'arm', 'reward', 'cost', 'ended', 'isolation'], ...rows]
+  const table = [['suite', 'arm', 'reward', 'spent', 'ended', 'isolation'], ...rows]
   return [...suites.filter((suite) => !shown.has(suite)).flatMap(blocksOf), { heading: 'Single trials' }, { table }]
 }
 
 function suiteBlocks(suite: SuiteSummary, room: Room): Block[] {
-  const { name, tasks, repetitions, arms, effects, gate } = suite
+  const { name, tasks, repetitions, arms, effects, ranking, gate } = suite
   return [
     { heading: `${name}: ${plural(tasks, 'task')} × ${plural(repetitions, 'repetition')}` },
     armTable(arms),
     { lines: [...arms.flatMap(armLines), ...standingLines(suite)] },
     ...breakdownBlocks(arms, room),
     ...effectBlocks(effects),
+    ...(ranking ? [{ table: rankingTable(ranking, arms) }, { lines: [ranking.sentence, RANKING_HINT] }] : []),
     ...(gate ? [gateBlock(gate)] : []),
   ]
 }
@@ -54,28 +59,29 @@ function gateBlock({ message, notes }: GateSummary): Block {
   return { lines: [...message.split('\n'), ...notes] }
 }
 
-export function armTable(arms: ArmSummary[]): Block {
+export function armTable(arms: PageArm[]): { table: string[][] } {
   // The greatest k that some arm has on all of its tasks.
   const k = Math.max(
     1,
     ...arms.flatMap(({ pass_k }) => pass_k.flatMap(({ k, tasks }) => (tasks === pass_k[0]?.tasks ? k : []))),
   )
-  const pass = (arm: ArmSummary, key: 'pass_at_k' | 'pass_hat_k'): string => {
+  const pass = (arm: PageArm, key: 'pass_at_k' | 'pass_hat_k'): string => {
     const found = arm.pass_k.find((entry) => entry.k === k)
     if (!found) return '-'
     return found[key].toFixed(2) + (found.tasks === arm.pass_k[0]?.tasks ? '' : ` (${plural(found.tasks, 'task')})`)
   }
-  const columns: [title: string, cell: (arm: ArmSummary) => string | number, shown?: boolean][] = [
+  const columns: [title: string, cell: (arm: PageArm) => string | number, shown?: boolean][] = [
     ['arm', armName],
     ['mean', ({ mean }) => formatReward(mean)],
     ['95% interval', ({ interval }) => formatInterval(interval, formatReward)],
     ['planned', ({ planned }) => planned],
     ['valid', ({ valid }) => valid],
-    ['invalid', ({ invalid }) => invalid],
+    ['invalid', ({ invalid, not_run }) => invalid - not_run],
+    ['unfinished', ({ not_run }) => not_run, arms.some(({ not_run }) => not_run > 0)],
     ['skipped', ({ skipped }) => skipped, arms.some(({ skipped }) => skipped > 0)],
     [`pass@${k}`, (arm) => pass(arm, 'pass_at_k')],
     [`pass^${k}`, (arm) => pass(arm, 'pass_hat_k'), k > 1],
-    ['cost', ({ cost_usd }) => formatCost(cost_usd)],
+    ['spent', ({ spent }) => formatSpent(spent)],
     ['tokens', ({ tokens }) => (tokens !== null && tokens >= LONG_NUMBER ? formatCount(tokens) : (tokens ?? '-'))],
     ['time', ({ seconds }) => formatSeconds(seconds)],
   ]
@@ -91,9 +97,9 @@ export function effectBlocks(effects: Effect[]): Block[] {
     formatInference(effect.on_these_tasks),
     formatInference(effect),
   ])
-  const lines = effects.flatMap(({ sentence, moved, dropped }) => [
+  const lines = effects.flatMap(({ sentence, moved, moved_count, dropped }) => [
     sentence,
-    moved.length > 0 && `  Moved most: ${formatMoves(moved)}.`,
+    moved.length > 0 && `  Moved most: ${formatMoves(moved, moved_count)}.`,
     dropped.length > 0 && `  Left out, with no valid trial in one arm: ${listSome(dropped)}.`,
   ])
   const floored = effects.some(({ floored }) => floored)
@@ -110,7 +116,7 @@ export function effectBlocks(effects: Effect[]): Block[] {
   ]
 }
 
-export function armLines(arm: ArmSummary): string[] {
+export function armLines(arm: PageArm): string[] {
   const { endings, invalid_reasons, skills, output_faults, children_aborted, intervened } = arm
   const use = skills.map(({ name, offered, read, unknown }) =>
     unknown === offered
@@ -136,12 +142,16 @@ function gistOf(message: string): string {
   return message.replace(/\s+/g, ' ').slice(0, MAX_REASON_LENGTH).replace(/\.$/, '')
 }
 
-function standingLines({ isolation, benchmark_valid, stopped_early, arms }: SuiteSummary): string[] {
+function standingLines(suite: Omit<SuiteSummary, 'arms'> & { arms: PageArm[] }): string[] {
+  const { isolation, benchmark_valid, stopped_early, arms } = suite
+  const elsewhere = spentElsewhere(suite)
   const some = arms.some((arm) => arm.benchmark_valid > 0)
   const standing = benchmark_valid ? 'valid trials are' : some ? 'some trials are not' : 'trials are not'
   return present([
     `Isolation: ${isolation}; ${standing} benchmark-valid.`,
     stopped_early && 'The run stopped early, so its estimates tend to be too extreme.',
+    elsewhere > 0 &&
+      `Another ${formatCost(elsewhere)} was spent on attempts that belong to none of these arms' records.`,
   ])
 }
 

@@ -1,6 +1,6 @@
 import { armMean, passK } from '../analysis/estimates.ts'
 import type { Rewards } from '../analysis/rewards.ts'
-import type { ArmSummary } from '../contracts/summary.ts'
+import type { ArmSummary, Spent } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { ServedTally } from '../evidence/served-tally.ts'
 import { endingOf, rewardOf, secondsOf, tokensOf } from '../evidence/trial-facts.ts'
@@ -18,6 +18,7 @@ export class ArmTally {
   readonly #skills = new Map<string, ArmSummary['skills'][number]>()
   readonly #metrics = new MetricTally()
   readonly #served = new ServedTally()
+  readonly #paid: Spent = { usd: 0, complete: true }
   #cost: number | null = 0
   #tokens: number | null = 0
   #seconds = 0
@@ -34,6 +35,8 @@ export class ArmTally {
     if (!record) return
     const { usage, isolation, evaluation, outcome, treatment } = record
     this.#cost = addKnown(this.#cost, usage.cost_usd)
+    this.#paid.usd += usage.cost_usd ?? 0
+    this.#paid.complete &&= usage.complete && usage.cost_usd !== null
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
     if (valid) {
@@ -73,6 +76,7 @@ export class ArmTally {
       interval,
       metrics: this.#metrics.summary(),
       pass_k: sizes.flatMap((k) => passK(rewards, k) ?? []),
+      spent: this.#paid,
       cost_usd: this.#cost,
       tokens: this.#tokens,
       seconds: this.#seconds,

@@ -2,12 +2,12 @@ import { studyPower, WORST_VARIANCE } from '../analysis/power.ts'
 import type { GatePower, GateSettings } from '../contracts/gate.ts'
 import type { IsolationMode } from '../contracts/isolation.ts'
 import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
+import type { ProjectConfig } from '../contracts/suite-schema.ts'
 import { powerOf } from '../gate/power.ts'
 import { termsOf } from '../gate/terms.ts'
 import { addKnown } from './add-known.ts'
+import { isFree } from './free.ts'
 import type { EarlierArm } from './history.ts'
-
-const FREE_HARNESSES = ['oracle', 'noop']
 
 /** What a suite is likely to take, if no early stop shortens it, and what it can show. Unknown is null. */
 export interface Forecast {
@@ -38,13 +38,22 @@ interface ArmForecast {
   earlier_trials: number
 }
 
-export function forecast(suite: SuiteManifest, history: EarlierArm[], concurrency: number): Forecast {
+export function forecast(
+  suite: SuiteManifest,
+  history: EarlierArm[],
+  concurrency: number,
+  providers: ProjectConfig['providers'] = {},
+): Forecast {
   const { name, isolation, repetitions } = suite
   const tasks = suite.tasks.length
   const earlier = history.filter((arm) => arm.suite === name)
   const arms = suite.arms.map((arm) => forecastArm(arm, tasks * repetitions, earlier))
   const trials = tasks * repetitions * arms.length
   const seconds = arms.map(({ seconds }) => seconds).reduce(addKnown, 0)
+  const onProviders = Object.entries(providers).map(([provider, limit]) => {
+    const own = arms.filter((_, index) => suite.arms[index]?.model?.startsWith(`${provider}/`))
+    return own.reduce((sum, arm) => sum + (arm.seconds ?? 0), 0) / limit.concurrency
+  })
   const gate = forecastGate(suite)
   const isStudy = new Set(arms.map(({ treatment }) => treatment)).size > 1
   return {
@@ -57,7 +66,7 @@ export function forecast(suite: SuiteManifest, history: EarlierArm[], concurrenc
     cost_usd: arms.map(({ cost_usd }) => cost_usd).reduce(addKnown, 0),
     budget_usd: suite.config.budget?.cost_usd ?? null,
     concurrency,
-    seconds: seconds === null ? null : seconds / Math.min(concurrency, trials),
+    seconds: seconds === null ? null : Math.max(seconds / Math.min(concurrency, trials), ...onProviders),
     detectable_effect: isStudy ? studyPower({ tasks, repetitions, variance: gate?.variance ?? WORST_VARIANCE }) : null,
     gate,
   }
@@ -69,7 +78,7 @@ function forecastArm(arm: ArmManifest, trials: number, earlier: EarlierArm[]): A
   const alike = earlier.filter((old) => old.agent === agent && old.harness === harness && old.model === model)
   const past = alike.find((old) => old.treatment === treatment) ?? alike[0]
   const scaled = (each: number | null = null): number | null => (each === null ? null : each * trials)
-  const cost_usd = FREE_HARNESSES.includes(harness) ? 0 : scaled(past?.per_trial.cost_usd)
+  const cost_usd = isFree(arm) ? 0 : scaled(past?.per_trial.cost_usd)
   return {
     agent,
     treatment,

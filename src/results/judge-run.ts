@@ -1,7 +1,9 @@
 import { isHandWritten } from '../config/hand-written.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
-import type { Summary } from '../contracts/summary.ts'
+import type { SuiteSummary, Summary } from '../contracts/summary.ts'
 import { BrokenArms } from '../evidence/broken-arms.ts'
+import { readLedger } from '../evidence/ledger.ts'
+import type { RewardTable } from '../evidence/reward-table.ts'
 import { type PlannedTrial, readManifest, readTrials } from '../evidence/run-folder.ts'
 import { GateJudge } from '../gate/judge.ts'
 import { printable } from '../text/format.ts'
@@ -24,6 +26,13 @@ export interface Report {
   failures: { name: string; message: string }[]
 }
 
+export interface JudgedSuite {
+  name: string
+  cases: TestCase[]
+  summary: SuiteSummary
+  rewards: RewardTable
+}
+
 type OnTrial = (suite: SuiteManifest, trial: PlannedTrial) => void
 
 /** A run's results, from its records. It writes nothing. */
@@ -40,7 +49,12 @@ export function judgeRun(
   folder: string,
   manifest: RunManifest,
   onTrial: OnTrial,
-): { report: Report; suites: { name: string; cases: TestCase[] }[] } {
+): { report: Report; suites: JudgedSuite[] } {
+  const account = {
+    charges: readLedger(folder),
+    isOpen: manifest.status === 'running',
+    wasKilled: !!manifest.was_killed,
+  }
   const suites = manifest.suites.map((suite) => {
     const tally = new SuiteTally(suite)
     const broken = new BrokenArms(suite.config)
@@ -60,7 +74,7 @@ export function judgeRun(
       cases.push(testCase(`${suite.name}: test`, { state: 'failed', message: printable(suite.test_failure) }, null))
     const gate = judge?.summary() ?? null
     if (gate) cases.push(testCase(gateCaseName(suite.name), gateVerdict(gate), null))
-    return { name: suite.name, cases, summary: tally.summary(gate) }
+    return { name: suite.name, cases, summary: tally.summary(gate, account), rewards: tally.rewards }
   })
   const failed = suites.flatMap(({ cases }) => cases.filter(({ verdict }) => verdict.state === 'failed'))
   const failures = failed.map(({ name, verdict }) => ({ name, message: verdict.message }))

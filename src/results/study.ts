@@ -1,4 +1,12 @@
-import { holm, movedMost, onTasksLikeThese, onTheseTasks, type Test, unpaired } from '../analysis/effects.ts'
+import {
+  countMoved,
+  holm,
+  movedMost,
+  onTasksLikeThese,
+  onTheseTasks,
+  type Test,
+  unpaired,
+} from '../analysis/effects.ts'
 import { LEVEL } from '../analysis/estimates.ts'
 import { pairTasks, type Rewards } from '../analysis/rewards.ts'
 import type { Effect, Inference } from '../contracts/summary.ts'
@@ -32,6 +40,7 @@ export function studyEffects(contrasts: Contrast[]): Effect[] {
       on_these_tasks: fixed[index] as Inference,
       floored: tests[index]?.floored ?? false,
       moved: movedMost(pairing, tasks, Math.abs),
+      moved_count: countMoved(pairing, Math.abs),
     }
     return { ...effect, sentence: sentenceOf(label, effect) }
   })

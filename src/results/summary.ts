@@ -8,6 +8,8 @@ import { rewardOf } from '../evidence/trial-facts.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { ArmTally } from './arm-tally.ts'
 import { groupByTag, rewardByTag } from './by-tag.ts'
+import { rankArms } from './ranking.ts'
+import { type Account, NO_ACCOUNT, spentOn, totalSpent } from './spent.ts'
 import { type Contrast, studyEffects } from './study.ts'
 
 /** Sums up one suite's trials, keeping a number for each and no record. */
@@ -30,7 +32,7 @@ export class SuiteTally {
     this.rewards.set(trial, rewardOf(trial.record))
   }
 
-  summary(gate: GateSummary | null): SuiteSummary {
+  summary(gate: GateSummary | null, account: Account = NO_ACCOUNT): SuiteSummary {
     const { name, isolation, repetitions } = this.#suite
     const tasks = this.#suite.tasks.map(({ id }) => id)
     const rewardsOf = (arm: { agent: string; treatment: string }): Rewards => this.rewards.of(armName(arm), tasks)
@@ -39,7 +41,9 @@ export class SuiteTally {
       const tally = this.#arms.get(armName({ agent, treatment })) as ArmTally
       const rewards = rewardsOf({ agent, treatment })
       const by_tag = rewardByTag(groups, rewards)
-      return { agent, treatment, harness, model, ...tally.summary(rewards, repetitions), by_tag }
+      const own = tally.summary(rewards, repetitions)
+      const spent = spentOn(`${name}/${armName({ agent, treatment })}`, own.spent, own.not_run > 0, account)
+      return { agent, treatment, harness, model, ...own, spent, by_tag }
     })
     const contrasts = arms.flatMap((arm): Contrast[] => {
       const { agent, treatment } = arm
@@ -57,8 +61,10 @@ export class SuiteTally {
       tasks: tasks.length,
       repetitions,
       stopped_early: arms.some(({ skipped }) => skipped > 0),
+      spent: spentOn(name, totalSpent(arms), false, account),
       arms,
       effects: studyEffects(contrasts),
+      ranking: rankArms(arms, rewardsOf, gate?.margin),
       gate,
     }
   }

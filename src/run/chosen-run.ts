@@ -5,7 +5,7 @@ import { look } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
 
 /** How much of a run its reader needs. The rest of a package is checked, but not unpacked. */
-const PARTS = { all: /^/, records: /^(manifest|trials(\/[^/]+){5}\/record)\.json$/ }
+const PARTS = { all: /^/, records: /^((manifest|trials(\/[^/]+){5}\/record)\.json|spend\.tsv)$/ }
 
 /**
  * The folder of the run that a user names. A path needs no project, so no config of one is run for it.

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path'
 import type { RunManifest } from '../contracts/manifest.ts'
 import type { Cleaned, CleanOptions } from '../environments/image/build/clean.ts'
 import { holdsRun } from '../evidence/recognise-run.ts'
-import { readManifest, runsFolder } from '../evidence/run-folder.ts'
+import { LEDGER_FILE, readManifest, runsFolder } from '../evidence/run-folder.ts'
 import { list, look, trace } from '../files/paths.ts'
 import { removeTreeAsync } from '../files/remove-tree.ts'
 import { sizeOnDisk } from '../files/size-on-disk.ts'
@@ -32,7 +32,7 @@ export async function cleanRuns(root: string, options: CleanOptions & { paid: bo
     else if (trace(path).real === latest) kept = 'latest'
     else if (!manifest) kept = 'unreadable'
     else if (recorded.length > 0) kept = 'baseline'
-    else if (!options.paid && mayHaveSpent(manifest)) kept = 'paid'
+    else if (!options.paid && (mayHaveSpent(manifest) || look(join(path, LEDGER_FILE)))) kept = 'paid'
     results.push({ kind: isLeftover ? 'leftover' : 'run', path, bytes: await sizeOnDisk(path), kept })
     if (kept === null && !options.dryRun) await (isLeftover ? removeTreeAsync(path) : removeRun(path))
   }

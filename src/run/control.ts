@@ -47,7 +47,17 @@ async function carryOut(request: ControlRequest, scheduler: Scheduler): Promise<
   }
   const running = await Promise.all([...scheduler.activeTrials.values()].map((active) => active.describe()))
   const { planned, done, spent } = scheduler.progress
-  return { refusal, status: { planned, done, spent_usd: spent, stopping: scheduler.cancelled, running } }
+  return {
+    refusal,
+    status: {
+      planned,
+      done,
+      spent_usd: spent,
+      charges: [...scheduler.ledger.charges],
+      stopping: scheduler.cancelled,
+      running,
+    },
+  }
 }
 
 function readLine(socket: Socket): Promise<string> {

@@ -56,7 +56,8 @@ async function answers(socket: string): Promise<boolean> {
   const connection = connect(socket)
   const connected = await once(connection, 'connect').then(
     () => true,
-    () => false,
+    // A suspended process accepts nothing, so its queue of connections fills up.
+    (error) => error.code === 'EAGAIN',
   )
   connection.destroy()
   return connected

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import type { RunManifest } from '../contracts/manifest.ts'
 import { copyTrial } from '../evidence/copy-trial.ts'
-import { LEDGER_FILE, readManifest, readTrials, writeManifest } from '../evidence/run-folder.ts'
+import { LEDGER_FILE, readManifest, readTrials, wasKilled, writeManifest } from '../evidence/run-folder.ts'
 import { isWithin } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
 import { writeReports } from '../report/index.ts'
@@ -27,6 +27,7 @@ export function mergeRuns(root: string, folders: string[], out: string): { repor
     ...(manifests[0] as RunManifest),
     run_id,
     status: 'running',
+    was_killed: manifests.some(wasKilled) || undefined,
     started_at: manifests.map(({ started_at }) => started_at).sort()[0] as string,
     ended_at: null,
     shard: null,

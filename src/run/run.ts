@@ -2,10 +2,11 @@ import { once } from 'node:events'
 import type { Server } from 'node:net'
 import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
+import type { ProjectConfig } from '../contracts/suite-schema.ts'
 import type { GateSummary } from '../contracts/summary.ts'
 import { dropIdleCopies } from '../environments/host/copies.ts'
 import { holdsRun } from '../evidence/recognise-run.ts'
-import { readManifest, writeManifest } from '../evidence/run-folder.ts'
+import { readManifest, removeReports, wasKilled, writeManifest } from '../evidence/run-folder.ts'
 
 import { earlyStopOf } from '../gate/early-stop.ts'
 import { judgeGate } from '../gate/judge.ts'
@@ -36,6 +37,7 @@ export interface RunOptions {
   /** True for the run in `out`, or else the latest; or a run's folder or id. */
   resume?: boolean | string
   concurrency?: number
+  providers?: ProjectConfig['providers']
   /** The Redis URL of a queue, to run trials on its workers. */
   queue?: string
   shard?: Shard
@@ -77,7 +79,8 @@ export class Run {
     const lock = await lockRun(folder)
     try {
       if (!resume || !holdsRun(folder)) refuseToOverwrite(folder)
-      const { run_id, started_at, suites, shard: own } = holdsRun(folder) ? readManifest(folder) : fresh
+      const stored = holdsRun(folder) ? readManifest(folder) : null
+      const { run_id, started_at, suites, shard: own } = stored ?? fresh
       // Its trials would mix with another shard's, and a whole run would lose its gate.
       if (flagOf(own) !== flagOf(shard))
         throw new ConfigError({
@@ -87,6 +90,9 @@ export class Run {
       const queue = options.queue
         ? await (await import('./queue/executor.ts')).QueueExecutor.connect(options.queue, root, options.warn)
         : null
+      if (stored && wasKilled(stored)) fresh.was_killed = true
+      // If this run is killed too, they would pass for its results.
+      removeReports(folder)
       return new Run(folder, { ...fresh, run_id, started_at, suites }, lock, queue, options)
     } catch (error) {
       await once(lock.close(), 'close')
@@ -101,7 +107,7 @@ export class Run {
     queue: QueueExecutor | null,
     options: RunOptions,
   ) {
-    const { root, concurrency, earlier = [] } = options
+    const { root, concurrency, providers, earlier = [] } = options
     this.folder = folder
     this.#root = root
     this.#manifest = manifest
@@ -113,7 +119,15 @@ export class Run {
     this.#isToBeLatest = options.latest ?? true
     keepOutOfGit(root)
     this.#git = gitState(root, folder)
-    this.scheduler = new Scheduler({ folder, watch: this.#watch, runId: manifest.run_id, concurrency, queue, earlier })
+    this.scheduler = new Scheduler({
+      folder,
+      watch: this.#watch,
+      runId: manifest.run_id,
+      concurrency,
+      providers,
+      queue,
+      earlier,
+    })
     answerRequests(lock, this.scheduler)
     this.#watching = setInterval(() => this.#checkFolder(), WATCH_EVERY_MS).unref()
   }

@@ -3,6 +3,7 @@ import pLimit, { type LimitFunction } from 'p-limit'
 import type { Executor } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import type { ProjectConfig } from '../contracts/suite-schema.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
 import { offThread } from '../files/off-thread.ts'
 import { shareThread } from '../files/share-thread.ts'
@@ -17,6 +18,7 @@ import type { FolderWatch } from './folder-watch.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
 import { Progress } from './progress.ts'
+import { ProviderLimits } from './provider-limits.ts'
 import type { QueueExecutor } from './queue/executor.ts'
 import { DEFAULT_CONCURRENCY } from './settings.ts'
 import { findEarlier, isFinal, storedRecord } from './stored.ts'
@@ -34,6 +36,7 @@ export interface SchedulerOptions {
   runId: string
   /** With a queue, only a cap on what its workers can run at once. */
   concurrency?: number
+  providers?: ProjectConfig['providers']
   queue: QueueExecutor | null
   /** Folders of earlier runs, oldest first, whose unchanged trials are copied. */
   earlier: string[]
@@ -42,6 +45,7 @@ export interface SchedulerOptions {
 /** Owns order, slots, retries, resume and budget for all the trials of a run, whoever submits them. */
 export class Scheduler {
   readonly progress: Progress
+  readonly ledger: Ledger
   /** The trials that are being attempted, by id. */
   readonly activeTrials = new Map<string, ActiveTrial>()
   /** What stopped the run from writing its records, such as a full disk. */
@@ -52,7 +56,7 @@ export class Scheduler {
   readonly #maxSlots: number
   readonly #local: Executor = localExecutor(this.#stopper.signal)
   readonly #breaker = new Breaker()
-  readonly #ledger: Ledger
+  readonly #providers: ProviderLimits
   readonly #submissions = new Set<Promise<unknown>>()
 
   constructor(options: SchedulerOptions) {
@@ -60,8 +64,9 @@ export class Scheduler {
     const { queue, concurrency = queue ? MAX_REMOTE_SLOTS : DEFAULT_CONCURRENCY } = options
     this.#maxSlots = concurrency
     this.#slots = pLimit(queue ? 1 : concurrency)
-    this.#ledger = new Ledger(options.folder)
-    this.progress = new Progress(this.#ledger)
+    this.#providers = new ProviderLimits(options.providers)
+    this.ledger = new Ledger(options.folder)
+    this.progress = new Progress(this.ledger)
     queue?.start(options.folder, (workerSlots) => {
       this.#slots.concurrency = Math.max(1, Math.min(concurrency, workerSlots))
       this.progress.workerSlots = workerSlots
@@ -80,16 +85,22 @@ export class Scheduler {
   /** Runs trials of one suite, and resolves when all have settled. Suites that are submitted together share the slots. */
   async submit(trials: Trial[], onTrial: OnTrial, earlyStop: EarlyStop | null, budgetShare: number): Promise<void> {
     this.progress.planned += trials.length
-    const queue = inRunOrder(trials).values()
+    const ordered = inRunOrder(trials)
+    // A gate that may stop early needs its arms in step. Otherwise a provider's limit holds up no other provider.
+    const queues = earlyStop ? [ordered] : this.#providers.split(ordered)
+    const settle = (trial: Trial): Promise<TrialRecord | null> =>
+      this.#providers.run(trial, () => this.#slots(() => this.#settle(trial, earlyStop, budgetShare)))
     // A few lanes draw on one queue, so that waiting trials cost no memory.
-    const lane = async (): Promise<void> => {
+    const lane = async (queue: Iterable<Trial>): Promise<void> => {
       for (const trial of queue) {
-        onTrial(trial, this.cancelled ? null : await this.#slots(() => this.#settle(trial, earlyStop, budgetShare)))
+        onTrial(trial, this.cancelled ? null : await settle(trial))
         // Yield only after a trial. Stored trials then reach the gate in order, before a new one that it no longer needs starts.
         await shareThread()
       }
     }
-    const lanes = Promise.all(Array.from({ length: Math.min(trials.length, this.#maxSlots) }, lane))
+    const lanes = Promise.all(
+      queues.flatMap((own) => Array(Math.min(own.length, this.#maxSlots)).fill(own.values()).map(lane)),
+    )
     this.#submissions.add(lanes)
     await lanes.finally(() => this.#submissions.delete(lanes))
   }
@@ -132,7 +143,7 @@ export class Scheduler {
         this.progress.planned--
         return null
       }
-      const budget = this.#ledger.budgetOf(trial.suite, budgetShare)
+      const budget = this.ledger.budgetOf(trial, budgetShare)
       const refusal = (): InvalidTrial | null => {
         const broken = this.#breaker.reason(trial)
         if (broken) return new InvalidTrial('cancelled', `not run: ${broken}`)

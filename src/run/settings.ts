@@ -15,6 +15,7 @@ export function runSettings(project: Project, given: Partial<RunOptions>): RunOp
     root: project.root,
     out: given.out ?? (AEC_OUT || undefined),
     resume: given.resume ?? parseResume(AEC_RESUME ?? ''),
+    providers: project.config.providers,
     queue: given.queue ?? (AEC_QUEUE || project.config.queue),
     concurrency: given.concurrency ?? (Number(AEC_CONCURRENCY) || project.config.concurrency),
   }

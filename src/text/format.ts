@@ -1,4 +1,4 @@
-import type { Estimate, Interval, TaskMove } from '../contracts/summary.ts'
+import type { Estimate, Interval, Spent, TaskMove } from '../contracts/summary.ts'
 
 const MAX_LISTED = 10
 
@@ -13,6 +13,11 @@ export function formatCount(count: number | null): string {
 
 export function formatCost(usd: number | null): string {
   return usd === null ? '-' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`
+}
+
+export function formatSpent({ usd, complete }: Spent): string {
+  if (complete) return formatCost(usd)
+  return usd > 0 ? `at least ${formatCost(usd)}` : '-'
 }
 
 export function formatSeconds(seconds: number | null): string {
@@ -54,8 +59,10 @@ export function formatInterval(interval: Interval | null, format: (bound: number
   return interval?.map(format).join(' to ') ?? '-'
 }
 
-export function formatMoves(moves: TaskMove[]): string {
-  return moves.map(({ task, from, to }) => `${task} ${from.toFixed(2)} → ${to.toFixed(2)}`).join(', ')
+/** `count` is that of all the moves, of which these may be the first few. */
+export function formatMoves(moves: TaskMove[], count: number = moves.length): string {
+  const listed = moves.map(({ task, from, to }) => `${task} ${from.toFixed(2)} → ${to.toFixed(2)}`).join(', ')
+  return count > moves.length ? `${listed} and ${count - moves.length} more` : listed
 }
 
 export function listSome(items: string[]): string {

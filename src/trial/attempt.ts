@@ -84,7 +84,7 @@ export class Attempt {
     const { scratch, signal, meter, evidence, inbox } = this
     this.context = { scratch, signal, meter, evidence, inbox, prices: trial.suite.config.prices }
     link.attach?.({
-      state: async () => ({ usage: meter.usage, listening: inbox.listening }),
+      state: async () => ({ usage: meter.usage, listening: inbox.listening, output: evidence.lastOutput }),
       intervene: async (intervention) => inbox.take(intervention),
     })
   }

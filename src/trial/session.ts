@@ -51,6 +51,7 @@ export async function runSession(
       ...(scene.env.PYTHONPATH &&
         agent.env.PYTHONPATH && { PYTHONPATH: `${agent.env.PYTHONPATH}:${scene.env.PYTHONPATH}` }),
       ...(agent.model && { AEC_MODEL: route?.access.id ?? agent.model }),
+      ...(agent.thinking && { AEC_THINKING: agent.thinking }),
       ...installed.env,
     },
     path: [...(solution?.path ?? []), ...scene.path],

@@ -39,6 +39,7 @@ const worldSchema = shape(
     refusalCode: method,
     policy: method,
     chart: method,
+    narrate: method,
     limits: shape({}, Object.fromEntries(limits.map((key) => [key, aboveZero]))),
   },
 )

@@ -27,6 +27,7 @@ test('junit.xml carries reward, outcome and cost, and a strict parser reads it w
   ])
   const read = async (path: string) => (await execa('xmllint', ['--xpath', path, file])).stdout
   expect(await read('count(//testcase/failure)')).toBe('201')
+  expect(await read('count(//failure[. = @message and starts-with(., "invalid")])')).toBe('201')
   const first = (fact: string) =>
     read(`string(//testsuite/properties/property[@name="${trials[0].id}.${fact}"]/@value)`)
   expect(await Promise.all(['reward', 'exit_code', 'cost_usd'].map(first))).toEqual(['0.5', '0', '0'])

@@ -220,7 +220,7 @@ describe('workers', () => {
     expect(
       project
         .read('run/spend.tsv')
-        .match(/[\d.]+$/gm)
+        .match(/(?<=\t)[\d.]+(?=\t)/g)
         .reduce((sum, cost) => sum + Number(cost), 0),
     ).toBeCloseTo(0.3)
 

@@ -27,8 +27,9 @@ const DAM = [
   'escalate-for-engineering-review',
 ]
 
-/** `shell`, `skill` and `world` give the agent's own tool calls, as a name and its arguments. `rewrite` amends the model's replies. */
-export function testRealAgent({ harness, program, model, shell, skill, world, rewrite = (text) => text }) {
+/** `shell`, `skill` and `world` give the agent's own tool calls, as a name and its arguments. `rewrite` amends the model's replies.
+ * `thinking` has a level, and the text that it should put into a request. */
+export function testRealAgent({ harness, program, model, shell, skill, world, thinking, rewrite = (text) => text }) {
   const found = which.sync(program, { path: process.env.AEC_TEST_AGENTS || delimiter, nothrow: true })
 
   async function run({ skip }, suite, next, task = {}, network = []) {
@@ -53,7 +54,7 @@ export function testRealAgent({ harness, program, model, shell, skill, world, re
       ...answerTask('tasks/answer', { ...AMBIENT, ...task }),
       'skills/answer-method/SKILL.md': SKILL,
       'suites/s.yaml': {
-        agents: { a: { harness, model, base_url, network } },
+        agents: { a: { harness, model, base_url, network, thinking: thinking?.level } },
         retries: 0,
         limits: { time: '4m' },
         ...suite,
@@ -89,6 +90,7 @@ export function testRealAgent({ harness, program, model, shell, skill, world, re
       for (const words of ['How to find the answer.', 'SKILL-SAYS-42', 'keys=0'])
         expect(sent.includes(words), words).toBe(true)
       expect(sent.includes('AMBIENT-MARK')).toBe(false)
+      if (thinking) expect(sent.includes(thinking.sent), thinking.sent).toBe(true)
     })
 
     test('plays a dam episode over MCP', async (context) => {

@@ -1,4 +1,5 @@
 import { generateText, type ModelMessage, type StepResult, streamText, type ToolSet } from 'ai'
+import { thinkingOptions } from '../../providers/thinking.ts'
 import type { Settings } from '../settings.ts'
 import type { Endpoint } from './endpoint.ts'
 import { languageModel } from './providers.ts'
@@ -33,6 +34,7 @@ export async function callModel(
     whole = response
     throw new Error('the reply is not a stream')
   })
+  const thinking = thinkingOptions(endpoint.provider, settings.thinking)
   const request = {
     model,
     system,
@@ -41,7 +43,10 @@ export async function callModel(
     abortSignal,
     maxRetries: 0,
     maxOutputTokens: settings.max_output_tokens,
-    providerOptions: { openai: model.provider === 'openai.responses' ? { store: false } : {} },
+    providerOptions: {
+      ...thinking,
+      openai: { ...thinking.openai, ...(model.provider === 'openai.responses' && { store: false }) },
+    },
   }
   try {
     const stream = streamText({ ...request, onError: () => {} })

@@ -1,4 +1,4 @@
-import type { Installation, SessionEnd } from '../../contracts/harness.ts'
+import type { Harness, Installation, SessionEnd } from '../../contracts/harness.ts'
 import type { JsonObject } from '../../contracts/json.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
 import type { ModelCompletion } from '../../contracts/record.ts'
@@ -25,6 +25,8 @@ export interface AcpDescription {
   scansSkills?: boolean
   /** False if it never says what its calls cost. */
   statesCost?: boolean
+  /** The values of `thinking` that it can give an agent. Default: all, since the agent says what it offers as it starts. */
+  thinkingLevels?: Harness['thinkingLevels']
   /** Checks and completes the installation that was found. */
   preflight?(agent: AgentSettings, found: Installation): Promise<Installation>
   /** Writes the agent's configuration for one session, and says how to start it. */
@@ -51,6 +53,7 @@ export const descriptionSchema = {
     hides: { ...texts, items: { type: 'string', pattern: '^(?!\\.\\.?$)[^/]+$', expected: 'a name with no "/"' } },
     scansSkills: flag,
     statesCost: flag,
+    thinkingLevels: {},
     preflight: {},
     launch: {},
   } satisfies Record<keyof AcpDescription, object>,
@@ -69,7 +72,7 @@ export interface Launch {
   /** The folder below `logs/` for `acp.jsonl` and `stderr.log`. */
   logs?: string
   /** What the launch has seen to. The rest goes over ACP: as a session option, in the prompt, and as MCP servers. */
-  provides?: ('model' | 'skills' | 'tools')[]
+  provides?: ('model' | 'thinking' | 'skills' | 'tools')[]
   /** Default: a `Transcript`, which knows only what ACP says. */
   observer?: Observer
 }

@@ -9,6 +9,7 @@ import { offerServers } from './mcp-servers.ts'
 import { chooseMode } from './mode.ts'
 import type { ModelChoice } from './model.ts'
 import { Selectors } from './selectors.ts'
+import { chooseThinking } from './thinking.ts'
 
 const PROTOCOL_VERSION = 1
 
@@ -53,6 +54,7 @@ export async function handshake(
   // The mode goes first, since a mode may bring a model of its own.
   await chooseMode(selectors, asText(session_mode))
   if (!provides.includes('model')) await modelChoice.choose(selectors)
+  if (setup.agent.thinking && !provides.includes('thinking')) await chooseThinking(selectors, setup.agent.thinking)
   return {
     sessionId,
     authentication,

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Harness } from '../../contracts/harness.ts'
 import type { AgentSettings } from '../../contracts/plan.ts'
+import { THINKING_LEVELS } from '../../contracts/providers.ts'
 import { seconds, text } from '../../contracts/schema-parts.ts'
 import { linkSkills } from '../../evidence/install-skills.ts'
 import { ConfigError } from '../../input/errors.ts'
@@ -20,6 +21,7 @@ export function acpHarness(description: AcpDescription): Harness {
     scansSkills: description.scansSkills ?? skillsFolder !== undefined,
     sideModels,
     statesCost,
+    thinkingLevels: description.thinkingLevels ?? (() => THINKING_LEVELS),
     // The agent says which it takes as it starts, before it is prompted.
     mcpTransports: () => ['stdio', 'http', 'sse'],
     async preflight(agent) {

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../contracts/json.ts'
 import { asObject, asObjects, asText } from '../../input/json.ts'
 import { type Connection, describeError } from './connection.ts'
 
-type Kind = 'mode' | 'model'
+type Kind = 'mode' | 'model' | 'thought_level'
 
 export interface Choice {
   value: string
@@ -24,7 +24,9 @@ const OWN_REQUESTS = {
   model: { field: 'models', current: 'currentModelId', list: 'availableModels', id: 'modelId', parameter: 'modelId' },
 }
 
-/** The mode and the model of a session, in either of the two forms in which agents offer them. */
+type OldKind = keyof typeof OWN_REQUESTS
+
+/** The settings of a session, in either of the two forms in which agents offer them. */
 export class Selectors {
   readonly #agent: Connection['agent']
   readonly #session: JsonObject
@@ -38,7 +40,7 @@ export class Selectors {
   }
 
   find(kind: Kind): Selector | null {
-    return selectorIn(this.#configOptions, kind) ?? ownSelector(this.#session, kind)
+    return selectorIn(this.#configOptions, kind) ?? (kind === 'thought_level' ? null : ownSelector(this.#session, kind))
   }
 
   /** Throws if the agent refuses, or says that it has another value. True if it is known to have this one. */
@@ -60,7 +62,10 @@ export class Selectors {
   #request(kind: Kind, configId: string | null, value: string): Promise<unknown> {
     const sessionId = String(this.#session.sessionId)
     if (configId !== null) return this.#agent.request('session/set_config_option', { sessionId, configId, value })
-    return this.#agent.request(`session/set_${kind}` as string, { sessionId, [OWN_REQUESTS[kind].parameter]: value })
+    return this.#agent.request(`session/set_${kind}` as string, {
+      sessionId,
+      [OWN_REQUESTS[kind as OldKind].parameter]: value,
+    })
   }
 }
 
@@ -73,7 +78,7 @@ export function selectorIn(configOptions: unknown, kind: Kind): Selector | null 
   return { current: asText(option.currentValue), choices: choicesOf(items, 'value'), configId: String(option.id) }
 }
 
-function ownSelector(session: JsonObject, kind: Kind): Selector | null {
+function ownSelector(session: JsonObject, kind: OldKind): Selector | null {
   const { field, current, list, id } = OWN_REQUESTS[kind]
   if (!session[field]) return null
   const state = asObject(session[field])

@@ -11,6 +11,7 @@ export const claude: AcpDescription = {
   skillsFolder: '.claude/skills',
   // The adapter reads the workspace's settings itself, whatever `settingSources` says.
   hides: ['.claude'],
+  thinkingLevels: () => ['low', 'medium', 'high', 'xhigh', 'max'],
   launch: ({ agent, session }) => ({
     provides: ['model'],
     meta: {

@@ -18,6 +18,7 @@ export const codex: AcpDescription = {
   statesCost: false,
   skillsFolder: '.codex/skills',
   hides: ['.codex', '.agents'],
+  thinkingLevels: () => ['off', 'minimal', 'low', 'medium', 'high', 'xhigh'],
   launch(setup) {
     const { agent, session } = setup
     const gateway = session.model && {
@@ -30,6 +31,7 @@ export const codex: AcpDescription = {
     }
     const config = {
       model: modelIdOf(agent),
+      model_reasoning_effort: agent.thinking === 'off' ? 'none' : agent.thinking,
       ...(gateway && { model_provider: 'gateway', model_providers: { gateway } }),
       web_search: agent.allow.hosted_tools.includes('web_search') ? 'live' : 'disabled',
       check_for_update_on_startup: false,
@@ -42,7 +44,7 @@ export const codex: AcpDescription = {
       skills: { bundled: OFF },
     }
     return {
-      provides: ['model'],
+      provides: ['model', 'thinking'],
       env: { INITIAL_AGENT_MODE: 'agent-full-access', NO_BROWSER: '1' },
       files: { '.codex/config.toml': stringify(config) },
       observer: new CodexTranscript(setup),

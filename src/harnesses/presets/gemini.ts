@@ -1,5 +1,6 @@
 import type { SessionEnd } from '../../contracts/harness.ts'
 import type { JsonObject } from '../../contracts/json.ts'
+import type { AgentSettings } from '../../contracts/plan.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { asAmount, asObject } from '../../input/json.ts'
 import type { AcpDescription, Turn } from '../acp/description.ts'
@@ -27,6 +28,8 @@ export const gemini: AcpDescription = {
   statesCost: false,
   skillsFolder: '.gemini/skills',
   hides: ['.gemini', '.agents', 'GEMINI.md'],
+  // Earlier models take a number of tokens instead.
+  thinkingLevels: (agent) => (/^gemini-[12]\./.test(modelIdOf(agent)) ? [] : ['minimal', 'low', 'medium', 'high']),
   async preflight(agent, found) {
     const id = modelIdOf(agent)
     if (found.version && Object.hasOwn(REPLACED, id))
@@ -40,7 +43,7 @@ export const gemini: AcpDescription = {
     return {
       observer: new GeminiTranscript(setup),
       args: ['--acp', '--model', modelIdOf(agent), '--approval-mode', 'yolo'],
-      provides: ['model'],
+      provides: ['model', 'thinking'],
       // In a workspace that it does not trust, it runs no MCP tool and still ends its turn as usual.
       env: { GEMINI_CLI_NO_RELAUNCH: 'true', GEMINI_CLI_TRUST_WORKSPACE: 'true' },
       files: {
@@ -55,12 +58,18 @@ export const gemini: AcpDescription = {
               (own) => !session.skills.some(({ name }) => name === own),
             ),
           },
+          ...(agent.thinking && { modelConfigs: { customOverrides: [thinkingOverride(agent)] } }),
           advanced: { ignoreLocalEnv: true },
           ...(session.model && { security: { auth: { selectedType: 'gemini-api-key' } } }),
         },
       },
     }
   },
+}
+
+function thinkingOverride(agent: AgentSettings): JsonObject {
+  const thinkingConfig = { thinkingLevel: agent.thinking?.toUpperCase() }
+  return { match: { model: modelIdOf(agent) }, modelConfig: { generateContentConfig: { thinkingConfig } } }
 }
 
 class GeminiTranscript extends Transcript {

@@ -25,7 +25,9 @@ export function runAcpMode(setup: Setup, { args, env }: PrimeLaunch, account: Ac
     env,
     hasHelpers: true,
     logs: account.logs,
-    provides: setup.session.scene.interactive ? ['model', 'skills', 'tools'] : ['model', 'skills'],
+    provides: setup.session.scene.interactive
+      ? ['model', 'thinking', 'skills', 'tools']
+      : ['model', 'thinking', 'skills'],
     observer,
   })
 }

@@ -19,7 +19,7 @@ export interface PrimeLaunch {
 /** Writes Prime's private configuration, and gives the flags and variables that both modes share. */
 export function prepareLaunch(setup: Setup): PrimeLaunch {
   const { agent, session, box } = setup
-  const { options } = agent
+  const { options, thinking = options.thinking } = agent
   const config = join(session.state, CONFIG_FOLDER)
   const sessions = join(session.state, 'sessions')
   for (const folder of [config, sessions]) mkdirSync(folder, { recursive: true })
@@ -33,7 +33,7 @@ export function prepareLaunch(setup: Setup): PrimeLaunch {
     ...['--cwd', box.path(session.scene.workspace.host), '--session-dir', box.path(sessions), '--no-skills'],
     ...skills.flatMap((folder) => ['--skill', box.path(folder)]),
     ...NOTHING_AMBIENT,
-    ...(options.thinking ? ['--thinking', String(options.thinking)] : []),
+    ...(thinking ? ['--thinking', String(thinking)] : []),
     ...autonomousFlags(options.autonomous),
   ]
   const { details = {} } = agent.installation

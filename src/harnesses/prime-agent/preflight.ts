@@ -12,6 +12,8 @@ import { probe } from './probe.ts'
 
 /** Finds Prime's version, skills and kernel. A program that only acts like Prime needs none of them. */
 export async function inspectPrime(agent: AgentSettings, program: Installation): Promise<Installation> {
+  if (agent.thinking && agent.options.thinking)
+    throw new ConfigError('"thinking" is in "options" too. Keep one of the two.')
   const found = withCandidate(agent, program)
   const prime = findPackage(found.programs, ({ piConfig }) => asObject(piConfig).name === 'prime-agent')?.folder ?? null
   if (prime && !agent.model) throw new ConfigError('the harness "prime-agent" needs a "model"')

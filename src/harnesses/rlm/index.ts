@@ -7,6 +7,7 @@ import { PROVIDERS } from '../../contracts/providers.ts'
 import { upstreamOf } from '../../gateway/providers.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { ownPath, version } from '../../input/own-package.ts'
+import { thinkingLevelsOf } from '../../providers/thinking.ts'
 import { awaitSession } from '../../validity/invalid-trial.ts'
 import { converse } from '../acp/conversation.ts'
 import type { Launch } from '../acp/description.ts'
@@ -18,14 +19,18 @@ import { priceFor, ReportObserver } from './observer.ts'
 /** The agent's own folder, below the session's state. */
 const HOME = 'agent'
 
+/** In a suite, `thinking` is a key of the agent. */
+const { thinking: _, ...ownOptions } = agentOptionsSchema.properties
+
 export const rlm: Harness = {
   ...acpHarness({
     command: [process.execPath, ownPath(AGENT_PROGRAM)],
     providers: PROVIDERS,
     statesCost: false,
+    thinkingLevels: thinkingLevelsOf,
     preflight,
   }),
-  options: optionsSchema({ ...agentOptionsSchema.properties, ...refinementOptions }),
+  options: optionsSchema({ ...ownOptions, ...refinementOptions }),
 
   async act(agent, session, box, context) {
     const setup = { agent, session, box, context }
@@ -52,10 +57,15 @@ async function preflight(agent: AgentSettings, found: Installation): Promise<Ins
 /** The token goes by a file: any process can read the environment that another of its user's started with. */
 function launchOf({ agent, session, box }: Setup, keyFile: string): Launch {
   const { model } = session
+  const { thinking } = agent
   const { idle_timeout, candidate, ...given } = agent.options
   // Behind the gateway the agent cannot tell OpenAI itself from a server that has only chat completions.
   const isOpenAi = upstreamOf(agent, false)?.baseUrl.startsWith('https://api.openai.com/')
-  const options: AgentOptions = { ...(isOpenAi && { openai_api: 'responses' }), ...given }
+  const options: AgentOptions = {
+    ...(isOpenAi && { openai_api: 'responses' }),
+    ...(thinking && { thinking }),
+    ...given,
+  }
   if (model) writeFileSync(keyFile, model.token, { mode: 0o600 })
   const flags = {
     model: agent.model,
@@ -73,6 +83,9 @@ function launchOf({ agent, session, box }: Setup, keyFile: string): Launch {
     },
     logs: logsOf('rlm', session),
     // With only a shell, it plays a world with the command `aec-world`.
-    provides: options.features?.repl === false && session.scene.interactive ? ['model', 'tools'] : ['model'],
+    provides:
+      options.features?.repl === false && session.scene.interactive
+        ? ['model', 'thinking', 'tools']
+        : ['model', 'thinking'],
   }
 }

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Job, Link } from '../../contracts/executor.ts'
 import { readUnscored } from '../../evidence/attempts.ts'
+import { armName } from '../../evidence/trial-id.ts'
 import { blankRecord, invalid } from '../../trial/record.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import type { Ending, Mailbox } from './mailbox.ts'
@@ -65,7 +66,9 @@ export class Delivery {
   #account(): void {
     const { left = Infinity } = this.#link.budget
     const most = left === Infinity ? null : this.#charged + left
-    this.mailbox.put('account', { suite: this.#job.trial.suite.name, charged: this.#charged, most })
+    const { suite, cell } = this.#job.trial
+    const arm = armName({ agent: cell.agent.name, treatment: cell.treatment.name })
+    this.mailbox.put('account', { suite: suite.name, arm, charged: this.#charged, most })
   }
 
   #end(ending: Ending): Ending {

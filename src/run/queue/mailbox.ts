@@ -103,12 +103,12 @@ export type Ending = { record: TrialRecord | null } | { lost: true; unscored?: T
 interface Letters {
   previous: { record: TrialRecord }
   /** How much of the attempt's cost is in the ledger, and the most that the budget leaves for it in all. */
-  account: { suite: string; charged: number; most: number | null }
+  account: { suite: string; arm?: string; charged: number; most: number | null }
   result: Ending
 }
 
 /** Removes the mailboxes that a killed scheduler left, so that their jobs stop. Gives the spend that it never saw. */
-export function takeOverMailboxes(run: string): { suite: string; cost: number }[] {
+export function takeOverMailboxes(run: string): { suite: string; arm?: string; cost: number }[] {
   const queue = join(run, QUEUE_FOLDER)
   const unseen = foldersIn(queue)
     .flatMap(foldersIn)
@@ -116,7 +116,7 @@ export function takeOverMailboxes(run: string): { suite: string; cost: number }[
       const mailbox = new Mailbox(folder)
       const account = mailbox.get('account')
       const cost = (mailbox.cost ?? 0) - (account?.charged ?? 0)
-      return account && cost > 0 ? [{ suite: account.suite, cost }] : []
+      return account && cost > 0 ? [{ suite: account.suite, arm: account.arm, cost }] : []
     })
   rmSync(queue, { recursive: true, force: true, maxRetries: 3 })
   return unseen

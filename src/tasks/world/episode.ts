@@ -6,6 +6,7 @@ import type { Ending, Episode, Scene, TaskContext } from '../../contracts/task.t
 import { digestOf } from '../../files/digest.ts'
 import { Actor } from '../../worlds/endpoint/actor.ts'
 import { type Endpoint, openEndpoint } from '../../worlds/endpoint/server.ts'
+import { narrate } from '../../worlds/narrate.ts'
 import type { Answer, Call, Play } from '../../worlds/play.ts'
 import { stageScene } from './scene.ts'
 
@@ -30,9 +31,11 @@ export class WorldEpisode implements Episode<Played> {
   private fault: string | null = null
   private earlierRoot: string | null = null
   private hasOwnSession = false
+  private tracedState: unknown
 
   constructor(play: Play, context: TaskContext) {
     this.play = play
+    this.tracedState = play.state
     this.context = context
     this.requests = context.evidence.log('world/requests.jsonl')
   }
@@ -41,14 +44,17 @@ export class WorldEpisode implements Episode<Played> {
     if (this.sessions > 0) {
       await this.close()
       const { control, continues } = this.play.endSession()
-      if (control) this.trace(control.call, control.answer)
+      if (control) this.trace(control.call, control.answer, this.play.state)
       if (!continues || this.fault || (last && !endedItsTurn(last))) return null
     }
     const { play, context } = this
     this.earlierRoot = context.evidence.rootSession
     const actor = new Actor(play, context.meter, {
       // Just after the reply has gone, so that the agent does not wait for it.
-      action: (call, answer) => queueMicrotask(() => this.trace(call, answer)),
+      action: (call, answer) => {
+        const { state } = play
+        queueMicrotask(() => this.trace(call, answer, state))
+      },
       fault: (message) => {
         this.fault ??= message
       },
@@ -77,14 +83,16 @@ export class WorldEpisode implements Episode<Played> {
     await endpoint?.close()
   }
 
-  private trace(call: Call, { accepted, code, message, result }: Answer): void {
+  private trace(call: Call, { accepted, code, message, result }: Answer, state: unknown): void {
     const { evidence } = this.context
     const line = {
       session_id: this.sessionId(),
       timestamp: new Date().toISOString(),
       arguments: call.arguments ?? {},
       result: { message, ...result },
+      observed: narrate(this.play.world, this.tracedState, state),
     }
+    this.tracedState = state
     if ('action' in call) evidence.trace({ ...line, role: 'world_action', action: call.action, accepted, code })
     else evidence.trace({ ...line, role: 'host_control', control: call.control })
   }

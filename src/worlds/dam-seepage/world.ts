@@ -42,7 +42,18 @@ export default defineWorld<DamProfile, DamState>({
   evaluate,
   policy,
   chart,
+  narrate,
 })
+
+function narrate(before: DamState, { profile, index, checked, inspected }: DamState): string {
+  const { elapsed_hours, measured_flow_l_min, expected_flow_l_min, alert_flow_l_min, downstream_condition } = profile
+    .readings[index] as Reading
+  if (checked !== before.checked) return `The instrument is ${profile.instrument_condition}.`
+  if (inspected !== before.inspected)
+    return `At ${elapsed_hours} hours the downstream area shows: ${downstream_condition}.`
+  if (index === before.index) return ''
+  return `At ${elapsed_hours} hours the flow is ${measured_flow_l_min} L/min (expected ${expected_flow_l_min}, alert at ${alert_flow_l_min}).`
+}
 
 function chart({ profile: { readings }, index, inspected, response }: DamState): WorldChart {
   const flow = (key: keyof Reading & `${string}_l_min`): [number, number][] =>

@@ -10,7 +10,7 @@ import { instruction } from './instruction.ts'
 import { observe } from './observe.ts'
 import { plan } from './planner.ts'
 import { checkProfile, type PumpProfile, profileSchema } from './profile.ts'
-import { HOUR, type Interval, init, type Station } from './station.ts'
+import { HOUR, type Interval, init, requiredNow, type Station } from './station.ts'
 
 export default defineWorld<PumpProfile, Station>({
   name: 'pump-station',
@@ -31,8 +31,21 @@ export default defineWorld<PumpProfile, Station>({
   evaluate,
   policy: (station) => (readyReview(station) ? null : plan(station).calls),
   chart,
+  narrate,
   limits: { actions: 60 },
 })
+
+function narrate(before: Station, after: Station): string {
+  const words = (name: string): string => name.replaceAll('_', ' ')
+  const jobs = after.processes.filter(({ status }, index) => status !== before.processes[index]?.status)
+  const pumps = after.pumps.filter(({ mode }, index) => mode !== before.pumps[index]?.mode)
+  const facts = [
+    ...jobs.map(({ kind, target_id, status }) => `the ${words(kind)} of ${target_id} is ${status}`),
+    ...pumps.map(({ pump_id, mode }) => `${pump_id} is now ${words(mode)}`),
+    `${after.service.length} of ${requiredNow(after)} required pumps in service`,
+  ]
+  return `At ${Number((after.now / HOUR).toFixed(2))} hours: ${facts.join('; ')}.`
+}
 
 /** Drawn to the horizon, as it is scored. */
 function chart(station: Station): WorldChart {
