@@ -13,6 +13,8 @@ const TRIAL_KEYS = [
   'environment',
   'internet',
   'answer_file',
+  'workspace',
+  'services',
   'reward',
 ]
 
