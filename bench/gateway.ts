@@ -16,7 +16,7 @@ import { TrialEvidence } from '../dist/src/evidence/trial-evidence.js'
 import { removeTree } from '../dist/src/files/remove-tree.js'
 import { pricerFor } from '../dist/src/gateway/prices.js'
 import { type Upstream, upstreamOf } from '../dist/src/gateway/providers.js'
-import { startGateway } from '../dist/src/gateway/server.js'
+import { createGateway } from '../dist/src/gateway/server.js'
 import { CallTrajectory } from '../dist/src/gateway/trajectory/index.js'
 import { TrialMeter } from '../dist/src/trial/meter.js'
 
@@ -36,13 +36,13 @@ async function measure(): Promise<void> {
   const upstream = upstreamOf(agent as AgentSettings) as Upstream
   const meter = new TrialMeter({}, { signal: new AbortController().signal, budget: { exhausted: false, spend() {} } })
   const folder = `${scratchRoot()}/gateway`
-  const evidence = new TrialEvidence(folder, new Redactor([TOKEN]), () => {})
+  const evidence = new TrialEvidence(folder, new Redactor([TOKEN]))
   const log = evidence.log('gateway.jsonl')
   const allowed = { models: [MODEL], sideModels: [], hostedTools: [] }
   const pricer = await pricerFor(upstream)
-  const gateway = await startGateway({ upstream, token: TOKEN, ...allowed, pricer, meter, log })
+  const gateway = createGateway({ caller: 'agent', upstream, token: TOKEN, ...allowed, pricer, meter, log })
   if (process.argv.includes('--trajectory')) gateway.traffic.trajectory = new CallTrajectory(evidence, 'session', '')
-  child.send(`http://${gateway.host}/v1`)
+  child.send(`http://${await gateway.listen()}/v1`)
   await once(child, 'message')
 
   setFlagsFromString('--expose-gc')

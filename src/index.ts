@@ -4,6 +4,7 @@ export type { Box, IsolationMode } from './contracts/isolation.ts'
 export type { RunManifest } from './contracts/manifest.ts'
 export type { Agent, AgentSettings } from './contracts/plan.ts'
 export type { Evaluation, Outcome, SessionRecord, TrialRecord, Usage } from './contracts/record.ts'
+export type { ScorerInput, ScorerResult, WorkspaceFiles } from './contracts/scorer.ts'
 export type {
   AgentConfig,
   ProjectConfig,
@@ -26,7 +27,7 @@ export type {
 } from './contracts/world.ts'
 export type { AcpDescription, Launch } from './harnesses/acp/description.ts'
 export { ConfigError } from './input/errors.ts'
-export { defineConfig, defineHarness, defineSuite } from './library/define.ts'
+export { defineConfig, defineHarness, defineScorer, defineSuite } from './library/define.ts'
 export { planTrials, readRun, runExperiment, runTrial } from './library/lazy.ts'
 export type { ExperimentOptions, PlannedTrial, RunResult, Suites } from './library/types.ts'
 export { runWorldActorSession, type WorldSessionOptions } from './library/world-session.ts'

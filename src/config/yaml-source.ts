@@ -1,99 +1,18 @@
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type Node,
-  parseDocument,
-  visit,
-} from 'yaml'
-import type { Fault, Place } from '../contracts/faults.ts'
-import { ConfigError, messageOf } from '../input/errors.ts'
+import type { Fault } from '../contracts/faults.ts'
 import { isObject } from '../input/json.ts'
-import { readUserText } from '../input/user-files.ts'
-import type { KeyPath } from '../input/validate.ts'
+import { asWritten, readYaml } from '../input/yaml.ts'
 import type { Source } from './source.ts'
 
 const MAX_CONFIG_BYTES = 1024 * 1024
-const MAX_VALUES = 1_000_000
-const MAX_DEPTH = 64
-const TOO_DEEP = `nested over ${MAX_DEPTH} levels deep`
-const WORDING: Record<string, string> = {
-  MULTIPLE_DOCS: 'a file holds one YAML document',
-  NON_STRING_KEY: 'a key must be text. Put a value that starts with "{" or "[" in quotes.',
-  RESOURCE_EXHAUSTION: TOO_DEEP,
-}
 /** Values that are text whatever they look like: `007`, `1.10` and `no` arrive as typed. */
-const AS_TYPED = new Set(['env', 'command', 'name', 'profile', 'instruction'])
+const AS_TYPED = new Set(
+  'env command name profile instruction equals contains matches where good_answer bad_answer'.split(' '),
+)
 
 /** Reads YAML or JSON. A repeated key is added to `faults`; text that does not parse is thrown. */
 export function readYamlSource(file: string, faults: Fault[]): Source {
-  const lineCounter = new LineCounter()
-  // The parser's own search for repeated keys takes the square of their number.
-  const options = { lineCounter, merge: true, prettyErrors: false, stringKeys: true, uniqueKeys: false }
-  const document = parseDocument(readUserText(file, MAX_CONFIG_BYTES), options)
-  const placeAt = (offset = 0): Place => {
-    const { line, col } = lineCounter.linePos(offset)
-    return { file, line, column: col }
-  }
-  const problems = [...document.errors, ...document.warnings].slice(0, 10)
-  if (problems.length > 0)
-    throw new ConfigError(
-      problems.map(({ code, pos, message }) => ({ ...placeAt(pos[0]), message: WORDING[code] ?? message })),
-    )
-  const faultAt = (node: Node, message: string): Fault => ({ ...placeAt(node.range?.[0]), message })
-  for (const key of repeatedKeys(document)) faults.push(faultAt(key, `the key "${key}" is repeated`))
-  expandAliases(document, faultAt)
-  try {
-    const plain = document.toJS()
-    visit(document, { Scalar: (_, scalar) => void Object.assign(scalar, { value: scalar.source }) })
-    const value = keepTypedText(plain, document.toJS())
-    return { value, locate: (path, atKey) => placeAt(offsetOf(document, path, atKey ?? false)) }
-  } catch (error) {
-    throw new ConfigError({ file, message: messageOf(error) })
-  }
-}
-
-function repeatedKeys(document: Document): Node[] {
-  const repeated: Node[] = []
-  visit(document, {
-    Map: (_, { items }) => {
-      const seen = new Set<unknown>()
-      for (const { key } of items) {
-        if (!isScalar(key) || key.source === '<<') continue
-        if (seen.has(key.source)) repeated.push(key)
-        seen.add(key.source)
-      }
-    },
-  })
-  return repeated
-}
-
-/** Puts what each alias stands for in its place, so that the limits hold for the value and not just for its text. */
-function expandAliases(document: Document, faultAt: (node: Node, message: string) => Fault): void {
-  const anchors = new Map<string, Node>()
-  const seen = new Set<Node>()
-  let values = 0
-  visit(document, {
-    Node: (_, node, path) => {
-      const refuse = (message: string): never => {
-        throw new ConfigError(faultAt(node, message))
-      }
-      if (++values > MAX_VALUES) refuse(`with its aliases, the file has over ${MAX_VALUES} values`)
-      if (path.length > MAX_DEPTH && path.filter(isNode).length > MAX_DEPTH) refuse(TOO_DEEP)
-      if (isAlias(node)) {
-        const target = anchors.get(node.source) ?? refuse(`no anchor &${node.source} comes before this alias`)
-        if (path.includes(target)) refuse(`*${node.source} is part of the value that it stands for`)
-        return Object.assign(Object.create(target), { range: node.range, anchor: undefined })
-      }
-      if (node.anchor && !seen.has(node)) anchors.set(node.anchor, node)
-      if (node.anchor) seen.add(node)
-      return undefined
-    },
-  })
+  const { value, typed, locate } = readYaml(file, MAX_CONFIG_BYTES, faults)
+  return { value: keepTypedText(value, typed), locate }
 }
 
 /** Walks a value beside the same document read as nothing but text, and takes that text where it is wanted. */
@@ -101,27 +20,12 @@ function keepTypedText(value: unknown, typed: unknown, parent = ''): unknown {
   if (Array.isArray(value) && Array.isArray(typed)) return value.map((item, i) => keepTypedText(item, typed[i]))
   if (!isObject(value) || !isObject(typed)) return value
   const entries = Object.entries(value).flatMap(([key, item]): [string, unknown][] => {
-    if (parent === 'agents' || parent === 'treatments') return [[key, keepTypedText(item ?? {}, typed[key])]]
+    if (['agents', 'treatments', 'scorers'].includes(parent)) return [[key, keepTypedText(item ?? {}, typed[key])]]
     // Keys that start with `x-` hold anchors, and `$schema` is for editors.
     if (key.startsWith('x-') || key === '$schema') return []
-    if (key === 'options') return [[key, item]]
+    if (key === 'options' || key === 'json_schema') return [[key, item]]
+    if (key === 'dataset') return [[key, asWritten(item, typed[key])]]
     return [[key, AS_TYPED.has(key) && item !== null ? typed[key] : keepTypedText(item, typed[key], key)]]
   })
   return Object.fromEntries(entries)
-}
-
-/** The offset of the deepest node on the path. */
-function offsetOf(document: Document, path: KeyPath, atKey: boolean): number {
-  let node: unknown = document.contents
-  let offset = 0
-  for (const [depth, step] of path.entries()) {
-    const pair = isMap(node)
-      ? node.items.findLast(({ key }) => isScalar(key) && key.source === String(step))
-      : undefined
-    node = isSeq(node) ? node.items[Number(step)] : pair?.value
-    const shown = pair && (atKey || depth < path.length - 1 || !isScalar(node)) ? pair.key : node
-    if (!isNode(shown)) break
-    offset = shown.range?.[0] ?? offset
-  }
-  return offset
 }

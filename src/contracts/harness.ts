@@ -1,3 +1,4 @@
+import type { Answer, Chat, SimulatedUser } from './chat.ts'
 import type { Context } from './context.ts'
 import type { Box } from './isolation.ts'
 import type { JsonObject } from './json.ts'
@@ -14,6 +15,10 @@ export interface Harness {
   free?: boolean
   /** True if it runs the task's own solution, which it finds in `Session.solution`. */
   runsSolution?: boolean
+  /** True if it only gives an answer. It starts no program, and so a task with no files needs no sandbox. */
+  noProcess?: boolean
+  /** True if it talks with `Session.user`. Otherwise a task with a simulated user is refused. */
+  converses?: boolean
   /** True if it has no use for `Session.state`, which is then not made. */
   stateless?: boolean
   /** True if the agent opens every `SKILL.md` as it starts, so that only its tool calls show what it read. */
@@ -71,6 +76,8 @@ export interface Session {
   state: string
   /** How the agent reaches its model; null without one, or if its calls go direct. */
   model: ModelAccess | null
+  /** Set if the task has a simulated user, who is to be given each of the agent's answers. */
+  user?: SimulatedUser
   /** Set only for a harness that runs the task's solution, if the task has one. */
   solution?: Pick<Harness, 'act'>
 }
@@ -86,6 +93,8 @@ export interface ModelAccess {
   /** That key, which is good for this trial only, and every variable that holds it. */
   token: string
   tokenVariables: string[]
+  /** Makes one call with no tools. It ends when the agent has to stop. */
+  ask(chat: Chat): Promise<Answer>
   /** Has the gateway write the session's model calls into its trajectory, after the instruction. For an agent that tells nothing of itself. */
   traceCalls(session: Pick<Session, 'id' | 'instruction'>): { readonly lastReply: string }
 }

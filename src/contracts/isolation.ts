@@ -1,7 +1,10 @@
 import type { Readable, Writable } from 'node:stream'
 
 export const ISOLATION_MODES = ['linux_sandbox', 'macos_sandbox', 'development_same_user'] as const
-export type IsolationMode = (typeof ISOLATION_MODES)[number]
+/** A suite that starts no program is recorded as `no_process`, and needs no sandbox. */
+export const RECORDED_MODES = [...ISOLATION_MODES, 'no_process'] as const
+export type IsolationMode = (typeof RECORDED_MODES)[number]
+export type ChosenMode = (typeof ISOLATION_MODES)[number]
 
 export interface Isolation {
   readonly mode: IsolationMode

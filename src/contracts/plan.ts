@@ -1,3 +1,4 @@
+import type { UserSettings } from './chat.ts'
 import type { EnvironmentPlan } from './environment.ts'
 import type { Place } from './faults.ts'
 import type { GatePlan } from './gate.ts'
@@ -102,6 +103,9 @@ export interface TaskSetup {
   environment: EnvironmentPlan
   scorers: Scorer[]
   reward: RewardRule
+  user?: UserSettings
+  /** True if neither it nor its scorers have any use for files, unless its agent does. */
+  isTextOnly?: boolean
   /** For a task of several steps. `task` and `scorers` then only describe the whole. */
   steps?: Steps
   /** Why its trials cannot be run as it declares, if so. */

@@ -1,5 +1,5 @@
 import type { Static } from 'typebox'
-import { ISOLATION_MODES } from './isolation.ts'
+import { RECORDED_MODES } from './isolation.ts'
 
 export const RECORD_SCHEMA = 'aec.trial-record/1'
 
@@ -20,6 +20,7 @@ export const INVALID_CODES = [
   'verifier_unhealthy',
   'reward_out_of_range',
   'replay_differs',
+  'not_rebuildable',
   'cancelled',
   'budget',
 ] as const
@@ -158,6 +159,10 @@ const evaluation = {
     invalid_reason: { anyOf: [invalidReason, none] },
     output_fault: { ...optionalText, description: "How the agent's work made a sound verifier fail. It is scored." },
     details: { anyOf: [{ type: 'object', additionalProperties: {} }, none] },
+    usage: {
+      ...usage,
+      description: "The judges' and the simulated user's, with that of any control which it started.",
+    },
   },
   required: ['valid', 'reward', 'metrics', 'invalid_reason', 'output_fault', 'details'],
 } as const
@@ -267,7 +272,7 @@ export const recordSchema = {
     isolation: {
       type: 'object',
       properties: {
-        mode: { enum: ISOLATION_MODES },
+        mode: { enum: RECORDED_MODES },
         benchmark_valid: flag,
         intervened: flag,
         refused_connections: texts,

@@ -16,3 +16,14 @@ export const size = {
   pattern: '^(?=.*[1-9]) *[0-9]+(\\.[0-9]+)? ?[KMGTkmgt]i?[Bb]? *$',
   expected: 'a size such as 512M or 4G',
 } as const
+export const model = {
+  type: 'string',
+  pattern: '^[^/\\s]+/\\S+$',
+  expected: '"provider/id", such as "openai/gpt-5.5"',
+} as const
+export const baseUrl = { type: 'string', pattern: '^https?://\\S+$', expected: 'an http or https URL' } as const
+export const shellCommand = {
+  type: 'string',
+  pattern: '^(?=\\s*\\S)[^\\u0000]+$',
+  expected: 'a shell command, as text',
+} as const

@@ -1,6 +1,9 @@
+import type { ModelChoice, SideModel } from './chat.ts'
 import type { Evidence } from './context.ts'
 import type { Environment } from './environment.ts'
 import type { JsonObject } from './json.ts'
+import type { Usage } from './record.ts'
+import type { TrajectoryEntry } from './trajectory.ts'
 
 /** Turns what an agent left into named metrics. A package's verifier and a world's evaluation are scorers. */
 export interface Scorer<State = unknown> {
@@ -17,6 +20,8 @@ export interface Scorer<State = unknown> {
 /** What the agent left, beside the files in its environment. */
 export interface Work<State = unknown> {
   finalText: string | null
+  /** The agent's. */
+  usage: Usage
   /** What the task's episode ended with. */
   state: State
   trajectory: {
@@ -32,6 +37,10 @@ export interface ScoringContext {
   evidence: Evidence
   /** Aborts when the run or the trial is cancelled. */
   signal: AbortSignal
+  /** True if no agent did the work, and only the scorer is being tried. */
+  isControl: boolean
+  /** `log` is the name of its gateway's log. */
+  openModel(choice: ModelChoice, log: string): Promise<SideModel>
 }
 
 /** One run of a scorer. The scorer only reports its troubles; the trial decides what they mean. */
@@ -60,3 +69,31 @@ export interface Score {
 
 /** The `reward` key: a metric's name, or weights by name. Null takes the metric `reward`, or else the only one. */
 export type RewardRule = string | Record<string, number> | null
+
+/** What a user's own scorer gets. */
+export interface ScorerInput<Row = JsonObject> {
+  /** The data set's row. It is empty for a package or a world. */
+  row: Row
+  /** Empty if the agent gave none. */
+  finalText: string
+  workspace: WorkspaceFiles
+  /** Every line of the agent's sessions, its children's included. */
+  trajectory: TrajectoryEntry[]
+  /** The agent's. */
+  usage: Usage
+}
+
+/** The files that the agent left. A link that leads out of the workspace is as a file that is not there. */
+export interface WorkspaceFiles {
+  /** A file's text, or null if there is no such file. */
+  read(path: string): string | null
+  bytes(path: string): Uint8Array | null
+  exists(path: string): boolean
+  /** The paths of all files below a folder, from the workspace. It does not enter links. */
+  list(folder?: string): string[]
+}
+
+/** A metric under the scorer's name, or metrics by their own names. A text under `reason` is kept, and is no metric. */
+export type ScorerResult = number | boolean | { [metric: string]: number | boolean | string | undefined }
+
+export type OwnScorer<Row = JsonObject> = (input: ScorerInput<Row>) => ScorerResult | Promise<ScorerResult>

@@ -1,7 +1,8 @@
 import type { Static } from 'typebox'
 import { ISOLATION_MODES } from './isolation.ts'
 import { PROVIDERS, THINKING_LEVELS } from './providers.ts'
-import { count, flag, size, text, texts } from './schema-parts.ts'
+import { baseUrl, count, flag, model, shellCommand, size, text, texts } from './schema-parts.ts'
+import { rowKeys, scorers, user } from './scorer-schema.ts'
 
 const dollars = { type: 'number', exclusiveMinimum: 0, expected: 'a number of dollars above 0' } as const
 const share = { type: 'number', minimum: 0, maximum: 1, expected: 'a number from 0 to 1' } as const
@@ -29,12 +30,6 @@ const grants = {
   mounts: { ...texts, description: 'Host paths that may be read.' },
   secrets: { ...texts, items: variable, description: 'Variables taken from the host by name, and never recorded.' },
   network: { ...texts, items: host, description: 'Hosts that may be reached.' },
-} as const
-
-const shellCommand = {
-  type: 'string',
-  pattern: '^(?=\\s*\\S)[^\\u0000]+$',
-  expected: 'a shell command, as text',
 } as const
 
 /** A data set's fields may stand in each of its strings, so the plan checks their values. */
@@ -99,6 +94,8 @@ const taskSettings = {
   },
   workspace,
   services,
+  scorers,
+  user,
   reward: {
     anyOf: [
       text,
@@ -142,15 +139,17 @@ const taskEntry = {
       expected: 'a count or a list of seeds',
       description: 'Generated profiles: 1 to this number, or those listed.',
     },
+    ...rowKeys,
+    where: {
+      type: 'object',
+      additionalProperties: { anyOf: [word, { type: 'array', items: word }], expected: 'a value, or a list of values' },
+      description: 'The tags that a task must have. Of a list, any one will do.',
+    },
+    sample: { ...count, description: 'A seeded choice of this many tasks.' },
     ...taskSettings,
   },
 } as const
 
-const model = {
-  type: 'string',
-  pattern: '^[^/\\s]+/\\S+$',
-  expected: '"provider/id", such as "openai/gpt-5.5"',
-} as const
 const rate = { type: 'number', minimum: 0, expected: 'dollars for a million tokens, 0 or more' } as const
 const prices = {
   type: 'object',
@@ -230,7 +229,7 @@ const agent = {
     model,
     thinking,
     matrix,
-    base_url: { type: 'string', pattern: '^https?://\\S+$', expected: 'an http or https URL' },
+    base_url: baseUrl,
     gateway: { ...flag, description: 'False sends model calls direct, through `secrets` and `network`.' },
     allow: {
       type: 'object',
@@ -353,7 +352,15 @@ const settings = {
     description: "For the suite's whole run, with retries and resumes.",
   },
   prices,
-  verifier: { type: 'object', additionalProperties: false, properties: grants },
+  verifier: {
+    type: 'object',
+    additionalProperties: false,
+    properties: {
+      ...grants,
+      model: { ...model, description: "A model that verifiers may call through the gateway, and the judges' default." },
+      base_url: baseUrl,
+    },
+  },
   gate,
   ...taskSettings,
 } as const
@@ -369,7 +376,7 @@ export const suiteSchema = {
       type: 'array',
       minItems: 1,
       expected: 'a list of one or more tasks',
-      items: { anyOf: [text, taskEntry], expected: 'a path, or a mapping with "path" or "world"' },
+      items: { anyOf: [text, taskEntry], expected: 'a path, or a mapping with "path", "dataset" or "world"' },
     },
     ...settings,
   },

@@ -14,6 +14,8 @@ export interface Task<State = unknown> {
   digest: string
   /** What suites choose tasks by, and results are broken down by. They are in no digest. */
   tags?: Tags
+  /** What its agent is told, without any treatment's text. A world has none. */
+  instruction?: string
   /** The files and folders that make up the task. Agents never see them. */
   files: string[]
   /** Files elsewhere that its staged links lead to. They are watched, but others may use them too, so they are not hidden. */
@@ -29,6 +31,8 @@ export interface Task<State = unknown> {
   /** True if its own policy is narrower than the whole internet, so that a provider may not browse for the agent. */
   restrictsWeb?: boolean
   solution?: Solution
+  /** A row's answers that should pass and fail. `oracle` gives them. */
+  knownAnswers?: { good?: string; bad?: string }
   open(context: TaskContext): Promise<Episode<State>>
 }
 

@@ -1,4 +1,4 @@
-import { ISOLATION_MODES, type Isolation, type IsolationMode } from '../contracts/isolation.ts'
+import { type ChosenMode, ISOLATION_MODES, type Isolation } from '../contracts/isolation.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 
 export { installationOf } from './installation/index.ts'
@@ -13,16 +13,16 @@ interface Mode {
   start(): Promise<Isolation>
 }
 
-const MODES: Record<IsolationMode, () => Promise<Mode>> = {
+const MODES: Record<ChosenMode, () => Promise<Mode>> = {
   linux_sandbox: () => import('./linux/index.ts'),
   macos_sandbox: () => import('./macos/index.ts'),
   development_same_user: () => import('./same-user/index.ts'),
 }
 
-const started = new Map<IsolationMode, Promise<Isolation>>()
+const started = new Map<ChosenMode, Promise<Isolation>>()
 
 /** The first of the wanted modes that this machine offers. A sandbox has then passed its self-test. */
-export async function chooseIsolation(wanted: ('sandbox' | IsolationMode)[]): Promise<Isolation> {
+export async function chooseIsolation(wanted: ('sandbox' | ChosenMode)[]): Promise<Isolation> {
   const faults: string[] = []
   for (const choice of wanted) {
     const name = choice === 'sandbox' ? await ownSandbox() : choice
@@ -40,12 +40,12 @@ export async function chooseIsolation(wanted: ('sandbox' | IsolationMode)[]): Pr
   throw new ConfigError([...faults, fallback].join('\n'))
 }
 
-async function ownSandbox(): Promise<IsolationMode | undefined> {
+async function ownSandbox(): Promise<ChosenMode | undefined> {
   for (const name of ISOLATION_MODES) if ((await MODES[name]()).platform === process.platform) return name
   return undefined
 }
 
-async function startMode(name: IsolationMode): Promise<Isolation> {
+async function startMode(name: ChosenMode): Promise<Isolation> {
   const { platform = process.platform, start } = await MODES[name]()
   if (platform !== process.platform) throw absent()
   return start()

@@ -1,4 +1,4 @@
-import type { Spend } from '../contracts/record.ts'
+import type { Spend, Usage } from '../contracts/record.ts'
 
 export const NO_SPEND: Spend = {
   model_calls: 0,
@@ -8,6 +8,8 @@ export const NO_SPEND: Spend = {
   cache_write_tokens: 0,
   cost_usd: 0,
 }
+
+export const NO_USAGE: Usage = { ...NO_SPEND, source: null, complete: true }
 
 const FIELDS = Object.keys(NO_SPEND) as (keyof Spend)[]
 

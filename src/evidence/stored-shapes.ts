@@ -1,4 +1,4 @@
-import { ISOLATION_MODES } from '../contracts/isolation.ts'
+import { RECORDED_MODES } from '../contracts/isolation.ts'
 import { mappingOf } from '../input/mapping-schema.ts'
 
 // What readers of a run take for granted. Other fields are only passed on, and a later release may add some.
@@ -14,7 +14,7 @@ export const MANIFEST_SHAPE: object = mappingOf({
   suites: listOf({
     name: text,
     config: mapping,
-    isolation: { enum: ISOLATION_MODES },
+    isolation: { enum: RECORDED_MODES },
     repetitions: { type: 'integer', minimum: 1 },
     arms: listOf({ agent: text, treatment: text }),
     tasks: listOf({ id: text, trial_digests: list }),

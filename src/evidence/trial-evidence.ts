@@ -21,6 +21,8 @@ export class TrialEvidence implements Evidence {
   rootSession: string | null = null
   /** Why the first write that failed did so. */
   failure: string | null = null
+  /** What a simulated user has said. The line in which a harness writes one of these is marked. */
+  readonly simulatedMessages = new Set<string>()
   readonly #folder: string
   readonly #observe: (entry: TrajectoryEntry) => void
   readonly #files: KeptFiles
@@ -101,9 +103,10 @@ export class TrialEvidence implements Evidence {
     if (entry.role === 'session' && entry.parent_session_id === null) this.rootSession = entry.session_id
     if (entry.role === 'error') this.#errors.addLine(entry.content)
     this.#observe(entry)
+    const isSimulated = entry.role === 'user' && this.simulatedMessages.delete(entry.content.trim())
     this.#guard(() => {
       const file = this.#files.open('trajectory', TRAJECTORY, true)
-      const line = `${this.redactor.line(entry)}\n`
+      const line = `${this.redactor.line(isSimulated ? { ...entry, simulated: true } : entry)}\n`
       if (file.offered + line.length <= MAX_TRAJECTORY_BYTES) file.write(line)
       else if (!this.#isTrajectoryFull) {
         this.#isTrajectoryFull = true

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { BASELINE_SCHEMA, type Baseline } from '../contracts/gate.ts'
-import { ISOLATION_MODES } from '../contracts/isolation.ts'
+import { RECORDED_MODES } from '../contracts/isolation.ts'
 import { writeWhole } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
@@ -16,7 +16,7 @@ const listOf = (items: object): object => ({ type: 'array', minItems: 1, items }
 const reward = { type: 'number', minimum: 0, maximum: 1, expected: 'a reward from 0 to 1' }
 const baselineSchema = mappingOf(
   {
-    isolation: { enum: ISOLATION_MODES },
+    isolation: { enum: RECORDED_MODES },
     arms: listOf(
       mappingOf({
         agent: text,

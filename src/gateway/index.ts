@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto'
 import type { Context, Evidence } from '../contracts/context.ts'
 import type { ModelAccess, SessionEnd } from '../contracts/harness.ts'
 import type { Trial } from '../contracts/plan.ts'
@@ -13,6 +12,9 @@ const LAST_WORDS_LENGTH = 600
 
 /** Each step of a task has a gateway of its own, and the attempt's record covers them all. */
 const earlierTraffic = new WeakMap<Context, GatewaySettings['earlier']>()
+
+/** The gateway's code takes a while to load, and a run of solutions does without it. */
+let loading: Promise<typeof import('./parts.ts')> | undefined
 
 /** What a box needs for its agent to reach the model. */
 export interface ModelRoute {
@@ -35,32 +37,24 @@ export async function openModelRoute(trial: Trial, context: Context, timeLimit?:
   const { prices, budget } = trial.suite.config
   const upstream = harness.free ? null : upstreamOf(agent)
   if (!upstream) return null
-  const [{ startGateway }, { CallTrajectory }, pricer] = await Promise.all([
-    import('./server.ts'),
-    import('./trajectory/index.ts'),
-    pricerFor(upstream, prices),
-  ])
-  const token = `aec-${randomBytes(20).toString('hex')}`
-  evidence.addSecret(token)
+  loading ??= import('./parts.ts')
+  const { ask, baseUrlOf, CallTrajectory, openGateway, tokenVariablesOf, variablesOf } = await loading
+  const pricer = await pricerFor(upstream, prices)
   const capped = Boolean(limits.cost_usd || budget)
-  const gateway = await startGateway({
+  const gateway = await openGateway(context, {
+    caller: 'agent',
     upstream,
-    token,
     models: [upstream.id, ...idsAt(upstream, agent.allow.models)],
     sideModels: idsAt(upstream, harness.sideModels ?? []).filter((id) => !capped || pricer.knows(id)),
     embeddingModels: idsAt(upstream, agent.allow.models),
     hostedTools: agent.allow.hosted_tools,
     timeLimit,
     earlier: earlierTraffic.get(context),
-    pricer,
-    meter,
-    log: evidence.log('gateway.jsonl'),
+    log: 'gateway.jsonl',
   })
-  const { provider, id, api, key, keyVariables, urlVariables } = upstream
-  const baseUrl = `http://${gateway.host}${api === 'openai' ? '/v1' : ''}`
-  const holdingKey = agent.secrets.filter((name) => process.env[name]?.trim() === key)
+  const host = harness.noProcess ? '' : await gateway.listen()
+  const { provider, id, keyVariables } = upstream
   const { exact } = grantsOfProvider(agent.network, upstream)
-  const tokenVariables = [...keyVariables, ...holdingKey]
   const { traffic } = gateway
   earlierTraffic.set(context, traffic)
   const traceCalls: ModelAccess['traceCalls'] = (session) => {
@@ -68,13 +62,19 @@ export async function openModelRoute(trial: Trial, context: Context, timeLimit?:
     return traffic.trajectory
   }
   return {
-    access: { provider, id, baseUrl, keyVariable: keyVariables[0], token, tokenVariables, traceCalls },
-    host: gateway.host,
-    env: Object.fromEntries([
-      ...tokenVariables.map((name) => [name, token]),
-      ...urlVariables.map((name) => [name, baseUrl]),
-    ]),
-    network: [gateway.host, ...agent.network.filter((entry) => !exact.includes(entry))],
+    access: {
+      provider,
+      id,
+      baseUrl: baseUrlOf(upstream, host),
+      keyVariable: keyVariables[0],
+      token: traffic.settings.token,
+      tokenVariables: tokenVariablesOf(upstream, agent.secrets),
+      traceCalls,
+      ask: (chat) => ask(gateway, chat, meter.signal),
+    },
+    host,
+    env: variablesOf(gateway, host, agent.secrets),
+    network: [host, ...agent.network.filter((entry) => !exact.includes(entry))],
     async endSession(end) {
       const { providerError, substitute, unused, leftInPause } = await gateway.endSession(
         !end.completion && !meter.truncation,

@@ -21,10 +21,16 @@ export interface Pricer {
   price(id: string, tokens: Tokens): Price | null
 }
 
+/** By provider and address. */
+const tables = new Map<string, Promise<Pick<Pricer, 'price'>>>()
+
 /** Prices calls by the suite's `prices`, else by what the provider says it charged, else by the bundled table. */
 export async function pricerFor(upstream: Upstream, prices: Prices = {}): Promise<Pricer> {
   const { provider, api } = upstream
-  const table = await tableFor(upstream)
+  const key = `${provider} ${upstream.baseUrl}`
+  const loading = tables.get(key) ?? tableFor(upstream)
+  tables.set(key, loading)
+  const table = await loading
   const ownIds = idsAt(upstream, Object.keys(prices))
   const ownPrice = (id: string, tokens: Tokens): Price | null => {
     const rates = prices[`${provider}/${id}`]

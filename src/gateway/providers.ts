@@ -1,3 +1,4 @@
+import type { ModelChoice } from '../contracts/chat.ts'
 import type { AgentSettings } from '../contracts/plan.ts'
 import { PROVIDER_VARIABLES, PROVIDERS, type Provider } from '../contracts/providers.ts'
 import { ConfigError } from '../input/errors.ts'
@@ -62,7 +63,10 @@ export interface Upstream extends Omit<Service, 'baseUrl'> {
 }
 
 /** Where the gateway sends an agent's model calls; null without a model, or if the calls go direct. */
-export function upstreamOf({ model, base_url, gateway, secrets }: AgentSettings, needsKey = true): Upstream | null {
+export function upstreamOf(
+  { model, base_url, gateway, secrets }: Pick<AgentSettings, 'model' | 'base_url' | 'gateway' | 'secrets'>,
+  needsKey = true,
+): Upstream | null {
   const [name = '', ...rest] = model?.split('/') ?? []
   const provider = PROVIDERS.find((known) => known === name)
   if (!provider && base_url)
@@ -82,6 +86,13 @@ export function upstreamOf({ model, base_url, gateway, secrets }: AgentSettings,
     throw new ConfigError(`the model "${model}" needs ${keys[0]}. Set it in the environment or in .env.`)
   if (key && /[^ -~]/.test(key)) throw new ConfigError(`${keys[0]} holds a character that no key has`)
   return { ...service, provider, id: rest.join('/'), baseUrl, key }
+}
+
+/** Where the calls of a judge or a simulated user go. They never go direct. */
+export function sideUpstreamOf({ model, base_url = null }: ModelChoice, needsKey = true): Upstream {
+  const upstream = upstreamOf({ model, base_url, gateway: true, secrets: [] }, needsKey)
+  if (!upstream) throw new ConfigError(`"${model}" must be a model of one of these providers: ${PROVIDERS.join(', ')}`)
+  return upstream
 }
 
 /** The ids of those of these `provider/id` names that belong to the upstream's provider. */

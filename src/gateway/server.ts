@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import type { JsonObject } from '../contracts/json.ts'
 import type { ProviderError } from '../contracts/record.ts'
@@ -10,6 +10,7 @@ import { checkAllowed, checkToken, MAX_NAME_LENGTH, readRequest } from './admiss
 import { Blame, providerErrorOf } from './blame.ts'
 import { Call, type Traffic } from './call.ts'
 import { Contact } from './contact.ts'
+import { callDirectly, type DirectReply, type DirectRequest } from './direct.ts'
 import { isModelList, sendModelList } from './model-list.ts'
 import { PausedCalls } from './paused-calls.ts'
 import { Refusal } from './refusal.ts'
@@ -30,15 +31,17 @@ interface SessionOnWire {
 }
 
 export interface Gateway {
-  /** `host:port`. */
-  host: string
-  traffic: Pick<Traffic, 'served' | 'contact' | 'trajectory'>
+  traffic: Traffic
+  /** Opens a loopback port of its own, and gives its `host:port`. */
+  listen(): Promise<string>
+  /** A call from this process. */
+  call(request: DirectRequest, signal: AbortSignal): Promise<DirectReply>
   endSession(crashed?: boolean): Promise<SessionOnWire>
   close(): Promise<void>
 }
 
-/** Serves one trial on a loopback port of its own. Its token is good nowhere else, and dies with it. */
-export async function startGateway(settings: GatewaySettings): Promise<Gateway> {
+/** Serves one caller in one trial. Its token is good nowhere else, and dies with it. */
+export function createGateway(settings: GatewaySettings): Gateway {
   const { meter } = settings
   const blame = new Blame(settings)
   const silences = new Silences(settings.timeLimit)
@@ -53,17 +56,15 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
   }
   const pausedCalls = new PausedCalls(meter.signal)
   const open = new Set<Promise<void>>()
-  // An idle connection is never closed from here, as the agent might be sending on it at that moment.
-  const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
+  let server: Server | undefined
+  const take = (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
     pausedCalls.follow(response)
     const serving: Promise<void> = serve(traffic, incoming, response).finally(() => open.delete(serving))
     open.add(serving)
-  })
-  server.maxConnections = MAX_CONNECTIONS
-  meter.countConnections(server)
-  await once(server.listen(0, '127.0.0.1'), 'listening')
+    return serving
+  }
   const drain = async (): Promise<void> => {
-    server.closeAllConnections()
+    server?.closeAllConnections()
     await Promise.all(open)
   }
   const providerError = (crashed?: boolean): ProviderError | null => {
@@ -74,8 +75,17 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
     return blame.error(crashed) ?? (hang && providerErrorOf(hang))
   }
   return {
-    host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
     traffic,
+    async listen() {
+      settings.onListen?.(settings.token)
+      // An idle connection is never closed from here, as the agent might be sending on it at that moment.
+      server = createServer({ keepAliveTimeout: 0 }, take)
+      server.maxConnections = MAX_CONNECTIONS
+      meter.countConnections(server)
+      await once(server.listen(0, '127.0.0.1'), 'listening')
+      return `127.0.0.1:${(server.address() as AddressInfo).port}`
+    },
+    call: (request, signal) => callDirectly(take, request, signal),
     async endSession(crashed) {
       await catchUp()
       await drain()
@@ -88,7 +98,7 @@ export async function startGateway(settings: GatewaySettings): Promise<Gateway> 
       }
     },
     async close() {
-      server.close()
+      server?.close()
       await drain()
     },
   }

@@ -6,8 +6,12 @@ import type { ServedModels } from './served-models.ts'
 
 /** What one trial's gateway lets through, and whom it tells. */
 export interface GatewaySettings {
+  /** Whose calls these are. A package's verifier counts as a judge. */
+  caller: 'agent' | 'user' | 'judge'
   upstream: Upstream
   token: string
+  /** Called before the token can leave this process. */
+  onListen?(token: string): void
   /** Ids without their provider: the agent's own model, and those that its suite allows. */
   models: string[]
   /** Allowed too, but an agent does without them, so their failure ends no trial. */

@@ -16,6 +16,7 @@ const BUILT_IN: Record<string, () => Promise<Harness>> = {
   codex: async () => overAcp((await import('./presets/codex.ts')).codex),
   rlm: async () => (await import('./rlm/index.ts')).rlm,
   command: async () => (await import('./command.ts')).command,
+  model: async () => (await import('./model.ts')).model,
   oracle: async () => (await import('./free.ts')).oracle,
   noop: async () => (await import('./free.ts')).noop,
 }

@@ -2,13 +2,15 @@ import { hash } from 'node:crypto'
 import type { IsolationMode } from '../contracts/isolation.ts'
 import type { Agent, Cell, Grants, Limits, TaskSetup, Treatment } from '../contracts/plan.ts'
 import type { Task } from '../contracts/task.ts'
+import { TEXT_ONLY } from '../environments/text-only.ts'
 import { digestOf } from '../files/digest.ts'
 import { digestAgent } from './agent-digest.ts'
 import type { Arm } from './agents.ts'
 import { digestContents } from './contents.ts'
 import { resolveLimits } from './limits.ts'
 import type { SuitePlanning } from './planning.ts'
-import { mcpRefusal, withinPolicy } from './task-needs.ts'
+import { isTextOnly, refusalFor, withinPolicy } from './task-needs.ts'
+import { noteRefusals } from './tasks.ts'
 import { planTreatments } from './treatments.ts'
 
 /** Each task under each arm, with the digests that say whether an earlier result still stands. */
@@ -28,32 +30,42 @@ export async function planCells(
     if (digested) agents.set(arm, { ...arm.agent, ...digested })
   }
   const mounts = await planning.check(['verifier'], () => digestContents(verifier.mounts, planning))
-  const granted = Object.entries(planning.declaration.config.verifier ?? {}).filter(([, list]) => list.length > 0)
+  const granted = Object.entries(planning.declaration.config.verifier ?? {}).filter(
+    ([key, value]) => key !== 'base_url' && value.length > 0,
+  )
   const grantsWith = (way: 'digest' | 'withLf'): string =>
     digestOf([Object.fromEntries(granted), mounts?.map((mount) => mount[way])])
   const [grants, exactGrants] = [grantsWith('withLf'), grantsWith('digest')]
 
-  return tasks.flatMap((setup, index) => {
+  const refusals: Pick<TaskSetup, 'task' | 'refusal'>[] = []
+  const cells = tasks.flatMap((setup, index) => {
     const { task, scorers, reward } = setup
     const { limits, limitsDigest } = limitsOf(task, planning)
-    const rule = reward === null ? '' : digestOf(reward)
+    const rule = reward === null ? '' : planning.once(`rule ${JSON.stringify(reward)}`, () => digestOf(reward))
     const verifierDigest = hash('sha256', scorers.map(({ digest }) => digest).join() + grants + rule)
     const earlierDigests = earlierDigestsOf(setup, [...new Set([exactGrants, grants])])
     return [...agents].map(([arm, agent]) => {
       const treatment = treatments.get(arm)?.[index] as Treatment
-      const solution = arm.harness.runsSolution ? task.solution?.digest : ''
-      const digest = hash('sha256', [task.digest, agent.digest, treatment.digest, limitsDigest, mode, solution].join())
-      const unfit = mcpRefusal(setup, agent, arm.harness)
-      if (unfit) planning.notices.add(`not run: ${task.id}: ${unfit}.`)
-      const fitted = { agent: withinPolicy(agent, task), refusal: setup.refusal ?? unfit }
+      const solution = arm.harness.runsSolution ? (task.solution?.digest ?? JSON.stringify(task.knownAnswers)) : ''
+      const environment = isTextOnly(setup, arm.harness) ? TEXT_ONLY : setup.environment
+      const ownMode = environment.isTextOnly ? 'no_process' : mode
+      const digest = hash(
+        'sha256',
+        [task.digest, agent.digest, treatment.digest, limitsDigest, ownMode, solution].join(),
+      )
+      const unfit = refusalFor(setup, agent, arm.harness)
+      if (unfit) refusals.push({ task, refusal: unfit })
+      const fitted = { environment, agent: withinPolicy(agent, task), refusal: setup.refusal ?? unfit }
       return { ...setup, ...fitted, harness: arm.harness, treatment, limits, digest, verifierDigest, earlierDigests }
     })
   })
+  noteRefusals(refusals, planning)
+  return cells
 }
 
 /** Adds the verifier's grants, which version 1 took as they were on the disk, to a task's earlier digests. */
 function earlierDigestsOf({ task, scorers, earlierDigests }: TaskSetup, grants: string[]): TaskSetup['earlierDigests'] {
-  if (!earlierDigests && grants.length === 1) return undefined
+  if (task.knownAnswers || (!earlierDigests && grants.length === 1)) return undefined
   const own =
     earlierDigests ?? scorers.map(({ digest }) => ({ version: 1, digest: task.digest, verifier_digest: digest }))
   const whole = own.flatMap((one) =>

@@ -45,10 +45,10 @@ export async function checkModelAccess(
   if (!cap) return
   const pricer = await pricerFor(upstream, config.prices)
   for (const id of [upstream.id, ...idsAt(upstream, agent.allow.models)].filter((id) => !pricer.knows(id))) {
-    const model = `${upstream.provider}/${id}`
-    fault(
-      ['model'],
-      `${cap} cannot be enforced: the price of "${model}" is unknown. Give it in dollars for a million tokens, as in prices: { "${model}": { input: 3, output: 15 } }`,
-    )
+    fault(['model'], unknownPrice(cap, `${upstream.provider}/${id}`))
   }
+}
+
+export function unknownPrice(cap: string, model: string): string {
+  return `${cap} cannot be enforced: the price of "${model}" is unknown. Give it in dollars for a million tokens, as in prices: { "${model}": { input: 3, output: 15 } }`
 }

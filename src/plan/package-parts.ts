@@ -1,4 +1,5 @@
 import { dirname } from 'node:path'
+import type { ModelChoice } from '../contracts/chat.ts'
 import type { EnvironmentPlan } from '../contracts/environment.ts'
 import type { Grants, Step } from '../contracts/plan.ts'
 import type { TaskEntry, TaskSettings } from '../contracts/suite-schema.ts'
@@ -15,6 +16,7 @@ import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { hostPlace } from './host-place.ts'
 import type { SuitePlanning } from './planning.ts'
 import { planServices, servicesRefusal } from './services.ts'
+import { verifierModelOf } from './side-models.ts'
 import { settingsOf, type TaskParts } from './task-settings.ts'
 import { namedByTreatments } from './withheld.ts'
 import type { PlannedWorkspace } from './workspace.ts'
@@ -45,7 +47,8 @@ export async function packageParts(
   const services = planServices(settings)
   const workspace = settings.workspace && (await workspaceOf(pack, settings.workspace, planning))
   const added = { ...(workspace && { workspace: workspace.digest }), ...(services.length > 0 && { services }) }
-  const turns = pack.turns.map((turn, index) => turnParts({ ...pack, ...turn }, index, grants, added))
+  const judge = await verifierModelOf(planning)
+  const turns = pack.turns.map((turn, index) => turnParts({ ...pack, ...turn }, index, grants, added, judge))
   const shared = {
     environment: environmentOf(pack, workspace, services, planning),
     reward: settings.reward ?? null,
@@ -63,7 +66,7 @@ export async function packageParts(
 }
 
 /** `added` covers what the suite adds to its environment. */
-function turnParts(turn: PackageTurn, index: number, grants: Grants, added: object): TurnParts {
+function turnParts(turn: PackageTurn, index: number, grants: Grants, added: object, judge?: ModelChoice): TurnParts {
   const { tests, answer, containers } = turn
   const { seconds, network: internet, user, separate } = turn.verifier
   const env = { ...(separate ?? turn.environment).env, ...turn.verifier.env }
@@ -75,6 +78,7 @@ function turnParts(turn: PackageTurn, index: number, grants: Grants, added: obje
     grants,
     internet,
     user,
+    judge,
     answerPath: answer?.path ?? null,
   }
   const handover = (containers?.handovers.slice(index, index + 1) ?? []).map(({ separate, ...rest }) => [

@@ -6,18 +6,30 @@ import { ancestors, isWithin, trace } from '../files/paths.ts'
 import { baselineFileOf } from '../gate/declared.ts'
 import { baseOf, isPath } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
+import { scorerFiles } from './scorer-spec.ts'
 
 /** The files of all of a project's suites that no agent may read, whichever suites are run. */
 export function privateFilesOfProject(project: Project): string[] {
   return declareAll(project, [], []).flatMap(privateFilesOf)
 }
 
-/** A suite's own file, its baseline, and the worlds and profiles that it names by path. */
+/** A suite's own file, its baseline, and the worlds, profiles, data sets and scorers' files that it names. */
 export function privateFilesOf(declaration: Declaration): string[] {
   const { file, config, folderOf } = declaration
   const named = config.tasks.flatMap((entry) => (typeof entry === 'object' ? [entry.world, entry.profile] : []))
+  const entries = config.tasks.filter((entry) => typeof entry === 'object')
+  const ofRows = entries.flatMap(({ dataset, scorers }) => [
+    ...(typeof dataset === 'string' ? [absolute(folderOf('tasks'), dataset)] : []),
+    ...scorerFiles(scorers, folderOf('tasks')),
+  ])
   const worlds = named.flatMap((name) => (name && isPath(name) ? absolute(folderOf('tasks'), name) : []))
-  return [file, baselineFileOf(declaration), ...worlds].filter((path) => path !== null)
+  return [
+    file,
+    baselineFileOf(declaration),
+    ...worlds,
+    ...ofRows,
+    ...scorerFiles(config.scorers, folderOf('scorers')),
+  ].filter((path) => path !== null)
 }
 
 /** The project's folder, and the nearest that holds both a suite and its first packages, since a suite may lie anywhere. */

@@ -1,8 +1,10 @@
 import type { Declaration } from '../config/declaration.ts'
 import type { Project } from '../config/project.ts'
+import type { Isolation } from '../contracts/isolation.ts'
 import type { Suite } from '../contracts/plan.ts'
 import { suiteSchema } from '../contracts/suite-schema.ts'
 import { chooseIsolation } from '../environments/index.ts'
+import { NO_PROCESS } from '../environments/text-only.ts'
 import { baselineFileOf } from '../gate/declared.ts'
 import { violations } from '../input/validate.ts'
 import { type Arm, planArms } from './agents.ts'
@@ -10,6 +12,7 @@ import { planCells } from './cells.ts'
 import { planGrants } from './grants.ts'
 import { type Planning, SuitePlanning } from './planning.ts'
 import { privateFilesOf, privateFilesOfProject, projectFoldersOf } from './private-files.ts'
+import { isTextOnly } from './task-needs.ts'
 import { planTasks } from './tasks.ts'
 
 const DEFAULT_RETRIES = 2
@@ -27,7 +30,12 @@ export async function planSuite(
   const baseline = baselineFileOf(declaration)
   if (baseline) planning.dependencies.add(baseline)
   checkNames(planning)
-  const choosing = planning.check(['isolation'], () => chooseIsolation([config.isolation ?? 'sandbox'].flat()))
+  const wanted = [config.isolation ?? 'sandbox'].flat()
+  const choose = (): Promise<Isolation | undefined> => planning.check(['isolation'], () => chooseIsolation(wanted))
+  // A sandbox's self-test starts at once, unless the suite may turn out to start no program.
+  const mayNeedNone =
+    wanted[0] === 'sandbox' && config.tasks.every((entry) => typeof entry === 'object' && entry.dataset)
+  const choosing = mayNeedNone ? null : choose()
   const verifier = planGrants(config.verifier ?? {}, ['verifier'], folderOf('verifier'), planning)
   const tasks = await planTasks(verifier, planning)
   const arms: Arm[] = []
@@ -44,7 +52,8 @@ export async function planSuite(
   const repetitions = config.repetitions ?? 1
   const count = tasks.length * arms.length * repetitions
   if (count > MAX_TRIALS) planning.fault(['repetitions'], `the suite has ${count} trials; the limit is ${MAX_TRIALS}`)
-  const isolation = await choosing
+  const needsNone = tasks.every((task) => arms.every(({ harness }) => isTextOnly(task, harness)))
+  const isolation = await (choosing ?? (needsNone ? NO_PROCESS : choose()))
   const cells = await planCells(count > MAX_TRIALS ? [] : tasks, arms, verifier, isolation?.mode, planning)
   if (!isolation) return null
   return {

@@ -11,8 +11,23 @@ import { toolName } from '../gateway/hosted-tools.ts'
 /** The providers' tools that cannot reach the web. One that a provider adds later may well. */
 const OFF_THE_WEB = /^(code_execution|code_interpreter|file_search|image_generation|advisor|tool_search\w*)$/
 
+/** Why this agent cannot take the task, if so. */
+export function refusalFor(setup: TaskSetup, agent: Agent, harness: Harness): string | null {
+  const whose = `the "${agent.harness}" harness of the agent "${agent.name}"`
+  if (harness.noProcess && setup.task.kind === 'world')
+    return `it is a world, and ${whose} has no tools to play it with`
+  if (setup.user && !harness.converses && !harness.free)
+    return `it has a "user", and ${whose} cannot hold a conversation`
+  return mcpRefusal(setup, agent, harness)
+}
+
+/** True if nothing in a trial of this task and harness has any use for files or programs. */
+export function isTextOnly(setup: TaskSetup, { noProcess, free }: Harness): boolean {
+  return Boolean(setup.isTextOnly && (noProcess || free))
+}
+
 /** Why this agent cannot be given the task's MCP servers, if so. A solution needs none. */
-export function mcpRefusal({ task, environment }: TaskSetup, agent: Agent, harness: Harness): string | null {
+function mcpRefusal({ task, environment }: TaskSetup, agent: Agent, harness: Harness): string | null {
   if (harness.free || !task.mcpServers?.length) return null
   const transports = harness.mcpTransports?.(agent) ?? []
   const faultOf = (server: DeclaredMcpServer): string | null => {

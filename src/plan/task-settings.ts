@@ -11,19 +11,27 @@ export type TaskParts = Omit<TaskSetup, 'place' | 'check'>
 
 type Workspace = NonNullable<TaskSettings['workspace']>
 
-/** An entry's keys over its suite's. */
-export function settingsOf(entry: TaskEntry, { declaration: { config, folderOf } }: SuitePlanning): TaskSettings {
-  const environment = entry.environment ?? config.environment
+/** An entry's keys over its suite's, with absolute paths. */
+export function settingsOf(entry: TaskEntry, planning: SuitePlanning): TaskSettings {
+  return withFolders(declaredSettings(entry, planning), entry, planning)
+}
+
+/** The same as they were written, without `scorers` and `user`. */
+export function declaredSettings(entry: TaskEntry, { declaration: { config } }: SuitePlanning): TaskSettings {
+  const keys = ['environment', 'internet', 'answer_file', 'workspace', 'services', 'reward'] as const
+  return Object.fromEntries(keys.map((key) => [key, entry[key] ?? config[key]]))
+}
+
+/** Each path resolves against the file that holds its key. */
+export function withFolders(settings: TaskSettings, entry: TaskEntry, planning: SuitePlanning): TaskSettings {
+  const { environment, workspace } = settings
+  const folderOf = (key: 'environment' | 'workspace'): string =>
+    planning.declaration.folderOf(entry[key] ? 'tasks' : key)
   const dockerfile = typeof environment === 'object' && environment.dockerfile
-  const folder = folderOf(entry.environment ? 'tasks' : 'environment')
-  const workspace = entry.workspace ?? config.workspace
   return {
-    environment: dockerfile ? { dockerfile: absolute(folder, dockerfile) } : environment,
-    internet: entry.internet ?? config.internet,
-    answer_file: entry.answer_file ?? config.answer_file,
-    workspace: workspace && withAbsolutePaths(workspace, folderOf(entry.workspace ? 'tasks' : 'workspace')),
-    services: entry.services ?? config.services,
-    reward: entry.reward ?? config.reward,
+    ...settings,
+    environment: dockerfile ? { dockerfile: absolute(folderOf('environment'), dockerfile) } : environment,
+    workspace: workspace && withAbsolutePaths(workspace, folderOf('workspace')),
   }
 }
 

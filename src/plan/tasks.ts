@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Grants, TaskSetup } from '../contracts/plan.ts'
+import { rowKeys } from '../contracts/scorer-schema.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
 import { absolute } from '../files/absolute.ts'
 import { isWithin } from '../files/paths.ts'
@@ -14,6 +15,7 @@ import type { TaskParts } from './task-settings.ts'
 
 /** A task's id is one folder name in a run. */
 const MAX_ID_BYTES = 200
+const OTHER_KEYS = ['path', 'git', 'ref', 'world', 'profile', 'seeds']
 
 /** A suite's tasks, by id. */
 export async function planTasks(verifier: Grants, planning: SuitePlanning): Promise<TaskSetup[]> {
@@ -24,17 +26,20 @@ export async function planTasks(verifier: Grants, planning: SuitePlanning): Prom
     const path = ['tasks', index]
     const entry: TaskEntry = typeof item === 'string' ? { path: item } : item
     const place = locate(path)
-    for (const parts of (await planning.check(path, () => loadEntry(entry, index, verifier, planning))) ?? []) {
+    for (const parts of (await planning.check(path, () => partsOf(entry, index, verifier, planning))) ?? []) {
       const { task } = parts
       // Some file systems would give two ids that differ only in case the same folder.
       const key = task.id.toLowerCase()
       const other = planned.get(key)
-      if (other && (task.folder ? other.task.folder !== task.folder : other.task.digest !== task.digest)) {
-        const [first, second] = [other.task, task].map(({ folder, files }) => shown(folder ?? files.at(-1) ?? ''))
-        planning.fault(path, `two tasks have the id "${task.id}": ${first} and ${second}`)
+      const clash = other && clashOf(other, parts)
+      if (clash) {
+        planning.fault(path, `two tasks have the id "${task.id}": ${clash}`)
+        if (entry.dataset) break
       }
-      if (Buffer.byteLength(task.id) > MAX_ID_BYTES)
-        planning.fault(path, `the id "${task.id}" is over ${MAX_ID_BYTES} bytes long`)
+      if (Buffer.byteLength(task.id.replace(/[%+]/g, '...')) > MAX_ID_BYTES) {
+        planning.fault(path, `the id "${task.id.slice(0, 300)}" is over ${MAX_ID_BYTES} bytes long`)
+        break
+      }
       planned.set(key, { ...parts, place, check: entry.check ?? other?.check ?? true })
       for (const file of task.files) planning.hidden.add(file)
       for (const file of [...task.files, ...(task.linked ?? [])]) planning.dependencies.add(file)
@@ -44,11 +49,30 @@ export async function planTasks(verifier: Grants, planning: SuitePlanning): Prom
   return [...planned.values()].sort((a, b) => (a.task.id < b.task.id ? -1 : 1))
 }
 
+/** What sets two tasks of one id apart. Null if they are the same task, named twice. */
+function clashOf(first: TaskParts, second: TaskParts): string | null {
+  const [a, b] = [first.task, second.task]
+  if (a.knownAnswers ?? b.knownAnswers) return 'give each "dataset" its own "name"'
+  if (b.folder ? a.folder === b.folder : a.digest === b.digest) return null
+  return [a, b].map(({ folder, files }) => shown(folder ?? files.at(-1) ?? '')).join(' and ')
+}
+
 /** One line for each reason, however many tasks share it. */
-function noteRefusals(setups: TaskSetup[], planning: SuitePlanning): void {
+export function noteRefusals(setups: Pick<TaskSetup, 'task' | 'refusal'>[], planning: SuitePlanning): void {
   const ids = new Map<string, string[]>()
   for (const { task, refusal } of setups) if (refusal && !ids.get(refusal)?.push(task.id)) ids.set(refusal, [task.id])
   for (const [refusal, refused] of ids) planning.notices.add(`not run: ${listSome(refused)}: ${refusal}.`)
+}
+
+async function partsOf(entry: TaskEntry, index: number, grants: Grants, planning: SuitePlanning): Promise<TaskParts[]> {
+  const isRows = entry.dataset !== undefined
+  const stray = (isRows ? OTHER_KEYS : Object.keys(rowKeys)).find((key) => entry[key as keyof TaskEntry] !== undefined)
+  if (stray) throw new ConfigError(`"${stray}" ${isRows ? 'does not go with' : 'needs'} "dataset"`)
+  if (isRows) return (await import('./dataset-parts.ts')).datasetParts(entry, grants, planning)
+  const parts = await loadEntry(entry, index, grants, planning)
+  const { scorers, user, where, sample } = { ...planning.declaration.config, ...entry }
+  if (!(scorers ?? user ?? where ?? sample)) return parts
+  return (await import('./declared-parts.ts')).asDeclared(parts, entry, grants, planning)
 }
 
 async function loadEntry(
@@ -66,7 +90,7 @@ async function loadEntry(
   }
   if (entry.path === undefined) {
     const { world } = entry
-    if (world === undefined) throw new ConfigError('a task needs a "path" or a "world"')
+    if (world === undefined) throw new ConfigError('a task needs a "path", a "dataset" or a "world"')
     return (await import('./world-parts.ts')).worldParts({ ...entry, world }, planning)
   }
   const packages = packagesAt(planning.declaration.folderOf('tasks'), { ...entry, path: entry.path }, planning)

@@ -88,6 +88,6 @@ function readInstruction(reference: string, task: Task, planning: SuitePlanning)
 
 function folderFor(reference: string, { folder, id }: Task): string | undefined {
   if (!folder && reference.includes(TASK))
-    throw new ConfigError(`${TASK} means a package's folder, and "${id.split('/')[0]}" is a world`)
+    throw new ConfigError(`${TASK} means a package's folder, and "${id.split('/')[0]}" is no package`)
   return folder ?? undefined
 }

@@ -17,15 +17,16 @@ export async function worldParts(entry: TaskEntry & { world: string }, planning:
   const { loaded, starts } = await loadWorldEntry(entry, planning.declaration.folderOf('tasks'))
   const settings = settingsOf(entry, planning)
   const { reward = null } = settings
-  const others = namesIn(reward).filter((name) => name !== 'reward')
   const unused = (['workspace', 'services'] as const).find((key) => Object.keys(settings[key] ?? {}).length > 0)
+  const hasScorers = Boolean(entry.scorers ?? planning.declaration.config.scorers)
+  const others = hasScorers ? [] : namesIn(reward).filter((name) => name !== 'reward')
   const refusal =
     (unused && `"${unused}" does not go with a world. Set "${unused}: {}" on its entry`) ??
     ((settings.environment ?? 'host') === 'host'
       ? null
       : '"environment" asks for an image, and a world runs only on the host') ??
     (others.length > 0 ? `"reward" names "${others[0]}", and a world's only metric is "reward"` : null)
-  const shared = { environment, scorers: [worldScorer(loaded) as Scorer], reward: null, refusal }
+  const shared = { environment, scorers: [worldScorer(loaded) as Scorer], reward: hasScorers ? reward : null, refusal }
   return starts.map((start) => ({ ...shared, task: new WorldTask(loaded, start) }))
 }
 

@@ -1,9 +1,11 @@
 import { join } from 'node:path'
+import type { SimulatedUser } from '../contracts/chat.ts'
 import type { Evidence } from '../contracts/context.ts'
 import type { Environment } from '../contracts/environment.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Work } from '../contracts/scorer.ts'
 import type { Ending, TaskContext } from '../contracts/task.ts'
+import { NO_USAGE } from '../evidence/spend.ts'
 import { TRAJECTORY } from '../evidence/trial-evidence.ts'
 import { shareThread } from '../files/share-thread.ts'
 import { openModelRoute } from '../gateway/index.ts'
@@ -11,20 +13,24 @@ import { CAUSES } from '../validity/causes.ts'
 import { awaitSession, failAs, InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
 import { runSession } from './session.ts'
+import { ModelUser } from './simulated-user.ts'
 
 /** Lets the agent do the task, and freezes what it left. That goes into `evidence`, if there is any. */
 export async function act(attempt: Attempt, environment: Environment, evidence: Evidence | null): Promise<Work> {
   const { meter, ends } = attempt
   const earlierSessions = ends.length
-  const { ending, fault } = await runSessions(attempt, environment)
+  const { user: settings, harness, task } = attempt.trial.cell
+  const user = settings && harness.converses ? new ModelUser(attempt, settings, task.instruction ?? '') : undefined
+  const { ending, fault } = await runSessions(attempt, environment, user)
   const last = ends.slice(earlierSessions).at(-1)
   const finalText = last?.finalText ?? null
-  attempt.termination = ending.termination
+  attempt.termination = ending.termination ?? user?.termination ?? null
   attempt.quota.requireRoom()
   const files = await environment.freeze(finalText, evidence)
   if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
   meter.requireSoundHost()
   if (fault) throw fault
+  if (user?.fault) throw user.fault
   // An error that comes after a world has reached its own end has ended nothing.
   if (last?.providerError && ending.termination === null)
     throw new InvalidTrial('provider_error', last.providerError.message)
@@ -51,6 +57,7 @@ export function cancelled({ inbox }: Attempt): InvalidTrial {
 async function runSessions(
   attempt: Attempt,
   environment: Environment,
+  user: SimulatedUser | undefined,
 ): Promise<{ ending: Ending; fault: InvalidTrial | null }> {
   const { meter, ends, trial, turn } = attempt
   const context = taskContext(attempt, environment)
@@ -60,7 +67,7 @@ async function runSessions(
     let fault: InvalidTrial | null = null
     let scene = await episode.next(null).catch(failAs('staging_failed'))
     while (scene && meter.admit('sessions')) {
-      const told = await awaitSession(runSession(attempt, context, scene, route)).catch(failAs('harness_failed'))
+      const told = await awaitSession(runSession(attempt, context, scene, route, user)).catch(failAs('harness_failed'))
       const onWire = route ? await awaitSession(route.endSession(told.end)) : told
       const { end } = onWire
       fault = onWire.fault ?? told.fault
@@ -78,10 +85,12 @@ async function runSessions(
   }
 }
 
-function workOf({ job, trial }: Attempt, folder: string, finalText: string | null, state: unknown): Work {
-  const { name, harness, model, installation } = trial.cell.agent
+function workOf({ job, trial, meter }: Attempt, folder: string, finalText: string | null, state: unknown): Work {
+  const { cell } = trial
+  const { name, harness, model, version } = job.previous?.agent ?? { ...cell.agent, ...cell.agent.installation }
   // A solution is no agent. Its trajectory would hold only the instruction, whose words a verifier might take for deeds.
-  const file = trial.cell.harness.free ? null : join(folder, TRAJECTORY)
-  const agent = { name, harness, model, version: installation.version }
-  return { finalText, state, trajectory: { file, sessionId: `${job.runId}/${trial.id}`, agent } }
+  const file = cell.harness.free ? null : join(folder, TRAJECTORY)
+  const usage = job.previous?.usage ?? (cell.harness.free ? NO_USAGE : meter.usage)
+  const agent = { name, harness, model, version }
+  return { finalText, usage, state, trajectory: { file, sessionId: `${job.runId}/${trial.id}`, agent } }
 }

@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Context } from '../contracts/context.ts'
+import type { ModelChoice, SideModel } from '../contracts/chat.ts'
+import type { Context, Evidence } from '../contracts/context.ts'
 import type { Environment } from '../contracts/environment.ts'
 import type { Job, Link } from '../contracts/executor.ts'
 import type { SessionEnd } from '../contracts/harness.ts'
@@ -12,6 +13,7 @@ import { Redactor } from '../evidence/redactor.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
 import { Interventions } from './interventions.ts'
 import { TrialMeter } from './meter.ts'
+import { SideSpend } from './side-spend.ts'
 import { SkillWatch } from './skills.ts'
 import { ToolTally } from './tool-tally.ts'
 
@@ -30,9 +32,11 @@ export class Attempt {
   readonly trial: Trial
   /** Where its evidence goes. */
   readonly folder: string
-  readonly scratch: string = join(scratchRoot(), `a${(serial++).toString(36)}`)
+  /** Empty if its environment has no files. */
+  readonly scratch: string = ''
   readonly signal: AbortSignal
   readonly meter: TrialMeter
+  readonly sideSpend: SideSpend
   readonly quota: Quota
   /** The agent's. Each run of the scorers has evidence of its own. */
   readonly evidence: TrialEvidence
@@ -68,7 +72,11 @@ export class Attempt {
     this.signal = link.signal
     this.turn = { ...trial.cell, time: trial.cell.limits.time }
     this.frozen = job.previous?.frozen ?? null
-    mkdirSync(this.scratch)
+    if (!trial.cell.environment.isTextOnly) {
+      this.scratch = join(scratchRoot(), `a${(serial++).toString(36)}`)
+      mkdirSync(this.scratch)
+    }
+    this.sideSpend = new SideSpend(link, job.previous?.evaluation.usage)
     this.skills = new SkillWatch(trial.cell.treatment.skills)
     this.evidence = new TrialEvidence(this.folder, redactorOf(trial.suite), (entry) => {
       this.skills.observe(entry)
@@ -116,6 +124,16 @@ export class Attempt {
     return this.#environment
   }
 
+  async openSideModel(
+    choice: ModelChoice,
+    caller: 'judge' | 'user',
+    evidence: Evidence,
+    log: string,
+  ): Promise<SideModel> {
+    const { openSideModel } = await import('../gateway/side-model.ts')
+    return openSideModel(choice, caller, { ...this.context, meter: this.sideSpend.meter, evidence }, log)
+  }
+
   /** The suite's time limit, if there is one, is each step's. */
   beginStep({ task, scorers }: Step): void {
     const time = this.trial.cell.limits.time ?? task.limits.time
@@ -137,6 +155,7 @@ export class Attempt {
     this.meter.close()
     this.quota.close()
     this.#environment?.close()
-    removeSoon(this.scratch)
+    this.sideSpend.close()
+    if (this.scratch) removeSoon(this.scratch)
   }
 }

@@ -14,7 +14,6 @@ import { Attempt } from './attempt.ts'
 import { faultOf, runScorers, type Scoring } from './run-scorers.ts'
 import { inStep, reachesMinimum, runSteps } from './steps.ts'
 
-const NO_BUDGET = { exhausted: false, spend: () => {} }
 /** The least time for the solution of a task that sets no limit. One that hangs must not hold up the run for ever. */
 const SOLUTION_SECONDS = 3600
 const OPT_OUT = 'give the task a solution, or its entry "check: false".'
@@ -28,10 +27,12 @@ export interface Control extends Pick<Scoring, 'exitStatus' | 'usedServices'> {
   fault: string | null
 }
 
-export async function runControl(trial: Trial, isSolved: boolean, signal: AbortSignal): Promise<Control> {
+/** The attempt that asks for it pays for its judges. */
+export async function runControl(payer: Attempt, isSolved: boolean, signal: AbortSignal): Promise<Control> {
+  const { trial, sideSpend } = payer
   const folder = join(scratchRoot(), `control${serial++}`)
   const job = { runId: '', trial: { ...trial, cell: controlCell(trial, isSolved) }, attempt: 1, folder, previous: null }
-  const attempt = new Attempt(job, { signal, budget: NO_BUDGET })
+  const attempt = new Attempt(job, { signal, budget: sideSpend.link.budget })
   try {
     const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
     const { steps } = trial.cell
@@ -46,6 +47,7 @@ export async function runControl(trial: Trial, isSolved: boolean, signal: AbortS
       return { fault: `${subjectOf(isSolved)}, ${error.message}` }
     throw error
   } finally {
+    sideSpend.add(attempt.sideSpend.usage)
     attempt.close()
     removeSoon(folder)
   }

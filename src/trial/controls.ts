@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Trial } from '../contracts/plan.ts'
 import { declaredResources } from '../environments/limits/capacity.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
+import type { Attempt } from './attempt.ts'
 import { type Control, runControl } from './control.ts'
 
 /** The wait before each further try at a control that failed. The last is only for one that uses a service. */
@@ -26,19 +27,20 @@ export class Controls {
   }
 
   /** The health check: before any agent is paid for, a control must have been sound in this run. */
-  async requireHealthy(trial: Trial): Promise<void> {
+  async requireHealthy(attempt: Attempt): Promise<void> {
+    const { trial } = attempt
     const { harness, check, scorers } = trial.cell
     if (harness.free || !check || !scorers.some(({ needsHealthCheck }) => needsHealthCheck)) return
-    let control = await this.#since(this.#healthChecks, trial, -Infinity)
+    let control = await this.#since(this.#healthChecks, attempt, -Infinity)
     if (control.fault && control.usedServices)
-      control = await this.#since(this.#healthChecks, trial, performance.now() - OUTAGE_MS)
+      control = await this.#since(this.#healthChecks, attempt, performance.now() - OUTAGE_MS)
     if (control.fault) throw unhealthy(trial, control.fault)
   }
 
   /** What is wrong with the scorers, by a control that began no earlier than `time`. Null if they are sound. */
-  async faultSince(trial: Trial, time: number): Promise<string | null> {
-    const { fault, exitStatus, usedServices } = await this.#since(this.#latest, trial, time)
-    const healthy = await this.#healthChecks.get(keyOf(trial))?.control
+  async faultSince(attempt: Attempt, time: number): Promise<string | null> {
+    const { fault, exitStatus, usedServices } = await this.#since(this.#latest, attempt, time)
+    const healthy = await this.#healthChecks.get(keyOf(attempt.trial))?.control
     // On an untouched workspace, this may be the only sign of a service's fault.
     const exitsOtherwise = usedServices && exitStatus && healthy && !healthy.exitStatus
     return (
@@ -46,10 +48,10 @@ export class Controls {
     )
   }
 
-  async #since(known: Map<string, Started>, trial: Trial, time: number): Promise<Control> {
-    const key = keyOf(trial)
+  async #since(known: Map<string, Started>, attempt: Attempt, time: number): Promise<Control> {
+    const key = keyOf(attempt.trial)
     const last = known.get(key)
-    const started = last && last.at >= time ? last : { at: performance.now(), control: this.#runWithRetries(trial) }
+    const started = last && last.at >= time ? last : { at: performance.now(), control: this.#runWithRetries(attempt) }
     known.set(key, started)
     return started.control.catch((error: unknown) => {
       // A control that could not run says nothing of the scorers, so it is not remembered.
@@ -58,23 +60,23 @@ export class Controls {
     })
   }
 
-  async #runWithRetries(trial: Trial): Promise<Control> {
-    let control = await this.#run(trial)
+  async #runWithRetries(attempt: Attempt): Promise<Control> {
+    let control = await this.#run(attempt)
     for (const [retry, wait] of RETRY_MS.entries()) {
       if (!control.fault || (retry > 0 && !control.usedServices)) break
       await sleep(wait, undefined, { signal: this.#signal })
-      control = await this.#run(trial)
+      control = await this.#run(attempt)
     }
     return control
   }
 
   /** With `check: false`, the solution is a last resort: an agent must not void its 0 by leaving the workspace as it was. */
-  async #run(trial: Trial): Promise<Control> {
-    const { task, check } = trial.cell
-    if (!task.solution) return runControl(trial, false, this.#signal)
-    if (check) return runControl(trial, true, this.#signal)
-    const untouched = await runControl(trial, false, this.#signal)
-    return untouched.fault ? runControl(trial, true, this.#signal) : untouched
+  async #run(attempt: Attempt): Promise<Control> {
+    const { task, check } = attempt.trial.cell
+    if (!task.solution) return runControl(attempt, false, this.#signal)
+    if (check) return runControl(attempt, true, this.#signal)
+    const untouched = await runControl(attempt, false, this.#signal)
+    return untouched.fault ? runControl(attempt, true, this.#signal) : untouched
   }
 }
 

@@ -35,7 +35,7 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   const { job, trial } = attempt
   const { task, refusal, steps } = trial.cell
   if (refusal) throw new InvalidTrial('task_refused', `${task.id} is not run: ${refusal}.`)
-  await controls.requireHealthy(trial)
+  await controls.requireHealthy(attempt)
   const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
   if (steps) return evaluateSteps(attempt, environment, steps, controls)
   const work = job.previous
@@ -67,7 +67,7 @@ async function evaluateSteps(
     },
     // If a control gets past it, the agent's work is what broke it. Leaving the rest out of the mean would reward that.
     async unready(output_fault, step) {
-      const fault = await controls.faultSince(trial, performance.now())
+      const fault = await controls.faultSince(attempt, performance.now())
       if (fault) throw unhealthy(trial, fault)
       for (const { name } of steps.list.slice(steps.list.indexOf(step))) {
         const cause = name === step.name ? output_fault : 'an earlier step could not be made ready'

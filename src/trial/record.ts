@@ -1,7 +1,7 @@
 import type { Job } from '../contracts/executor.ts'
 import { type Evaluation, RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
 import type { Redactor } from '../evidence/redactor.ts'
-import { NO_SPEND } from '../evidence/spend.ts'
+import { NO_USAGE } from '../evidence/spend.ts'
 import type { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
 
@@ -36,7 +36,7 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
       verifier_reached_hosts: listOf(attempt.reached.scorers),
       benchmark_valid: job.trial.suite.isolation.sealed && evaluation.valid && !intervened,
     },
-    evaluation,
+    evaluation: { ...evaluation, usage: attempt.sideSpend.usage },
     ...(steps.length > 0 && { steps }),
     timing: {
       ...acted.timing,
@@ -121,7 +121,7 @@ export function blankRecord(
     },
     sessions: [],
     evaluation,
-    usage: { ...NO_SPEND, source: null, complete: true },
+    usage: NO_USAGE,
     timing: { started_at: now, ended_at: now, agent_seconds: null, verifier_seconds: null },
     artefacts: [],
     frozen: null,
@@ -139,7 +139,11 @@ function agentFacts(
   return {
     agent: { ...blank.agent, version: blank.agent.version ?? last?.version ?? null, model },
     treatment: { ...blank.treatment, skills: skills.records },
-    environment: { ...blank.environment, image, limits: quota.enforced },
+    environment: {
+      ...blank.environment,
+      image,
+      limits: trial.cell.environment.isTextOnly ? undefined : quota.enforced,
+    },
     isolation: {
       ...blank.isolation,
       refused_connections: listOf(refused) ?? [],

@@ -1,5 +1,5 @@
 import type { Environment } from '../contracts/environment.ts'
-import type { Score, Work } from '../contracts/scorer.ts'
+import type { Score, ScoringContext, Work } from '../contracts/scorer.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
 import type { Attempt } from './attempt.ts'
 import { rewardFrom } from './reward.ts'
@@ -13,12 +13,19 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
   const { scorers } = attempt.turn
   const rule = attempt.trial.cell.reward
   const evidence = new TrialEvidence(attempt.folder, attempt.evidence.redactor)
+  const context: ScoringContext = {
+    environment,
+    evidence,
+    signal: attempt.signal,
+    isControl: attempt.job.runId === '',
+    openModel: (choice, log) => attempt.openSideModel(choice, 'judge', evidence, log),
+  }
   const started = performance.now()
   let all: Score = { metrics: {}, details: null }
   try {
     for (const [index, scorer] of scorers.entries()) {
       if (scorers[index - 1]?.changesWork) await environment.restore()
-      const score = await scorer.score(work, { environment, evidence, signal: attempt.signal })
+      const score = await scorer.score(work, context)
       for (const address of score.reached ?? []) attempt.reached.scorers.add(address)
       all = combine(all, score)
     }
@@ -53,5 +60,7 @@ function combine(earlier: Score, next: Score): Score {
   const troubles = Object.fromEntries(Object.entries(earlier).filter(([, value]) => value))
   const details = (earlier.details ?? next.details) && { ...earlier.details, ...next.details }
   const givenBackMs = (earlier.givenBackMs ?? 0) + (next.givenBackMs ?? 0)
+  const repeated = Object.keys(next.metrics).find((name) => Object.hasOwn(earlier.metrics, name))
+  if (repeated !== undefined) troubles.failure ??= `gave the metric "${repeated}" twice, from two scorers`
   return { ...next, ...troubles, givenBackMs, metrics: { ...earlier.metrics, ...next.metrics }, details }
 }

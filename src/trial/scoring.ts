@@ -34,7 +34,7 @@ export async function scoreWork(
   if (wasHeldUp(scoring, attempt)) scoring = await scoreAgain()
   if (!needsControl(scoring, attempt)) return evaluationOf(scoring)
 
-  const fault = await controls.faultSince(trial, began)
+  const fault = await controls.faultSince(attempt, began)
   let followsOutage = false
   for (const [earlierRuns, wait] of WAITS_MS.entries()) {
     // A crash that follows an outage has come only once so far.

@@ -27,6 +27,7 @@ export const CAUSES: Record<InvalidCode, Cause> = {
   verifier_unhealthy: { owner: 'scorer', retry: 'scoring' },
   reward_out_of_range: { owner: 'scorer', retry: 'scoring' },
   replay_differs: { owner: 'scorer', retry: 'scoring' },
+  not_rebuildable: { owner: 'task', retry: 'never' },
   cancelled: { owner: 'run', retry: 'never' },
   budget: { owner: 'run', retry: 'never' },
 }

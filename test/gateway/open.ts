@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest'
 import { pricerFor } from '../../src/gateway/prices.ts'
 import { upstreamOf } from '../../src/gateway/providers.ts'
-import { startGateway } from '../../src/gateway/server.ts'
+import { createGateway } from '../../src/gateway/server.ts'
 import { TrialMeter } from '../../src/trial/meter.ts'
 import { KEY } from './provider.ts'
 
@@ -21,7 +21,8 @@ export async function openGateway(name, { url }, { limits = {}, prices = {}, bas
   const upstream = { ...upstreamOf(agent), provider: name, api: version ? 'openai' : name, key: KEY }
   const meter = new TrialMeter(limits, { signal: new AbortController().signal, budget: { spend() {} } })
   const log = []
-  const gateway = await startGateway({
+  const gateway = createGateway({
+    caller: 'agent',
     ...{ upstream, token: TOKEN, models: [id], sideModels: [], hostedTools: [], meter, timeLimit: limits.time },
     pricer: await pricerFor(upstream, prices),
     log: { write: (line) => log.push(JSON.parse(line)) },
@@ -29,7 +30,7 @@ export async function openGateway(name, { url }, { limits = {}, prices = {}, bas
   })
   onTestFinished(() => gateway.close().then(() => meter.close()))
   const usual = { anthropic: '/v1/messages', google: `/v1beta/models/${id}:generateContent` }[name]
-  const origin = `http://${gateway.host}`
+  const origin = `http://${await gateway.listen()}`
   return {
     meter,
     log,

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { EnvironmentOptions, Source } from '../../contracts/environment.ts'
-import type { BoxEvent } from '../../contracts/isolation.ts'
+import type { BoxEvent, ChosenMode } from '../../contracts/isolation.ts'
 import type { WorkspacePlan } from '../../contracts/workspace.ts'
 import { WORKSPACE } from '../../evidence/work/work.ts'
 import { digestOf } from '../../files/digest.ts'
@@ -65,7 +65,7 @@ export class HostWorkspace {
     options: EnvironmentOptions,
   ): Promise<void> {
     const { hidden, scorerGrants, signal } = options
-    const isolation = await chooseIsolation([options.isolation.mode])
+    const isolation = await chooseIsolation([options.isolation.mode as ChosenMode])
     const [scratch, temporary] = [join(draft, 'scratch'), join(draft, 'tmp')]
     for (const path of [scratch, temporary]) mkdirSync(path)
     const workspace = { host: folder, at: this.#workdir, writable: true }

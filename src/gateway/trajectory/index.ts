@@ -14,6 +14,17 @@ import { responses } from './responses.ts'
 
 const DIALECTS: Partial<Record<Format, Dialect>> = { messages, chat, responses, gemini }
 
+/** What a whole reply says, and why it ended. */
+export function readReply(format: Format, events: JsonObject[]): { text: string; stopReason: string | null } {
+  const reply = new Reply()
+  for (const event of events) DIALECTS[format]?.read(event, reply)
+  return { text: spokenIn(reply.items), stopReason: reply.isCut ? 'max_tokens' : reply.stopReason }
+}
+
+function spokenIn(items: Item[]): string {
+  return items.map((item) => (item.role === 'assistant' ? item.text : '')).join('')
+}
+
 /** Writes one call's part of a trajectory. */
 export interface CallTrace {
   read(event: JsonObject): void
@@ -65,7 +76,7 @@ export class CallTrajectory {
     // A reply that was cut or broke off may end in the middle of a secret.
     const isWhole = !isCut && stopReason !== null
     for (const item of items) this.#writeItem(isWhole ? item : this.#settled(item))
-    this.lastReply = items.map((item) => (item.role === 'assistant' ? item.text : '')).join('')
+    this.lastReply = spokenIn(items)
   }
 
   #settled(item: Item): Item {

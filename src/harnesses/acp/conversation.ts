@@ -124,9 +124,13 @@ class Conversation {
     inbox?.listen(hear, () => this.#observer.catchUp?.())
     try {
       let wait = await this.#prompt(opened, promptOf(this.#setup, launch), idle)
-      while (wait === 'done' && this.turn.response && !this.#gone && !meter.signal.aborted && messages.length > 0) {
+      const mayGoOn = (): boolean => wait === 'done' && !!this.turn.response && !this.#gone && !meter.signal.aborted
+      while (mayGoOn()) {
+        const { user } = this.#setup.session
+        const text = messages.splice(0).join('\n\n') || (await user?.reply(this.#observer.answer?.() ?? null))
+        if (!text || !mayGoOn()) break
         Object.assign(this.turn, { response: null, stopReason: null, trouble: null })
-        wait = await this.#prompt(opened, [{ type: 'text', text: messages.splice(0).join('\n\n') }], idle)
+        wait = await this.#prompt(opened, [{ type: 'text', text }], idle)
       }
       return wait
     } finally {
@@ -134,7 +138,7 @@ class Conversation {
     }
   }
 
-  /** One turn: the task's, or one that a person's messages start. */
+  /** One turn: the task's, or one that a person or a simulated user starts. */
   async #prompt(
     { sessionId, authentication }: Opened,
     prompt: ReturnType<typeof promptOf>,

@@ -81,6 +81,8 @@ export interface Launch {
 export interface Observer {
   prompted(text: string): void
   update(update: JsonObject): void
+  /** What the agent's root session has said last. A simulated user needs it. */
+  answer?(): string | null
   /** Writes what it has held back, as far as it can, before a person's message or cancellation is recorded. */
   catchUp?(): void
   /** True while a tool runs, so that silence does not count as idling. */

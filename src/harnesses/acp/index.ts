@@ -22,6 +22,7 @@ export function acpHarness(description: AcpDescription): Harness {
     sideModels,
     statesCost,
     thinkingLevels: description.thinkingLevels ?? (() => THINKING_LEVELS),
+    converses: true,
     // The agent says which it takes as it starts, before it is prompted.
     mcpTransports: () => ['stdio', 'http', 'sse'],
     async preflight(agent) {

@@ -42,6 +42,10 @@ export class Transcript implements Observer {
     else if (kind === 'usage_update') this.#charge(asObject(update.cost))
   }
 
+  answer(): string | null {
+    return this.#speech.finalText
+  }
+
   catchUp(): void {
     this.#speech.catchUp()
   }

@@ -74,6 +74,10 @@ class PrimeObserver implements Observer {
     if (meta.phase === 'terminalQuiescence') this.#quiescence = 'reached'
   }
 
+  answer(): string | null {
+    return this.#transcript.answer()
+  }
+
   working(): boolean {
     return (
       this.#transcript.working() ||

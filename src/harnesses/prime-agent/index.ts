@@ -19,7 +19,8 @@ export const primeAgent: Harness = {
   async act(agent, session, box, context) {
     const setup = { agent, session, box, context }
     const { interactive, mcpServers } = session.scene
-    const mode = agent.options.mode === 'json' && !interactive && mcpServers.length === 0 ? 'json' : 'acp'
+    const mode =
+      agent.options.mode === 'json' && !interactive && !session.user && mcpServers.length === 0 ? 'json' : 'acp'
     const launch = prepareLaunch(setup)
     const endRefinement = beginRefinement(setup, CONFIG_FOLDER)
     const restoreWorkspace = await hideWorkspaceSettings(setup, ['.prime'])

@@ -56,6 +56,10 @@ export class ReportObserver implements Observer {
     context.evidence.trace(report)
   }
 
+  answer(): string | null {
+    return this.#finalText
+  }
+
   working(): boolean {
     return this.#runningCalls > 0
   }

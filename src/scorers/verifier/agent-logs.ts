@@ -5,7 +5,10 @@ import type { Work } from '../../contracts/scorer.ts'
 import { writeAtif } from '../../evidence/atif/write.ts'
 
 /** Fills the folder that a verifier sees as `/logs/agent`. */
-export function writeAgentLogs(folder: string, { finalText, trajectory }: Omit<Work, 'state'>): void {
+export function writeAgentLogs(
+  folder: string,
+  { finalText, trajectory }: Pick<Work, 'finalText' | 'trajectory'>,
+): void {
   writeFileSync(join(folder, 'final.txt'), finalText ?? '')
   writeAtif(trajectory.file, join(folder, 'trajectory.json'), trajectory)
 }

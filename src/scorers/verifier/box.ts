@@ -1,4 +1,5 @@
 // What a package's verifier and a command scorer share: how the program is run, and what its end says.
+import type { ModelChoice } from '../../contracts/chat.ts'
 import type { Evidence } from '../../contracts/context.ts'
 import type { Bind, Box } from '../../contracts/isolation.ts'
 import type { Grants } from '../../contracts/plan.ts'
@@ -20,6 +21,8 @@ export interface ProgramTerms {
   internet: string[]
   /** Whom it runs as in an image. */
   user: string | null
+  /** A model that it may call through the gateway. */
+  judge?: ModelChoice
 }
 
 interface ScorerProgram {
@@ -31,13 +34,15 @@ interface ScorerProgram {
   logs: string
 }
 
-export type RunContext = Omit<ScoringContext, 'evidence'> & { evidence: Pick<Evidence, 'log'> }
+/** Without `openModel`, it gets no judge. */
+export type RunContext = Pick<ScoringContext, 'environment' | 'signal'> &
+  Partial<Pick<ScoringContext, 'openModel'>> & { evidence: Pick<Evidence, 'log'> }
 export type VerifierEnd = ProgramEnd & { reached: string[] }
 
 export async function runInBox(
-  { grants, internet, user, env: declared, seconds }: ProgramTerms,
+  { grants, internet, user, env: declared, seconds, judge }: ProgramTerms,
   { command, binds, tests, logs }: ScorerProgram,
-  { environment, evidence, signal }: Pick<RunContext, 'environment' | 'evidence' | 'signal'>,
+  { environment, evidence, signal, openModel }: RunContext,
 ): Promise<VerifierEnd> {
   const { env, path } = declaredEnv(
     declared,
@@ -46,26 +51,37 @@ export async function runInBox(
     evidence.log(`${logs}unset-variables.log`),
   )
   const { PYTHONPATH } = { ...(await environment.variablesOfScorers()), ...env }
-  const box = await environment.openBox('scorer', {
-    binds: [...binds, PYTHON_START_UP],
-    programs: [],
-    mounts: grants.mounts,
-    network: grants.network,
-    internet,
-    user,
-    env: { ...env, ...hostSecrets(grants.secrets) },
-    path,
-  })
-  const end = await runProgram(box, command(box), {
-    stdout: evidence.log(`${logs}stdout.log`),
-    stderr: evidence.log(`${logs}stderr.log`),
-    input: '',
-    signal,
-    timeoutMs: seconds * 1000,
-    env: toolSettings(box.path(PYTHON_START_UP.host), box.path(tests), PYTHONPATH),
+  const model = judge && (await openModel?.(judge, `${logs}gateway.jsonl`))
+  const route = await model?.listen(grants.secrets)
+  const run = async (): Promise<VerifierEnd> => {
+    const box = await environment.openBox('scorer', {
+      binds: [...binds, PYTHON_START_UP],
+      programs: [],
+      mounts: grants.mounts,
+      network: route ? [route.host, ...grants.network] : grants.network,
+      internet,
+      user,
+      env: { ...env, ...hostSecrets(grants.secrets), ...route?.env },
+      path,
+    })
+    const end = await runProgram(box, command(box), {
+      stdout: evidence.log(`${logs}stdout.log`),
+      stderr: evidence.log(`${logs}stderr.log`),
+      input: '',
+      signal,
+      timeoutMs: seconds * 1000,
+      env: toolSettings(box.path(PYTHON_START_UP.host), box.path(tests), PYTHONPATH),
+    })
+    return { ...end, reached: box.reached.filter((address) => address !== route?.host) }
+  }
+  let judgeFailure: string | undefined
+  const end = await run().finally(async () => {
+    judgeFailure = (await model?.close())?.message
   })
   if (signal.aborted) throw new InvalidTrial('cancelled', 'the run was cancelled during verification')
-  return { ...end, reached: box.reached }
+  // The gateway has seen whose fault it was, so no control is needed to tell.
+  if (judgeFailure) throw new InvalidTrial('verifier_unhealthy', `the verifier's judge failed: ${judgeFailure}`)
+  return end
 }
 
 export function mayDownload({ grants, internet }: ProgramTerms): boolean {
@@ -78,7 +94,10 @@ export function troublesOf(end: VerifierEnd, terms: ProgramTerms): Omit<Score, '
     exitStatus: code || undefined,
     outage: traffic?.outage ?? undefined,
     unanswered: traffic?.unanswered,
-    usedServices: traffic?.reachedOut ?? mayDownload(terms),
+    // The gateway sees every fault of a judge.
+    usedServices: terms.judge
+      ? reached.length > 0 || (!traffic && mayDownload(terms))
+      : (traffic?.reachedOut ?? mayDownload(terms)),
     reached,
     errorTail,
     givenBackMs,

@@ -33,6 +33,7 @@ export function packageTask(pack: PackageTurn, place: object): Task<null> {
       ...mcpServers,
     ]),
     tags: pack.tags,
+    instruction: withoutCanary(instruction),
     files: [folder, ...tests.linked, ...(solution?.linked ?? [])],
     linked: [...workspace.linked, ...(pack.stepFiles?.linked ?? [])],
     folder,

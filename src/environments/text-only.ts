@@ -1,0 +1,67 @@
+import { hash } from 'node:crypto'
+import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Environment, EnvironmentPlan } from '../contracts/environment.ts'
+import type { Box, Isolation } from '../contracts/isolation.ts'
+import { KeptFiles } from '../evidence/kept-files.ts'
+import { redactorFor } from '../evidence/redactor.ts'
+import { type StoredWork, WORK_FILE, WORK_SCHEMA } from './host/frozen-work.ts'
+
+function refuse(): never {
+  throw new Error('this trial has no files, and starts no program')
+}
+
+export const NO_PROCESS: Isolation = { mode: 'no_process', sealed: true, mapsPaths: true, open: refuse }
+
+/** What a harness that starts no program gets for a box. */
+export const NO_BOX: Box = {
+  home: '',
+  refused: [],
+  reached: [],
+  processes: refuse,
+  path: refuse,
+  canRead: refuse,
+  spawn: refuse,
+  close: async () => {},
+}
+
+/** For a question that gets an answer and no more. Its work is stored as an untouched workspace's is. */
+const environment: Omit<Environment, 'reached'> = {
+  workspace: { host: '', at: '/workspace' },
+  folders: [],
+  sources: [],
+  scriptCommand: refuse,
+  variablesOfScorers: refuse,
+  place: refuse,
+  openBox: refuse,
+  clearWorkspace: refuse,
+  pathOf: ({ at = '' }) => at,
+  relocate: (text) => text,
+  async freeze(finalText, evidence) {
+    const frozen = { digest: hash('sha256', finalText ?? ''), deleted: [], rebuildable: false, answer_file: null }
+    if (!evidence) return frozen
+    const kept = new KeptFiles(evidence.destination.folder, redactorFor(evidence.destination.secrets))
+    const untouched = { root: null, entries: [], removed: [], adopted: [], contents: {} }
+    const stored: StoredWork = { schema: WORK_SCHEMA, final_text: finalText, ...untouched }
+    frozen.rebuildable = !kept.redactor.finds(finalText ?? '')
+    if (frozen.rebuildable) kept.open('work', WORK_FILE, true).write(`${JSON.stringify(stored)}\n`)
+    else kept.cut(WORK_FILE, 'the work cannot be rebuilt, since its final text holds a secret')
+    kept.finish(WORK_FILE)
+    evidence.add(kept.take())
+    return frozen
+  },
+  restore: async () => {},
+  async thaw({ artefacts }, folder) {
+    const listed = artefacts.find(({ path }) => path === WORK_FILE)
+    const bytes = await readFile(join(folder, WORK_FILE)).catch(() => null)
+    if (!bytes || hash('sha256', bytes) !== listed?.sha256) return null
+    return { finalText: (JSON.parse(bytes.toString()) as StoredWork).final_text }
+  },
+  close() {},
+}
+
+export const TEXT_ONLY: EnvironmentPlan = {
+  kind: 'host',
+  isTextOnly: true,
+  open: async ({ reached }) => ({ ...environment, reached }),
+}

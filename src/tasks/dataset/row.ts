@@ -1,0 +1,12 @@
+import type { JsonObject } from '../../contracts/json.ts'
+
+export const MAX_ROW_BYTES = 8 * 1024 * 1024
+
+/** One row of a data set. */
+export interface Row {
+  fields: JsonObject
+  /** Counts from 1, without a header or empty rows. */
+  number: number
+  /** Where it starts in its file, if that is known. */
+  line?: number
+}
