@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import type { Command } from 'commander'
+import { ConfigError } from '../input/errors.ts'
 import {
   answerFileOption,
   concurrencyOption,
@@ -29,8 +30,11 @@ interface Flags {
 export function addCheck(program: Command): void {
   const command = program
     .command('check')
-    .description('check that tasks are sound: oracle scores 1 (on a world, 0.9 or more) and noop 0')
-    .argument('<tasks...>', 'packages, folders of packages, globs, or worlds by name or file')
+    .description('check that tasks are sound (oracle scores 1 and noop 0), and that scorers agree with known answers')
+    .argument(
+      '[tasks...]',
+      "packages, folders of them, globs or worlds; or suites; default: all of the project's suites",
+    )
     .option('--profile <name or file>', "a world's profile")
     .option('--seeds <n>', "a world's generated profiles 1 to n", parseCount)
     .addOption(isolationOption())
@@ -47,7 +51,12 @@ export function addCheck(program: Command): void {
     .addOption(concurrencyOption())
     .option('--json', 'print the findings as JSON')
     .action(check)
-  withExamples(command, 'aec check tasks/civil', 'aec check ./worlds/tank.ts --seeds 50')
+  withExamples(
+    command,
+    'aec check tasks/civil',
+    'aec check suites/questions.yaml',
+    'aec check ./worlds/tank.ts --seeds 50',
+  )
 }
 
 async function check(tasks: string[], flags: Flags): Promise<void> {
@@ -57,9 +66,14 @@ async function check(tasks: string[], flags: Flags): Promise<void> {
   const { judgeSoundness } = await import('../results/soundness.ts')
   const { absolute } = await import('../files/absolute.ts')
   const { newRunId } = await import('../run/place.ts')
-  const { taskEntryOf } = await import('./task-argument.ts')
+  const { namesSuites, taskEntryOf } = await import('./task-argument.ts')
   const { runInTerminal } = await import('./terminal.ts')
   const project = await loadProject(process.cwd())
+  if (await namesSuites(project, tasks)) {
+    const stray = Object.keys(flags).find((flag) => !['concurrency', 'json', 'isolation'].includes(flag))
+    if (stray) throw new ConfigError(`a suite has its own settings, so "${stray}" cannot be given for it`)
+    return (await import('./check-suites.ts')).checkSuites(project, tasks, flags)
+  }
   // Only how tasks are set up, and with what grants, carries over from the project's defaults.
   const {
     verifier: granted,

@@ -14,6 +14,7 @@ import { addMerge } from './merge.ts'
 import { addPlan } from './plan.ts'
 import { addRun } from './run.ts'
 import { addRunLocal } from './run-local.ts'
+import { addScore } from './score.ts'
 import { addStop } from './stop.ts'
 import { addView } from './view.ts'
 import { addWorker } from './worker.ts'
@@ -28,6 +29,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   addPlan,
   addCheck,
   addGate,
+  addScore,
   addCompare,
   addHistory,
   addMerge,

@@ -93,7 +93,7 @@ async function runLocal(task: string, command: string[], flags: Flags): Promise<
     { ...project, config: { ...project.config, defaults: { environment: 'host', ...defaults } } },
     [request],
     { out },
-    (_, record) => record && records.push(record),
+    { onTrial: (_, record) => record && records.push(record) },
   )
   if (!json) return printReport(report)
   for (const record of records) console.log(JSON.stringify(record))

@@ -1,4 +1,6 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
+import { declareAll } from '../config/declare-all.ts'
+import type { Project } from '../config/project.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
 import { ConfigError } from '../input/errors.ts'
 
@@ -9,4 +11,14 @@ export async function taskEntryOf(task: string, world: Pick<TaskEntry, 'profile'
   if (isWorld) return { world: existsSync(task) && !/^[./]/.test(task) ? `./${task}` : task, ...world }
   if (world.profile ?? world.seeds) throw new ConfigError(`"${task}" is not a world, so it takes no profile or seed`)
   return { path: task }
+}
+
+/** True if each argument is a suite's file, or a name that only a suite has. */
+export async function namesSuites(project: Project, words: string[]): Promise<boolean> {
+  const { isBuiltInWorld } = await import('../worlds/built-in.ts')
+  const isName = (word: string): boolean =>
+    !existsSync(word) && !isBuiltInWorld(word) && declareAll(project, [], []).some(({ name }) => name === word)
+  return words.every(
+    (word) => (/\.ya?ml$/.test(word) && !statSync(word, { throwIfNoEntry: false })?.isDirectory()) || isName(word),
+  )
 }

@@ -1,10 +1,9 @@
 import type { Project } from '../config/project.ts'
 import { planSuites, type SuiteRequest } from '../plan/index.ts'
 import type { Report } from '../results/judge-run.ts'
-import { runSuites } from '../run/experiment.ts'
+import { type Hooks, runSuites } from '../run/experiment.ts'
 import { showProgress } from '../run/progress.ts'
 import type { RunOptions } from '../run/run.ts'
-import type { OnTrial } from '../run/scheduler.ts'
 import { runSettings } from '../run/settings.ts'
 import { stopSignal } from './stop-signal.ts'
 
@@ -13,7 +12,7 @@ export async function runInTerminal(
   project: Project,
   requests: SuiteRequest[],
   flags: Partial<RunOptions>,
-  onTrial?: OnTrial,
+  hooks: Pick<Hooks, 'onTrial' | 'choose'> = {},
 ): Promise<Report> {
   const options = runSettings(project, { ...flags, warn: console.error })
   const suites = await planSuites(project, requests, options)
@@ -22,7 +21,7 @@ export async function runInTerminal(
   try {
     return await runSuites(suites, options, {
       signal: stopSignal(),
-      onTrial,
+      ...hooks,
       onStart: (run) => {
         hideProgress = showProgress(run.scheduler.progress, process.stderr, live)
         // `--detach` waits for this. If it has gone, the run goes on all the same.

@@ -14,6 +14,8 @@ export interface RunManifest {
   status: 'running' | 'completed' | 'cancelled' | 'failed'
   /** Set if it was resumed or merged after a kill. The cost of the calls that were then under way is not known. */
   was_killed?: true
+  /** The id of the run whose work `aec score` graded again. */
+  scored_from?: string
   started_at: string
   ended_at: string | null
   /** The seed of the trials' order. */

@@ -55,7 +55,8 @@ const environment: Omit<Environment, 'reached'> = {
     const listed = artefacts.find(({ path }) => path === WORK_FILE)
     const bytes = await readFile(join(folder, WORK_FILE)).catch(() => null)
     if (!bytes || hash('sha256', bytes) !== listed?.sha256) return null
-    return { finalText: (JSON.parse(bytes.toString()) as StoredWork).final_text }
+    const { entries, final_text }: StoredWork = JSON.parse(bytes.toString())
+    return entries.length === 0 ? { finalText: final_text } : null
   },
   close() {},
 }

@@ -56,7 +56,9 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
   checkThinking(base, harness, planning)
   const upstream = harness.free
     ? null
-    : await planning.check([...path, 'model'], () => upstreamOf(base, planning.shared.needsSecrets))
+    : await planning.check([...path, 'model'], () =>
+        upstreamOf(base, planning.shared.needsSecrets && !planning.declaration.startsNoAgent),
+      )
   if (upstream && isSecret(upstream.key)) planning.secretValues.add(upstream.key)
   if (!harness.free && upstream !== undefined) await checkModelAccess(base, harness, upstream, planning)
 

@@ -3,6 +3,7 @@ import { type Declaration, declareFile, declareValue } from '../config/declarati
 import type { Project } from '../config/project.ts'
 import type { Fault } from '../contracts/faults.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
+import type { SuiteConfig } from '../contracts/suite-schema.ts'
 import { trialId } from '../evidence/trial-id.ts'
 import { baselineFileOf } from '../gate/declared.ts'
 import { planGates } from '../gate/plan.ts'
@@ -12,7 +13,14 @@ import { Planning } from './planning.ts'
 import { planSuite } from './suite.ts'
 
 /** A file, or a suite given as a value, whose paths resolve against `folder`. */
-export type SuiteRequest = SuiteFile | { value: unknown; folder: string; file?: string }
+export type SuiteRequest = AmendedFile | { value: unknown; folder: string; file?: string }
+
+interface AmendedFile extends SuiteFile {
+  /** For a command that runs a suite's tasks in its own way. */
+  amend?(config: SuiteConfig): SuiteConfig
+  /** True if only stored work is scored, so that the agents need no keys. */
+  startsNoAgent?: boolean
+}
 
 /** Reads and checks suites, spending nothing. Throws one `ConfigError` with all of their faults. */
 export async function planSuites(
@@ -65,7 +73,8 @@ function declare(project: Project, request: SuiteRequest, faults: Fault[]): Decl
   const named = declared.filter(({ name }) => (request.name ?? name) === name)
   if (named.length === 0 && declared.length > 0)
     faults.push({ file: request.file, message: `no longer has a suite named "${request.name}"` })
-  return named
+  const { amend, startsNoAgent } = request
+  return named.map((one) => ({ ...one, config: amend?.(one.config) ?? one.config, startsNoAgent }))
 }
 
 function inReadingOrder(faults: Fault[]): Fault[] {

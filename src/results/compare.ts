@@ -7,6 +7,7 @@ import { armChanges, describeArm } from '../gate/changes.ts'
 import { unchangedTasks } from '../gate/task-digests.ts'
 import { ConfigError } from '../input/errors.ts'
 import { listSome } from '../text/format.ts'
+import { compareGradings, type Gradings } from './gradings.ts'
 import { type Contrast, studyEffects } from './study.ts'
 import { SuiteTally } from './summary.ts'
 
@@ -25,13 +26,20 @@ interface SuiteComparison {
   /** Each arm of the second run against its match in the first. */
   effects: Effect[]
   notes: string[]
+  /** Set if one run is the other's work scored again. */
+  gradings?: Gradings
 }
 
 /** Throws if the runs have no arm and unchanged task in common. */
 export function compareRuns(before: string, after: string): RunComparison {
-  const { pairs, unmatched } = match(readManifest(before).suites, readManifest(after).suites, ({ name }) => name)
-  const suites = pairs.map(([from, to]) => compareSuites(from, tallyOf(before, from), to, tallyOf(after, to)))
-  if (suites.some(({ effects }) => effects.length > 0))
+  const [first, second] = [readManifest(before), readManifest(after)]
+  const isRescored = first.scored_from ?? second.scored_from
+  const { pairs, unmatched } = match(first.suites, second.suites, ({ name }) => name)
+  const suites = pairs.map(([from, to]) => ({
+    ...compareSuites(from, tallyOf(before, from), to, tallyOf(after, to)),
+    gradings: (isRescored && compareGradings(before, after, to)) || undefined,
+  }))
+  if (suites.some(({ effects, gradings }) => effects.length > 0 || gradings))
     return { before: placeOf(before), after: placeOf(after), suites, unmatched }
   const notes = [...unmatchedNote('Suites', unmatched), ...suites.flatMap(({ notes }) => notes)]
   throw new ConfigError(`the two runs have nothing to compare. ${notes.join(' ')}`)

@@ -1,4 +1,4 @@
-import type { Suite } from '../contracts/plan.ts'
+import type { Suite, Trial } from '../contracts/plan.ts'
 import type { Report } from '../results/judge-run.ts'
 import { dealTrials } from './order.ts'
 import { Run, type RunOptions } from './run.ts'
@@ -9,13 +9,15 @@ export interface Hooks {
   signal?: AbortSignal
   onStart?(run: Run): void
   onTrial?: OnTrial
+  /** Gives the trials of a suite that are run. Default: all. */
+  choose?(trials: Trial[]): Trial[]
 }
 
 /** Runs planned suites from start to end. */
 export async function runSuites(
   suites: Suite[],
   options: RunOptions,
-  { signal, onStart, onTrial }: Hooks,
+  { signal, onStart, onTrial, choose = (trials) => trials }: Hooks,
 ): Promise<Report> {
   const dealt = dealTrials(suites, options.shard)
   const run = await Run.open(options)
@@ -24,7 +26,7 @@ export async function runSuites(
   signal?.addEventListener('abort', cancel)
   onStart?.(run)
   try {
-    await Promise.all(dealt.map(([suite, trials]) => run.submit(suite, trials, onTrial)))
+    await Promise.all(dealt.map(([suite, trials]) => run.submit(suite, choose(trials), onTrial)))
   } catch (error) {
     cancel()
     await run.close()

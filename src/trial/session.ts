@@ -41,9 +41,9 @@ export async function runSession(
   return runInBox(attempt, context, session, route)
 }
 
-/** A row's known answer as a solution. Where it has no bad one, an empty answer stands in. */
+/** A row's known answer as a solution. */
 function knownAnswerOf({ knownAnswers }: Task, { options }: Agent): Session['solution'] {
-  const finalText = knownAnswers && (options.answer === 'bad' ? (knownAnswers.bad ?? '') : knownAnswers.good)
+  const finalText = knownAnswers?.[options.answer === 'bad' ? 'bad' : 'good']
   if (finalText === undefined) return undefined
   return { act: async () => ({ finalText, completion: 'end_turn', providerError: null, exitCode: 0, sessions: [] }) }
 }
