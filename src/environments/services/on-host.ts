@@ -117,7 +117,7 @@ export class HostServices {
 
 /** The program that each command starts with, which may be installed outside the system's folders. */
 async function programsOf(commands: string[]): Promise<string[]> {
-  const names = commands.flatMap((command) => /^\s*([\w/][\w./+-]*)/.exec(command)?.[1] ?? [])
+  const names = commands.flatMap((command) => command.match(/(?<=(^|[;&|\n])\s*)[\w/][\w./+-]*(?=\s|$)/g) ?? [])
   const found = await Promise.all(names.map((name) => which(name, { path: searchPath(), nothrow: true })))
   return found.flatMap((path) => (path?.startsWith('/') ? path : []))
 }

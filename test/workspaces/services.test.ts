@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest'
+import { needs } from '../support/needs.ts'
+import { createProject, shellAgent } from '../support/project.ts'
+import { countingServer } from '../support/trials.ts'
+
+test('each trial has its own Redis, reaches only its port, and keeps its 0 if it shuts that down', async ({ skip }) => {
+  needs(skip, 'bwrap', 'redis-server')
+  const { port } = await countingServer()
+  const network = [`localhost:${port}`]
+  const download = `exec 3<>/dev/tcp/127.0.0.1/${port} && printf 'GET / HTTP/1.0\\r\\n\\r\\n' >&3 && cat <&3 >/dev/null`
+  const entry = {
+    dataset: [{ id: 'a' }],
+    id: '{{id}}',
+    instruction: 'Go.',
+    scorers: { ok: { command: `${download}; [ "$(redis-cli get n)" = 1 ]` } },
+  }
+  const redis = {
+    command: 'echo $WORD > private; cp private /tmp; redis-server',
+    ready: 'redis-cli set n 0',
+    env: { WORD: 'SECRET' },
+  }
+  const project = createProject({
+    'suites/s.yaml': {
+      tasks: [
+        { ...entry, name: 'up', services: { redis } },
+        { ...entry, name: 'down', services: { redis: { command: 'redis-server --no-such-option 1' } } },
+      ],
+      retries: 0,
+      verifier: { network },
+      agents: {
+        one: shellAgent(`${download} && redis-cli incr n`, { network }),
+        two: shellAgent('redis-cli incr n; cat private /tmp/private /proc/*/environ; cat /proc/*/comm'),
+        stops: shellAgent('redis-cli incr n; redis-cli shutdown nosave'),
+        squats: shellAgent(`redis-cli config set port ${port}`),
+      },
+    },
+  })
+  const { all } = await project.aec(['run'])
+  const records = Object.fromEntries(
+    project.records().map((record) => [`${record.task.id} ${record.agent.name}`, record]),
+  )
+  const rewards = ['one', 'two', 'stops', 'squats'].map((name) => records[`up/a ${name}`].evaluation.reward)
+  expect(rewards, all).toEqual([1, 1, 0, 0])
+  expect(project.trialFile(records['up/a two'], 'logs/stdout.log')).not.toMatch(/SECRET|redis-server/)
+  expect(project.trialFile(records['up/a one'], 'logs/services/redis.log')).toContain('Ready to accept connections')
+  expect(records['up/a one'].frozen.rebuildable).toBe(false)
+  expect(records['down/a one']).toMatchObject({
+    evaluation: {
+      invalid_reason: {
+        code: 'staging_failed',
+        message: expect.stringMatching(/"redis" exited with 1.*no-such-option/s),
+      },
+    },
+    timing: { agent_seconds: null },
+  })
+})
