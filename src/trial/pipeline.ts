@@ -11,6 +11,7 @@ import { Attempt } from './attempt.ts'
 import { type Controls, unhealthy } from './controls.ts'
 import { invalid, recordOf } from './record.ts'
 import { scoreWork } from './scoring.ts'
+import { requireServers } from './server-check.ts'
 import { combineSteps, reachesMinimum, runSteps } from './steps.ts'
 
 const UNSCORED = invalid(new InvalidTrial('interrupted', 'the run ended before the work was scored'))
@@ -36,6 +37,7 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   const { task, refusal, steps } = trial.cell
   if (refusal) throw new InvalidTrial('task_refused', `${task.id} is not run: ${refusal}.`)
   await controls.requireHealthy(attempt)
+  await requireServers(attempt)
   const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
   if (steps) return evaluateSteps(attempt, environment, steps, controls)
   const work = job.previous

@@ -7,7 +7,7 @@ import which from 'which'
 import { KEY, provider } from '../gateway/provider.ts'
 import { serveHttp } from './mcp-server.mjs'
 import { needs } from './needs.ts'
-import { answerTask, createProject, filesBelow } from './project.ts'
+import { answerTask, createProject, filesBelow, repository } from './project.ts'
 import { scriptedModel, textOf } from './scripted-model.ts'
 
 const SKILL = '---\nname: answer-method\ndescription: How to find the answer.\n---\nThe answer is SKILL-SAYS-42.\n'
@@ -106,16 +106,21 @@ export function testRealAgent({ harness, program, model, shell, skill, world, th
       expect(record.treatment.skills).toMatchObject([{ name: 'aec-world', read: false }])
     })
 
-    test("calls a task's own MCP server over HTTP", async (context) => {
+    test("calls a task's own MCP server over HTTP, and a treatment's over stdio", async (context) => {
       const server = serveHttp().listen(0, '127.0.0.1')
       await once(server, 'listening')
       context.onTestFinished(() => server.close().closeAllConnections())
       const host = `127.0.0.1:${server.address().port}`
       const toml = `[[environment.mcp_servers]]\nname = "world"\ntransport = "http"\nurl = "http://${host}/mcp"
         headers = { x-answer = "SERVER-SAYS-42" }`
-      const next = (results) => (results.length === 0 ? world('ask', {}) : null)
-      const { story, sent } = await run(context, { tasks: ['../tasks'] }, next, { 'task.toml': toml }, [host])
-      expect(sent.includes('SERVER-SAYS-42'), story).toBe(true)
+      const [asked, input] = world('ask', {})
+      const next = (results) => [[asked, input], [asked.replace('world', 'stock'), input]][results.length]
+      const command = ['node', `${repository}/test/support/mcp-server.mjs`, 'stdio']
+      const treatments = { served: { mcp_servers: { stock: { command, env: { ANSWER: 'STOCK-SAYS-42' } } } } }
+      const { record, story, sent } = await run(context, { tasks: ['../tasks'], treatments }, next, { 'task.toml': toml }, [host])
+      for (const words of ['SERVER-SAYS-42', 'STOCK-SAYS-42']) expect(sent.includes(words), story).toBe(true)
+      expect(Object.keys(record.tools).filter((name) => /stock.*ask|ask.*stock/.test(name)), story).toHaveLength(1)
+console.log(record.tools)
     })
 
     test('has no score when the provider fails for good', async (context) => {

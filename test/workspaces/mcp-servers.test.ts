@@ -12,7 +12,7 @@ const said = {}
 const { mcpServers = {} } = process.env.AEC_MCP_CONFIG ? JSON.parse(readFileSync(process.env.AEC_MCP_CONFIG)) : {}
 for (const [name, { command, args, env, url, headers }] of Object.entries(mcpServers)) {
   const body = JSON.stringify({ id: 1, method: 'tools/call' })
-  said[name] = url ? (await (await fetch(url, { method: 'POST', headers, body })).json()).result.content[0].text : String(execFileSync(command, args, { env }))
+  said[name] = url ? (await (await fetch(url, { method: 'POST', headers, body })).json()).result.content[0].text : JSON.parse(execFileSync(command, args, { env })).result
 }
 const canRead = (name) => { try { return readFileSync(new URL('stock/' + name, import.meta.url)).length > 0 } catch { return false } }
 console.log(JSON.stringify({ ...said, read: ['server.mjs', 'facts.txt'].filter(canRead) }))`
@@ -27,7 +27,7 @@ test("a treatment's servers reach its arm alone, and count in its digests alone"
     ...answerTask(),
     'agent/main.mjs': AGENT,
     'agent/stock/server.mjs':
-      "import { readFileSync } from 'node:fs'\nprocess.stdout.write(process.env.FIRST + readFileSync(new URL('facts.txt', import.meta.url)))",
+      "import { readFileSync } from 'node:fs'\nconsole.log(JSON.stringify({ id: 1, result: process.env.FIRST + readFileSync(new URL('facts.txt', import.meta.url)) }))",
     'agent/stock/facts.txt': '2',
     'suites/s.yaml': {
       tasks: [{ path: '../tasks', check: false }],
@@ -55,4 +55,11 @@ test("a treatment's servers reach its arm alone, and count in its digests alone"
   project.write({ 'agent/stock/facts.txt': '3' })
   const later = await run()
   expect([later[0].digest === plain.digest, later[1].digest === served.digest]).toEqual([true, false])
+
+  project.write({ 'agent/stock/server.mjs': "console.error('no stock today')" })
+  await project.aec(['run'], { TOKEN: 'made-up-token' })
+  expect(project.records().find(({ treatment }) => treatment.name === 'served')).toMatchObject({
+    evaluation: { invalid_reason: { code: 'start_failed', message: expect.stringMatching(/"near".*no stock today/) } },
+    timing: { agent_seconds: null },
+  })
 })
