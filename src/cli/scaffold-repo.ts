@@ -6,6 +6,7 @@ import { stringify } from 'yaml'
 import { plainGit } from '../environments/workspace/git.ts'
 import { openPath } from '../environments/workspace/repository.ts'
 import { toText } from '../files/byte-paths.ts'
+import { isWithin } from '../files/paths.ts'
 import { ConfigError } from '../input/errors.ts'
 import { plural } from '../text/format.ts'
 
@@ -34,7 +35,9 @@ interface Tools {
 }
 
 /** The files of a suite on the repository at `path`, and what to do with them. */
-export async function filesForRepository(path: string): Promise<{ files: Record<string, string | Buffer>; next: string[] }> {
+export async function filesForRepository(
+  path: string,
+): Promise<{ files: Record<string, string | Buffer>; next: string[] }> {
   const taken = [SUITE, ROWS].find(existsSync)
   if (taken) throw new ConfigError(`${taken} exists already. Move it, or start in another folder.`)
   const { gitDir, resolve: commitOf } = await openPath(resolve(path), path)
@@ -45,12 +48,15 @@ export async function filesForRepository(path: string): Promise<{ files: Record<
   const blank = { id: 'first', commit: head, problem: 'Describe the bug here.', tests: new Map<string, string>() }
   const rows = fixes.length > 0 ? fixes : [blank]
   const tests = fixes.flatMap(({ id, tests }) =>
-    [...tests].map(([name, blob]) => [join(HIDDEN, id, toText(name)), Buffer.from(git('cat-file', 'blob', blob), 'latin1')]),
+    [...tests].map(([name, blob]) => [
+      join(HIDDEN, id, toText(name)),
+      Buffer.from(git('cat-file', 'blob', blob), 'latin1'),
+    ]),
   )
   const tools = toolsFor(git('ls-tree', '-z', '--name-only', head).split('\0'))
   return {
     files: {
-      [SUITE]: suiteText(relative('suites', path), tools),
+      [SUITE]: suiteText(relative('suites', path) || '.', tools),
       [ROWS]: rows.map(({ id, commit, problem }) => `${JSON.stringify({ id, commit, problem })}\n`).join(''),
       ...(fixes.length > 0 ? Object.fromEntries(tests) : { [join(HIDDEN, blank.id, '.gitkeep')]: '' }),
     },
@@ -58,6 +64,7 @@ export async function filesForRepository(path: string): Promise<{ files: Record<
       fixes.length > 0
         ? `${plural(fixes.length, 'commit')} changed both code and tests. In ${ROWS}, reword each message as a bug report, since it may give the fix away.`
         : `No recent commit changed both code and tests. Describe a bug in ${ROWS}, and put its tests into ${HIDDEN}/${blank.id}/.`,
+      ...(isWithin(process.cwd(), resolve(path)) ? [`Keep ${HIDDEN}/ out of the repository's own test runs.`] : []),
       `Check the commands in ${SUITE}, which are guesses. With no agent at work, every task should score 0: npx aec run ${SUITE}`,
     ],
   }

@@ -23,7 +23,7 @@ export interface Scaffold {
 }
 
 export function scaffoldProject(): Scaffold {
-  const { 'aec.config.ts': config = '', ...project } = template('project', '')
+  const { 'aec.config.ts': _, ...project } = template('project', '')
   const vitestConfig = findVitestConfig('.')
   const above = ancestors(process.cwd())
   const inRepository = above.slice(
@@ -38,8 +38,7 @@ export function scaffoldProject(): Scaffold {
     ([file]) => existsSync(file) || !existsSync('tasks/example'),
   )
   const files = write({
-    [CONFIG_NAMES.find(existsSync) ?? 'aec.config.ts']: config,
-    [vitestConfig ?? (isModulePackage() ? 'vitest.config.ts' : 'vitest.config.mts')]: VITEST_CONFIG,
+    ...configs(),
     ...project,
     ...Object.fromEntries(task),
     [WORKFLOW]: workflow(inRepository),
@@ -56,6 +55,11 @@ export function scaffoldProject(): Scaffold {
       ? `To gate pull requests, move ${WORKFLOW} to ${inRepository.at(-1)}, where GitHub looks, and give its steps a "working-directory".`
       : 'Commit the files, and pull requests are gated.'
   return { ...files, next: [...next, 'Read the results: npx aec view', gating] }
+}
+
+/** A project around a suite of the user's own material. */
+export function scaffoldAround({ files, next }: { files: Record<string, string | Buffer>; next: string[] }): Scaffold {
+  return { ...write({ ...configs(), ...files }), next }
 }
 
 export function scaffoldTask(name: string): Scaffold {
@@ -83,6 +87,13 @@ export function scaffoldWorld(name: string): Scaffold {
   }
 }
 
+function configs(): Record<string, string> {
+  return {
+    [CONFIG_NAMES.find(existsSync) ?? 'aec.config.ts']: template('project', '')['aec.config.ts'] ?? '',
+    [findVitestConfig('.') ?? (isModulePackage() ? 'vitest.config.ts' : 'vitest.config.mts')]: VITEST_CONFIG,
+  }
+}
+
 function refuseUnless(isSound: boolean, path: string, expected: string): void {
   if (!isSound) throw new ConfigError(`cannot write ${path}: a name has only ${expected}`)
   if (existsSync(path)) throw new ConfigError(`${path} exists already. Choose another name.`)
@@ -106,13 +117,13 @@ function workflow(folders: string[]): string {
   return install ? text.replace(/ +cache: npm\n/, '').replace('npm ci', install) : text
 }
 
-function write(files: Record<string, string>): Pick<Scaffold, 'written' | 'kept'> {
+function write(files: Record<string, string | Buffer>): Pick<Scaffold, 'written' | 'kept'> {
   const kept = Object.keys(files).filter((file) => look(file, lstatSync))
   const fresh = Object.entries(files).filter(([file]) => !kept.includes(file))
   for (const [file, text] of fresh) {
     try {
       mkdirSync(dirname(file), { recursive: true })
-      writeFileSync(file, text, { flag: 'wx', mode: text.startsWith('#!') ? 0o755 : 0o644 })
+      writeFileSync(file, text, { flag: 'wx', mode: String(text).startsWith('#!') ? 0o755 : 0o644 })
     } catch (error) {
       throw new ConfigError({ file, message: `cannot be written: ${messageOf(error)}` })
     }

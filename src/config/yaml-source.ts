@@ -6,7 +6,9 @@ import type { Source } from './source.ts'
 const MAX_CONFIG_BYTES = 1024 * 1024
 /** Values that are text whatever they look like: `007`, `1.10` and `no` arrive as typed. */
 const AS_TYPED = new Set(
-  'env command name profile instruction equals contains matches where good_answer bad_answer headers setup ready'.split(' '),
+  'env command name profile instruction equals contains matches where good_answer bad_answer headers setup ready'.split(
+    ' ',
+  ),
 )
 
 /** Reads YAML or JSON. A repeated key is added to `faults`; text that does not parse is thrown. */
@@ -20,7 +22,8 @@ function keepTypedText(value: unknown, typed: unknown, parent = ''): unknown {
   if (Array.isArray(value) && Array.isArray(typed)) return value.map((item, i) => keepTypedText(item, typed[i]))
   if (!isObject(value) || !isObject(typed)) return value
   const entries = Object.entries(value).flatMap(([key, item]): [string, unknown][] => {
-    if (['agents', 'treatments', 'scorers', 'services', 'mcp_servers'].includes(parent)) return [[key, keepTypedText(item ?? {}, typed[key])]]
+    if (['agents', 'treatments', 'scorers', 'services', 'mcp_servers'].includes(parent))
+      return [[key, keepTypedText(item ?? {}, typed[key])]]
     // Keys that start with `x-` hold anchors, and `$schema` is for editors.
     if (key.startsWith('x-') || key === '$schema') return []
     if (key === 'options' || key === 'json_schema') return [[key, item]]

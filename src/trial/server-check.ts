@@ -40,7 +40,10 @@ export async function requireServers(attempt: Attempt): Promise<void> {
 async function tryServers({ trial, signal, sideSpend }: Attempt, servers: McpServer[]): Promise<void> {
   const { agent, task } = trial.cell
   const folder = join(scratchRoot(), `servers${serial++}`)
-  const attempt = new Attempt({ runId: '', trial, attempt: 1, folder, previous: null }, { signal, budget: sideSpend.link.budget })
+  const attempt = new Attempt(
+    { runId: '', trial, attempt: 1, folder, previous: null },
+    { signal, budget: sideSpend.link.budget },
+  )
   try {
     const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
     for (const server of servers.filter((server) => 'command' in server)) {
@@ -56,7 +59,11 @@ async function tryServers({ trial, signal, sideSpend }: Attempt, servers: McpSer
   }
 }
 
-async function requireAnswer(server: Extract<McpServer, { command: string[] }>, box: Box, signal: AbortSignal): Promise<void> {
+async function requireAnswer(
+  server: Extract<McpServer, { command: string[] }>,
+  box: Box,
+  signal: AbortSignal,
+): Promise<void> {
   const answered = new AbortController()
   const lines = new LineSplitter()
   const write = (chunk: string | Uint8Array): void => {

@@ -114,13 +114,25 @@ export function testRealAgent({ harness, program, model, shell, skill, world, th
       const toml = `[[environment.mcp_servers]]\nname = "world"\ntransport = "http"\nurl = "http://${host}/mcp"
         headers = { x-answer = "SERVER-SAYS-42" }`
       const [asked, input] = world('ask', {})
-      const next = (results) => [[asked, input], [asked.replace('world', 'stock'), input]][results.length]
+      const next = (results) =>
+        [
+          [asked, input],
+          [asked.replace('world', 'stock'), input],
+        ][results.length]
       const command = ['node', `${repository}/test/support/mcp-server.mjs`, 'stdio']
       const treatments = { served: { mcp_servers: { stock: { command, env: { ANSWER: 'STOCK-SAYS-42' } } } } }
-      const { record, story, sent } = await run(context, { tasks: ['../tasks'], treatments }, next, { 'task.toml': toml }, [host])
+      const { record, story, sent } = await run(
+        context,
+        { tasks: ['../tasks'], treatments },
+        next,
+        { 'task.toml': toml },
+        [host],
+      )
       for (const words of ['SERVER-SAYS-42', 'STOCK-SAYS-42']) expect(sent.includes(words), story).toBe(true)
-      expect(Object.keys(record.tools).filter((name) => /stock.*ask|ask.*stock/.test(name)), story).toHaveLength(1)
-console.log(record.tools)
+      expect(
+        Object.keys(record.tools).filter((name) => /stock.*ask|ask.*stock/.test(name)),
+        story,
+      ).toHaveLength(1)
     })
 
     test('has no score when the provider fails for good', async (context) => {

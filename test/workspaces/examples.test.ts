@@ -3,8 +3,9 @@ import { cpSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { KEY, repl, resultsOf, systemOf } from '../agent/support.ts'
 import { needs } from '../support/needs.ts'
-import { createProject, repository } from '../support/project.ts'
+import { createProject, repository, shellAgent } from '../support/project.ts'
 import { scriptedModel, textOf } from '../support/scripted-model.ts'
+import { gitRepository } from './support.ts'
 
 const sh = (script: string) => `await sh(${JSON.stringify(script)})`
 
@@ -48,4 +49,20 @@ test('bugs in a repository, an MCP server as the treatment, and a Redis for each
     'rows/lin open': [1, called],
   })
   for (const name of names) expect(project.read(`${name}/suite.yaml`).split('\n').length).toBeLessThan(25)
+})
+
+test("aec init makes tasks of a repository's fixes, which fail until they are fixed", async ({ skip }) => {
+  needs(skip, 'bwrap')
+  const project = createProject()
+  const { commit } = gitRepository(project, 'my shop')
+  const manifest = { name: 'shop', version: '1.0.0', scripts: { test: 'sh test/run.sh' } }
+  commit('Start', { 'package.json': manifest, 'value.js': '41', 'test/run.sh': 'true' })
+  commit('Give the right value', { 'value.js': '42', 'test/run.sh': 'grep -q 42 value.js # the fix' })
+  commit('Only words', { 'README.md': 'A shop', 'test/notes.txt': 'None' })
+  expect((await project.aec(['init', '--repo', 'my shop'])).stdout).toContain('1 commit changed both code and tests')
+  const mine = JSON.stringify(shellAgent("grep -q 'right value' && echo 42 > value.js"))
+  project.write({ 'suites/bugs.yaml': project.read('suites/bugs.yaml').replace('agents:', `agents:\n  mine: ${mine}`) })
+  const { all } = await project.aec(['run'], { AEC_CACHE_DIR: project.path('cache') })
+  const rewards = project.records().map(({ agent, evaluation }) => `${agent.name} ${evaluation.reward}`)
+  expect(rewards.sort(), all).toEqual(['mine 1', 'nothing 0'])
 })
