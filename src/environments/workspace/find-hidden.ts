@@ -28,7 +28,7 @@ export function keyOf({ blob, path }: Version): string {
   return `${blob} ${path}`
 }
 
-/** Searches all of a repository's history, since a file may have got its hidden name after a task's commit. Null if it holds nothing. */
+/** Searches all of a repository's history, since a file may have got its hidden name after a task's commit. Null if it can hold none. */
 export function findHidden(repository: Repository, hidden: readonly string[]): Shared<HiddenInRepository> | null {
   const paths = [...new Set(hidden.flatMap(bothEnds))].filter((path) => !isRepositoryOrCache(path))
   const sizes = sizesOfObjects(repository)
@@ -69,7 +69,7 @@ export function findHidden(repository: Repository, hidden: readonly string[]): S
     if (inner === null && isTelling(version.blob))
       for (const { now } of byBlob.get(version.blob) ?? []) pending.push({ version: now, inner })
   }
-  return found.versions.size + found.contents.size > 0 ? share(found) : null
+  return share(found)
 }
 
 /** A hidden path may be a link, and a repository may hold both that and what it leads to. */

@@ -15,7 +15,7 @@ export interface Change {
 }
 
 const RECORD = /:\d+ \d+ (\w+) (\w+) (?:R\d*\0([^\0]+)|([A-Z])\d*)\0([^\0]+)\0/g
-const DIFF = ['-r', '-z', '--root', '--diff-merges=first-parent', '--no-commit-id', '-M', '-l0', '--no-rename-empty']
+const DIFF = ['-r', '-z', '--root', '--diff-merges=first-parent', '--no-commit-id', '-M', '-l5000', '--no-rename-empty']
 
 /** Every file that any commit has added, edited or renamed, and then the renames that are only staged. */
 export function readChanges({ gitDir }: Repository): Change[] {

@@ -18,5 +18,7 @@ export function toolSettings(startUp: string, tests: string, own: string | undef
     GIT_CONFIG_COUNT: '1',
     GIT_CONFIG_KEY_0: 'core.fsmonitor',
     GIT_CONFIG_VALUE_0: 'false',
+    // Every `npm test` would look for an update, and a connection that nothing answers puts a 0 in doubt.
+    npm_config_update_notifier: 'false',
   }
 }
