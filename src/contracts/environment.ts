@@ -74,6 +74,8 @@ export interface Environment {
   restore(): Promise<void>
   /** True if `restore` cannot do that for the present work, as with live servers. */
   readonly keepsTraces?: boolean
+  /** The name of one of the suite's `services` that came up, and is now down. */
+  readonly downService?: string
   /** Rebuilds what an earlier attempt froze, from its record and folder. Null if that cannot be done exactly. */
   thaw(record: TrialRecord, folder: string): Promise<{ finalText: string | null } | null>
   /** Host folders that hold what programs wrote, apart from the attempt's private folder. */

@@ -41,6 +41,9 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
   attempt.quota.requireRoom()
   all.failure = attempt.quota.takeScorerFault() ?? all.failure
   const reward = rewardFrom(all.metrics, rule)
+  // A control then tells whether the agent ended it.
+  const down = reward !== 1 && environment.downService
+  if (down) all.failure ??= `found the service "${down}" down`
   return typeof reward === 'number' ? { ...all, reward } : { ...all, reward: 0, failure: all.failure ?? reward.missing }
 }
 

@@ -18,16 +18,28 @@ const HELLO = {
   params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'vitest-aec', version } },
 }
 
+/** Asks a server at a URL from the agent's side of the network. One that speaks a later protocol may well answer 400. */
+const ASK_URL = `const { url, headers, transport } = JSON.parse(process.env.SERVER)
+const hello = ${JSON.stringify(JSON.stringify(HELLO))}
+const usual = { accept: 'application/json, text/event-stream', 'content-type': 'application/json' }
+const fail = (why) => { console.error(url, why); process.exit(1) }
+fetch(url, { headers: { ...usual, ...headers }, ...(transport === 'http' && { method: 'POST', body: hello }) }).then(
+  ({ status }) => (status > 400 ? fail('has the status ' + status) : console.log(hello)),
+  (error) => fail('cannot be reached: ' + (error.cause ?? error).message),
+)`
+
+type StdioServer = Extract<McpServer, { command: string[] }>
+
 const passed = new WeakMap<McpServer[], Promise<void>>()
 let serial = 0
 
 /**
- * Before an arm's first trial, each of its stdio servers has to answer. Agents go on in silence without a server that
+ * Before an arm's first trial, each of its MCP servers has to answer. Agents go on in silence without a server that
  * does not start, and a study would then find that it makes no difference.
  */
 export async function requireServers(attempt: Attempt): Promise<void> {
   const { mcpServers } = attempt.trial.cell.agent
-  if (!mcpServers?.some((server) => 'command' in server) || attempt.job.previous) return
+  if (!mcpServers?.length || attempt.job.previous) return
   const earlier = passed.get(mcpServers)
   // Another trial's failure may be its own task's, or its cancellation.
   if (earlier && (await Promise.allSettled([earlier]))[0].status === 'fulfilled') return
@@ -46,12 +58,13 @@ async function tryServers({ trial, signal, sideSpend }: Attempt, servers: McpSer
   )
   try {
     const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
-    for (const server of servers.filter((server) => 'command' in server)) {
+    for (const server of servers) {
       const { mounts, network, bounds, installation } = agent
       const env = { ...agent.env, ...hostSecrets(agent.secrets) }
-      const grants = { mounts, network, bounds, env, programs: installation.programs, internet: task.internet }
+      const programs = [...installation.programs, ...('url' in server ? [process.execPath] : [])]
+      const grants = { mounts, network, bounds, env, programs, internet: task.internet }
       const box = await environment.openBox('agent', { ...grants, binds: [], path: [] })
-      await requireAnswer(inBox(server, agent.secrets, box), box, signal)
+      await requireAnswer(asProgram(inBox(server, agent.secrets, box)), box, signal)
     }
   } finally {
     attempt.close()
@@ -59,11 +72,12 @@ async function tryServers({ trial, signal, sideSpend }: Attempt, servers: McpSer
   }
 }
 
-async function requireAnswer(
-  server: Extract<McpServer, { command: string[] }>,
-  box: Box,
-  signal: AbortSignal,
-): Promise<void> {
+function asProgram(server: McpServer): StdioServer {
+  if ('command' in server) return server
+  return { name: server.name, command: [process.execPath, '-e', ASK_URL], env: { SERVER: JSON.stringify(server) } }
+}
+
+async function requireAnswer(server: StdioServer, box: Box, signal: AbortSignal): Promise<void> {
   const answered = new AbortController()
   const lines = new LineSplitter()
   const write = (chunk: string | Uint8Array): void => {

@@ -5,10 +5,12 @@ import { KEY, repl, resultsOf } from '../agent/support.ts'
 import { TINY } from '../support/images.ts'
 import { repository } from '../support/project.ts'
 import { scriptedModel } from '../support/scripted-model.ts'
+import { countingServer } from '../support/trials.ts'
 import { gitRepository } from '../workspaces/support.ts'
 import { imageProject, USERS } from './packages.ts'
 
 test.for(USERS)('a workspace in an image, as %s', async (user, { skip }) => {
+  const { port, requests } = await countingServer()
   const code = "fs.writeFileSync('value', await mcp.call('stock', 'ask'))"
   const model = await scriptedModel((request) =>
     resultsOf(request).length === 0 ? repl('a', code) : { content: 'Done.' },
@@ -19,7 +21,11 @@ test.for(USERS)('a workspace in an image, as %s', async (user, { skip }) => {
   const tasks = [
     {
       ...{ ...shared, name: 'root', environment: { image: TINY } },
-      workspace: { ...workspace, setup: 'echo 42 > /etc/wanted; rm /bin/tac old' },
+      workspace: {
+        ...workspace,
+        setup: `wget -Y off -qO /etc/wanted localhost:${port}; rm /bin/tac old`,
+        network: [`localhost:${port}`],
+      },
       scorers: { tests: { command: '[ ! -e /bin/tac ] && sh test/run.sh /etc/wanted', files: '../hidden' }, apart },
     },
     {
@@ -66,4 +72,5 @@ test.for(USERS)('a workspace in an image, as %s', async (user, { skip }) => {
     .records('.aec/again')
     .map(({ task, agent, evaluation }) => [`${task.id}/${agent.name}`, evaluation.reward])
   expect(Object.fromEntries(again)).toMatchObject(expected('root'))
+  expect(requests).toHaveLength(1)
 })

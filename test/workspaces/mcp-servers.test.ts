@@ -1,6 +1,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: a suite's secrets
 import { once } from 'node:events'
+import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
+import { parse } from 'yaml'
 import { serveHttp } from '../support/mcp-server.mjs'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject } from '../support/project.ts'
@@ -57,9 +59,16 @@ test("a treatment's servers reach its arm alone, and count in its digests alone"
   expect([later[0].digest === plain.digest, later[1].digest === served.digest]).toEqual([true, false])
 
   project.write({ 'agent/stock/server.mjs': "console.error('no stock today')" })
+  const closed = createServer((_, response) => response.writeHead(401).end()).listen(0, '127.0.0.1')
+  await once(closed, 'listening')
+  onTestFinished(() => closed.close().closeAllConnections())
+  const suite = parse(project.read('suites/s.yaml'))
+  suite.treatments.plain = { mcp_servers: { far: { url: `http://localhost:${closed.address().port}/mcp` } } }
+  project.write({ 'suites/s.yaml': { ...suite, retries: 0 } })
   await project.aec(['run'], { TOKEN: 'made-up-token' })
-  expect(project.records().find(({ treatment }) => treatment.name === 'served')).toMatchObject({
-    evaluation: { invalid_reason: { code: 'start_failed', message: expect.stringMatching(/"near".*no stock today/) } },
-    timing: { agent_seconds: null },
-  })
+  for (const [name, pattern] of Object.entries({ served: /"near".*no stock today/, plain: /"far".*status 401/ }))
+    expect(project.records().find(({ treatment }) => treatment.name === name)).toMatchObject({
+      evaluation: { invalid_reason: { code: 'start_failed', message: expect.stringMatching(pattern) } },
+      timing: { agent_seconds: null },
+    })
 })

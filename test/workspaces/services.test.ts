@@ -23,6 +23,12 @@ test('each trial has its own Redis, reaches only its port, and keeps its 0 if it
     'suites/s.yaml': {
       tasks: [
         { ...entry, name: 'up', services: { redis } },
+        {
+          ...entry,
+          name: 'frail',
+          services: { redis },
+          scorers: { ok: { command: 'redis-cli shutdown nosave; while redis-cli ping; do :; done; false' } },
+        },
         { ...entry, name: 'down', services: { redis: { command: 'redis-server --no-such-option 1' } } },
       ],
       retries: 0,
@@ -30,7 +36,7 @@ test('each trial has its own Redis, reaches only its port, and keeps its 0 if it
       agents: {
         one: shellAgent(`${download} && redis-cli incr n`, { network }),
         two: shellAgent('redis-cli incr n; cat private /tmp/private /proc/*/environ; cat /proc/*/comm'),
-        stops: shellAgent('redis-cli incr n; redis-cli shutdown nosave'),
+        stops: shellAgent('redis-cli incr n; redis-cli shutdown nosave; while redis-cli ping; do :; done'),
         squats: shellAgent(`redis-cli config set port ${port}`),
       },
     },
@@ -44,6 +50,8 @@ test('each trial has its own Redis, reaches only its port, and keeps its 0 if it
   expect(project.trialFile(records['up/a two'], 'logs/stdout.log')).not.toMatch(/SECRET|redis-server/)
   expect(project.trialFile(records['up/a one'], 'logs/services/redis.log')).toContain('Ready to accept connections')
   expect(records['up/a one'].frozen.rebuildable).toBe(false)
+  expect(records['up/a stops'].evaluation.output_fault).toContain('found the service "redis" down')
+  expect(records['frail/a one'].evaluation.invalid_reason.message).toMatch(/untouched workspace.*"redis" down/)
   expect(records['down/a one']).toMatchObject({
     evaluation: {
       invalid_reason: {

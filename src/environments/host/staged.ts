@@ -60,6 +60,10 @@ export class StagedEnvironment extends BareEnvironment {
     return [...this.#copies.map(({ root }) => root), ...super.folders]
   }
 
+  get downService(): string | undefined {
+    return this.#files.services?.running.find((service) => service.isDown())?.name
+  }
+
   get keepsTraces(): boolean {
     return this.#files.services !== null
   }

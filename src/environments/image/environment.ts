@@ -60,6 +60,10 @@ export class ImageEnvironment extends BareEnvironment {
     return this.#pod.main.plan.image.digest
   }
 
+  get downService(): string | undefined {
+    return this.#pod.ownServices.find((service) => service.isDown())?.name
+  }
+
   get keepsTraces(): boolean {
     return !this.#archive && !this.#handover.separate
   }

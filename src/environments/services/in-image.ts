@@ -2,14 +2,15 @@ import type { OwnService } from '../../contracts/workspace.ts'
 import { runCommand } from '../image/container/commands.ts'
 import { Container } from '../image/container/container.ts'
 import type { PodOptions } from '../image/pod/pod.ts'
-import { type ServicePlace, startService } from './start.ts'
+import { type RunningService, type ServicePlace, startService } from './start.ts'
 
 /** Starts each service in a container that begins as `main` did and has its network, and adds that to the pod's. */
 export async function startOwnServices(
   services: OwnService[],
   containers: Map<string, Container>,
   options: Pick<PodOptions, 'evidence' | 'signal'>,
-): Promise<void> {
+): Promise<RunningService[]> {
+  const running: RunningService[] = []
   const { plan, holder } = containers.get('main') as Container
   for (const service of services) {
     const container = await Container.start({
@@ -24,6 +25,7 @@ export async function startOwnServices(
       processes: () => container.processes(),
       run: (words, more) => runCommand(container, { words, ...more }),
     }
-    await startService(service, place, { ...options, network: holder.init })
+    running.push(await startService(service, place, { ...options, network: holder.init }))
   }
+  return running
 }

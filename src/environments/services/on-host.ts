@@ -12,7 +12,7 @@ import { keepStderr, runProgram } from '../run-program.ts'
 import { scratchRoot, spoolRoot } from '../scratch.ts'
 import { SHELL } from '../shell.ts'
 import { searchPath } from '../variables.ts'
-import { type ServicePlace, startService } from './start.ts'
+import { type RunningService, type ServicePlace, startService } from './start.ts'
 
 /** Keeps a network with only a loopback, until its input ends. */
 const HOLDER = ['bwrap', '--unshare-user', '--unshare-net', '--die-with-parent', '--bind', '/', '/']
@@ -23,6 +23,7 @@ const HOLDER = ['bwrap', '--unshare-user', '--unshare-net', '--die-with-parent',
  */
 export class HostServices {
   readonly copy: Copy
+  readonly running: RunningService[] = []
   readonly #options: EnvironmentOptions
   readonly #holder: Group = openGroup(() => {}, undefined)
   readonly #boxes: Box[] = []
@@ -38,11 +39,10 @@ export class HostServices {
     const started = new HostServices(await takeCopy(order), options)
     try {
       await started.#openNetwork()
-      for (const service of services)
-        await startService(service, await started.#placeFor(service, workdir), {
-          ...options,
-          network: started.#network,
-        })
+      for (const service of services) {
+        const place = await started.#placeFor(service, workdir)
+        started.running.push(await startService(service, place, { ...options, network: started.#network }))
+      }
       return started
     } catch (error) {
       started.close()

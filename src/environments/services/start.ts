@@ -26,11 +26,19 @@ interface Start {
   signal: AbortSignal
 }
 
-/** Starts a service, and resolves once it is ready. How it ends after that is no fault, since the agent can end it. */
-export async function startService(service: OwnService, place: ServicePlace, start: Start): Promise<void> {
+/** A service that came up. */
+export interface RunningService {
+  name: string
+  /** True once it listens on none of the ports that it opened. */
+  isDown(): boolean
+}
+
+/** Starts a service, and resolves once it is ready. */
+export async function startService(service: OwnService, place: ServicePlace, start: Start): Promise<RunningService> {
   const { name, command, ready } = service
   const log = start.evidence.log(`services/${name}.log`)
   const before = listeners(start.network)
+  const opened = (): string[] => listeners(start.network).filter((address) => !before.includes(address))
   const ended = place.run([SHELL, '-c', STAY, 'sh', ...shellCommand(command)], { log, signal: start.signal })
   const crash = ended.then((end) => {
     log.write(`The service ${endOf({ ...end, errorTail: '' })}.\n`)
@@ -40,17 +48,19 @@ export async function startService(service: OwnService, place: ServicePlace, sta
   const signal = AbortSignal.any([start.signal, waiting.signal])
   const check = async (seconds: number): Promise<ProgramEnd> => {
     if (ready) return place.run(shellCommand(ready), { log: { write() {} }, signal, seconds })
-    return listeners(start.network) > before ? { ...NO_PORT, code: 0 } : NO_PORT
+    return opened().length > 0 ? { ...NO_PORT, code: 0 } : NO_PORT
   }
   const last = await Promise.race([crash, awaitHealth(PATIENCE, check, signal, loadReader(place))]).finally(() =>
     waiting.abort(),
   )
-  if (!last) return
+  const own = opened()
+  if (!last) return { name, isDown: () => own.length > 0 && !opened().some((address) => own.includes(address)) }
   const why = ready ? `its "ready" ${endOf(last)}` : 'it has no "ready", and listens on no TCP port'
   throw new InvalidTrial('staging_failed', `the service "${name}" was not up after ${READY_SECONDS} s: ${why}`)
 }
 
-function listeners(pid: number): number {
+/** The addresses that are listened on, from the kernel's table of sockets. */
+function listeners(pid: number): string[] {
   const tables = readProc(`${pid}/net/tcp`) + readProc(`${pid}/net/tcp6`)
-  return tables.match(/ 0+:0000 0A /g)?.length ?? 0
+  return tables.match(/\w+:\w+(?= 0+:0000 0A )/g) ?? []
 }

@@ -13,6 +13,7 @@ import { InvalidTrial } from '../../../validity/invalid-trial.ts'
 import { declaredEnv } from '../../declared-env.ts'
 import { scratchRoot } from '../../scratch.ts'
 import { startOwnServices } from '../../services/in-image.ts'
+import type { RunningService } from '../../services/start.ts'
 import { imageOf } from '../build/index.ts'
 import { Container, type ContainerPlan, volumeFolder } from '../container/container.ts'
 import { openPorts } from '../container/program.ts'
@@ -61,6 +62,7 @@ export interface PodOptions extends Pick<ContainerPlan, 'scratch' | 'from' | 're
 export class Pod {
   /** By their services' names. */
   readonly containers = new Map<string, Container>()
+  ownServices: RunningService[] = []
   /** Hears of a crossed limit in any of them. */
   onEvent: ((event: BoxEvent) => void) | null = null
 
@@ -71,7 +73,7 @@ export class Pod {
       await pod.#create(plan, options)
       await openPorts(pod.main, options.scorerGrants)
       const declared = new Map(pod.containers)
-      await startOwnServices(plan.ownServices ?? [], pod.containers, options)
+      pod.ownServices = await startOwnServices(plan.ownServices ?? [], pod.containers, options)
       if (!options.from) await startServices(declared, plan.settings.healthCheck, options)
       return pod
     } catch (error) {
