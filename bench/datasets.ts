@@ -15,7 +15,7 @@ const { values } = parseArgs({
 const AT_ONCE = '16'
 
 if (!process.env.BENCH_IS_OFFLINE) {
-  const again = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...process.argv]
+  const again = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', 'npx', 'jiti', ...process.argv.slice(1)]
   const [file = '', ...args] = offline(again)
   process.exit(spawnSync(file, args, { stdio: 'inherit', env: { ...process.env, BENCH_IS_OFFLINE: '1' } }).status ?? 1)
 }
