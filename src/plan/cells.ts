@@ -39,7 +39,7 @@ export async function planCells(
 
   const refusals: Pick<TaskSetup, 'task' | 'refusal'>[] = []
   const cells = tasks.flatMap((setup, index) => {
-    const { task, scorers, reward } = setup
+    const { task, scorers, reward, user, steps, check, place } = setup
     const { limits, limitsDigest } = limitsOf(task, planning)
     const rule = reward === null ? '' : planning.once(`rule ${JSON.stringify(reward)}`, () => digestOf(reward))
     const verifierDigest = hash('sha256', scorers.map(({ digest }) => digest).join() + grants + rule)
@@ -55,8 +55,25 @@ export async function planCells(
       )
       const unfit = refusalFor(setup, agent, arm.harness)
       if (unfit) refusals.push({ task, refusal: unfit })
-      const fitted = { environment, agent: withinPolicy(agent, task), refusal: setup.refusal ?? unfit }
-      return { ...setup, ...fitted, harness: arm.harness, treatment, limits, digest, verifierDigest, earlierDigests }
+      // A literal, and no spread: that is several times as quick and small, which tells at a million.
+      return {
+        task,
+        environment,
+        scorers,
+        reward,
+        user,
+        steps,
+        check,
+        place,
+        refusal: setup.refusal ?? unfit,
+        earlierDigests,
+        agent: withinPolicy(agent, task),
+        harness: arm.harness,
+        treatment,
+        limits,
+        digest,
+        verifierDigest,
+      }
     })
   })
   noteRefusals(refusals, planning)

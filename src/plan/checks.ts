@@ -29,7 +29,7 @@ export function checkOf(spec: ScorerConfig, planning: SuitePlanning): Check {
 }
 
 function textsOf(value: unknown, key: string): string[] {
-  const texts = (Array.isArray(value) ? value : [value]).map((item) => asWords(item, key))
+  const texts = Array.isArray(value) ? value.map((item) => asWords(item, key)) : [asWords(value, key)]
   if (texts.length === 0 || texts.some((text) => !text.trim())) throw new ConfigError(`"${key}" is empty`)
   return texts
 }

@@ -1,8 +1,9 @@
+import { hash } from 'node:crypto'
 import { getHeapStatistics } from 'node:v8'
 import type { JsonObject } from '../contracts/json.ts'
 import type { TaskEntry } from '../contracts/suite-schema.ts'
-import { digestOf } from '../files/digest.ts'
 import { ConfigError } from '../input/errors.ts'
+import { canonicalJson } from '../input/json.ts'
 import type { DataSet } from '../tasks/dataset/read-rows.ts'
 import type { Row } from '../tasks/dataset/row.ts'
 import { asWords, fieldOf } from '../tasks/dataset/template.ts'
@@ -59,7 +60,9 @@ export async function chooseRows(rows: DataSet['rows'], entry: TaskEntry, faults
     requireRoom(row)
     try {
       const id = name(row)
-      choice.offer({ ...row, id }, id, (tag) => tagValues(fieldOf(row.fields, tag), tag))
+      choice.offer({ fields: row.fields, number: row.number, line: row.line, id }, id, (tag) =>
+        tagValues(fieldOf(row.fields, tag), tag),
+      )
     } catch (error) {
       faults.add(row, error)
     }
@@ -85,11 +88,12 @@ export function requireRoom({ number }: Row): void {
 
 /** The same in every format, where 4 may be a number or text. */
 function digestOfRow(fields: JsonObject): string {
-  const words = Object.entries(fields).map(([name, value]) => [
-    name,
-    typeof value === 'object' ? (value ?? '') : String(value),
-  ])
-  return digestOf(Object.fromEntries(words)).slice(0, DIGEST_ID_LENGTH)
+  const wordsOf = (value: unknown): string =>
+    typeof value === 'object' && value ? canonicalJson(value) : String(value ?? '')
+  const words = Object.keys(fields)
+    .sort()
+    .map((name) => [name, wordsOf(fields[name])])
+  return hash('sha256', JSON.stringify(words)).slice(0, DIGEST_ID_LENGTH)
 }
 
 function soundId(given: string): string {

@@ -40,7 +40,8 @@ export async function planTasks(verifier: Grants, planning: SuitePlanning): Prom
         planning.fault(path, `the id "${task.id.slice(0, 300)}" is over ${MAX_ID_BYTES} bytes long`)
         break
       }
-      planned.set(key, { ...parts, place, check: entry.check ?? other?.check ?? true })
+      // In place: a copy of each of a million would take seconds.
+      planned.set(key, Object.assign(parts, { place, check: entry.check ?? other?.check ?? true }))
       for (const file of task.files) planning.hidden.add(file)
       for (const file of [...task.files, ...(task.linked ?? [])]) planning.dependencies.add(file)
     }

@@ -8,10 +8,8 @@ import { expect, vi } from 'vitest'
 import { removeTree } from '../../src/files/remove-tree.ts'
 
 const { AEC_TEST_LLAMA, AEC_TEST_GGUF, AEC_TEST_LITELLM } = process.env
-if (!AEC_TEST_LLAMA || !AEC_TEST_GGUF || !AEC_TEST_LITELLM) {
-  throw new Error(
-    'Set AEC_TEST_LLAMA to llama-server, AEC_TEST_GGUF to a small chat model, and AEC_TEST_LITELLM to litellm.',
-  )
+if (!AEC_TEST_LLAMA || !AEC_TEST_GGUF) {
+  throw new Error('Set AEC_TEST_LLAMA to llama-server, and AEC_TEST_GGUF to a small chat model.')
 }
 const MODEL = 'small'
 export const KEY = 'sk-made-up-key-0123456789'
@@ -27,7 +25,7 @@ const LITELLM_OFFLINE = {
 }
 
 /** Its four slots share one cache of `context` tokens, as they do by default. */
-export async function startLlama(context: number) {
+export async function startLlama(context: number, more = {}) {
   // An agent's own limit on a reply overrides the server's, so each reply also ends at its first full stop.
   const flags = {
     model: AEC_TEST_GGUF,
@@ -37,6 +35,7 @@ export async function startLlama(context: number) {
     temp: 0,
     'n-predict': 48,
     'reverse-prompt': '.',
+    ...more,
   }
   const args = Object.entries(flags).flatMap(([name, value]) => [`--${name}`, String(value)])
   const server = await start(AEC_TEST_LLAMA, () => [...args, '--metrics', '--offline', '--no-ui'], '/health')
@@ -51,6 +50,7 @@ export async function startLlama(context: number) {
 
 /** `upstreams` has the address of a llama.cpp server for each name of a model. */
 export function startLiteLlm(upstreams: Record<string, string>) {
+  if (!AEC_TEST_LITELLM) throw new Error('Set AEC_TEST_LITELLM to litellm.')
   const model_list = Object.entries(upstreams).map(([model_name, url]) => ({
     model_name,
     litellm_params: { model: `hosted_vllm/${MODEL}`, api_base: `${url}/v1`, api_key: KEY, max_retries: 0 },
