@@ -9,6 +9,7 @@ import { Gate } from '../dist/src/gate/sequential-test.js'
 import { readReport } from '../dist/src/results/judge-run.js'
 import { newManifest } from '../dist/src/run/manifest.js'
 import { formatTable } from '../dist/src/text/format.js'
+import { passRate } from '../test/replay/simulation.ts'
 import { filled, gateAgainst, madeUpSuite } from '../test/support/made-up-run.ts'
 
 const RUNS = Number(process.argv[2] ?? 4000)
@@ -45,7 +46,7 @@ function simulate(
   const shares = { regression: 0, pass: 0, inconclusive: 0, used: 0, naive: 0 }
   for (let run = 0; run < RUNS; run++) {
     let rates: number[]
-    do rates = Array.from({ length: tasks }, passRate)
+    do rates = Array.from({ length: tasks }, () => passRate(random))
     while (meanOf(rates) <= drop)
     // Every task keeps the same share of its rate, so the suite's expected score falls by exactly the drop.
     const [baseline = [], candidate = []] = [1, 1 - drop / meanOf(rates)].map((kept) =>
@@ -79,14 +80,6 @@ async function timeAnalysis(): Promise<void> {
     )
   } finally {
     rmSync(folder, { recursive: true })
-  }
-}
-
-/** Beta(0.5, 0.4) by Jöhnk's method: most tasks are nearly always or nearly never solved. */
-function passRate(): number {
-  for (;;) {
-    const [x, y] = [random() ** (1 / 0.5), random() ** (1 / 0.4)]
-    if (x + y <= 1) return x / (x + y)
   }
 }
 

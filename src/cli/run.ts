@@ -18,6 +18,7 @@ export function addRun(program: Command): void {
     .option('--queue <url>', 'send trials to the workers of this Redis queue')
     .option('--shard <i/n>', 'run only this share of the trials', parseShard)
     .addOption(updateBaselineOption().conflicts('shard'))
+    .option('--live', "replay nothing of a baseline's recording, so that a provider's drift shows")
     .option('--detach', 'keep running after this terminal closes; see "aec view" and "aec stop"')
     .option('--json', 'print the summary as JSON')
     .action(async (suites: string[], { json, detach, ...flags }: Flags) => {

@@ -1,6 +1,7 @@
 import type { Server } from 'node:net'
 import type { HumanMessage } from './control.ts'
 import type { Kept, Spend, Truncation, Usage, UsageSource } from './record.ts'
+import type { Tape } from './replay.ts'
 import type { SuiteConfig } from './suite-schema.ts'
 import type { TrajectoryEntry } from './trajectory.ts'
 
@@ -15,6 +16,8 @@ export interface Context {
   meter: Meter
   evidence: Evidence
   inbox?: Inbox
+  /** Keeps the attempt's model calls, and replays earlier ones. */
+  tape?: Tape
 }
 
 /** Where a harness gets what a person sends to its agent. A message is refused while nobody listens. */

@@ -1,6 +1,7 @@
 import type { AttemptHandle } from './control.ts'
 import type { Trial } from './plan.ts'
 import type { TrialRecord } from './record.ts'
+import type { ReplayOrder } from './replay.ts'
 
 /** Runs attempts, on this machine or elsewhere. Only the scheduler commits their records. */
 export interface Executor {
@@ -19,6 +20,8 @@ export interface Job {
   evidence?: string
   /** An attempt whose output is to be verified again, with no agent. */
   previous: TrialRecord | null
+  /** Absent if it replays nothing of a baseline's. */
+  replay?: ReplayOrder
 }
 
 /** What ties a running attempt to its scheduler. */

@@ -63,6 +63,10 @@ export interface ArmManifest {
   agent_digest: string
   /** Covers the treatment as it applies to every task. */
   treatment_digest: string
+  /** For a gate: the start of the digest of each of the agent's and the treatment's files, by its path in the project. */
+  files?: Record<string, string>
+  /** For a gate: dollars for a million tokens of its model, for input, output, cache read and cache write. */
+  rates?: number[]
 }
 
 export interface TaskManifest {

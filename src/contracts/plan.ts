@@ -53,7 +53,11 @@ export interface Agent extends AgentSettings {
   digest: string
   /** Its command's files, with what they import, and those of its folders and mounts. */
   pins: Pin[]
+  /** The same, with those that may change during a run. */
+  allPins: Pin[]
   bounds: Bounds
+  /** For a gate with a baseline, as in `ArmManifest`. */
+  rates?: number[]
 }
 
 export interface Skill {
@@ -169,6 +173,8 @@ export interface Suite {
   isolation: Isolation
   verifier: Grants
   gate: GatePlan | null
+  /** The variable of a provider's key that is not set. Only a gate that can replay its baseline does without it. */
+  missingKey: string | null
   /** What a person should know before its trials start. */
   notices: string[]
   /** Host paths that no agent or verifier may read. */

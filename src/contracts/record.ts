@@ -23,6 +23,7 @@ export const INVALID_CODES = [
   'not_rebuildable',
   'cancelled',
   'budget',
+  'needs_live_call',
 ] as const
 
 export const MODEL_COMPLETIONS = [
@@ -71,9 +72,36 @@ const usage = {
       additionalProperties: texts,
       description: 'The same, by the model that was asked for.',
     },
+    replayed_calls: { ...number, description: 'How many of the calls were answered from a recording.' },
+    paid_usd: { ...optionalNumber, description: 'The part of `cost_usd` that this attempt paid for.' },
     no_reply: { ...text, description: 'Why the agent got no reply that it could use, if it got none.' },
   },
   required: [...spend.required, 'source', 'complete'],
+} as const
+
+const difference = {
+  type: 'object',
+  description: "Where a request first differed from the baseline's.",
+  properties: { where: text, call: number, before: optionalText, after: optionalText },
+  required: ['where', 'call', 'before', 'after'],
+} as const
+
+const replay = {
+  type: 'object',
+  description: "Set if the trial ran against a baseline's recording, or went on from an earlier attempt's calls.",
+  properties: {
+    pass: { enum: ['free', 'unpaid', 'paid', null] },
+    baseline_calls: number,
+    saved_usd: number,
+    resumed_calls: { ...number, description: 'Calls that an earlier attempt paid for.' },
+    resumed_usd: number,
+    cold_cache_usd: {
+      ...number,
+      description: 'What the first live call cost more, since the calls before it filled no cache.',
+    },
+    difference: { anyOf: [difference, none] },
+  },
+  required: ['pass', 'baseline_calls', 'saved_usd', 'resumed_calls', 'resumed_usd', 'cold_cache_usd', 'difference'],
 } as const
 
 const skill = {
@@ -292,6 +320,7 @@ export const recordSchema = {
     evaluation,
     steps: { type: 'array', items: step },
     usage,
+    replay,
     timing: {
       type: 'object',
       properties: {
@@ -347,6 +376,7 @@ export type StepRecord = Static<typeof step>
 export type Evaluation = Static<typeof evaluation>
 export type Spend = Static<typeof spend>
 export type Usage = Static<typeof usage>
+export type Replay = Static<typeof replay>
 export type UsageSource = NonNullable<Usage['source']>
 export type Artefact = Static<typeof artefact>
 export type Kept = Pick<TrialRecord, 'artefacts' | 'cuts'>

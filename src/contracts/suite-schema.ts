@@ -272,6 +272,12 @@ const treatment = {
   },
 } as const
 
+const increase = {
+  type: 'string',
+  pattern: '^\\d+(\\.\\d+)? ?%$',
+  expected: 'a percentage, such as 25%',
+} as const
+
 const gate = {
   type: 'object',
   additionalProperties: false,
@@ -293,6 +299,18 @@ const gate = {
       exclusiveMaximum: 0.5,
       expected: 'a number from 0.000001 to below 0.5',
       description: 'The chance of a false alarm, and of passing a drop of the margin. Default: 0.05.',
+    },
+    max_increase: {
+      type: 'object',
+      additionalProperties: false,
+      expected: 'a mapping such as { cost_usd: 25% }',
+      description: "The rise in a trial's mean cost, tokens or time that fails the gate.",
+      properties: { cost_usd: increase, tokens: increase, time: increase },
+    },
+    masks: {
+      ...texts,
+      description:
+        'Regular expressions for further text that differs from run to run, and that replay should pass over.',
     },
     max_invalid: { ...share, description: "The share of an arm's trials that may be invalid. Default: 0.1." },
     early_stop: { ...flag, description: 'Whether to stop once the verdict is settled. Default: true.' },

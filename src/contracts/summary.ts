@@ -1,5 +1,7 @@
+import type { Measure } from './gate.ts'
 import type { IsolationMode } from './isolation.ts'
 import type { InvalidCode } from './record.ts'
+import type { Difference } from './replay.ts'
 
 /** `summary.json`. Unknown or undefined is null, never 0. */
 export interface Summary {
@@ -158,6 +160,8 @@ export type GateVerdict = 'pass' | 'regression' | 'inconclusive'
 
 export type GateReason =
   | 'noise'
+  | 'cost'
+  | 'needs-key'
   | 'missing-data'
   | 'not-judged'
   | 'missing-baseline'
@@ -169,7 +173,7 @@ export type GateReason =
 
 export interface GateSummary {
   verdict: GateVerdict
-  /** Null for a regression, and for a pass on the evidence. */
+  /** Null for a regression in reward, and for a pass on the evidence. */
   reason: GateReason | null
   /** Of its test case. A skipped gate is a warning. */
   state: 'passed' | 'failed' | 'skipped'
@@ -177,12 +181,51 @@ export interface GateSummary {
   message: string
   margin: number
   alpha: number
-  /** The look that ended it, counted from 1, and the number planned. Null if it never looked. */
+  /** The look that ended it, and the number planned. The free pass is look 0. Null if it never looked. */
   look: number | null
   looks: number | null
   comparisons: GateComparison[]
   /** What a reviewer should know, whatever the verdict. */
   notes: string[]
+  /** Absent if the run was live. */
+  replay?: ReplaySummary
+}
+
+export interface ReplaySummary {
+  /** How the trials of the free pass ended. Null if there was none. */
+  free_pass: { trials: number; matched: number; missed: number; invalid: number } | null
+  /** Of the run's trials: those that replayed every call, and those that made a live one. */
+  replayed_trials: number
+  paid_trials: number
+  replayed_calls: number
+  /** For the agents', judges' and users' calls together. Null if a price is unknown. */
+  paid_usd: number | null
+  saved_usd: number | null
+  /** With `needs-key`: the most trials that would make a live call, and their likely cost. */
+  needs: Bill | null
+  /** Most frequent first. */
+  differences: DifferenceGroup[]
+}
+
+export interface Bill {
+  trials: number
+  cost_usd: number | null
+}
+
+/** Trials that first differ in one place. The texts are those of `trial`. */
+export interface DifferenceGroup extends Difference {
+  trials: number
+  trial: string
+}
+
+/** New over old, on whole paired trials. */
+export interface SpendRatio {
+  trials: number
+  ratio: number | null
+  /** Each end is a one-sided bound. */
+  interval: Interval | null
+  /** Set with `max_increase`: whether the rise is shown to be over it, within it, or neither. */
+  limit?: { max_increase: number; state: 'over' | 'within' | 'open' }
 }
 
 export interface GateComparison {
@@ -203,4 +246,6 @@ export interface GateComparison {
   fell_count: number
   /** How the agent or treatment differs from the one that it is judged against. */
   changes: string[]
+  /** Left out where nothing is known of a measure. */
+  ratios?: Partial<Record<Measure, SpendRatio>>
 }

@@ -1,3 +1,4 @@
+import type { Spending } from '../contracts/gate.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { PlannedTrial } from './run-folder.ts'
 import { totalTokens } from './spend.ts'
@@ -21,6 +22,13 @@ export function endingOf({ record, skipped, started }: PlannedTrial): string {
 /** The agent's time and the verifier's. */
 export function secondsOf({ timing }: TrialRecord): number {
   return (timing.agent_seconds ?? 0) + (timing.verifier_seconds ?? 0)
+}
+
+/** What the agent would have spent with every call live. */
+export function spendingOf(record: TrialRecord): Spending {
+  const { usage, replay, timing } = record
+  const cost_usd = usage.cost_usd === null ? null : Math.max(0, usage.cost_usd - (replay?.cold_cache_usd ?? 0))
+  return { cost_usd, tokens: tokensOf(record), time: timing.agent_seconds }
 }
 
 export function tokensOf({ usage }: TrialRecord): number | null {

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { BASELINE_SCHEMA, type Baseline } from '../contracts/gate.ts'
+import { BASELINE_SCHEMA, type Baseline, MEASURES } from '../contracts/gate.ts'
 import { RECORDED_MODES } from '../contracts/isolation.ts'
 import { writeWhole } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
@@ -14,28 +14,48 @@ const MAX_BYTES = 128 * 1024 * 1024
 const text = { type: 'string' }
 const listOf = (items: object): object => ({ type: 'array', minItems: 1, items })
 const reward = { type: 'number', minimum: 0, maximum: 1, expected: 'a reward from 0 to 1' }
+const amount = { type: 'number', minimum: 0, expected: 'a number, 0 or more' }
+const byName = (values: object): object => ({ type: 'object', additionalProperties: values })
+const figures = listOf({ ...amount, type: ['number', 'null'] })
+const spending = mappingOf(Object.fromEntries(MEASURES.map((measure) => [measure, figures])))
+const recording = mappingOf({
+  file: { ...text, pattern: '^[^/]+$', expected: "the name of a file in the baseline's folder" },
+  sha256: { ...text, pattern: '^[0-9a-f]{64}$', expected: 'a SHA-256 in hex' },
+})
 const baselineSchema = mappingOf(
   {
     isolation: { enum: RECORDED_MODES },
     arms: listOf(
-      mappingOf({
-        agent: text,
-        treatment: text,
-        agent_digest: text,
-        treatment_digest: text,
-        settings: { type: 'object' },
-      }),
+      mappingOf(
+        {
+          agent: text,
+          treatment: text,
+          agent_digest: text,
+          treatment_digest: text,
+          settings: { type: 'object' },
+        },
+        {
+          files: byName(text),
+          calls: amount,
+          served: byName(listOf(text)),
+          rates: listOf(amount),
+          tokens: listOf(amount),
+        },
+      ),
     ),
     tasks: listOf(
-      mappingOf({
-        id: text,
-        rewards: { type: 'object', additionalProperties: listOf(reward) },
-        digest: text,
-        verifier_digest: text,
-      }),
+      mappingOf(
+        {
+          id: text,
+          rewards: { type: 'object', additionalProperties: listOf(reward) },
+          digest: text,
+          verifier_digest: text,
+        },
+        { spending: byName(spending) },
+      ),
     ),
   },
-  { digest_version: { type: 'integer', minimum: 1 } },
+  { digest_version: { type: 'integer', minimum: 1 }, recording },
 )
 
 /** Null if there is no such file. */
@@ -64,10 +84,14 @@ export function requireReplaceable(file: string): void {
 }
 
 /** One line for each arm and each task, so that a diff shows which have changed. */
-export function writeBaseline(file: string, { schema, digest_version, isolation, arms, tasks }: Baseline): void {
+export function writeBaseline(
+  file: string,
+  { schema, digest_version, isolation, recording, arms, tasks }: Baseline,
+): void {
   const lines = (items: object[]): string => `[\n${items.map((item) => `    ${JSON.stringify(item)}`).join(',\n')}\n  ]`
   const version = digest_version === undefined ? '' : `  "digest_version": ${digest_version},\n`
-  const source = `{\n  "schema": "${schema}",\n${version}  "isolation": "${isolation}",\n  "arms": ${lines(arms)},\n  "tasks": ${lines(tasks)}\n}\n`
+  const recorded = recording ? `  "recording": ${JSON.stringify(recording)},\n` : ''
+  const source = `{\n  "schema": "${schema}",\n${version}  "isolation": "${isolation}",\n${recorded}  "arms": ${lines(arms)},\n  "tasks": ${lines(tasks)}\n}\n`
   // Watch mode would take a rewrite for a change, and run again.
   if (existsSync(file) && readFileSync(file, 'utf8') === source) return
   mkdirSync(dirname(file), { recursive: true })

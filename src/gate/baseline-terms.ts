@@ -1,5 +1,12 @@
 import { scoresAnywhere } from '../analysis/rewards.ts'
-import type { Baseline, BaselineArm, GatePlan } from '../contracts/gate.ts'
+import {
+  type Baseline,
+  type BaselineArm,
+  type BaselineTask,
+  type GatePlan,
+  type GateSource,
+  MEASURES,
+} from '../contracts/gate.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { canonicalJson } from '../input/json.ts'
@@ -7,7 +14,7 @@ import { listSome } from '../text/format.ts'
 import { BaselineMatch, matchArms } from './baseline-match.ts'
 import { armChanges, describeArm } from './changes.ts'
 import { digestVersionOf } from './task-digests.ts'
-import type { Basis, CannotJudge, Match } from './terms.ts'
+import type { Basis, CannotJudge, Match, Origin } from './terms.ts'
 
 const HOW_TO_RECORD =
   'Run with --update-baseline (-u under Vitest), or "aec gate RUN --update-baseline", and commit the file.'
@@ -57,22 +64,25 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
       notes.push(`Review what only this change's own baseline vouches for: ${excused.join('; ')}.`)
   }
 
+  const sourceOf = (baseline: Baseline): GateSource => (baseline === ref?.baseline ? ref : own) as GateSource
   const matched = matchArms(suite.arms, trusted.arms)
   const matches = suite.arms.map((arm): Match => {
     const name = armName(arm)
     const earlier = matched.get(arm)
     if (earlier && armName(earlier) !== name) notes.push(`${name} is judged as ${armName(earlier)}, which it replaces.`)
-    const stored = tasks.map((task) => {
+    const present = current.arms.find((other) => armName(other) === name) as BaselineArm
+    const origins = tasks.map((task): Origin => {
       const old = trustedTasks.get(task.id)
-      return (
-        (earlier && old && trustedMatch.isUnchanged(task, old)
-          ? old.rewards[armName(earlier)]
-          : currentTasks.get(task.id)?.rewards[name]) ?? []
-      )
+      return earlier && old && trustedMatch.isUnchanged(task, old)
+        ? { source: sourceOf(trusted), task: old, arm: earlier }
+        : { source: sourceOf(current), task: currentTasks.get(task.id) as BaselineTask, arm: present }
     })
-    const recorded = earlier ?? (current.arms.find((other) => armName(other) === name) as BaselineArm)
-    return { arm, against: 'baseline', stored, changes: armChanges(recorded, describeArm(suite, arm)) }
+    const stored = origins.map(({ task, arm }) => task.rewards[armName(arm)] ?? [])
+    const changes = armChanges(earlier ?? present, describeArm(suite, arm))
+    return { arm, against: 'baseline', stored, origins, changes }
   })
+  const unpriced = withoutFigures(matches, gate)
+  if (unpriced) return unpriced
   const zero = matches.filter(({ stored }) => !scoresAnywhere(stored ?? [])).map(({ arm }) => armName(arm))
   if (zero.length === matches.length)
     return {
@@ -81,6 +91,22 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
     }
   if (zero.length > 0) notes.push(`Not guarded, as their baseline scores 0 everywhere: ${listSome(zero)}.`)
   return { tasks: tasks.map(({ id }) => id), matches }
+}
+
+/** A limit on a rise needs the figure that may rise. */
+function withoutFigures(matches: Match[], { own, ref }: GatePlan): CannotJudge | null {
+  const { max_increase = {} } = ((ref ?? own) as GateSource).settings
+  for (const measure of MEASURES.filter((measure) => measure in max_increase)) {
+    for (const { arm, origins } of matches) {
+      if (origins.some(({ task, arm }) => task.spending?.[armName(arm)]?.[measure].some((figure) => figure !== null)))
+        continue
+      const advice =
+        measure === 'cost_usd' ? ' If the price of its model is unknown, give it under "prices" first.' : ''
+      const message = `"max_increase.${measure}" is set, and ${origins[0]?.source.file} holds no such figures for ${armName(arm)}.${advice} ${HOW_TO_RECORD}`
+      return { reason: 'stale-baseline', message }
+    }
+  }
+  return null
 }
 
 /** A run cannot know its tasks' digests in a version that came after it. */

@@ -35,7 +35,7 @@ export async function applyCurrentGates(
     const gate = combine(stored, fresh)
     suite.gate = gate && { ...gate, must_judge: 'always' }
     if (gate) suite.config.gate ??= {}
-    if (fresh) updateBaseline(project.root, folder, manifest, suite)
+    if (fresh) await updateBaseline(project.root, folder, manifest, suite)
   }
   if (update && ![...current.values()].some((gate) => gate?.update))
     throw new ConfigError(
@@ -66,5 +66,5 @@ async function currentGates(
 function combine(stored: GatePlan | null, fresh: GatePlan | null | undefined): GatePlan | null {
   if (!fresh) return stored && { ...stored, update: stored.update?.refusal ? null : stored.update }
   const { ref, ref_name } = fresh.ref_name === null && stored ? stored : fresh
-  return { ...fresh, ref, ref_name, sequential: stored?.sequential ?? false }
+  return { ...fresh, ref, ref_name, sequential: stored?.sequential ?? false, replay: stored?.replay }
 }

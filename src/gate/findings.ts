@@ -1,14 +1,16 @@
 import { countMoved, movedMost, unpaired } from '../analysis/effects.ts'
 import type { GateSettings } from '../contracts/gate.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
-import type { GateComparison, GateSummary } from '../contracts/summary.ts'
+import type { GateComparison, GateSummary, SpendRatio } from '../contracts/summary.ts'
 import { armName, trialId, trialPath } from '../evidence/trial-id.ts'
 import { formatChange, formatInterval, formatMoves, listSome, plural } from '../text/format.ts'
 import { describePower } from '../text/gate-power.ts'
 import { powerOf } from './power.ts'
 import type { Finding } from './sequential-test.ts'
+import { measuresIn } from './spend-test.ts'
+import { nameMeasures, ratioLines } from './spend-text.ts'
 import type { GateTally } from './tally.ts'
-import type { Basis, Match } from './terms.ts'
+import type { Basis } from './terms.ts'
 
 /** A drop of exactly the margin must not slip through by rounding. */
 const ROUNDING = 1e-9
@@ -22,48 +24,81 @@ export function explainFindings(
   settings: GateSettings,
   tally: GateTally,
 ): Explained {
-  const { gate, looks } = tally
-  const seen = basis.tasks.slice(0, looks[gate.taken - 1]?.tasks)
-  const comparisons = gate.findings.map(({ verdict, reason, pairing, bounds }, index): GateComparison => {
-    const { arm, against, changes } = basis.matches[index] as Match
+  const results = tally.results()
+  const comparisons = results.map(({ match, finding, ratios, tasks: seen }): GateComparison => {
+    const { arm, against, changes } = match
+    const { verdict, reason, pairing, bounds } = finding
     const facts = {
       tasks: pairing?.pairs.length ?? 0,
-      dropped: unpaired(pairing, seen),
+      dropped: tally.methodOf(armName(arm)) === 'free' ? [] : unpaired(pairing, seen),
       effect: pairing?.effect ?? null,
       bounds,
     }
     const fell = movedMost(pairing, seen, (change) => -change)
     const fell_count = countMoved(pairing, (change) => -change)
-    return { agent: arm.agent, treatment: arm.treatment, against, verdict, reason, ...facts, fell, fell_count, changes }
+    return {
+      agent: arm.agent,
+      treatment: arm.treatment,
+      against,
+      verdict,
+      reason,
+      ...facts,
+      fell,
+      fell_count,
+      changes,
+      ratios,
+    }
   })
-  const { headline, ...outcome } = outcomeOf(comparisons, settings, tally)
+  const { headline, ...outcome } = outcomeOf(comparisons, settings, tally.invalidShare)
   const lines = [headline]
-  if (gate.taken < looks.length)
+  const { taken, looks } = tally.last
+  if (taken === 0) lines.push('Settled by the free pass, which pays for no call.')
+  else if (taken < looks)
+    lines.push(`Settled at look ${taken} of ${looks}. An estimate from an early stop tends to be too extreme.`)
+  for (const [index, comparison] of comparisons.entries()) {
+    const isFree = tally.methodOf(armName(comparison)) === 'free'
     lines.push(
-      `Settled at look ${gate.taken} of ${looks.length}. An estimate from an early stop tends to be too extreme.`,
+      ...(isFree ? freePassLines(comparison) : comparisonLines(comparison, results[index]?.finding as Finding, suite)),
     )
-  for (const [index, comparison] of comparisons.entries())
-    lines.push(...comparisonLines(comparison, gate.findings[index] as Finding, suite))
-  if (outcome.reason === 'noise') {
-    const control = basis.matches.flatMap(({ against, stored }) => stored ?? tally.rewards.of(against, basis.tasks))
+  }
+  if (outcome.reason === 'noise' && comparisons.some(({ bounds }) => (bounds?.[0] ?? -1) <= -settings.margin)) {
+    const control = basis.matches.flatMap(
+      ({ against, stored }) => stored ?? tally.live?.rewards.of(against, basis.tasks) ?? [],
+    )
     lines.push(describePower(powerOf(suite, basis, settings, control), settings))
   }
+  if (outcome.verdict === 'regression' && comparisons.some((arm) => tally.methodOf(armName(arm)) === 'paired'))
+    lines.push(
+      `Replay assumes that the model has not changed. To confirm, run the old and the new agent side by side with "control".`,
+    )
   return { ...outcome, message: lines.join('\n'), comparisons }
 }
 
 function outcomeOf(
   comparisons: GateComparison[],
   { margin, max_invalid, on_inconclusive }: GateSettings,
-  { gate, invalidShare }: GateTally,
+  invalidShare: number,
 ): Pick<Explained, 'verdict' | 'reason' | 'state'> & { headline: string } {
   const has = (reason: Finding['reason']): boolean => comparisons.some((comparison) => comparison.reason === reason)
-  const fail = (reason: Finding['reason'], why: string): ReturnType<typeof outcomeOf> => ({
-    verdict: reason ? 'inconclusive' : 'regression',
-    reason,
-    state: 'failed',
-    headline: `Gate failed (${reason ? `inconclusive, ${reason}` : 'regression'}): ${why}`,
-  })
-  if (gate.verdict === 'regression') return fail(null, 'the score fell on these tasks by more than noise explains.')
+  const fail = (reason: Finding['reason'], why: string): ReturnType<typeof outcomeOf> => {
+    const verdict = reason && reason !== 'cost' ? 'inconclusive' : 'regression'
+    return {
+      verdict,
+      reason,
+      state: 'failed',
+      headline: `Gate failed (${verdict}${reason ? `, ${reason}` : ''}): ${why}`,
+    }
+  }
+  const measures = (state: 'over' | 'open', test: (ratio: SpendRatio) => boolean = () => true): string =>
+    nameMeasures(
+      comparisons.flatMap(({ ratios = {} }) =>
+        measuresIn(ratios, state).filter((measure) => test(ratios[measure] as SpendRatio)),
+      ),
+    )
+  if (comparisons.some(({ verdict, reason }) => verdict === 'regression' && !reason))
+    return fail(null, 'the score fell on these tasks by more than noise explains.')
+  if (has('cost'))
+    return fail('cost', `${measures('over')} rose by more than "max_increase" allows, and noise does not explain it.`)
   if (has('missing-data') || invalidShare > max_invalid)
     return fail(
       'missing-data',
@@ -71,7 +106,7 @@ function outcomeOf(
     )
   if (has('zero-baseline'))
     return fail('zero-baseline', 'the control scores 0 everywhere, so nothing could fall below it.')
-  if (gate.verdict === 'pass')
+  if (comparisons.every(({ verdict }) => verdict === 'pass'))
     return {
       verdict: 'pass',
       reason: null,
@@ -80,7 +115,12 @@ function outcomeOf(
     }
   if (comparisons.some(({ reason, effect }) => reason === 'noise' && (effect ?? -1) <= ROUNDING - margin))
     return fail('noise', `the score fell by the margin of ${margin} or more, though noise could explain it.`)
-  const why = `there are too few trials to show a drop, or to rule out one of ${margin}.`
+  const risen = measures('open', ({ ratio, limit }) => (ratio ?? 0) > 1 + (limit?.max_increase ?? 0) + ROUNDING)
+  if (risen) return fail('noise', `${risen} rose by more than "max_increase" allows, though noise could explain it.`)
+  const isRewardOpen = comparisons.some(({ bounds }) => (bounds?.[0] ?? -1) <= -margin)
+  const why = isRewardOpen
+    ? `there are too few trials to show a drop, or to rule out one of ${margin}.`
+    : `too few trials have a known ${measures('open')} to show a rise over "max_increase", or to rule one out.`
   if (on_inconclusive === 'fail') return fail('noise', why)
   return {
     verdict: 'inconclusive',
@@ -88,6 +128,15 @@ function outcomeOf(
     state: 'skipped',
     headline: `Gate warning (inconclusive, noise): ${why}`,
   }
+}
+
+function freePassLines(comparison: GateComparison): string[] {
+  const { bounds, fell } = comparison
+  const lines = [
+    `${armName(comparison)} against baseline: effect ${formatChange(bounds?.[0] ?? null)} or better, even if each trial that left its recording scored 0 (pass).`,
+  ]
+  if (fell.length > 0) lines.push(`  Fell most: ${formatMoves(fell, comparison.fell_count)}.`)
+  return [...lines, ...ratioLines(comparison)]
 }
 
 function comparisonLines(comparison: GateComparison, { invalid }: Finding, suite: SuiteManifest): string[] {
@@ -102,6 +151,7 @@ function comparisonLines(comparison: GateComparison, { invalid }: Finding, suite
     lines.push(`  Invalid: ${percent(invalid.candidate)} of its trials, against ${percent(invalid.baseline)}.`)
   if (dropped.length > 0) lines.push(`  Left out, with no valid trial in one arm: ${listSome(dropped)}.`)
   if (fell.length > 0) lines.push(`  Fell most: ${formatMoves(fell, comparison.fell_count)}.`)
+  lines.push(...ratioLines(comparison))
   if (verdict === 'pass') return lines
   lines.push(`  Changed: ${listSome(changes) || 'nothing in the agent or treatment'}.`)
   const task = fell[0]?.task ?? dropped[0]

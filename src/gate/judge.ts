@@ -4,6 +4,8 @@ import type { GateReason, GateSummary } from '../contracts/summary.ts'
 import { type PlannedTrial, readTrials } from '../evidence/run-folder.ts'
 import { plural } from '../text/format.ts'
 import { explainFindings } from './findings.ts'
+import { ReplayAccount } from './replay-account.ts'
+import { describeBill, replayLines } from './replay-text.ts'
 import { GateTally } from './tally.ts'
 import { type Terms, termsOf } from './terms.ts'
 
@@ -25,6 +27,7 @@ export class GateJudge {
   readonly #run: RunState
   readonly #terms: Terms
   readonly #tally: GateTally | null
+  readonly #account: ReplayAccount | null
 
   constructor(suite: SuiteManifest, plan: GatePlan, run: RunState) {
     this.#suite = suite
@@ -32,7 +35,8 @@ export class GateJudge {
     this.#run = run
     this.#terms = termsOf(suite, plan)
     const { basis } = this.#terms
-    this.#tally = 'matches' in basis ? new GateTally(suite, basis, this.#terms) : null
+    this.#tally = 'matches' in basis ? new GateTally(suite, basis, this.#terms.settings) : null
+    this.#account = 'matches' in basis && plan.replay ? new ReplayAccount(suite, plan.replay, basis) : null
   }
 
   add(trial: PlannedTrial): void {
@@ -40,9 +44,18 @@ export class GateJudge {
     // A run that was cut short has yet to do the trials that it cut off.
     const cutOff = this.#run.status !== 'completed' && record?.evaluation.invalid_reason?.code === 'cancelled'
     if (record && !cutOff) this.#tally?.add(trial, record)
+    if (record) this.#account?.add(trial, record)
   }
 
   summary(): GateSummary {
+    const verdict = this.#verdict()
+    const notes = [...verdict.notes, ...(this.#plan.replay?.notices ?? []), ...(this.#plan.update?.notes ?? [])]
+    if (!this.#account || !this.#tally || this.#plan.replay?.arms.length === 0) return { ...verdict, notes }
+    const replay = this.#account.summary(this.#tally, verdict.reason === 'needs-key')
+    return { ...verdict, message: [verdict.message, ...replayLines(replay)].join('\n'), notes, replay }
+  }
+
+  #verdict(): GateSummary {
     const { update, must_judge, own, ref } = this.#plan
     const { basis, settings, notes } = this.#terms
     const { shard } = this.#run
@@ -72,11 +85,15 @@ export class GateJudge {
     }
     if ('reason' in basis) return refuse(basis.reason, basis.message)
     const tally = this.#tally as GateTally
+    const account = this.#account
+    if (account?.needsKey(tally))
+      return refuse('needs-key', describeBill(account.bill(tally), this.#plan.replay?.missing_key))
+    if (account?.drift) return refuse('stale-baseline', account.drift)
     if (tally.awaited > 0) {
       const missing = `${plural(tally.awaited, 'trial')} that it needs ${tally.awaited === 1 ? 'is' : 'are'} missing`
       return refuse('missing-data', `${missing}. Resume the run, or merge all of its shards.`)
     }
     const { comparisons, ...found } = explainFindings(this.#suite, basis, settings, tally)
-    return { ...found, ...blank, look: tally.gate.taken, looks: tally.looks.length, comparisons }
+    return { ...found, ...blank, look: tally.last.taken, looks: tally.last.looks, comparisons }
   }
 }

@@ -4,12 +4,15 @@ import type { Project } from '../config/project.ts'
 import { gatherFaults } from '../config/source.ts'
 import type { Fault } from '../contracts/faults.ts'
 import type { GatePlan, GateSource } from '../contracts/gate.ts'
+import { messageOf } from '../input/errors.ts'
 import { suggest } from '../input/validate.ts'
 import { readBaseline, requireReplaceable } from './baseline-file.ts'
 import { declaredGate } from './declared.ts'
+import { findRecording } from './find-recording.ts'
 
 export interface GateOptions {
   updateBaseline?: boolean
+  live?: boolean
   /** False for suites that are not the project's own, and so need not be looked for at `AEC_BASELINE_REF`. */
   fromFiles: boolean
 }
@@ -18,7 +21,7 @@ export interface GateOptions {
 export async function planGates(
   project: Project,
   declarations: Declaration[],
-  { updateBaseline = false, fromFiles }: GateOptions,
+  { updateBaseline = false, live = false, fromFiles }: GateOptions,
   faults: Fault[],
 ): Promise<(GatePlan | null)[]> {
   const owns = declarations.map((declaration) => declaredGate(declaration, project.root))
@@ -31,6 +34,8 @@ export async function planGates(
     const { file } = own
     if (file && updateBaseline) gatherFaults(faults, () => requireReplaceable(resolve(project.root, file)))
     else if (file) own.baseline = gatherFaults(faults, () => readBaseline(resolve(project.root, file)))
+    own.recording = findRecording(own, project.root)
+    faults.push(...faultsInMasks(declaration))
   }
   const ref_name = process.env.AEC_BASELINE_REF || null
   const asksRef = ref_name && faults.length === 0 && (fromFiles || owns.some(Boolean))
@@ -40,7 +45,20 @@ export async function planGates(
     const ref = refs[index] ?? null
     const deciding = ref ?? own
     const update = updateBaseline && own?.file ? { refusal: 'the run did not finish' } : null
-    return deciding && { own, ref_name, ref, sequential: deciding.settings.early_stop && !update, must_judge, update }
+    return (
+      deciding && { own, ref_name, ref, sequential: deciding.settings.early_stop && !update, must_judge, update, live }
+    )
+  })
+}
+
+function faultsInMasks({ config, locate }: Declaration): Fault[] {
+  return (config.gate?.masks ?? []).flatMap((pattern, index) => {
+    const fault = (message: string): Fault => ({ ...locate(['gate', 'masks', index]), message })
+    try {
+      return new RegExp(pattern).test('') ? fault(`the mask "${pattern}" matches an empty text`) : []
+    } catch (error) {
+      return fault(`a mask is a regular expression: ${messageOf(error)}`)
+    }
   })
 }
 

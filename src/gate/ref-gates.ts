@@ -7,6 +7,7 @@ import type { GateSource } from '../contracts/gate.ts'
 import { ConfigError } from '../input/errors.ts'
 import { readBaseline } from './baseline-file.ts'
 import { declaredGate } from './declared.ts'
+import { keepRecording } from './find-recording.ts'
 import { withCheckout } from './ref-checkout.ts'
 
 /** What can show that two suites, here and at the ref, are one. */
@@ -44,7 +45,8 @@ export function gatesAtRef(ref: string, project: Project, wanted: Declaration[])
         // A suite that a program builds is declared nowhere, but the ref may still have its baseline.
         const gate = declared ?? suite.gate
         const baseline = gate?.file ? readBaseline(resolve(root, gate.file)) : null
-        return gate && (declared || baseline) ? { ...gate, baseline } : null
+        if (!gate || !(declared || baseline)) return null
+        return { ...gate, baseline, recording: keepRecording({ ...gate, baseline }, root, project.root) }
       }),
     )
   })

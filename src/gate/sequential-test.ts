@@ -26,11 +26,18 @@ export interface Design {
   storedBaseline: boolean
   /** Whether an arm may pass against one that has never scored. */
   passesAgainstZero: boolean
+  /** How many comparisons share the chance of a false alarm, if there are others beside these. */
+  shared?: number
+  /** Adds what a look finds about cost to what it found about one comparison's reward. */
+  amend?(finding: Finding, comparison: number): Finding
 }
 
 export interface Finding {
   verdict: GateVerdict
-  reason: 'noise' | 'missing-data' | 'zero-baseline' | null
+  reason: 'noise' | 'missing-data' | 'zero-baseline' | 'cost' | null
+  /** The look's level, and how many of an arm's trials it saw. */
+  alpha: number
+  trials: number
   pairing: Pairing | null
   se: number | null
   bounds: Interval | null
@@ -71,7 +78,9 @@ export class Gate {
   advance(isReady: () => boolean = () => true): this {
     for (let look = this.due; look && isReady(); look = this.due) {
       for (const [index, comparison] of this.#comparisons.entries()) {
-        if (this.findings[index]?.verdict !== 'pass') this.findings[index] = this.#judge(comparison, look)
+        if (this.findings[index]?.verdict === 'pass') continue
+        const finding = this.#judge(comparison, look)
+        this.findings[index] = this.#design.amend?.(finding, index) ?? finding
       }
       this.taken++
     }
@@ -79,25 +88,44 @@ export class Gate {
   }
 
   #judge(arms: ArmReaders, { tasks, rounds, alpha }: Look): Finding {
-    const { margin, maxInvalid, storedBaseline, passesAgainstZero } = this.#design
+    const { margin, maxInvalid, storedBaseline, passesAgainstZero, shared = this.#comparisons.length } = this.#design
     const baseline = arms.baseline.readTo(tasks, storedBaseline ? Infinity : rounds)
     const candidate = arms.candidate.readTo(tasks, rounds)
     const invalid = { baseline: baseline.invalidShare, candidate: candidate.invalidShare }
     const pairing = pairSamples(baseline.samples, candidate.samples)
-    if (!pairing) return { verdict: 'inconclusive', reason: 'missing-data', pairing, se: null, bounds: null, invalid }
-
-    const se = rerunError(pairing)
-    // The missing trials may be the ones that would have gone against the verdict.
-    const excess = invalid.candidate - invalid.baseline
-    const lower = pairing.effect + normalQuantile(alpha) * se - Math.max(0, excess)
-    const upper = pairing.effect - normalQuantile(alpha / this.#comparisons.length) * se + Math.max(0, -excess)
-    const facts = { pairing, se, bounds: clip([lower, upper], -1), invalid }
-    const undecided = (reason: Finding['reason']): Finding => ({ verdict: 'inconclusive', reason, ...facts })
-    if (Math.max(invalid.baseline, invalid.candidate) > maxInvalid) return undecided('missing-data')
-    if (!passesAgainstZero && !baseline.samples.some(({ mean }) => mean > 0)) return undecided('zero-baseline')
-    if (lower > -margin && tasks === arms.candidate.tasks) return { verdict: 'pass', reason: null, ...facts }
-    return upper < 0 ? { verdict: 'regression', reason: null, ...facts } : undecided('noise')
+    const seen = { alpha, trials: tasks * rounds, pairing, invalid }
+    const estimate = pairing && { effect: pairing.effect, se: rerunError(pairing), quantile: normalQuantile }
+    const finding = decide(seen, estimate, { margin, maxInvalid, shared })
+    if (finding.reason === 'missing-data') return finding
+    if (!passesAgainstZero && !baseline.samples.some(({ mean }) => mean > 0))
+      return { ...finding, verdict: 'inconclusive', reason: 'zero-baseline' }
+    if (finding.verdict !== 'pass' || tasks === arms.candidate.tasks) return finding
+    // A look at some of the tasks cannot pass.
+    const isLower = (finding.bounds?.[1] ?? 0) < 0
+    return isLower ? { ...finding, verdict: 'regression' } : { ...finding, verdict: 'inconclusive', reason: 'noise' }
   }
+}
+
+/** The verdict of one look, from an estimate of the effect. */
+export function decide(
+  seen: Pick<Finding, 'alpha' | 'trials' | 'pairing' | 'invalid'>,
+  estimate: { effect: number; se: number; quantile(p: number): number } | null,
+  { margin, maxInvalid, shared }: { margin: number; maxInvalid: number; shared: number },
+): Finding {
+  if (!estimate) return { verdict: 'inconclusive', reason: 'missing-data', ...seen, se: null, bounds: null }
+  const { effect, se, quantile } = estimate
+  const { alpha, invalid } = seen
+  // The missing trials may be the ones that would have gone against the verdict.
+  const excess = invalid.candidate - invalid.baseline
+  const lower = effect + quantile(alpha) * se - Math.max(0, excess)
+  const upper = effect - quantile(alpha / shared) * se + Math.max(0, -excess)
+  const facts = { ...seen, se, bounds: clip([lower, upper], -1) }
+  if (Math.max(invalid.baseline, invalid.candidate) > maxInvalid)
+    return { verdict: 'inconclusive', reason: 'missing-data', ...facts }
+  if (lower > -margin) return { verdict: 'pass', reason: null, ...facts }
+  return upper < 0
+    ? { verdict: 'regression', reason: null, ...facts }
+    : { verdict: 'inconclusive', reason: 'noise', ...facts }
 }
 
 /** One arm as the looks see it. Each look sees at least what the one before did. */

@@ -1,6 +1,6 @@
 import { draw } from '../analysis/draw.ts'
 import type { Rewards } from '../analysis/rewards.ts'
-import type { GatePlan, GateSettings, GateSource } from '../contracts/gate.ts'
+import type { BaselineArm, BaselineTask, GatePlan, GateSettings, GateSource } from '../contracts/gate.ts'
 import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { GateReason } from '../contracts/summary.ts'
 import { armName } from '../evidence/trial-id.ts'
@@ -26,7 +26,16 @@ export interface Match {
   against: string
   /** Null against a control. */
   stored: Rewards | null
+  /** Where each task's stored rewards come from. Empty against a control. */
+  origins: Origin[]
   changes: string[]
+}
+
+/** A task and an arm in the project's own baseline, or in the ref's. */
+export interface Origin {
+  source: GateSource
+  task: BaselineTask
+  arm: BaselineArm
 }
 
 export interface CannotJudge {
@@ -55,7 +64,7 @@ function controlTerms(suite: SuiteManifest, control: string): Basis | CannotJudg
     const other = suite.arms.find((other) => other[named] === control && other[same] === arm[same])
     if (!other || other === arm) return []
     const changes = armChanges(describeArm(suite, other), describeArm(suite, arm))
-    return [{ arm, against: armName(other), stored: null, changes }]
+    return [{ arm, against: armName(other), stored: null, origins: [], changes }]
   })
   if (matches.length > 0) return { tasks: suite.tasks.map(({ id }) => id), matches }
   return { reason: 'stale-baseline', message: `the suite has no control "${control}" with an arm to compare it with.` }

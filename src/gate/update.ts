@@ -10,16 +10,19 @@ import { armName } from '../evidence/trial-id.ts'
 import { messageOf } from '../input/errors.ts'
 import { listSome, printable } from '../text/format.ts'
 import { writeBaseline } from './baseline-file.ts'
+import { BaselineUsage } from './baseline-usage.ts'
 import { describeArm } from './changes.ts'
+import { findRecording } from './find-recording.ts'
 import type { RunState } from './judge.ts'
+import { addRecording } from './record-calls.ts'
 
 /** Records a suite's baseline from a run, if its gate asks for that, and notes in the gate's plan how it went. */
-export function updateBaseline(
+export async function updateBaseline(
   root: string,
   folder: string,
   { shard }: Pick<RunState, 'shard'>,
   suite: SuiteManifest,
-): void {
+): Promise<void> {
   const { own, update } = suite.gate ?? {}
   if (!update || !own?.file) return
   if (shard || suite.selection) {
@@ -30,8 +33,10 @@ export function updateBaseline(
   }
   try {
     const baseline = baselineOf(folder, suite)
+    update.notes = await addRecording(baseline, { root, file: own.file, folder, suite })
     writeBaseline(resolve(root, own.file), baseline)
     own.baseline = baseline
+    own.recording = findRecording(own, root)
     update.refusal = null
   } catch (error) {
     update.refusal = messageOf(error)
@@ -44,10 +49,16 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
     throw new Error('the run stopped early. Finish it with "aec run --resume --update-baseline"')
   const table = new RewardTable(suite)
   const broken = new BrokenArms(suite.config)
+  const usage = new BaselineUsage()
   const unusable: string[] = []
   for (const trial of readTrials(folder, suite)) {
     const reward = rewardOf(trial.record)
     if (reward === null) unusable.push(trial.id)
+    if (trial.record?.replay?.baseline_calls)
+      throw new Error(
+        'the run replayed an earlier baseline, and a baseline is always recorded live. Run with --update-baseline',
+      )
+    if (trial.record) usage.add(trial, trial.record)
     table.set(trial, reward)
     broken.add(trial.record)
   }
@@ -63,10 +74,10 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
     schema: BASELINE_SCHEMA,
     ...(suite.digest_version !== undefined && { digest_version: suite.digest_version }),
     isolation: suite.isolation,
-    arms: suite.arms.map((arm) => describeArm(suite, arm)),
+    arms: suite.arms.map((arm) => ({ ...describeArm(suite, arm), ...usage.ofArm(armName(arm)) })),
     tasks: suite.tasks.map(({ id, digest, verifier_digest }) => {
       const rewards = Object.fromEntries(arms.map((arm) => [arm, table.of(arm, [id]).flat() as number[]]))
-      return { id, rewards, digest, verifier_digest }
+      return { id, rewards, digest, verifier_digest, spending: usage.ofTask(id) }
     }),
   }
 }

@@ -1,5 +1,4 @@
 import type { ServerResponse } from 'node:http'
-import type { Dispatcher } from 'undici'
 import type { JsonObject } from '../contracts/json.ts'
 import { messageOf } from '../input/errors.ts'
 import { asObject, isObject } from '../input/json.ts'
@@ -19,6 +18,7 @@ import { replyHeaders, send } from './send.ts'
 import type { ServedModels } from './served-models.ts'
 import type { GatewaySettings } from './settings.ts'
 import { CallTimer, type Silences } from './silence.ts'
+import { asIncoming, type Incoming, Taping } from './taped.ts'
 import type { CallTrace, CallTrajectory } from './trajectory/index.ts'
 
 /** After this many 429s in a row, the agent gets to see them. */
@@ -51,6 +51,7 @@ export class Call {
   readonly #response: ServerResponse
   readonly #reading: Reading
   readonly #trace: CallTrace | null
+  readonly #taping: Taping | null
   readonly #gone = new AbortController()
   readonly #hangUp = new AbortController()
   #timer = new CallTimer()
@@ -64,6 +65,7 @@ export class Call {
     this.#response = response
     this.#reading = new Reading(request.endpoint.format)
     this.#trace = request.endpoint.free ? null : (traffic.trajectory?.open(request.endpoint.format, json) ?? null)
+    this.#taping = Taping.of(traffic.settings, request, json)
     const leave = (): void => {
       if (response.writableEnded) return
       this.#gone.abort()
@@ -75,13 +77,40 @@ export class Call {
   }
 
   async run(): Promise<void> {
-    const { meter } = this.#traffic.settings
+    const taping = this.#taping
+    if (!taping?.call.mayReplay || !(await this.#replay(taping))) await this.#callProvider()
+    taping?.end(this.facts, this.#reading, this.#request)
+  }
+
+  /** False if the provider has to answer. A replayed call is admitted, read and counted like any other. */
+  async #replay(taping: Taping): Promise<boolean> {
+    if (this.#gone.signal.aborted) return true
+    this.#admit()
+    const played = await taping.call.play(this.#gone.signal, this.#hangUp.signal)
+    if (played === 'live' || played === 'refused') {
+      if (!this.#request.endpoint.free) this.#traffic.settings.meter.refund()
+      if (played === 'live') return false
+      throw new Refusal(402, 'the recording has no reply to this call, and this run pays for none')
+    }
+    taping.isReplayed = true
+    this.facts.replayed = true
+    if (played === 'left') this.#abandon()
+    else await this.#try(asIncoming(played))
+    return true
+  }
+
+  async #callProvider(): Promise<void> {
     do {
       await this.#wait()
       if (this.#gone.signal.aborted) return
-      if (!this.#request.endpoint.free && !meter.admit('model_calls'))
-        throw new Refusal(402, `the trial has been stopped: ${meter.truncation}`)
+      this.#admit()
     } while ((await this.#try()) === 'again')
+  }
+
+  #admit(): void {
+    const { meter } = this.#traffic.settings
+    if (!this.#request.endpoint.free && !meter.admit('model_calls'))
+      throw new Refusal(402, `the trial has been stopped: ${meter.truncation}`)
   }
 
   async #wait(): Promise<void> {
@@ -96,13 +125,15 @@ export class Call {
       this.#note({ status: 429, error: { message: 'the agent gave up while the rate limit was waited out' } })
   }
 
-  async #try(): Promise<'again' | 'over'> {
+  async #try(played?: Incoming): Promise<'again' | 'over'> {
     const { upstream } = this.#traffic.settings
     const { throttled } = this.#traffic
     this.#timer = new CallTimer()
     let accepted = false
     try {
-      const reply = await send(upstream, this.#request, this.#hangUp.signal)
+      this.#taping?.start()
+      const reply = played ?? (await send(upstream, this.#request, this.#hangUp.signal))
+      this.#taping?.hearHead(reply.statusCode, reply.headers)
       if (reply.statusCode >= 300) return await this.#passError(reply, throttled)
       accepted = true
       this.#traffic.throttled = 0
@@ -114,6 +145,7 @@ export class Call {
         hidesUsage: this.#request.bodyWithUsage !== null,
         gone: this.#gone.signal,
         timer: this.#timer,
+        onText: (text) => this.#taping?.hear(text),
         onJson: (json) => {
           this.#reading.add(json)
           this.#trace?.read(json)
@@ -137,13 +169,14 @@ export class Call {
   }
 
   async #passError(
-    { statusCode: status, headers, body }: Dispatcher.ResponseData,
+    { statusCode: status, headers, body }: Incoming,
     throttledBefore: number,
   ): Promise<'again' | 'over'> {
     const traffic = this.#traffic
     const { key, baseUrl } = traffic.settings.upstream
     const given = (await readBody(body, headers).finally(() => body.destroy()))?.toString() ?? ''
     const text = withoutKey(given, key)
+    this.#taping?.hear(text)
     const [json = {}] = objectsIn(text)
     const error = isObject(json.error) ? json.error : { message: json.error ?? json.message ?? text }
     // Mistral and older versions of vLLM put the error's fields at the top level.
@@ -209,7 +242,7 @@ export class Call {
     const { endpoint, model: asked } = this.#request
     if (endpoint.free) return
     const { model, finished } = this.#reading
-    const charge = chargeCall(settings, this.#request, this.#reading, this.#events)
+    const charge = chargeCall(settings, this.#request, this.#reading, this.#events, this.#taping)
     Object.assign(this.facts, { served_model: model ?? undefined, ...charge })
     if (model) served.add(asked, model)
     const isAnswer = !failure && (finished || this.#events > 0)

@@ -1,9 +1,11 @@
 import type { Spend } from '../contracts/record.ts'
 import { addSpend, NO_SPEND } from '../evidence/spend.ts'
 import type { ModelRequest } from './admission.ts'
+import type { Pricer } from './prices.ts'
 import type { Reading } from './reading.ts'
 import type { GatewaySettings } from './settings.ts'
-import { NO_TOKENS } from './usage.ts'
+import type { Taping } from './taped.ts'
+import { NO_TOKENS, type Tokens } from './usage.ts'
 
 const BYTES_PER_TOKEN = 4
 
@@ -22,6 +24,7 @@ export function chargeCall(
   { model, body, tier }: ModelRequest,
   reading: Reading,
   events: number,
+  taping: Taping | null,
 ): Charge {
   const { steps } = reading
   let spend: Spend = { ...NO_SPEND, model_calls: 1 }
@@ -39,14 +42,35 @@ export function chargeCall(
       cost_usd: price?.usd ?? null,
     })
   }
+  if (taping?.isReplayed) taping.call.waive(spend.cost_usd ?? 0)
+  else if (taping && steps[0])
+    taping.call.noteColdCache(coldCacheCost(pricer, model, steps[0], taping.call.cachedBefore))
   meter.report('gateway', spend)
   const isUsageWhole = reading.finished && reading.hasWholeUsage
   if (!isUsageWhole) {
     const input = steps.length > 0 ? 0 : Math.ceil(body.length / BYTES_PER_TOKEN)
     const output = Math.max(0, events - (spend.output_tokens ?? 0))
-    meter.estimate(input + output, pricer.cost(model, { ...NO_TOKENS, input, output }) ?? 0)
+    const guess = pricer.cost(model, { ...NO_TOKENS, input, output }) ?? 0
+    if (taping?.isReplayed) taping.call.waiveGuess(guess)
+    meter.estimate(input + output, guess)
   }
   const complete = isUsageWhole && isPriceWhole
   if (!complete) meter.markIncomplete('gateway')
   return { usage: steps.length > 0 ? spend : null, complete }
+}
+
+/** How much less a call would have cost if the provider had read `cached` of its tokens from the cache. */
+function coldCacheCost(pricer: Pricer, model: string, tokens: Tokens, cached: number): number {
+  if (cached <= tokens.cacheRead) return 0
+  const written = Math.min(tokens.cacheWrite, cached - tokens.cacheRead)
+  const read = Math.min(tokens.input, cached - tokens.cacheRead - written)
+  const cold = { ...tokens, charged: null }
+  const warm = {
+    ...cold,
+    input: tokens.input - read,
+    cacheWrite: tokens.cacheWrite - written,
+    cacheWriteHour: Math.min(tokens.cacheWriteHour, tokens.cacheWrite - written),
+    cacheRead: tokens.cacheRead + written + read,
+  }
+  return Math.max(0, (pricer.cost(model, cold) ?? 0) - (pricer.cost(model, warm) ?? 0))
 }

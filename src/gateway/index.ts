@@ -35,7 +35,7 @@ export async function openModelRoute(trial: Trial, context: Context, timeLimit?:
   const { meter, evidence } = context
   const { agent, harness, limits } = trial.cell
   const { prices, budget } = trial.suite.config
-  const upstream = harness.free ? null : upstreamOf(agent)
+  const upstream = harness.free ? null : upstreamOf(agent, !context.tape)
   if (!upstream) return null
   loading ??= import('./parts.ts')
   const { ask, baseUrlOf, CallTrajectory, openGateway, tokenVariablesOf, variablesOf } = await loading

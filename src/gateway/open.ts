@@ -9,7 +9,8 @@ type Opening = Partial<Omit<GatewaySettings, 'log'>> & Pick<GatewaySettings, 'ca
 
 /** A gateway with a token of its own. Unless told more, it lets through only calls to the upstream's model. */
 export async function openGateway(context: Context, { log, ...settings }: Opening): Promise<Gateway> {
-  const { evidence, meter, prices } = context
+  const { evidence, meter, prices, tape } = context
+  await tape?.open()
   return createGateway({
     token: `aec-${randomBytes(20).toString('hex')}`,
     models: [settings.upstream.id],
@@ -17,6 +18,7 @@ export async function openGateway(context: Context, { log, ...settings }: Openin
     hostedTools: [],
     pricer: await pricerFor(settings.upstream, prices),
     meter,
+    tape,
     log: evidence.log(log),
     onListen: (token) => evidence.addSecret(token),
     ...settings,

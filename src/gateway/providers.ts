@@ -60,6 +60,8 @@ export interface Upstream extends Omit<Service, 'baseUrl'> {
   baseUrl: string
   /** The real key. A local server may need none. */
   key: string | null
+  /** The key's variable, if the provider needs one and it is not set. */
+  missingKey: string | null
 }
 
 /** Where the gateway sends an agent's model calls; null without a model, or if the calls go direct. */
@@ -82,10 +84,11 @@ export function upstreamOf(
       `${base_url ? '"base_url"' : url} must be an http or https URL with no user, query or fragment`,
     )
   const key = usualKey(provider)
-  if (needsKey && key === null && service.baseUrl !== null)
+  const missingKey = key === null && service.baseUrl !== null ? (keys[0] as string) : null
+  if (needsKey && missingKey)
     throw new ConfigError(`the model "${model}" needs ${keys[0]}. Set it in the environment or in .env.`)
   if (key && /[^ -~]/.test(key)) throw new ConfigError(`${keys[0]} holds a character that no key has`)
-  return { ...service, provider, id: rest.join('/'), baseUrl, key }
+  return { ...service, provider, id: rest.join('/'), baseUrl, key, missingKey }
 }
 
 /** Where the calls of a judge or a simulated user go. They never go direct. */

@@ -2,7 +2,6 @@ import { once } from 'node:events'
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { StringDecoder } from 'node:string_decoder'
 import { createParser } from 'eventsource-parser'
-import type { Dispatcher } from 'undici'
 import type { JsonObject } from '../contracts/json.ts'
 import { catchUp } from '../environments/clock/runner-time.ts'
 import { asObjects, parseObject } from '../input/json.ts'
@@ -10,6 +9,7 @@ import { decoderFor, MAX_BODY_BYTES, objectsIn } from './bodies.ts'
 import type { Reading } from './reading.ts'
 import { replyHeaders } from './send.ts'
 import type { CallTimer } from './silence.ts'
+import type { Incoming } from './taped.ts'
 
 /** Events that only hold the connection open. Like comments, they do not end a silence. */
 const KEEP_ALIVE = ['ping', 'keepalive']
@@ -24,6 +24,8 @@ export interface Relay {
   /** Aborts when the agent has gone. */
   gone: AbortSignal
   timer: CallTimer
+  /** Called with each piece of the body, decoded. */
+  onText(text: string): void
   /** Called with each event of a stream that is JSON, or with the whole reply. */
   onJson(json: JsonObject): void
   /** Called for each event of a stream. */
@@ -34,9 +36,9 @@ export interface Relay {
 
 /** Passes a good reply on as it comes, at the agent's pace, and reads it on the way. */
 export async function relay(
-  { statusCode, headers, body }: Dispatcher.ResponseData,
+  { statusCode, headers, body }: Incoming,
   response: ServerResponse,
-  { reading, key, streams, hidesUsage, gone, timer, onJson, onEvent, onRead }: Relay,
+  { reading, key, streams, hidesUsage, gone, timer, onText, onJson, onEvent, onRead }: Relay,
 ): Promise<void> {
   const type = String(headers['content-type'])
   const streamed = /event-stream/i.test(type) || (streams && !/json/i.test(type))
@@ -60,6 +62,7 @@ export async function relay(
     },
   })
   const decode = textDecoder(headers, (piece) => {
+    onText(piece)
     if (streamed) return events.feed(piece)
     // OpenRouter holds a connection open with white space.
     if (piece.trim()) timer.heard()

@@ -1,4 +1,5 @@
 import type { Log, Meter } from '../contracts/context.ts'
+import type { Tape } from '../contracts/replay.ts'
 import type { Contact } from './contact.ts'
 import type { Pricer } from './prices.ts'
 import type { Upstream } from './providers.ts'
@@ -26,4 +27,6 @@ export interface GatewaySettings {
   pricer: Pricer
   meter: Meter
   log: Log
+  /** Open, if there is one. */
+  tape?: Tape
 }

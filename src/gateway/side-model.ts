@@ -15,7 +15,7 @@ export async function openSideModel(
   log: string,
 ): Promise<SideModel> {
   const { meter, signal } = context
-  const gateway = await openGateway(context, { caller, upstream: sideUpstreamOf(choice), log })
+  const gateway = await openGateway(context, { caller, upstream: sideUpstreamOf(choice, !context.tape), log })
   const requireGoing = (): void => {
     if (signal.aborted) throw new InvalidTrial('cancelled', 'the run was cancelled')
     if (meter.truncation === 'budget')

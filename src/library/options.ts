@@ -20,6 +20,7 @@ const optionsSchema = {
     queue: text,
     shard: { type: 'object', required: ['index', 'count'], properties: { index: count, count } },
     updateBaseline: flag,
+    live: flag,
     signal: {},
     onRecord: {},
   },
@@ -28,11 +29,19 @@ const optionsSchema = {
 /** A script in plain JavaScript has no types to catch a misspelt option, or a shard that would run nothing. */
 export function settingsOf(project: Project, options: ExperimentOptions): RunOptions {
   const faults = violations(optionsSchema, options).map(({ message }) => message)
-  const { cwd = '.', out, resume, concurrency, queue, shard, updateBaseline } = options
+  const { cwd = '.', out, resume, concurrency, queue, shard, updateBaseline, live } = options
   if (options.signal && !(options.signal instanceof AbortSignal)) faults.push('"signal" must be an AbortSignal')
   if (options.onRecord && typeof options.onRecord !== 'function') faults.push('"onRecord" must be a function')
   if (shard && shard.index > shard.count)
     faults.push(`"shard.index" must be at most "shard.count"; found ${shard.index}`)
   if (faults.length > 0) throw new ConfigError(faults.map((fault) => ({ message: `options: ${fault}` })))
-  return runSettings(project, { out: out && resolve(cwd, out), resume, concurrency, queue, shard, updateBaseline })
+  return runSettings(project, {
+    out: out && resolve(cwd, out),
+    resume,
+    concurrency,
+    queue,
+    shard,
+    updateBaseline,
+    live,
+  })
 }

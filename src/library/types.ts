@@ -15,6 +15,8 @@ export interface RunChoices {
   shard?: Shard
   /** Records each gate's baseline from this run. */
   updateBaseline?: boolean
+  /** Replays nothing of a baseline's recording. */
+  live?: boolean
 }
 
 export interface ExperimentOptions extends RunChoices {

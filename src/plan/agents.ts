@@ -3,11 +3,11 @@ import type { Agent, AgentSettings } from '../contracts/plan.ts'
 import type { AgentConfig } from '../contracts/suite-schema.ts'
 import { absolute } from '../files/absolute.ts'
 import { upstreamOf } from '../gateway/providers.ts'
+import { ratesOf } from '../gateway/rates.ts'
 import { loadHarness } from '../harnesses/index.ts'
 import { ConfigError } from '../input/errors.ts'
 import { canonicalJson } from '../input/json.ts'
 import { violations } from '../input/validate.ts'
-import { isSecret } from '../providers/keys.ts'
 import { resolveCommand } from './command.ts'
 import { planGrants, planRoot } from './grants.ts'
 import { withMcpServers } from './mcp-servers.ts'
@@ -19,7 +19,7 @@ const NO_OPTIONS = { type: 'object', additionalProperties: false, properties: {}
 
 /** An agent as one treatment sets it up. */
 export interface Arm {
-  agent: Omit<Agent, 'digest' | 'pins' | 'bounds'>
+  agent: Omit<Agent, 'digest' | 'pins' | 'allPins' | 'bounds'>
   /** The real path of its declared `root`. */
   root: string | null
   harness: Harness
@@ -54,14 +54,15 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
   if (!loaded) return []
   const { harness, files: harnessFiles } = loaded
   checkThinking(base, harness, planning)
+  const { startsNoAgent } = planning.declaration
   const upstream = harness.free
     ? null
-    : await planning.check([...path, 'model'], () =>
-        upstreamOf(base, planning.shared.needsSecrets && !planning.declaration.startsNoAgent),
-      )
-  if (upstream && isSecret(upstream.key)) planning.secretValues.add(upstream.key)
+    : await planning.check([...path, 'model'], () => upstreamOf(base, planning.needsKeys && !startsNoAgent))
+  if (upstream) planning.noteKey(startsNoAgent ? { ...upstream, missingKey: null } : upstream)
   if (!harness.free && upstream !== undefined) await checkModelAccess(base, harness, upstream, planning)
 
+  const { gate, prices } = planning.declaration.config
+  const rates = upstream && gate?.baseline ? await ratesOf(upstream, prices) : undefined
   const arms: Arm[] = []
   for (const [treatment, overrides] of Object.entries(planning.treatments)) {
     const env = Object.entries({ ...declared.env, ...overrides.env }).map(([key, value]) => [key, String(value)])
@@ -75,7 +76,7 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
     const files = root ? [...installation.files, root] : installation.files
     arms.push({
       agent: await withMcpServers(
-        { ...settings, installation: { ...installation, files } },
+        { ...settings, installation: { ...installation, files }, rates },
         harness,
         treatment,
         planning,

@@ -7,6 +7,7 @@ import type { SuiteConfig } from '../contracts/suite-schema.ts'
 import { trialId } from '../evidence/trial-id.ts'
 import { baselineFileOf } from '../gate/declared.ts'
 import { planGates } from '../gate/plan.ts'
+import { mayReplay } from '../gate/replay-plan.ts'
 import { ConfigError } from '../input/errors.ts'
 import { refuseAmongSources } from './out-folder.ts'
 import { Planning } from './planning.ts'
@@ -26,7 +27,7 @@ interface AmendedFile extends SuiteFile {
 export async function planSuites(
   project: Project,
   requests: SuiteRequest[],
-  { updateBaseline, queue, out }: { updateBaseline?: boolean; queue?: string; out?: string } = {},
+  { updateBaseline, live, queue, out }: { updateBaseline?: boolean; live?: boolean; queue?: string; out?: string } = {},
 ): Promise<Suite[]> {
   const faults: Fault[] = [...project.faults]
   const declarations = requests.flatMap((request) => declare(project, request, faults))
@@ -36,7 +37,7 @@ export async function planSuites(
   const planning = new Planning(faults, !queue || values > 0)
   const suites: Suite[] = []
   const byName = new Map<string, Declaration>()
-  const gates = await planGates(project, declarations, { updateBaseline, fromFiles }, faults)
+  const gates = await planGates(project, declarations, { updateBaseline, live, fromFiles }, faults)
   for (const [index, declaration] of declarations.entries()) {
     const other = byName.get(declaration.name.toLowerCase())
     const place = declaration.locate(['name'])
@@ -46,7 +47,7 @@ export async function planSuites(
         message: `another suite is named "${other.name}"${other.file ? `, in ${other.file}` : ''}`,
       })
     byName.set(declaration.name.toLowerCase(), declaration)
-    const suite = await planSuite(project, declaration, planning)
+    const suite = await planSuite(project, declaration, planning, mayReplay(gates[index] ?? null))
     if (suite)
       suites.push({ ...suite, gate: gates[index] ?? null, dependencies: [...suite.dependencies, ...project.files] })
   }

@@ -1,8 +1,10 @@
 import { type Declaration, treatmentsOf } from '../config/declaration.ts'
 import type { Fault } from '../contracts/faults.ts'
 import type { TreatmentConfig } from '../contracts/suite-schema.ts'
+import type { Upstream } from '../gateway/providers.ts'
 import { ConfigError } from '../input/errors.ts'
 import type { KeyPath } from '../input/validate.ts'
+import { isSecret } from '../providers/keys.ts'
 
 /** What the suites of one plan share: their faults, and work that need be done only once. */
 export class Planning {
@@ -39,10 +41,21 @@ export class SuitePlanning {
   copiesFiles = false
   readonly secretValues = new Set<string>()
 
-  constructor(shared: Planning, declaration: Declaration) {
+  /** False where a provider's key may be missing: workers have their own, and a gate that replays may never need one. */
+  readonly needsKeys: boolean
+  missingKey: string | null = null
+
+  constructor(shared: Planning, declaration: Declaration, mayReplay = false) {
+    this.needsKeys = shared.needsSecrets && !mayReplay
     this.shared = shared
     this.declaration = declaration
     this.treatments = treatmentsOf(declaration)
+  }
+
+  /** Notes a provider's key: to be redacted, or as missing. */
+  noteKey({ key, missingKey }: Upstream): void {
+    if (isSecret(key)) this.secretValues.add(key)
+    if (this.shared.needsSecrets) this.missingKey ??= missingKey
   }
 
   /** Work that depends on this suite, and need be done only once for it. */

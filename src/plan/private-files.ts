@@ -3,7 +3,7 @@ import { declareAll } from '../config/declare-all.ts'
 import type { Project } from '../config/project.ts'
 import { absolute } from '../files/absolute.ts'
 import { ancestors, isWithin, trace } from '../files/paths.ts'
-import { baselineFileOf } from '../gate/declared.ts'
+import { baselineFileOf, recordingFileOf } from '../gate/declared.ts'
 import { baseOf, isPath } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
 import { scorerFiles } from './scorer-spec.ts'
@@ -13,7 +13,7 @@ export function privateFilesOfProject(project: Project): string[] {
   return declareAll(project, [], []).flatMap(privateFilesOf)
 }
 
-/** A suite's own file, its baseline, and the worlds, profiles, data sets and scorers' files that it names. */
+/** A suite's own file, its baseline and recording, and the worlds, profiles, data sets and scorers' files that it names. */
 export function privateFilesOf(declaration: Declaration): string[] {
   const { file, config, folderOf } = declaration
   const named = config.tasks.flatMap((entry) => (typeof entry === 'object' ? [entry.world, entry.profile] : []))
@@ -23,9 +23,11 @@ export function privateFilesOf(declaration: Declaration): string[] {
     ...scorerFiles(scorers, folderOf('tasks')),
   ])
   const worlds = named.flatMap((name) => (name && isPath(name) ? absolute(folderOf('tasks'), name) : []))
+  const baseline = baselineFileOf(declaration)
   return [
     file,
-    baselineFileOf(declaration),
+    baseline,
+    baseline && recordingFileOf(baseline),
     ...worlds,
     ...ofRows,
     ...scorerFiles(config.scorers, folderOf('scorers')),

@@ -2,7 +2,6 @@ import type { ModelChoice } from '../contracts/chat.ts'
 import { pricerFor } from '../gateway/prices.ts'
 import { sideUpstreamOf } from '../gateway/providers.ts'
 import { ConfigError } from '../input/errors.ts'
-import { isSecret } from '../providers/keys.ts'
 import { unknownPrice } from './model-access.ts'
 import type { SuitePlanning } from './planning.ts'
 
@@ -10,8 +9,8 @@ import type { SuitePlanning } from './planning.ts'
 export function checkSideModel({ model, base_url }: ModelChoice, planning: SuitePlanning): Promise<ModelChoice> {
   return planning.once(`side model ${model} ${base_url}`, async () => {
     const { budget, prices } = planning.declaration.config
-    const upstream = sideUpstreamOf({ model, base_url }, planning.shared.needsSecrets)
-    if (isSecret(upstream.key)) planning.secretValues.add(upstream.key)
+    const upstream = sideUpstreamOf({ model, base_url }, planning.needsKeys)
+    planning.noteKey(upstream)
     if (budget && !(await pricerFor(upstream, prices)).knows(upstream.id))
       throw new ConfigError(unknownPrice('"budget"', model))
     return { model, base_url }

@@ -23,8 +23,9 @@ export async function planSuite(
   project: Project,
   declaration: Declaration,
   shared: Planning,
+  mayReplay = false,
 ): Promise<Omit<Suite, 'gate'> | null> {
-  const planning = new SuitePlanning(shared, declaration)
+  const planning = new SuitePlanning(shared, declaration, mayReplay)
   planning.projects.push(...projectFoldersOf(project, declaration))
   const { name, file, config, folderOf } = declaration
   const baseline = baselineFileOf(declaration)
@@ -67,6 +68,7 @@ export async function planSuite(
     retries: config.retries ?? DEFAULT_RETRIES,
     isolation,
     verifier,
+    missingKey: planning.missingKey,
     notices: [...planning.notices],
     hidden: [...planning.hidden],
     secretValues: [...planning.secretValues],

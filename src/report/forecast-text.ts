@@ -6,11 +6,15 @@ import type { Forecast } from '../results/forecast.ts'
 import { formatCost, formatSeconds, plural } from '../text/format.ts'
 import { describePower } from '../text/gate-power.ts'
 import { asText, type Block } from './blocks.ts'
+import { replayForecastLines } from './replay-text.ts'
 
 export function renderForecasts(suites: Forecast[]): string {
-  const usd = suites.map(({ cost_usd }) => cost_usd).reduce(addKnown, 0)
+  const billOf = ({ replay, cost_usd }: Forecast): number | null =>
+    replay?.free_pass ? (replay.free_pass.bill ?? { cost_usd: 0 }).cost_usd : cost_usd
+  const usd = suites.map(billOf).reduce(addKnown, 0)
+  const done = suites.some(({ replay }) => replay?.free_pass) ? 'No call was paid for' : 'No trial was run'
   const cost = usd === null ? 'cost unknown' : `about ${formatCost(usd)}`
-  const total = `In all: ${plural(sumOf(suites.map(({ trials }) => trials)), 'trial')}, ${cost}. No trial was run.`
+  const total = `In all: ${plural(sumOf(suites.map(({ trials }) => trials)), 'trial')}, ${cost}. ${done}.`
   return asText([...suites.flatMap(blocksOf), { lines: [total] }])
 }
 
@@ -40,6 +44,7 @@ function blocksOf(suite: Forecast): Block[] {
       lines.push('Warning: the plan is too small for its margin, so the gate will often be inconclusive.')
     if (gate.refusal) lines.push(`Warning: the gate will fail, since ${gate.refusal}`)
   }
+  if (suite.replay) lines.push(...replayForecastLines(suite.replay))
   return [
     { heading: `${name}: ${size} = ${plural(trials, 'trial')}` },
     { table: [['arm', 'trials', 'cost', 'time', 'estimated from'], ...rows] },

@@ -2,8 +2,11 @@ import { studyPower, WORST_VARIANCE } from '../analysis/power.ts'
 import type { GatePower, GateSettings } from '../contracts/gate.ts'
 import type { IsolationMode } from '../contracts/isolation.ts'
 import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
+import type { Suite } from '../contracts/plan.ts'
 import type { ProjectConfig } from '../contracts/suite-schema.ts'
+import type { Bill, DifferenceGroup, GateSummary } from '../contracts/summary.ts'
 import { powerOf } from '../gate/power.ts'
+import { planReplay } from '../gate/replay-plan.ts'
 import { termsOf } from '../gate/terms.ts'
 import { addKnown } from './add-known.ts'
 import { isFree } from './free.ts'
@@ -25,6 +28,15 @@ export interface Forecast {
   /** For a suite with several treatments and tasks: the smallest effect on tasks like these that it can detect. */
   detectable_effect: number | null
   gate: (GatePower & { settings: GateSettings; refusal: string | null; notes: string[] }) | null
+  replay?: ReplayForecast
+}
+
+export interface ReplayForecast {
+  /** The arms that replay the baseline's recording, and why the others do not. */
+  arms: string[]
+  notices: string[]
+  /** Null unless it was asked for. `bill` is null if it settles the gate. */
+  free_pass: { trials: number; matched: number; bill: Bill | null; differences: DifferenceGroup[] } | null
 }
 
 interface ArmForecast {
@@ -70,6 +82,19 @@ export function forecast(
     detectable_effect: isStudy ? studyPower({ tasks, repetitions, variance: gate?.variance ?? WORST_VARIANCE }) : null,
     gate,
   }
+}
+
+/** `tried` is the gate's verdict after a free pass alone. */
+export function forecastReplay(
+  suite: Suite,
+  entry: SuiteManifest,
+  tried?: GateSummary | null,
+): ReplayForecast | undefined {
+  const plan = planReplay(suite, entry)
+  if (!plan) return undefined
+  const { free_pass, needs = null, differences = [] } = tried?.replay ?? {}
+  const found = free_pass && { trials: free_pass.trials, matched: free_pass.matched, bill: needs, differences }
+  return { arms: plan.arms, notices: plan.notices, free_pass: found ?? null }
 }
 
 /** From the arm's newest run, or else that of its agent under another treatment. Another model's says nothing. */

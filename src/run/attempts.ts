@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Executor, Link } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import type { ReplayOrder } from '../contracts/replay.ts'
 import { dropUnscored, shelveAttempt, shelveVerification } from '../evidence/attempts.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
@@ -19,6 +20,7 @@ export interface RunContext {
   runId: string
   executor: Executor
   link: Link
+  replay?: ReplayOrder
   /** Why no agent may start on this trial now, if so. */
   refusal(): InvalidTrial | null
   /** Throws if the run's folder is gone. */
@@ -54,11 +56,11 @@ export async function attemptUntilSettled(
 async function runAgent(
   trial: Trial,
   stored: TrialRecord | null,
-  { run, runId, executor, link, refusal, requireFolder }: RunContext,
+  { run, runId, executor, link, replay, refusal, requireFolder }: RunContext,
 ): Promise<TrialRecord> {
   requireFolder()
   const folder = trialFolder(run, trial.id)
-  const job = { runId, trial, folder, attempt: shelveAttempt(folder, stored), previous: null }
+  const job = { runId, trial, folder, attempt: shelveAttempt(folder, stored), previous: null, replay }
   const refused = refusal()
   const record = refused ? blankRecord(job, invalid(refused)) : ((await executor.run(job, link)) as TrialRecord)
   requireFolder()
@@ -70,12 +72,12 @@ async function runAgent(
 async function verifyAgain(
   trial: Trial,
   previous: TrialRecord,
-  { run, runId, executor, link, requireFolder }: RunContext,
+  { run, runId, executor, link, replay, requireFolder }: RunContext,
 ): Promise<TrialRecord | null> {
   if (!previous.frozen?.rebuildable) return null
   const folder = trialFolder(run, trial.id)
   const record = await executor.run(
-    { runId, trial, folder, attempt: shelveVerification(folder, previous), previous },
+    { runId, trial, folder, attempt: shelveVerification(folder, previous), previous, replay },
     link,
   )
   requireFolder()

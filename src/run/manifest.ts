@@ -6,6 +6,7 @@ import { ORDER_SEED } from '../analysis/draw.ts'
 import { MANIFEST_SCHEMA, type RunManifest, type Shard, type SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite } from '../contracts/plan.ts'
 import { digestOf } from '../files/digest.ts'
+import { filesOfArm } from '../gate/arm-files.ts'
 import { version } from '../input/own-package.ts'
 import { DIGEST_VERSION } from '../plan/task-settings.ts'
 import { redactorOf } from '../trial/attempt.ts'
@@ -45,6 +46,13 @@ export function describeSuite(suite: Suite, root: string): SuiteManifest {
       version: agent.installation.version,
       agent_digest: agent.digest,
       treatment_digest: digestOf([...new Set(rows.map((row) => row[arm]?.treatment.digest))]),
+      files: suite.gate?.own?.file
+        ? filesOfArm(
+            rows.flatMap((row) => row[arm] ?? []),
+            root,
+          )
+        : undefined,
+      rates: agent.rates,
     })),
     tasks: rows.flatMap((row) =>
       row.slice(0, 1).map(({ task, verifierDigest, earlierDigests }) => ({

@@ -1,6 +1,7 @@
 import { isHandWritten } from '../config/hand-written.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import { armName } from '../evidence/trial-id.ts'
+import { joinReplays } from '../gate/replay-plan.ts'
 import { ConfigError } from '../input/errors.ts'
 import { canonicalJson } from '../input/json.ts'
 import { shown } from '../plan/paths.ts'
@@ -32,7 +33,12 @@ export function joinPlans(shards: ShardRun[]): SuiteManifest[] {
     }
   }
   return [...suites.values()]
-    .map(({ suite }) => ({ ...suite, selection: null, gate: suite.gate && { ...suite.gate, update: null } }))
+    .map(({ suite }) => {
+      const parts = shards.flatMap(({ manifest }) => manifest.suites.filter(({ name }) => name === suite.name))
+      const replay = joinReplays(parts.flatMap(({ gate }) => gate?.replay ?? []))
+      const skipped = [...new Set(parts.flatMap(({ skipped }) => skipped))]
+      return { ...suite, selection: null, skipped, gate: suite.gate && { ...suite.gate, update: null, replay } }
+    })
     .sort((a, b) => (a.name < b.name ? -1 : 1))
 }
 
@@ -57,7 +63,8 @@ function suiteParts({ name, config, isolation, repetitions, arms, tasks, gate }:
       value,
     ]),
     ['the baseline', [gate?.own, gate?.ref]],
-    ...arms.map((arm, index): [string, unknown] => [`the arm ${armName(arm)}`, [arm, index]]),
+    ['the arms that replay', gate?.replay?.arms],
+    ...arms.map((arm, index): [string, unknown] => [`the arm ${armName(arm)}`, [{ ...arm, files: null }, index]]),
     // Earlier digests depend on a checkout's line ends, which change no trial.
     ...tasks.map(({ earlier_digests: _, ...task }): [string, unknown] => [`the task ${task.id}`, task]),
   ]

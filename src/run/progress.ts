@@ -11,6 +11,8 @@ const PLAIN_MS = 15_000
 export class Progress {
   planned = 0
   done = 0
+  /** The trials of free passes, which are not among the planned ones. */
+  readonly freePass = { planned: 0, done: 0 }
   /** Null without a queue. */
   workerSlots: number | null = null
   readonly running = new Set<Trial>()
@@ -45,7 +47,8 @@ export class Progress {
     const left = ((this.planned - this.done) * (performance.now() - this.#started)) / ran / 1000
     const cost = formatCost(this.spent)
     const parts = [
-      `${this.done}/${this.planned} done`,
+      this.freePass.planned > 0 && `free pass ${this.freePass.done}/${this.freePass.planned}`,
+      (this.planned > 0 || this.freePass.planned === 0) && `${this.done}/${this.planned} done`,
       buildLine(),
       this.#reused > 0 && `${this.#reused} reused`,
       this.done > this.#valid && `${this.done - this.#valid} invalid`,

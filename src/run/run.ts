@@ -1,5 +1,7 @@
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import type { Server } from 'node:net'
+import { join } from 'node:path'
 import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { ProjectConfig } from '../contracts/suite-schema.ts'
@@ -7,16 +9,16 @@ import type { GateSummary } from '../contracts/summary.ts'
 import { dropIdleCopies } from '../environments/host/copies.ts'
 import { holdsRun } from '../evidence/recognise-run.ts'
 import { readManifest, removeReports, wasKilled, writeManifest } from '../evidence/run-folder.ts'
-
-import { earlyStopOf } from '../gate/early-stop.ts'
+import { removeTree } from '../files/remove-tree.ts'
 import { judgeGate } from '../gate/judge.ts'
+import { planReplay } from '../gate/replay-plan.ts'
 import { termsOf } from '../gate/terms.ts'
-import { updateBaseline } from '../gate/update.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { writeReports } from '../report/index.ts'
 import type { Report } from '../results/judge-run.ts'
 import { formatCost, printable } from '../text/format.ts'
 import { redactorOf } from '../trial/attempt.ts'
+import { TAPES_IN_USE } from './baseline-tapes.ts'
 import { answerRequests } from './control.ts'
 import { FOLDER_GONE, FolderWatch } from './folder-watch.ts'
 import { lockRun } from './lock.ts'
@@ -26,6 +28,7 @@ import { chooseFolder, keepOutOfGit, markLatest, newRunId, refuseToOverwrite } f
 import type { QueueExecutor } from './queue/executor.ts'
 import { type OnTrial, Scheduler } from './scheduler.ts'
 import { DEFAULT_CONCURRENCY } from './settings.ts'
+import { FREE_PASSES, type Place, SuitePasses } from './suite-passes.ts'
 
 const SAVE_EVERY_MS = 1000
 const WATCH_EVERY_MS = 250
@@ -43,6 +46,8 @@ export interface RunOptions {
   shard?: Shard
   /** Records the gates' baselines from this run. It takes effect as the suites are planned. */
   updateBaseline?: boolean
+  /** Replays nothing of a baseline's recording. It too takes effect as the suites are planned. */
+  live?: boolean
   /** Folders of earlier runs, oldest first, whose unchanged trials are copied. */
   earlier?: string[]
   /** False for a run that should not become the project's latest. */
@@ -135,8 +140,7 @@ export class Run {
   /** Adds some or all of a suite's trials to the manifest, and runs them. */
   submit(suite: Suite, trials: Trial[], onTrial: OnTrial = () => {}): Promise<void> {
     const entry = this.#describe(suite)
-    const share = trials.length / (suite.cells.length * suite.repetitions)
-    const whole = share === 1
+    const whole = trials.length === suite.cells.length * suite.repetitions
     if (entry.selection) {
       entry.selection = whole ? null : [...new Set([...entry.selection, ...trials.map(({ id }) => id)])]
     }
@@ -148,11 +152,19 @@ export class Run {
     this.#saveSoon()
     for (const notice of suite.notices) this.#warn?.(`aec: ${printable(notice)}`)
     this.#warnOfGate(entry)
-    const submission = this.scheduler
-      .submit(trials, onTrial, whole ? earlyStopOf(entry) : null, this.#manifest.shard ? share : 1)
-      .then(() => (this.#watch.isGone ? undefined : updateBaseline(this.#root, this.folder, this.#manifest, entry)))
+    const { shard } = this.#manifest
+    const passes = new SuitePasses({ ...this.#placeOfPasses, suite, entry, trials, shard })
+    for (const notice of entry.gate?.replay?.notices ?? []) this.#warn?.(`aec: ${suite.name}: ${printable(notice)}`)
+    const submission = passes.run(onTrial).catch((error: unknown) => this.scheduler.fail(error))
     this.#submissions.push(submission)
     return submission
+  }
+
+  /** Makes only the free pass of a suite, which pays for nothing. Gives its gate's verdict so far, or null if nothing replays. */
+  async tryFreePass(suite: Suite, trials: Trial[]): Promise<GateSummary | null> {
+    const entry = Object.assign(this.#describe(suite), { selection: null })
+    const passes = new SuitePasses({ ...this.#placeOfPasses, suite, entry, trials, shard: null })
+    return (await passes.runFreePassOnly()) ? this.gateOf(suite) : null
   }
 
   /** Keeps a hand-written test's failure with the suites of its trials, so that the run's files show it too. */
@@ -164,6 +176,14 @@ export class Run {
   /** The verdict on a suite whose trials have settled, as the run's files will give it. */
   gateOf(suite: Suite): GateSummary | null {
     return judgeGate(this.folder, this.#describe(suite), { shard: this.#manifest.shard, status: this.#status })
+  }
+
+  get #placeOfPasses(): Place {
+    const save = (): void => {
+      this.#watch.require()
+      writeManifest(this.folder, this.#manifest)
+    }
+    return { root: this.#root, folder: this.folder, scheduler: this.scheduler, watch: this.#watch, save }
   }
 
   get #status(): RunManifest['status'] {
@@ -182,6 +202,11 @@ export class Run {
       await this.#queue?.close()
       const git = await this.#git
       this.#watch.require()
+      // A free pass that was cut short is kept for a resume.
+      const spent = [TAPES_IN_USE, ...(this.scheduler.cancelled ? [] : [FREE_PASSES])].map((name) =>
+        join(this.folder, name),
+      )
+      for (const folder of spent.filter(existsSync)) removeTree(folder)
       writeManifest(this.folder, {
         ...this.#manifest,
         git,
@@ -238,7 +263,7 @@ export class Run {
     )
   }
 
-  /** On resume a suite replaces its earlier self, and keeps what that had selected and a gate's single look. */
+  /** On resume a suite replaces its earlier self, and keeps what that had selected, a gate's single look and its free pass. */
   #describe(suite: Suite): SuiteManifest {
     let entry = this.#described.get(suite)
     if (!entry) {
@@ -246,6 +271,7 @@ export class Run {
       const earlier = suites.find(({ name }) => name === suite.name)
       entry = { ...describeSuite(suite, this.#root), selection: earlier ? earlier.selection : [] }
       if (entry.gate && (this.#manifest.shard || earlier?.gate?.sequential === false)) entry.gate.sequential = false
+      if (entry.gate) entry.gate.replay = planReplay(suite, entry, earlier)
       this.#manifest.suites = [...suites.filter((other) => other !== earlier), entry].sort((a, b) =>
         a.name < b.name ? -1 : 1,
       )

@@ -3,8 +3,11 @@ import pLimit, { type LimitFunction } from 'p-limit'
 import type { Executor } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import type { ReplayOrder } from '../contracts/replay.ts'
 import type { ProjectConfig } from '../contracts/suite-schema.ts'
+import { shelveAttempt } from '../evidence/attempts.ts'
 import { writeRecord } from '../evidence/run-folder.ts'
+import { trialFolder } from '../evidence/trial-id.ts'
 import { offThread } from '../files/off-thread.ts'
 import { shareThread } from '../files/share-thread.ts'
 import type { EarlyStop } from '../gate/early-stop.ts'
@@ -21,7 +24,7 @@ import { Progress } from './progress.ts'
 import { ProviderLimits } from './provider-limits.ts'
 import type { QueueExecutor } from './queue/executor.ts'
 import { DEFAULT_CONCURRENCY } from './settings.ts'
-import { findEarlier, isFinal, storedRecord } from './stored.ts'
+import { dropSpentTapes, findEarlier, isFinal, storedRecord } from './stored.ts'
 
 const MAX_REMOTE_SLOTS = 4096
 
@@ -29,6 +32,19 @@ const copier = offThread<typeof import('../evidence/copy-trial.ts')>('evidence/c
 
 /** Called once for each submitted trial. The record is null if the trial was not run. */
 export type OnTrial = (trial: Trial, record: TrialRecord | null) => void
+
+/** How one submission's trials are run. */
+export interface Pass {
+  earlyStop?: EarlyStop | null
+  /** The part of the suite's budget that this run may spend. */
+  budgetShare?: number
+  /** Set for a free pass: the folder that takes the place of the run's. */
+  apart?: string
+  /** Whether a stored record may stand for the trial, if it is otherwise fit to. */
+  accepts?(trial: Trial, record: TrialRecord): boolean
+  /** Runs the trial's attempts with the baseline's calls at hand. */
+  withRecording?(trial: Trial, attempts: (order?: ReplayOrder) => Promise<TrialRecord>): Promise<TrialRecord>
+}
 
 export interface SchedulerOptions {
   folder: string
@@ -83,13 +99,14 @@ export class Scheduler {
   }
 
   /** Runs trials of one suite, and resolves when all have settled. Suites that are submitted together share the slots. */
-  async submit(trials: Trial[], onTrial: OnTrial, earlyStop: EarlyStop | null, budgetShare: number): Promise<void> {
-    this.progress.planned += trials.length
+  async submit(trials: Trial[], onTrial: OnTrial, pass: Pass): Promise<void> {
+    const counts = pass.apart ? this.progress.freePass : this.progress
+    counts.planned += trials.length
     const ordered = inRunOrder(trials)
     // A gate that may stop early needs its arms in step. Otherwise a provider's limit holds up no other provider.
-    const queues = earlyStop ? [ordered] : this.#providers.split(ordered)
+    const queues = pass.earlyStop ? [ordered] : this.#providers.split(ordered)
     const settle = (trial: Trial): Promise<TrialRecord | null> =>
-      this.#providers.run(trial, () => this.#slots(() => this.#settle(trial, earlyStop, budgetShare)))
+      this.#providers.run(trial, () => this.#slots(() => this.#settle(trial, pass)))
     // A few lanes draw on one queue, so that waiting trials cost no memory.
     const lane = async (queue: Iterable<Trial>): Promise<void> => {
       for (const trial of queue) {
@@ -121,23 +138,37 @@ export class Scheduler {
     while (this.busy) await Promise.allSettled(this.#submissions)
   }
 
-  async #settle(trial: Trial, earlyStop: EarlyStop | null, budgetShare: number): Promise<TrialRecord | null> {
+  async #settle(trial: Trial, pass: Pass): Promise<TrialRecord | null> {
     if (this.cancelled) return null
-    const { folder, runId, earlier, queue, watch } = this.#options
+    const {
+      earlyStop,
+      budgetShare = 1,
+      apart,
+      accepts = () => true,
+      withRecording = (_, attempts) => attempts(),
+    } = pass
+    const { runId, queue, watch } = this.#options
+    const [folder, earlier] = apart ? [apart, []] : [this.#options.folder, this.#options.earlier]
+    const count = (record: TrialRecord, reused: boolean): TrialRecord => {
+      if (!apart) return this.progress.count(record, reused && record.replay?.pass !== 'free')
+      this.progress.freePass.done++
+      return record
+    }
     this.progress.running.add(trial)
     try {
       watch.require()
       const own = storedRecord(folder, trial)
-      const found = own ? null : findEarlier(earlier, runId, trial)
+      const found = own ? null : findEarlier(earlier, runId, trial, accepts)
       const stored = own ?? found?.record ?? null
-      const stands = stored !== null && isFinal(stored, trial)
+      const isAccepted = stored !== null && accepts(trial, stored)
+      const stands = isAccepted && isFinal(stored, trial)
       if (stands) {
         this.#breaker.note(trial, stored)
         earlyStop?.note(trial, stored)
       }
       // The gate has been told first, so that no trial that it does not need starts during the copy.
       if (found) await copier.copyTrial(found.run, folder, found.record)
-      if (stands) return this.progress.count(stored, true)
+      if (stands) return count(stored, true)
       if (this.cancelled) return null
       if (earlyStop?.skips(trial)) {
         this.progress.planned--
@@ -152,23 +183,22 @@ export class Scheduler {
       }
       const active = new ActiveTrial(trial.id, budget)
       this.activeTrials.set(trial.id, active)
+      const executor = queue?.serves(trial.suite) ? queue : this.#local
+      const context = { run: folder, runId, executor, link: active.link, refusal, requireFolder: () => watch.require() }
+      if (!isAccepted && stored) shelveAttempt(trialFolder(folder, trial.id), stored)
       const last = await this.#breaker.run(trial, () =>
-        attemptUntilSettled(trial, stored, {
-          run: folder,
-          runId,
-          executor: queue?.serves(trial.suite) ? queue : this.#local,
-          link: active.link,
-          refusal,
-          requireFolder: () => watch.require(),
-        }),
+        withRecording(trial, (replay) =>
+          attemptUntilSettled(trial, isAccepted ? stored : null, { ...context, replay }),
+        ),
       )
       this.activeTrials.delete(trial.id)
       const record = active.amend(last) ?? last
       if (record !== last) writeRecord(folder, record)
       earlyStop?.note(trial, record)
+      await dropSpentTapes(trialFolder(folder, trial.id), trial, record)
       // The page can do without a pack, so one that cannot be written costs no result.
       await writePack(folder, record).catch(() => {})
-      return this.progress.count(record, false)
+      return count(record, false)
     } catch (error) {
       this.fail(error)
       return null

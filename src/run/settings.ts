@@ -6,12 +6,14 @@ export const DEFAULT_CONCURRENCY = 4
 
 /** A run's options: those given, over the `AEC_*` variables, over the project's config. */
 export function runSettings(project: Project, given: Partial<RunOptions>): RunOptions {
-  const { AEC_OUT, AEC_RESUME, AEC_CONCURRENCY, AEC_QUEUE } = process.env
+  const { AEC_OUT, AEC_RESUME, AEC_CONCURRENCY, AEC_QUEUE, AEC_LIVE = '' } = process.env
   if (AEC_CONCURRENCY && !/^[1-9]\d*$/.test(AEC_CONCURRENCY)) {
     throw new ConfigError(`AEC_CONCURRENCY must be a whole number, 1 or more; found "${AEC_CONCURRENCY}"`)
   }
+  if (typeof parseResume(AEC_LIVE) === 'string') throw new ConfigError(`AEC_LIVE must be 1 or 0; found "${AEC_LIVE}"`)
   return {
     ...given,
+    live: given.live ?? parseResume(AEC_LIVE) === true,
     root: project.root,
     out: given.out ?? (AEC_OUT || undefined),
     resume: given.resume ?? parseResume(AEC_RESUME ?? ''),

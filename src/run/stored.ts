@@ -1,9 +1,12 @@
 import { renameSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { join } from 'node:path'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import { recoverUnscored } from '../evidence/attempts.ts'
 import { readRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
+import { TAPES } from '../gateway/replay/tape-files.ts'
 import { ConfigError } from '../input/errors.ts'
 import { CAUSES } from '../validity/causes.ts'
 
@@ -18,8 +21,11 @@ export function hasUsableOutput(record: TrialRecord | null, { cell }: Trial): re
 
 /** True if the record stands as it is: it is valid, or only its scoring failed and its work cannot be scored again. */
 export function isFinal(record: TrialRecord, trial: Trial): boolean {
-  if (!hasUsableOutput(record, trial) || record.task.verifier_digest !== trial.cell.verifierDigest) return false
   const reason = record.evaluation.invalid_reason
+  if (record.digest !== trial.cell.digest || record.task.verifier_digest !== trial.cell.verifierDigest) return false
+  // To run a miss of the free pass again would give bad luck a second chance.
+  if (reason?.code === 'needs_live_call') return record.replay?.pass === 'free'
+  if (!hasUsableOutput(record, trial)) return false
   return !reason || (CAUSES[reason.code].owner === 'scorer' && !record.frozen?.rebuildable)
 }
 
@@ -41,10 +47,21 @@ export function findEarlier(
   earlier: string[],
   runId: string,
   trial: Trial,
+  accepts: (trial: Trial, record: TrialRecord) => boolean,
 ): { run: string; record: TrialRecord } | null {
   for (const run of earlier.toReversed()) {
     const record = storedRecord(run, trial)
-    if (hasUsableOutput(record, trial)) return { run, record: { ...record, run_id: runId } }
+    if (hasUsableOutput(record, trial) && accepts(trial, record)) return { run, record: { ...record, run_id: runId } }
   }
   return null
+}
+
+/** A valid trial's calls are of no more use, unless a baseline may be recorded from them. */
+export async function dropSpentTapes(
+  folder: string,
+  { suite }: Trial,
+  { evaluation, usage }: TrialRecord,
+): Promise<void> {
+  if (evaluation.valid && !suite.config.gate?.baseline && (usage.source === 'gateway' || evaluation.usage))
+    await rm(join(folder, TAPES), { recursive: true, force: true })
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ModelChoice, SideModel } from '../contracts/chat.ts'
@@ -11,10 +12,13 @@ import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { Quota } from '../environments/limits/quota.ts'
 import { Redactor } from '../evidence/redactor.ts'
 import { TrialEvidence } from '../evidence/trial-evidence.ts'
+import type { AttemptTape } from '../gateway/replay/tape.ts'
+import type { InvalidTrial } from '../validity/invalid-trial.ts'
 import { Interventions } from './interventions.ts'
 import { TrialMeter } from './meter.ts'
 import { SideSpend } from './side-spend.ts'
 import { SkillWatch } from './skills.ts'
+import { tapeFor } from './tape.ts'
 import { ToolTally } from './tool-tally.ts'
 
 const redactors = new WeakMap<Suite, Redactor>()
@@ -43,6 +47,7 @@ export class Attempt {
   readonly skills: SkillWatch
   readonly tools: ToolTally = new ToolTally()
   readonly inbox: Interventions
+  readonly tape: AttemptTape | undefined
   /** All that a task, a harness or the gateway is given. */
   readonly context: Context
 
@@ -62,20 +67,39 @@ export class Attempt {
   kept: Kept = { artefacts: [], cuts: [] }
   /** Why the first write of evidence that failed did so. */
   writeFailure: string | null = null
+  /** Why its tape ended it, if that did. */
+  stopReason: InvalidTrial | null = null
   #environment: Environment | null = null
+  readonly #stopper = new AbortController()
+  readonly #runSignal: AbortSignal
+  readonly #abort = (): void => this.#stopper.abort()
 
-  constructor(job: Job, link: Link) {
+  constructor(job: Job, given: Link) {
     const { trial } = job
+    this.#runSignal = given.signal
+    if (given.signal.aborted) this.#abort()
+    given.signal.addEventListener('abort', this.#abort)
+    setMaxListeners(0, this.#stopper.signal)
     this.job = job
     this.trial = trial
     this.folder = job.evidence ?? job.folder
-    this.signal = link.signal
+    this.signal = this.#stopper.signal
     this.turn = { ...trial.cell, time: trial.cell.limits.time }
     this.frozen = job.previous?.frozen ?? null
     if (!trial.cell.environment.isTextOnly) {
       this.scratch = join(scratchRoot(), `a${(serial++).toString(36)}`)
       mkdirSync(this.scratch)
     }
+    this.tape = tapeFor(job, {
+      scratch: this.scratch,
+      redact: (text) => this.evidence.redactor.text(text),
+      skipTime: (ms) => this.meter.skipTime(ms),
+      stop: (reason) => {
+        if (!this.signal.aborted) this.stopReason = reason
+        this.#abort()
+      },
+    })
+    const link = { signal: this.signal, budget: this.tape?.tally.sparing(given.budget) ?? given.budget }
     this.sideSpend = new SideSpend(link, job.previous?.evaluation.usage)
     this.skills = new SkillWatch(trial.cell.treatment.skills)
     this.evidence = new TrialEvidence(this.folder, redactorOf(trial.suite), (entry) => {
@@ -89,11 +113,15 @@ export class Attempt {
       stopAgent: (resource) => this.meter.stopFor(resource),
     })
     this.inbox = new Interventions(job.previous ? null : this.evidence)
-    const { scratch, signal, meter, evidence, inbox } = this
-    this.context = { scratch, signal, meter, evidence, inbox, prices: trial.suite.config.prices }
-    link.attach?.({
+    const { scratch, signal, meter, evidence, inbox, tape } = this
+    this.context = { scratch, signal, meter, evidence, inbox, tape, prices: trial.suite.config.prices }
+    given.attach?.({
       state: async () => ({ usage: meter.usage, listening: inbox.listening, output: evidence.lastOutput }),
-      intervene: async (intervention) => inbox.take(intervention),
+      intervene: async (intervention) => {
+        const isTaken = inbox.take(intervention)
+        if (isTaken) tape?.noteIntervention()
+        return isTaken
+      },
     })
   }
 
@@ -150,6 +178,7 @@ export class Attempt {
   }
 
   close(): void {
+    this.#runSignal.removeEventListener('abort', this.#abort)
     this.evidence.close()
     this.inbox.close()
     this.meter.close()

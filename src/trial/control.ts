@@ -32,23 +32,29 @@ export async function runControl(payer: Attempt, isSolved: boolean, signal: Abor
   const { trial, sideSpend } = payer
   const folder = join(scratchRoot(), `control${serial++}`)
   const job = { runId: '', trial: { ...trial, cell: controlCell(trial, isSolved) }, attempt: 1, folder, previous: null }
-  const attempt = new Attempt(job, { signal, budget: sideSpend.link.budget })
+  // A trial that may pay for no call of its own pays for none of its control's.
+  const replay =
+    payer.job.replay?.pass === 'paid' ? undefined : payer.job.replay && { pass: payer.job.replay.pass, tape: '' }
+  const attempt = new Attempt({ ...job, replay }, { signal, budget: sideSpend.link.budget })
   try {
     const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
     const { steps } = trial.cell
     const { fault, ...signs } = await (steps
       ? trySteps(attempt, environment, steps, isSolved)
       : tryTask(attempt, environment, isSolved))
+    if (attempt.stopReason) throw attempt.stopReason
     const shortage = attempt.quota.shortageUnder('agent') ?? attempt.quota.shortageUnder('scorer')
     if (fault && shortage) throw shortage
     return { ...signs, fault: fault && fault + (await logs.diagnose(folder)) }
   } catch (error) {
+    if (attempt.stopReason) throw attempt.stopReason
     if (error instanceof InvalidTrial && CAUSES[error.code].owner === 'scorer')
       return { fault: `${subjectOf(isSolved)}, ${error.message}` }
     throw error
   } finally {
     sideSpend.add(attempt.sideSpend.usage)
     attempt.close()
+    await attempt.tape?.close()
     removeSoon(folder)
   }
 }

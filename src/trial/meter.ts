@@ -156,6 +156,11 @@ export class TrialMeter implements Meter {
     return end
   }
 
+  /** Counts the time that a replayed reply took when it was live. False if the agent's time has then run out. */
+  skipTime(ms: number): boolean {
+    return this.#clock.advance(ms)
+  }
+
   /** Stops the agent for a limit that is watched elsewhere. */
   stopFor(resource: Resource): void {
     this.#stop(resource)

@@ -26,9 +26,13 @@ export async function runAttempt(job: Job, link: Link, controls: Controls): Prom
     const evaluation = await evaluate(attempt, controls).catch((error: unknown) =>
       invalid(link.signal.aborted ? cancelled(attempt) : blame('host_error', error)),
     )
-    return evaluation && (await conclude(attempt, evaluation))
+    // Whatever the agent made of a call that was refused, it did not have its model.
+    const { stopReason } = attempt
+    if (stopReason) attempt.frozen = null
+    return evaluation && (await conclude(attempt, stopReason ? invalid(stopReason) : evaluation))
   } finally {
     attempt.close()
+    await attempt.tape?.close()
   }
 }
 
@@ -36,7 +40,8 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   const { job, trial } = attempt
   const { task, refusal, steps } = trial.cell
   if (refusal) throw new InvalidTrial('task_refused', `${task.id} is not run: ${refusal}.`)
-  await controls.requireHealthy(attempt)
+  // The check may need a paid call of a judge, and the same scorers passed it when the baseline was recorded.
+  if (!job.replay) await controls.requireHealthy(attempt)
   await requireServers(attempt)
   const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
   if (steps) return evaluateSteps(attempt, environment, steps, controls)

@@ -4,6 +4,7 @@ import type { Redactor } from '../evidence/redactor.ts'
 import { NO_USAGE } from '../evidence/spend.ts'
 import type { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
+import { withReplay } from './tape.ts'
 
 const MAX_ADDRESSES = 100
 
@@ -48,7 +49,7 @@ export function recordOf(attempt: Attempt, evaluation: Evaluation): TrialRecord 
     frozen,
     cuts: [...acted.cuts.filter(isAgents), ...kept.cuts],
   }
-  return redact(record, evidence.redactor)
+  return redact(withReplay(record, attempt.tape, job.previous), evidence.redactor)
 }
 
 /** Only what an agent or a verifier can have worded. */

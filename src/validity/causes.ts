@@ -1,7 +1,7 @@
 import type { InvalidCode } from '../contracts/record.ts'
 
 export interface Cause {
-  /** Whose fault it is. `run` means that the run was stopped, by a person or by its budget. */
+  /** Whose fault it is. `run` means that the run was stopped, by a person, by its budget or for want of a key. */
   owner: 'provider' | 'harness' | 'host' | 'task' | 'scorer' | 'run'
   /**
    * What this run tries again. With `attempt`, the agent runs again unless it has already finished its work.
@@ -30,6 +30,7 @@ export const CAUSES: Record<InvalidCode, Cause> = {
   not_rebuildable: { owner: 'task', retry: 'never' },
   cancelled: { owner: 'run', retry: 'never' },
   budget: { owner: 'run', retry: 'never' },
+  needs_live_call: { owner: 'run', retry: 'never' },
 }
 
 /** True if the fault would meet the agent on any task. A fault of one task says nothing about the next. */

@@ -82,10 +82,10 @@ test.each([
 test.each([
   [1, undefined],
   [2, 2],
-])('a run of version %i records a baseline that fits it', (version, written) => {
+])('a run of version %i records a baseline that fits it', async (version, written) => {
   const run = runOf(version, { ...gateOf(1), update: { refusal: 'not yet' } })
   const root = store(run)
-  updateBaseline(root, root, { shard: null }, run.suite)
+  await updateBaseline(root, root, { shard: null }, run.suite)
   run.suite.gate.own.baseline = readBaseline(`${root}/baseline.json`)
   expect(run.suite.gate.own.baseline.digest_version).toBe(written)
   expect(basisOf(run).tasks).toHaveLength(2)

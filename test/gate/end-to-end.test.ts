@@ -48,7 +48,7 @@ test('an agent whose provider is down fails the gate, is not scored 0, and gives
   expect((await project.aec(['run', '-u'], { OPENAI_API_KEY: KEY })).exitCode).toBe(0)
   const recorded = project.read(BASELINE)
   down = true
-  const { exitCode, stdout } = await project.aec(['run', '--json'], { OPENAI_API_KEY: KEY })
+  const { exitCode, stdout } = await project.aec(['run', '--json', '--live'], { OPENAI_API_KEY: KEY })
   const { suites, failures } = JSON.parse(stdout)
   expect(exitCode).toBe(1)
   expect(suites[0].arms[0]).toMatchObject({ valid: 0, invalid: 12, mean: null })

@@ -111,7 +111,7 @@ test('the verdict is the same in any finishing order, with or without the trials
   fc.assert(
     fc.property(runs, ([{ suite, trials }, shuffled]) => {
       const terms = termsOf(suite, suite.gate)
-      const tally = new GateTally(suite, terms.basis, terms)
+      const tally = new GateTally(suite, terms.basis, terms.settings)
       for (const trial of shuffled) tally.add(trial, trial.record)
       const needed = shuffled.filter((trial) => !tally.isNeedless(trial))
       if (needed.length < trials.length) stops++

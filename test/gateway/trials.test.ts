@@ -152,7 +152,8 @@ test('a budget holds over a resume, and a larger one finishes the trials that it
   }
   expect(await run(0.25)).toEqual([3, 1, 'budget', 'budget'])
   expect(await run(0.25, '--resume')).toEqual([3, 1, 'budget', 'budget'])
-  expect(await run(5, '--resume')).toEqual([7, 1, 1, 1])
+  // The trial that was cut off does not pay again for the call that it had made.
+  expect(await run(5, '--resume')).toEqual([6, 1, 1, 1])
 })
 
 test('a login that is not a key goes direct, with no gateway', async () => {

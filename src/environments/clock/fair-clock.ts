@@ -58,6 +58,18 @@ export class FairClock {
     this.#wasServed = true
   }
 
+  /** Counts time that never passed. False if the limit is then reached. */
+  advance(ms: number): boolean {
+    this.#countedMs += ms
+    if (this.countedMs < this.#limitMs) return true
+    // A reading may still give some of the time back.
+    if (this.#since && !this.#hasEnded) {
+      clearTimeout(this.#timer)
+      this.#check()
+    }
+    return !this.#hasEnded
+  }
+
   /** The first reading of the load must cover no more than the time from now on. */
   start(readLoad: LoadReader): void {
     this.#readLoad = readLoad

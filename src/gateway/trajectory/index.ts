@@ -25,6 +25,8 @@ function spokenIn(items: Item[]): string {
   return items.map((item) => (item.role === 'assistant' ? item.text : '')).join('')
 }
 
+type TraceSink = Pick<Evidence, 'trace' | 'cut' | 'settledLength'>
+
 /** Writes one call's part of a trajectory. */
 export interface CallTrace {
   read(event: JsonObject): void
@@ -37,14 +39,14 @@ export interface CallTrace {
 export class CallTrajectory {
   /** The text of the newest reply. */
   lastReply = ''
-  readonly #evidence: Evidence
+  readonly #evidence: TraceSink
   readonly #session: string
   readonly #history: History
   /** The newest reply's tool calls that came with no id, and have no result yet. */
   #unanswered: { id: string; name: string }[] = []
   #madeUpIds = 0
 
-  constructor(evidence: Evidence, session: string, instruction: string) {
+  constructor(evidence: TraceSink, session: string, instruction: string) {
     this.#evidence = evidence
     this.#session = session
     this.#history = new History(instruction)

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Redis } from 'ioredis'
 import type { Suite } from '../../contracts/plan.ts'
+import type { ReplayOrder } from '../../contracts/replay.ts'
 import { digestOf } from '../../files/digest.ts'
 import { ConfigError } from '../../input/errors.ts'
 
 const RECONNECT_MS = 250
 const CONNECT_SECONDS = 5
 
-/** A job carries only names, digests and a path. Records and evidence travel through the shared folder. */
+/** A job carries only names, digests and paths. Records and evidence travel through the shared folder. */
 export interface Ticket {
   /** The job's mailbox. */
   mailbox: string
@@ -20,6 +21,9 @@ export interface Ticket {
   verifierDigest: string
   pricingDigest: string
   attempt: number
+  /** The trial's folder. */
+  folder: string
+  replay?: ReplayOrder
 }
 
 /** A job's answer if its worker will not run it. It goes through Redis, since that worker may not see the mailbox. */

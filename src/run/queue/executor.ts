@@ -106,6 +106,8 @@ export class QueueExecutor implements Executor {
         verifierDigest,
         pricingDigest: pricingDigestOf(suite),
         attempt: job.attempt,
+        folder: job.folder,
+        replay: job.replay,
       }
       const ending =
         deliveries > MAX_DELIVERIES

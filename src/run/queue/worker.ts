@@ -6,7 +6,7 @@ import { dirname, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Budget, Executor } from '../../contracts/executor.ts'
 import type { Trial } from '../../contracts/plan.ts'
-import { trialFolder } from '../../evidence/trial-id.ts'
+import { isWithin } from '../../files/paths.ts'
 import { messageOf } from '../../input/errors.ts'
 import { requireOpenFiles } from '../open-files.ts'
 import { type Job as Message, Worker } from './bullmq.ts'
@@ -107,13 +107,15 @@ async function attempt(
   signal.addEventListener('abort', stop)
   const timer = setInterval(beat, BEAT_MS)
   try {
-    const { runId, attempt } = message.data
-    const folder = trialFolder(resolve(mailbox.folder, '../../..'), trial.id)
+    const { runId, attempt, folder, replay } = message.data
+    if (![folder, replay?.tape ?? folder].every((path) => isWithin(resolve(path), resolve(mailbox.folder, '../../..'))))
+      throw new Error("the job names a path outside its run's folder")
     const job = {
       runId,
       trial,
       attempt,
       folder,
+      replay,
       evidence: mailbox.evidence,
       previous: mailbox.get('previous')?.record ?? null,
     }

@@ -1,0 +1,77 @@
+// The looks of an arm that replays its baseline. Each of its trials is paired with the one whose calls it replays.
+
+import { normalQuantile, tQuantile } from '../analysis/distributions.ts'
+import { draw } from '../analysis/draw.ts'
+import { sampleOf, varianceFloor } from '../analysis/rewards.ts'
+import type { GateSettings } from '../contracts/gate.ts'
+import type { Pairs, Placing } from './pairs.ts'
+import { decide, type Finding } from './sequential-test.ts'
+
+const QUARTERS = 4
+/** The free pass and the four quarters. */
+const LOOKS = QUARTERS + 1
+
+export type PairedLook = Pick<Finding, 'alpha' | 'trials'>
+
+/** The looks of the paid pass. A single one leaves the free pass its share of `alpha`, which another run may have used. */
+export function pairedLooks(trials: number, alpha: number, isSequential: boolean): PairedLook[] {
+  if (!isSequential) return [{ trials, alpha: alpha - alpha / LOOKS }]
+  const counts = Array.from({ length: QUARTERS }, (_, index) => Math.ceil((trials * (index + 1)) / QUARTERS))
+  return [...new Set(counts)].map((count) => ({ trials: count, alpha: alpha / (count < trials ? LOOKS : 2) }))
+}
+
+/** The order in which trials run: in rounds, each in a seeded order of its own. It knows nothing of the free pass. */
+export function runPlaces(tasks: string[], repetitions: number): Placing {
+  const rounds = Array.from({ length: repetitions }, (_, round) => {
+    const drawn = tasks.map((task, rank) => ({ rank, lot: draw(round + 1, task) })).sort((a, b) => a.lot - b.lot)
+    const places: number[] = []
+    for (const [place, { rank }] of drawn.entries()) places[rank] = round * tasks.length + place
+    return places
+  })
+  return (rank, repetition) => rounds[repetition - 1]?.[rank] as number
+}
+
+/**
+ * Look 0. A trial that left its recording, or is invalid, is taken to score 0. So the effect is a lower bound, which can
+ * pass and can never show a regression.
+ */
+export function judgeFreePass(
+  pairs: Pairs,
+  invalidShare: number,
+  { margin, alpha, max_invalid }: GateSettings,
+): Finding {
+  const changes = Array.from(
+    { length: pairs.size },
+    (_, place) => (pairs.get('fresh', place, 'reward') || 0) - pairs.get('old', place, 'reward'),
+  )
+  const { n, mean, variance } = sampleOf(changes)
+  const se = Math.sqrt(variance / n + varianceFloor(n))
+  const lower = Math.max(-1, mean + normalQuantile(alpha / LOOKS) * se)
+  const passes = lower > -margin && invalidShare <= max_invalid
+  return {
+    verdict: passes ? 'pass' : 'inconclusive',
+    reason: passes ? null : 'noise',
+    alpha: alpha / LOOKS,
+    trials: n,
+    pairing: { pairs: [], effect: mean, trials: n },
+    se,
+    bounds: [lower, 1],
+    invalid: { baseline: 0, candidate: invalidShare },
+  }
+}
+
+/** A look of the paid pass. `shared` is the number of comparisons. */
+export function judgePairs(
+  pairs: Pairs,
+  look: PairedLook,
+  { margin, max_invalid }: GateSettings,
+  shared: number,
+): Finding {
+  const { old, fresh } = pairs.known('reward', look.trials)
+  const { n, mean, variance } = sampleOf(fresh.map((reward, index) => reward - (old[index] as number)))
+  const invalid = { baseline: 0, candidate: (look.trials - n) / look.trials }
+  const pairing = n > 0 ? { pairs: [], effect: mean, trials: n } : null
+  const quantile = (p: number): number => tQuantile(p, Math.max(1, n - 1))
+  const estimate = pairing && { effect: mean, se: Math.sqrt(variance / n + varianceFloor(n)), quantile }
+  return decide({ ...look, pairing, invalid }, estimate, { margin, maxInvalid: max_invalid, shared })
+}

@@ -1,0 +1,49 @@
+import type { FreeTrial } from '../contracts/gate.ts'
+import type { Bill, ReplaySummary } from '../contracts/summary.ts'
+import { differenceLines } from '../text/differences.ts'
+import { formatCost, plural } from '../text/format.ts'
+import { groupDifferences } from './replay-account.ts'
+
+/** What was replayed, paid and saved, and where the change bites. */
+export function replayLines(summary: ReplaySummary): string[] {
+  const { free_pass, replayed_trials, paid_trials, replayed_calls, paid_usd, saved_usd, differences } = summary
+  const lines: string[] = []
+  if (free_pass) {
+    const { trials, matched, missed, invalid } = free_pass
+    const rest = `${missed > 0 ? `, and ${missed} left the recording` : ''}${invalid > 0 ? `. Invalid: ${invalid}` : ''}`
+    lines.push(`Free pass: ${matched} of ${plural(trials, 'trial')} replayed whole${rest}.`)
+  }
+  const inDollars = (usd: number | null): string => (usd === null ? '' : ` (${formatCost(usd)})`)
+  if (replayed_calls + paid_trials > 0)
+    lines.push(
+      `Replayed: ${plural(replayed_trials, 'whole trial')}. Paid: ${plural(paid_trials, 'trial')}${inDollars(paid_usd)}. Saved: ${plural(replayed_calls, 'call')}${inDollars(saved_usd)}.`,
+    )
+  return [...lines, ...differenceLines(differences)]
+}
+
+/** Why a gate fails as `needs-key`. */
+export function describeBill({ trials, cost_usd }: Bill, key: string | null | undefined): string {
+  const cost = cost_usd === null ? 'at an unknown cost' : `for about ${formatCost(cost_usd)}`
+  const need =
+    trials > 0
+      ? `Up to ${plural(trials, 'trial')} would make live calls, ${cost}.`
+      : 'The paid pass may need live calls.'
+  return `the recording does not settle it. ${need} ${key ? `Run it where ${key} is set.` : "Run it with the provider's key."}`
+}
+
+/** How a baseline that has just been recorded replays. */
+export function describeCheck(trials: Record<string, FreeTrial>): string[] {
+  const all = Object.entries(trials)
+  const matched = all.filter(([, { reward }]) => reward !== null).length
+  const groups = groupDifferences(
+    new Map(all.flatMap(([id, { difference }]) => (difference ? [[id, difference]] : []))),
+  )
+  const advice =
+    groups.length > 0
+      ? ' The others will be paid for in every run, unless you remove what varies or add it to "gate.masks".'
+      : ''
+  return [
+    `Replayed once, for nothing: ${matched} of ${plural(all.length, 'trial')} matched.${advice}`,
+    ...differenceLines(groups),
+  ]
+}

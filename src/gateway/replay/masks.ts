@@ -1,0 +1,137 @@
+// What differs between two runs of an unchanged agent. A mask that is too wide would hide a real change, so each one
+// needs either a shape that only noise has, or words around it that say what it is.
+
+const DAY_MS = 24 * 60 * 60 * 1000
+
+interface Mask {
+  name: string
+  /** Only its group named `value` is masked, if it has one. */
+  pattern: RegExp
+  /** Equal values must stay equal, and different ones different. */
+  isIdentity?: boolean
+  /** It is not applied to prompts or to the descriptions of tools. */
+  isForOutput?: boolean
+  /** It is applied only to a value that passes this test. */
+  when?(value: string): boolean
+}
+
+export interface MaskedValue {
+  name: string
+  value: string
+  isIdentity: boolean
+  start: number
+  end: number
+}
+
+const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)'
+const WEEKDAY = '(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}'
+const CLOCK = String.raw`\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?`
+const ISO_DATE = String.raw`\d{4}[-/]\d\d[-/]\d\d`
+const DATE = String.raw`(?:${ISO_DATE}|(?:${WEEKDAY},? )?${MONTH}[a-z]{0,6} \d\d?,? \d{4})`
+const STAMP = [
+  String.raw`${ISO_DATE}[T ]${CLOCK}(?:Z| ?[+-]\d\d:?\d\d)?`,
+  String.raw`${WEEKDAY} ${MONTH} [ \d]\d ${CLOCK} (?:[AP]M )?(?:[A-Z]{3,4} )?\d{4}`,
+  String.raw`${WEEKDAY}, \d\d ${MONTH} \d{4} ${CLOCK} GMT`,
+].join('|')
+const SPAN = String.raw`(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds?)\b`
+const PHASES = String.raw`(?: \((?:[a-z]+ ${SPAN}(?:, )?)+\))?`
+/** A tool's result is often JSON inside a string, where the letter of an escaped line end comes before a word. */
+const WORD_START = String.raw`(?:(?<=\\[nt])|\b)`
+
+const BUILT_IN: Mask[] = [
+  mask('uuid', '[0-9a-f]{8}-[0-9a-f]{4}-[1-8][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}', { isIdentity: true }),
+  mask('today', `(?:[Tt]oday(?:'s date)?(?: is|:)|[Cc]urrent date(?: and time)?(?: is|:)) (?<value>${STAMP}|${DATE})`),
+  mask(
+    'file time',
+    String.raw`[-dl][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? +\d+ +(?:\S+ +){1,3}(?<value>${MONTH} +\d\d? +(?:\d\d:\d\d|\d{4})|${STAMP})`,
+  ),
+  mask('now', STAMP, { when: (value) => Math.abs(Date.parse(value.replace(/,(?=\d)/, '.')) - Date.now()) < DAY_MS }),
+  mask('today', DATE, { when: isToday }),
+  mask('temporary name', String.raw`/tmp/(?<value>tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?![\w-])`, {
+    isIdentity: true,
+  }),
+  mask('port', String.raw`(?:127\.0\.0\.1|localhost):(?<value>(?:3[2-9]|[45]\d|6[0-5])\d{3})\b`, { isIdentity: true }),
+  ...[
+    `(?:passed|failed|errors?|skipped|warnings?|tests?|ran|[Ff]inished|[Cc]ompleted|Done|built) in (?<value>${SPAN})`,
+    `${WORD_START}(?:Duration|Time:|Wall time:?|Elapsed:?|elapsed:?|[Tt]ook) +(?<value>${SPAN}${PHASES})`,
+    String.raw`${WORD_START}(?:real|user|sys)(?:\t|\\t| +)(?<value>\d+m\d+\.\d+s)`,
+    String.raw`${WORD_START}(?:duration_ms|durationMs|elapsed_ms)\\?"?:? ?(?<value>\d+(?:\.\d+)?)`,
+    String.raw`[✓✔✖×▶][^\n]{1,200}? \(?(?<value>\d+(?:\.\d+)? ?ms)\b`,
+    String.raw`${WORD_START}(?:ok|FAIL) *\t\S+\t(?<value>\d+\.\d+s)`,
+    String.raw`Start at +(?<value>\d\d:\d\d:\d\d)`,
+  ].map((source) => mask('duration', source, { isForOutput: true })),
+  mask('process', String.raw`${WORD_START}(?:PG?ID|pid|kill(?: -\w+)?)\\?"?[:= ] ?(?<value>\d+)\b`, {
+    isForOutput: true,
+  }),
+]
+
+/** Finds the values in a text that say nothing about the agent. */
+export class Masks {
+  readonly #masks: Mask[]
+  readonly #written: Set<string>
+
+  /** `written` is what `maskableIn` has found in people's own files. `scratch` is the attempt's own folder. */
+  constructor(patterns: string[], written: Set<string>, scratch: string) {
+    const folder = scratch ? [mask('folder', `${scratch.replace(/[^\w/]/g, '\\$&')}\\b`)] : []
+    this.#masks = [...folder, ...suiteMasks(patterns), ...BUILT_IN]
+    this.#written = written
+  }
+
+  /** In the order of the text. Where two overlap, the mask that is listed first wins. */
+  find(text: string, isPrompt: boolean): MaskedValue[] {
+    let found: MaskedValue[] = []
+    for (const { name, pattern, isIdentity = false, isForOutput, when } of this.#masks) {
+      if (isPrompt && isForOutput) continue
+      const own: MaskedValue[] = []
+      let next = 0
+      pattern.lastIndex = 0
+      for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+        if (match[0] === '') pattern.lastIndex++
+        const [start = 0, end = 0] = match.indices?.groups?.value ?? match.indices?.[0] ?? []
+        const value = text.slice(start, end)
+        while ((found[next]?.end ?? Infinity) <= start) next++
+        const isTaken = (found[next]?.start ?? Infinity) < end
+        if (!value || isTaken || this.#written.has(match[0]) || when?.(value) === false) continue
+        own.push({ name, value, isIdentity, start, end })
+      }
+      if (own.length > 0) found = [...found, ...own].sort((a, b) => a.start - b.start)
+    }
+    return found
+  }
+}
+
+/** All that the masks could take for noise in a text that a person wrote. */
+export function maskableIn(text: string, patterns: string[]): string[] {
+  return [...suiteMasks(patterns), ...BUILT_IN].flatMap(({ pattern }) => text.match(pattern) ?? [])
+}
+
+/** Replaces stretches of a text, which must be in order and apart. */
+export function replaceAt<Place extends { start: number; end: number }>(
+  text: string,
+  places: Place[],
+  replace: (place: Place) => string,
+): string {
+  let [result, from] = ['', 0]
+  for (const place of places) {
+    result += text.slice(from, place.start) + replace(place)
+    from = place.end
+  }
+  return result + text.slice(from)
+}
+
+function suiteMasks(patterns: string[]): Mask[] {
+  return patterns.map((source) => mask('masked', source))
+}
+
+function mask(name: string, source: string, more: Partial<Mask> = {}): Mask {
+  return { name, pattern: new RegExp(source, 'dg'), ...more }
+}
+
+/** A box keeps its clock in UTC, and an agent with no sandbox has the host's zone. */
+function isToday(value: string): boolean {
+  const day = new Date(value.replaceAll('-', '/')).toDateString()
+  const now = new Date()
+  return [now, new Date(now.getUTCFullYear(), now.getUTCMonth(), now.getUTCDate())].some(
+    (date) => date.toDateString() === day,
+  )
+}
