@@ -20,6 +20,8 @@ export interface Job {
   evidence?: string
   /** An attempt whose output is to be verified again, with no agent. */
   previous: TrialRecord | null
+  /** True if judges are asked again even where that attempt has their replies. */
+  asksAfresh?: boolean
   /** Absent if it replays nothing of a baseline's. */
   replay?: ReplayOrder
 }

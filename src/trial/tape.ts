@@ -5,6 +5,7 @@ import { offThread } from '../files/off-thread.ts'
 import { maskableIn } from '../gateway/replay/masks.ts'
 import { ReplayTally } from '../gateway/replay/tally.ts'
 import { AttemptTape, type TapeSettings } from '../gateway/replay/tape.ts'
+import { CAUSES } from '../validity/causes.ts'
 
 const scanner = offThread<typeof import('../gateway/replay/written.ts')>('gateway/replay/written.ts')
 
@@ -26,12 +27,17 @@ export function tapeFor(
     // Not with the evidence, which a worker that is lost never hands in.
     folder: job.folder,
     head: { digest: trial.cell.digest, masks: gate?.masks ?? [] },
-    rescoring: previous && { after: previous.evaluation.invalid_reason?.code ?? null },
+    rescoring: previous && { keepsJudges: !job.asksAfresh && wasCutOff(previous) },
     order: replay,
     keepsRequests: Boolean(gate?.baseline),
     written: (masks) => writtenIn(trial, masks),
     ...links,
   })
+}
+
+/** Judges that have had their say, well or badly, are asked afresh. */
+function wasCutOff({ evaluation: { invalid_reason } }: TrialRecord): boolean {
+  return invalid_reason !== null && CAUSES[invalid_reason.code].owner !== 'scorer'
 }
 
 /** Adds what an attempt replayed to its record. One that only scored `previous` again keeps what that had replayed. */

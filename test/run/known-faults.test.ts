@@ -122,7 +122,7 @@ test("a run's cap stops launching and is missing data, which a script can tell f
     return [exitCode, verdict, reason]
   }
   await run(42, {}, '-u')
-  expect(await run(42, { budget: { cost_usd: 0.25 } })).toEqual([1, 'inconclusive', 'missing-data'])
+  expect(await run(42, { budget: { cost_usd: 0.25 } }, '--live')).toEqual([1, 'inconclusive', 'missing-data'])
   expect(project.read('launches')).toHaveLength(3)
   expect(armOf(project)).toMatchObject({ planned: 12, valid: 3, invalid: 9, mean: 1 })
   expect(armOf(project).endings).toContainEqual({ reason: 'invalid: budget', trials: 9 })

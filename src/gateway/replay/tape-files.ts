@@ -2,11 +2,10 @@
 
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import type { InvalidCode, TrialRecord } from '../../contracts/record.ts'
+import type { TrialRecord } from '../../contracts/record.ts'
 import type { Difference, StoredCall, TapeHead, TapeLine } from '../../contracts/replay.ts'
 import { list } from '../../files/paths.ts'
 import { parseJson } from '../../input/json.ts'
-import { CAUSES } from '../../validity/causes.ts'
 
 export const TAPES = 'calls'
 
@@ -23,8 +22,8 @@ export interface Beginning {
   head: TapeHead
   /** The baseline's tape for this trial. */
   baseline: string | null
-  /** Set if the attempt only scores earlier work again: why the attempt before it was invalid. */
-  rescoring: { after: InvalidCode | null } | null
+  /** Set if the attempt only scores earlier work again. */
+  rescoring: { keepsJudges: boolean } | null
 }
 
 export interface Start {
@@ -47,11 +46,7 @@ export function startTape({ folder, head, rescoring, ...given }: Beginning): Sta
   let source: Start['source'] = baseline && { ...baseline, difference: null, from: 'baseline' }
   if (own?.calls.some(({ from }) => from !== 'baseline')) source = { ...own, from: 'attempt' }
   const isJudges = ({ caller }: StoredCall): boolean => caller === 'judge'
-  if (rescoring && source) {
-    // Judges that have had their say, well or badly, are asked afresh.
-    const wasCutOff = rescoring.after !== null && CAUSES[rescoring.after].owner !== 'scorer'
-    source = wasCutOff ? { ...source, calls: source.calls.filter(isJudges) } : null
-  }
+  if (rescoring && source) source = rescoring.keepsJudges ? { ...source, calls: source.calls.filter(isJudges) } : null
   const { masks } = (rescoring && own?.head) || (source?.head ?? head)
   const kept = rescoring && own ? own.calls.filter((call) => !isJudges(call)) : []
   const lines: TapeLine[] = [{ head: { ...head, masks } }, ...kept.map((call) => ({ call }))]

@@ -78,7 +78,7 @@ export class AttemptTape implements Tape {
     if (!order && this.tally.calls === 0) return earlier
     const sums = { ...this.tally.facts }
     for (const name of Object.keys(sums) as (keyof typeof sums)[]) sums[name] += earlier?.[name] ?? 0
-    return { pass: order?.pass ?? null, ...sums, difference: earlier?.difference ?? this.#difference }
+    return { pass: order?.pass ?? earlier?.pass ?? null, ...sums, difference: earlier?.difference ?? this.#difference }
   }
 
   open(): Promise<void> {

@@ -148,7 +148,7 @@ async function scoreAgain(
     const code = record.evaluation.invalid_reason?.code
     if (!code || !nextTry(code, true)) break
     dropLogs()
-    record = await executor.run({ runId, trial, folder, attempt, previous: record }, link)
+    record = await executor.run({ runId, trial, folder, attempt, previous: record, asksAfresh: true }, link)
   }
   return record ?? new InvalidTrial('not_rebuildable', 'its stored work is damaged, or no longer fits its task')
 }
