@@ -28,6 +28,17 @@ export function checkOf(spec: ScorerConfig, planning: SuitePlanning): Check {
   return { kind: 'number', expected, within, ...more }
 }
 
+/** For a row from a table in which a comma may be a decimal mark. */
+export function withDecimalPoints(spec: ScorerConfig): ScorerConfig {
+  const read = (value: ScorerConfig['number']): ScorerConfig['number'] => {
+    if (typeof value !== 'string') return value
+    if (/^\s*-?[1-9]\d{0,2},\d{3}\s*$/.test(value))
+      throw new ConfigError(`in "${value}", the comma may mark decimals or thousands. Write a point, or nothing.`)
+    return value.replace(/^(\s*-?\d+),(?=\d+(e[-+]?\d+)?\s*%?\s*$)/i, '$1.')
+  }
+  return { ...spec, number: read(spec.number), tolerance: read(spec.tolerance) }
+}
+
 function textsOf(value: unknown, key: string): string[] {
   const texts = Array.isArray(value) ? value.map((item) => asWords(item, key)) : [asWords(value, key)]
   if (texts.length === 0 || texts.some((text) => !text.trim())) throw new ConfigError(`"${key}" is empty`)

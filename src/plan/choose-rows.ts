@@ -60,9 +60,7 @@ export async function chooseRows(rows: DataSet['rows'], entry: TaskEntry, faults
     requireRoom(row)
     try {
       const id = name(row)
-      choice.offer({ fields: row.fields, number: row.number, line: row.line, id }, id, (tag) =>
-        tagValues(fieldOf(row.fields, tag), tag),
-      )
+      choice.offer(Object.assign(row, { id }), id, (tag) => tagValues(fieldOf(row.fields, tag), tag))
     } catch (error) {
       faults.add(row, error)
     }

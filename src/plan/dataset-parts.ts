@@ -37,6 +37,7 @@ export async function datasetParts(entry: TaskEntry, grants: Grants, planning: S
 
   const prefix = entry.name ?? (file ? parse(file).name : 'rows')
   const instructionOf = templateOf(entry.instruction, 'instruction')
+  const asked = fieldsIn(entry.instruction)
   const [goodOf, badOf] = [knownAnswer(entry, 'good_answer'), knownAnswer(entry, 'bad_answer')]
   const { reward = null, ...declared } = declaredSettings(entry, planning)
   const { environment = 'host', workspace, services, answer_file } = declared
@@ -44,9 +45,10 @@ export async function datasetParts(entry: TaskEntry, grants: Grants, planning: S
   const settingsOf = templateOf(declared)
   let last: { settings: object; place: OwnPlace } | undefined
   const sharedTags = new Map<string, Tags>()
-  const partsOf = async ({ id, fields }: NamedRow): Promise<TaskParts> => {
+  const partsOf = async ({ id, fields, mayHaveDecimalCommas }: NamedRow): Promise<TaskParts> => {
     const instruction = instructionOf(fields)
-    if (!instruction.trim()) throw new ConfigError('its instruction is empty')
+    if (asked.length > 0 && !asked.some((field) => isFilled(fields, field)))
+      throw new ConfigError(`"${asked.join('" and "')}" is empty, so its instruction asks nothing`)
     const settings = settingsOf(fields)
     if (last?.settings !== settings)
       last = { settings, place: await planPlace(withFolders(settings, entry, planning), planning) }
@@ -61,7 +63,7 @@ export async function datasetParts(entry: TaskEntry, grants: Grants, planning: S
       files: place.files,
       knownAnswers: good || bad ? { good, bad } : NO_ANSWERS,
     })
-    const made = await scorers.make({ row: fields, instruction, own: [] })
+    const made = await scorers.make({ row: fields, mayHaveDecimalCommas, instruction, own: [] })
     const { environment, refusal } = place
     return { task, environment, scorers: made, reward, refusal, user: user?.settings, isTextOnly }
   }
@@ -87,7 +89,11 @@ function knownAnswer(entry: TaskEntry, key: 'good_answer' | 'bad_answer'): Templ
   const source = entry[key]
   if (source === undefined) return () => undefined
   const [fields, fill] = [fieldsIn(source), templateOf(source, key)]
-  return (row) => (fields.every((field) => asWords(fieldOf(row, field) ?? null, field).trim()) ? fill(row) : undefined)
+  return (row) => (fields.every((field) => isFilled(row, field)) ? fill(row) : undefined)
+}
+
+function isFilled(row: JsonObject, field: string): boolean {
+  return /\S/.test(asWords(fieldOf(row, field) ?? null, field))
 }
 
 /** Rows with the same tags share them. */

@@ -15,8 +15,8 @@ import { JudgeScorer } from '../scorers/judge/index.ts'
 import { Judge } from '../scorers/judge/judge.ts'
 import { loadOwnScorer } from '../scorers/load-own.ts'
 import { OwnScorer } from '../scorers/own.ts'
-import { compile } from '../tasks/dataset/template.ts'
-import { checkOf } from './checks.ts'
+import { compile, fieldsIn } from '../tasks/dataset/template.ts'
+import { checkOf, withDecimalPoints } from './checks.ts'
 import { planCommandScorer } from './command-scorer.ts'
 import { shown } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'
@@ -29,6 +29,7 @@ const MAX_SCHEMA_BYTES = 2 ** 20
 /** One task, as its scorers need it. */
 interface Subject {
   row: JsonObject
+  mayHaveDecimalCommas?: boolean
   instruction?: string
   /** Its package's verifier, or its world's evaluation. */
   own: Scorer[]
@@ -171,8 +172,9 @@ function checkMaker({ name, spec, find, planning }: Terms): Maker {
   const fill = templateOf<ScorerConfig>(pathOf ? others : spec)
   const read = (file: string): unknown =>
     planning.once(`schema file ${file}`, () => readYaml(file, MAX_SCHEMA_BYTES, []).value)
-  return ({ row }) => {
-    const filled = fill(row)
+  const takesNumber = fieldsIn(`${spec.number} ${spec.tolerance}`).length > 0
+  return ({ row, mayHaveDecimalCommas }) => {
+    const filled = takesNumber && mayHaveDecimalCommas ? withDecimalPoints(fill(row)) : fill(row)
     const schema = pathOf ? read(find(pathOf(row))) : filled.json_schema
     const json_schema = (typeof schema === 'string' ? parseJson(schema) : schema) as JsonObject
     const check = checkOf(given === undefined ? filled : { ...filled, json_schema: json_schema ?? null }, planning)

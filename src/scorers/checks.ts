@@ -42,7 +42,10 @@ function extracted(text: string, pattern: string, ignoreCase?: boolean): string 
 
 /** Texts that look the same are made the same. */
 function plain(text: string, ignoreCase?: boolean): string {
-  const same = text.normalize().replaceAll('\r\n', '\n')
+  const same = text
+    .normalize()
+    .replaceAll('\r\n', '\n')
+    .replace(/[\u00a0\u202f]/g, ' ')
   return ignoreCase ? same.toUpperCase().toLowerCase() : same
 }
 

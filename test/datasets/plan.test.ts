@@ -38,6 +38,13 @@ describe('a data set', () => {
     expect(digestsOf(await plan(inline))).toEqual(clean)
   })
 
+  test('takes a decimal comma only where the comma is no delimiter', async () => {
+    const more = { id: '{{q}}', scorers: { n: { number: '{{a}}' } } }
+    const clean = digestsOf(await planFile('d.csv', 'q,a\nx,12.5\n', more))
+    expect(digestsOf(await planFile('d.csv', 'q;a\nx;12,5\n', more))).toEqual(clean)
+    await expect(planFile('d.csv', 'q,a\nx,"12,5"\n', more)).rejects.toThrow('Write decimals with a point.')
+  })
+
   test('reads back any table that is written as CSV', async () => {
     const cell = fc.string({ unit: fc.constantFrom(...'a1 ,;"\n\té😀'), maxLength: 6 })
     const row = fc.record({ first: cell.map((text) => `x${text}`), second: cell }, { noNullPrototype: true })
@@ -63,6 +70,7 @@ describe('a data set', () => {
     ['d.csv', 'q,a\none,1\n"two,2\n', 'd.csv: record 3, counting the header, opens a quote'],
     ['d.csv', Buffer.from('q,a\none,1\nNée,2\n', 'latin1'), 'd.csv:3: is not UTF-8 text'],
     ['d.csv', 'q,q\n1,2\n', 'd.csv:1: two columns are named "q"'],
+    ['d.csv', 'q,a\none,1\n,1\n', 'd.csv:3: row 2: "q" is empty'],
     ['d.csv', 'q,a\n', 'the data set has no rows'],
     ['d.csv', 'q,a\none,1\ntwo,\n', 'd.csv:3: row 2: in the scorer "exact", "equals" is empty'],
     [
@@ -86,7 +94,10 @@ describe('a data set', () => {
 
   test.for([
     [{ id: '{{a}}' }, 'd.csv:3: row 2: its id "1" is that of row 1 too'],
-    [{ scorers: { n: { number: '{{q}}' } } }, 'must be a number, and is "1,5". Write decimals with a point.'],
+    [
+      { scorers: { n: { number: '{{q}}' } } },
+      'row 1: in the scorer "n", in "1,500", the comma may mark decimals or thousands',
+    ],
     [{ scorers: { n: { matches: '(' } } }, 'Invalid regular expression'],
     [{ scorers: { n: { equals: 'x', tolerance: 1 } } }, '"tolerance" does not go with "equals"'],
     [{ scorers: { a: { equals: 'x' }, b: { equals: 'y' } } }, 'Name the one that counts'],
@@ -95,7 +106,7 @@ describe('a data set', () => {
     [{ where: { a: 2 } }, '"where" leaves no task. No "a" is 2.'],
     [{ path: './x' }, '"path" does not go with "dataset"'],
   ])('with a faulty entry is refused before anything is spent: %j', async ([more, message]) => {
-    await expect(planFile('d.csv', 'q;a\n1,5;1\n2;1\n', more)).rejects.toThrow(message)
+    await expect(planFile('d.csv', 'q;a\n1,500;1\n2;1\n', more)).rejects.toThrow(message)
   })
 })
 

@@ -61,6 +61,12 @@ async function* readLines(file: string): AsyncGenerator<Row> {
   const read = function* (texts: string[]): Generator<Row> {
     for (const text of texts) {
       line++
+      if (number === 0 && /^\s*[[{]\s*$/.test(text))
+        throw new ConfigError({
+          file,
+          line,
+          message: 'must have one whole row on each line. Name a list of rows .json.',
+        })
       if (/\S/.test(text)) yield rowOf(parseJsonAt(text.trim(), file, line), ++number, file, line)
     }
   }

@@ -9,4 +9,6 @@ export interface Row {
   number: number
   /** Where it starts in its file, if that is known. */
   line?: number
+  /** True in a table whose delimiter is no comma, as spreadsheets save it where 3,5 is a number. */
+  mayHaveDecimalCommas?: boolean
 }

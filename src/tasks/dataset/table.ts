@@ -13,6 +13,7 @@ export async function* readTable(file: string, delimiter?: string): AsyncGenerat
   const format = await formatOf(file, delimiter)
   const options = { ...format, record_delimiter: '\n', relax_quotes: true, relax_column_count: true }
   const records = pipeline(textChunks(file), parse({ ...options, max_record_size: MAX_ROW_BYTES }), () => {})
+  const mayHaveDecimalCommas = format.delimiter !== ','
   let names: string[] | undefined
   let number = 0
   let next = Number(format.from_line ?? 1)
@@ -24,7 +25,7 @@ export async function* readTable(file: string, delimiter?: string): AsyncGenerat
       const refuse = (message: string): never => {
         throw new ConfigError({ file, line, message })
       }
-      if (names) yield { fields: fieldsOf(names, cells, ++number, refuse), number, line }
+      if (names) yield { fields: fieldsOf(names, cells, ++number, refuse), number, line, mayHaveDecimalCommas }
       else names = namesIn(cells, refuse)
     }
   } catch (error) {
@@ -65,7 +66,8 @@ function namesIn(cells: string[], refuse: (message: string) => never): string[] 
 function fieldsOf(names: string[], cells: string[], number: number, refuse: (message: string) => never): Row['fields'] {
   const count = Math.max(Math.min(cells.length, names.length), cells.findLastIndex((cell) => !isBlank(cell)) + 1)
   if (count !== names.length) {
-    const advice = count > names.length ? ' Put a value that holds the delimiter in quotes.' : ''
+    const advice =
+      count > names.length ? ' Delete any title above the header, and quote values that hold the delimiter.' : ''
     refuse(`row ${number} has ${count} values, and the header has ${names.length}.${advice}`)
   }
   return Object.fromEntries(names.flatMap((name, index) => (name ? [[name, cells[index]]] : [])))
