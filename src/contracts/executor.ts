@@ -18,6 +18,8 @@ export interface Job {
   folder: string
   /** Where its evidence goes, if not there. */
   evidence?: string
+  /** Set if no agent acts, and only the scorers are tried. One for a trial that replays pays for no judge. */
+  control?: 'paid' | 'free'
   /** An attempt whose output is to be verified again, with no agent. */
   previous: TrialRecord | null
   /** True if judges are asked again even where that attempt has their replies. */

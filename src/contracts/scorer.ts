@@ -11,6 +11,10 @@ export interface Scorer<State = unknown> {
   digest: string
   /** True if it rests on tools or services that can be missing, so that it is tried before any agent is paid for. */
   needsHealthCheck: boolean
+  /** True if it cannot be tried without a paid call. */
+  needsModel?: boolean
+  /** True if a package's solution, which says nothing, need not satisfy it. */
+  ignoresSolution?: boolean
   /** True if it changes the work's files, which are then restored for the next scorer. */
   changesWork?: boolean
   /** Throws `InvalidTrial` where no run of it could give a score. */
@@ -37,8 +41,8 @@ export interface ScoringContext {
   evidence: Evidence
   /** Aborts when the run or the trial is cancelled. */
   signal: AbortSignal
-  /** True if no agent did the work, and only the scorer is being tried. */
-  isControl: boolean
+  /** Set if no agent did the work, and only the scorer is being tried. If it is `free`, no model may be called. */
+  control?: 'paid' | 'free'
   /** `log` is the name of its gateway's log. */
   openModel(choice: ModelChoice, log: string): Promise<SideModel>
 }

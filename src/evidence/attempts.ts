@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, unlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Kept, TrialRecord } from '../contracts/record.ts'
 import { list } from '../files/paths.ts'
@@ -77,7 +77,8 @@ export function readUnscored(folder: string): TrialRecord | undefined {
 }
 
 export function dropUnscored(folder: string): void {
-  rmSync(join(folder, UNSCORED_FILE), { force: true })
+  const file = join(folder, UNSCORED_FILE)
+  if (existsSync(file)) unlinkSync(file)
 }
 
 /** Merges folders. A file that is shelved already is the attempt's own; the other is from a cut-off verification. */

@@ -11,7 +11,7 @@ import { trialFolder } from '../evidence/trial-id.ts'
 import { offThread } from '../files/off-thread.ts'
 import { shareThread } from '../files/share-thread.ts'
 import type { EarlyStop } from '../gate/early-stop.ts'
-import { writePack } from '../report/pack.ts'
+import { hasPack } from '../report/write-packs.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { ActiveTrial } from './active-trial.ts'
 import { attemptUntilSettled } from './attempts.ts'
@@ -20,6 +20,7 @@ import { Ledger } from './budget.ts'
 import type { FolderWatch } from './folder-watch.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
+import { Packer } from './packer.ts'
 import { Progress } from './progress.ts'
 import { ProviderLimits } from './provider-limits.ts'
 import type { QueueExecutor } from './queue/executor.ts'
@@ -71,6 +72,7 @@ export class Scheduler {
   readonly #slots: LimitFunction
   readonly #maxSlots: number
   readonly #local: Executor = localExecutor(this.#stopper.signal)
+  readonly #packer = new Packer()
   readonly #breaker = new Breaker()
   readonly #providers: ProviderLimits
   readonly #submissions = new Set<Promise<unknown>>()
@@ -117,7 +119,7 @@ export class Scheduler {
     }
     const lanes = Promise.all(
       queues.flatMap((own) => Array(Math.min(own.length, this.#maxSlots)).fill(own.values()).map(lane)),
-    )
+    ).then(() => this.#packer.flush())
     this.#submissions.add(lanes)
     await lanes.finally(() => this.#submissions.delete(lanes))
   }
@@ -156,7 +158,6 @@ export class Scheduler {
     }
     this.progress.running.add(trial)
     try {
-      watch.require()
       const own = storedRecord(folder, trial)
       const found = own ? null : findEarlier(earlier, runId, trial, accepts)
       const stored = own ?? found?.record ?? null
@@ -167,7 +168,10 @@ export class Scheduler {
         earlyStop?.note(trial, stored)
       }
       // The gate has been told first, so that no trial that it does not need starts during the copy.
+      if (own || found) watch.require()
       if (found) await copier.copyTrial(found.run, folder, found.record)
+      // A kill may have come between a record and its pack.
+      if (stands && !hasPack(folder, stored)) await this.#packer.add(folder, stored)
       if (stands) return count(stored, true)
       if (this.cancelled) return null
       if (earlyStop?.skips(trial)) {
@@ -196,8 +200,7 @@ export class Scheduler {
       if (record !== last) writeRecord(folder, record)
       earlyStop?.note(trial, record)
       await dropSpentTapes(trialFolder(folder, trial.id), trial, record)
-      // The page can do without a pack, so one that cannot be written costs no result.
-      await writePack(folder, record).catch(() => {})
+      await this.#packer.add(folder, record)
       return count(record, false)
     } catch (error) {
       this.fail(error)

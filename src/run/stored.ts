@@ -1,4 +1,4 @@
-import { renameSync } from 'node:fs'
+import { existsSync, renameSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Trial } from '../contracts/plan.ts'
@@ -57,11 +57,8 @@ export function findEarlier(
 }
 
 /** A valid trial's calls are of no more use, unless a baseline may be recorded from them. */
-export async function dropSpentTapes(
-  folder: string,
-  { suite }: Trial,
-  { evaluation, usage }: TrialRecord,
-): Promise<void> {
-  if (evaluation.valid && !suite.config.gate?.baseline && (usage.source === 'gateway' || evaluation.usage))
-    await rm(join(folder, TAPES), { recursive: true, force: true })
+export async function dropSpentTapes(folder: string, { suite }: Trial, { evaluation }: TrialRecord): Promise<void> {
+  const tapes = join(folder, TAPES)
+  if (evaluation.valid && !suite.config.gate?.baseline && existsSync(tapes))
+    await rm(tapes, { recursive: true, force: true })
 }

@@ -10,6 +10,10 @@ export abstract class NamedScorer implements Scorer {
   readonly digest: string
   abstract readonly needsHealthCheck: boolean
 
+  get ignoresSolution(): boolean {
+    return true
+  }
+
   constructor(name: string, digest: string) {
     this.name = name
     this.digest = digest

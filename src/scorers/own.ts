@@ -39,7 +39,7 @@ export class OwnScorer extends NamedScorer {
       throw new InvalidTrial('input_changed', `the scorer ${file} has changed since the run began`)
     if ('thrown' in end) throw new ScorerFailure(`threw: ${end.thrown}`)
     const score = this.#read(end.result)
-    if (context.isControl) this.#usualNames = Object.keys(score.metrics)
+    if (context.control) this.#usualNames = Object.keys(score.metrics)
     return score
   }
 

@@ -28,7 +28,7 @@ export async function act(attempt: Attempt, environment: Environment, evidence: 
   attempt.quota.requireRoom()
   const files = await environment.freeze(finalText, evidence)
   if (meter.truncation === 'budget') throw new InvalidTrial('budget', "the suite's budget ran out during the trial")
-  meter.requireSoundHost()
+  attempt.requireSoundHost()
   if (fault) throw fault
   if (user?.fault) throw user.fault
   // An error that comes after a world has reached its own end has ended nothing.

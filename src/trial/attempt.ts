@@ -134,6 +134,11 @@ export class Attempt {
     return this.#environment?.image
   }
 
+  /** With no program, no fault of the host can pass for the agent's. */
+  requireSoundHost(): void {
+    if (!this.trial.cell.environment.isTextOnly) this.meter.requireSoundHost()
+  }
+
   async openEnvironment(): Promise<Environment> {
     const { suite, cell } = this.trial
     const { mounts, bounds, secrets, installation } = cell.agent

@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import type { Environment } from '../contracts/environment.ts'
+import type { Job } from '../contracts/executor.ts'
 import type { Cell, Steps, Trial } from '../contracts/plan.ts'
 import type { Task } from '../contracts/task.ts'
 import { removeSoon, scratchRoot } from '../environments/index.ts'
@@ -31,7 +32,15 @@ export interface Control extends Pick<Scoring, 'exitStatus' | 'usedServices'> {
 export async function runControl(payer: Attempt, isSolved: boolean, signal: AbortSignal): Promise<Control> {
   const { trial, sideSpend } = payer
   const folder = join(scratchRoot(), `control${serial++}`)
-  const job = { runId: '', trial: { ...trial, cell: controlCell(trial, isSolved) }, attempt: 1, folder, previous: null }
+  const control = isFree(payer) ? 'free' : 'paid'
+  const job: Job = {
+    runId: '',
+    control,
+    trial: { ...trial, cell: controlCell(trial, isSolved) },
+    attempt: 1,
+    folder,
+    previous: null,
+  }
   // A trial that may pay for no call of its own pays for none of its control's.
   const replay =
     payer.job.replay?.pass === 'paid' ? undefined : payer.job.replay && { pass: payer.job.replay.pass, tape: '' }
@@ -57,6 +66,11 @@ export async function runControl(payer: Attempt, isSolved: boolean, signal: Abor
     await attempt.tape?.close()
     removeSoon(folder)
   }
+}
+
+/** The same judges passed their check when the baseline was recorded, and a trial that replays may have no key. */
+export function isFree({ job, trial }: Attempt): boolean {
+  return Boolean(job.replay) && !trial.cell.scorers.some(({ needsModel }) => needsModel)
 }
 
 async function tryTask(attempt: Attempt, environment: Environment, isSolved: boolean): Promise<Control> {
@@ -103,12 +117,12 @@ function subjectOf(isSolved: boolean): string {
 
 /** Many verifiers give a plain 0 when they lack a tool or a service. */
 async function quietFault(
-  { reward, gaveZero, unanswered }: Scoring,
+  { reward, forSolution, gaveZero, unanswered }: Scoring,
   { check }: Cell,
   isSolved: boolean,
   folder: string,
 ): Promise<string | null> {
-  if (reward > 0 && (isSolved || !gaveZero)) return null
+  if (isSolved ? forSolution > 0 : reward > 0 && !gaveZero) return null
   const noAnswer =
     'tried a connection that nothing answered. It reaches only the hosts of "verifier.network", and on the host, a server that an agent leaves is ended before it starts'
   if (isSolved) return `its own solution scores 0${unanswered ? `, and the verifier ${noAnswer}.` : ''}`

@@ -3,7 +3,7 @@ import type { Trial } from '../contracts/plan.ts'
 import { declaredResources } from '../environments/limits/capacity.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
 import type { Attempt } from './attempt.ts'
-import { type Control, runControl } from './control.ts'
+import { type Control, isFree, runControl } from './control.ts'
 
 /** The wait before each further try at a control that failed. The last is only for one that uses a service. */
 const RETRY_MS = [100, 1000]
@@ -31,6 +31,7 @@ export class Controls {
     const { trial } = attempt
     const { harness, check, scorers } = trial.cell
     if (harness.free || !check || !scorers.some(({ needsHealthCheck }) => needsHealthCheck)) return
+    if (attempt.job.replay && !isFree(attempt)) return
     let control = await this.#since(this.#healthChecks, attempt, -Infinity)
     if (control.fault && control.usedServices)
       control = await this.#since(this.#healthChecks, attempt, performance.now() - OUTAGE_MS)

@@ -40,8 +40,7 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   const { job, trial } = attempt
   const { task, refusal, steps } = trial.cell
   if (refusal) throw new InvalidTrial('task_refused', `${task.id} is not run: ${refusal}.`)
-  // The check may need a paid call of a judge, and the same scorers passed it when the baseline was recorded.
-  if (!job.replay) await controls.requireHealthy(attempt)
+  await controls.requireHealthy(attempt)
   await requireServers(attempt)
   const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
   if (steps) return evaluateSteps(attempt, environment, steps, controls)
@@ -53,7 +52,8 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   if (attempt.writeFailure) throw lostEvidence(attempt.writeFailure)
   // From here on, a kill does not cost the agent's work.
   const isSound = attempt.frozen?.rebuildable && !attempt.quota.shortageUnder('agent')
-  if (!job.previous && isSound) writeUnscored(attempt.folder, recordOf(attempt, UNSCORED))
+  const takesTime = !trial.cell.environment.isTextOnly || trial.cell.scorers.some((one) => one.needsHealthCheck)
+  if (!job.previous && isSound && takesTime) writeUnscored(attempt.folder, recordOf(attempt, UNSCORED))
   return scoreWork(attempt, environment, work, controls)
 }
 

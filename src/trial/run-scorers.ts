@@ -7,6 +7,8 @@ import { rewardFrom } from './reward.ts'
 /** One run of all of a task's scorers. Where there is no reward, `failure` says why, and `reward` is 0. */
 export interface Scoring extends Score {
   reward: number
+  /** What a solution must earn: the reward, or beside scorers that ignore solutions, the best metric of the others. */
+  forSolution: number
 }
 
 export async function runScorers(attempt: Attempt, environment: Environment, work: Work): Promise<Scoring> {
@@ -17,17 +19,19 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
     environment,
     evidence,
     signal: attempt.signal,
-    isControl: attempt.job.runId === '',
+    control: attempt.job.control,
     openModel: (choice, log) => attempt.openSideModel(choice, 'judge', evidence, log),
   }
   const started = performance.now()
   let all: Score = { metrics: {}, details: null }
+  const earned: number[] = []
   try {
     for (const [index, scorer] of scorers.entries()) {
       if (scorers[index - 1]?.changesWork) await environment.restore()
       const score = await scorer.score(work, context)
       for (const address of score.reached ?? []) attempt.reached.scorers.add(address)
       all = combine(all, score)
+      if (!scorer.ignoresSolution) earned.push(...Object.values(score.metrics))
     }
   } finally {
     attempt.closeEvidence(evidence)
@@ -37,14 +41,14 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
     total.givenBackMs += givenBackMs
     attempt.scorersTime = total
   }
-  attempt.meter.requireSoundHost()
+  attempt.requireSoundHost()
   attempt.quota.requireRoom()
   all.failure = attempt.quota.takeScorerFault() ?? all.failure
-  const reward = rewardFrom(all.metrics, rule)
-  // A control then tells whether the agent ended it.
-  const down = reward !== 1 && environment.downService
-  if (down) all.failure ??= `found the service "${down}" down`
-  return typeof reward === 'number' ? { ...all, reward } : { ...all, reward: 0, failure: all.failure ?? reward.missing }
+  const found = rewardFrom(all.metrics, rule)
+  if (typeof found !== 'number') all.failure ??= found.missing
+  const reward = typeof found === 'number' ? found : 0
+  const best = earned.length > 0 ? Math.max(...earned) : 1
+  return Object.assign(all, { reward, forSolution: scorers.some((one) => one.ignoresSolution) ? best : reward })
 }
 
 /** What went wrong in a scoring, in words that follow "the verifier". Failing tests, and their exit status, are no fault. */

@@ -21,7 +21,7 @@ export function tapeFor(
   const { gate } = trial.suite.config
   const { harness, user, scorers } = trial.cell
   // Nobody goes on from a control, or from a single call and its one scorer.
-  const isBrief = job.runId === '' || (!gate?.baseline && harness.noProcess && !user && scorers.length === 1)
+  const isBrief = job.control || (!gate?.baseline && harness.noProcess && !user && scorers.length === 1)
   if (isBrief && !replay) return undefined
   return new AttemptTape({
     // Not with the evidence, which a worker that is lost never hands in.

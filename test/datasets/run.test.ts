@@ -157,6 +157,14 @@ describe('judges', () => {
     expect([agent.requests.length, judge.requests.length]).toEqual([0, 1])
   })
 
+  test("may give a package's reward, although its solution says nothing", async () => {
+    const judge = await scriptedModel((request) => verdict(answerIn(request) ? 1 : 0))
+    const scorers = { tests: 'verifier', clear: { judge: 'It says what it did.', ...on(judge.url) } }
+    const files = { ...answerTask('tasks/sound'), ...answerTask('tasks/unsolved', { 'solution/solve.sh': 'true' }) }
+    const suite = { tasks: ['../tasks'], scorers, reward: 'clear', agents: { a: shellAgent('echo Done') } }
+    expect((await run(suite, files)).by(endOf)).toEqual({ sound: 1, unsolved: 'verifier_unhealthy' })
+  })
+
   test('stay within the budget', async () => {
     const judge = await scriptedModel(() => verdict(1))
     const project = createProject({

@@ -35,7 +35,8 @@ export class JudgeScorer extends NamedScorer {
     const { rubric, task, file, sees } = this.#case
     const rule = (exhibits: { conversation?: string; answer: string }): Promise<Verdict> =>
       this.#judge.rule(this.name, rubric(), { task, ...exhibits }, context)
-    if (context.isControl) return this.#scoreBy(await this.#judge.tryOnce(() => rule({ answer: '' })))
+    if (context.control === 'free') return this.scoreOf(0, null)
+    if (context.control) return this.#scoreBy(await this.#judge.tryOnce(() => rule({ answer: '' })))
 
     const known = rulings.get(work) ?? new Map<JudgeScorer, Verdict>()
     rulings.set(work, known)

@@ -42,7 +42,7 @@ export class Judge {
       if (tries === TRIES) {
         const cause =
           answer.completion === 'max_tokens' ? 'ran out of tokens' : 'gave no JSON with "reason" and "score"'
-        throw unhealthy(`${cause}, ${TRIES} times${context.isControl ? '' : `. Its replies are in logs/${log}`}`)
+        throw unhealthy(`${cause}, ${TRIES} times${context.control ? '' : `. Its replies are in logs/${log}`}`)
       }
       chat.messages.push(
         { role: 'assistant', content: answer.text.trim() || '(nothing)' },

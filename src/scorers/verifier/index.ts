@@ -37,6 +37,7 @@ export function verifierScorer(verifier: Verifier, digest: string): Scorer {
   return {
     digest,
     needsHealthCheck: true,
+    needsModel: Boolean(verifier.judge),
     changesWork: true,
     async score({ finalText, trajectory }, context) {
       if (mayDownload(verifier))
