@@ -23,9 +23,11 @@ const {
 if (/<\/script|<!--/i.test(code)) throw new Error('the bundle holds text that would end its script element')
 
 const notices = licencesOf(modules).replace(/-{2,}/g, '-')
-const styles = ['base.css', 'parts.css', 'run.css', 'trial.css'].map((name) => read(here, name)).join('')
-// Beside its own script, the page may load only the packs in the trials' folders.
-const policy = `default-src 'none'; script-src 'sha256-${hash('sha256', code, 'base64')}' 'self' file:; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'`
+const styles = ['base.css', 'parts.css', 'run.css', 'rows.css', 'trial.css', 'evidence.css']
+  .map((name) => read(here, name))
+  .join('')
+// Beside its own script, the page may load only the packs and pictures in the trials' folders.
+const policy = `default-src 'none'; script-src 'sha256-${hash('sha256', code, 'base64')}' 'self' file:; style-src 'unsafe-inline'; img-src data: file:; connect-src 'self'; base-uri 'none'; form-action 'none'`
 
 writeFileSync(
   ownPath('dist/page.html'),

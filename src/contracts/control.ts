@@ -11,6 +11,7 @@ export interface HumanMessage {
 export type Intervention = { kind: 'cancel' } | ({ kind: 'message' } & HumanMessage)
 
 export interface AttemptState {
+  attempt: number
   usage: Usage
   /** True while a session is open that takes messages. */
   listening: boolean

@@ -85,7 +85,7 @@ export interface WorldScore {
   reward: number
   /** The record's `evaluation.details`. */
   details?: JsonObject
-  /** What `reward` is made of, where `details` does not say. It is kept as `logs/world/score.json`. */
+  /** What `reward` is made of, where `details` does not say. It is kept as `logs/world/score.json`, and the report leads with it. */
   parts?: JsonObject
 }
 
@@ -110,6 +110,9 @@ export const COMPETENT_REWARD = 0.9
 
 /** Where a trial's chart lies, relative to its `logs/`. */
 export const CHART_LOG = 'world/chart.json'
+
+/** Where its `parts` lie. */
+export const SCORE_LOG = 'world/score.json'
 
 /** An episode as a picture. It may show what the actor never saw, and its text may come from a user's profile. */
 export interface WorldChart {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
-import { RECORD_SCHEMA, type TrialRecord } from '../contracts/record.ts'
+import { RECORD_SCHEMA, type TaskKind, type TrialRecord } from '../contracts/record.ts'
 import type { Tags } from '../contracts/task.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { violations } from '../input/validate.ts'
@@ -85,6 +85,7 @@ export interface PlannedTrial {
   agent: string
   treatment: string
   repetition: number
+  kind?: TaskKind
   tags?: Tags
   /** Null if it has not run, or only under other digests than the manifest's. */
   record: TrialRecord | null
@@ -108,11 +109,11 @@ export function* readTrials(run: string, suite: SuiteManifest): Generator<Planne
           stored?.digest === task.trial_digests[arm] && stored?.task.verifier_digest === task.verifier_digest
         const record = current ? stored : null
         // Tags are in no digest, so a resume keeps a record whose task has other tags by now.
-        const { tags } = task
+        const { kind, tags } = task
         if (record) record.task.tags = tags
         const skipped = !record && needless.has(id)
         const started = !stored && existsSync(trialFolder(run, id))
-        yield { id, task: task.id, agent, treatment, repetition, tags, record, skipped, started }
+        yield { id, task: task.id, agent, treatment, repetition, kind, tags, record, skipped, started }
       }
     }
   }

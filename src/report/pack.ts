@@ -8,7 +8,7 @@ import { writeWhole } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { readPart } from '../files/chunks.ts'
 import { look } from '../files/paths.ts'
-import { PACK_CALLBACK, PACK_FILE, type PackHeader } from './page-data.ts'
+import { DIFF_PATH, PACK_CALLBACK, PACK_FILE, type PackHeader } from './page-data.ts'
 
 const KIB = 1024
 const FILE_BYTES: Record<Artefact['role'], number> = {
@@ -19,6 +19,7 @@ const FILE_BYTES: Record<Artefact['role'], number> = {
 }
 /** For all the files but the trajectory. */
 const OTHER_BYTES = 1024 * KIB
+const TAIL_BYTES = 8 * KIB
 const MAX_FILES = 100
 /** Below this, handing the work to another thread costs more than doing it. */
 const SMALL_BYTES = 64 * KIB
@@ -38,11 +39,14 @@ export async function writePack(run: string, record: TrialRecord): Promise<void>
     .filter(({ role }) => role !== 'work')
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MAX_FILES)) {
-    const share = path === `logs/${CHART_LOG}` ? room : Math.min(FILE_BYTES[role], room)
-    const part = readPart(join(folder, path), 0, Math.min(bytes, role === 'trajectory' ? FILE_BYTES[role] : share))
-    if (role !== 'trajectory') room -= part.length
-    header.files.push([path, part.length])
-    parts.push(part)
+    const most = role === 'trajectory' ? FILE_BYTES[role] : Math.min(shareOf(role, path), room)
+    const head = readPart(join(folder, path), 0, Math.min(bytes, most))
+    // The cause of a failure is usually at the end of a log.
+    const rest = role === 'log' ? Math.min(bytes - head.length, TAIL_BYTES, room) : 0
+    const tail = rest > 0 ? readPart(join(folder, path), bytes - rest, rest) : Buffer.alloc(0)
+    if (role !== 'trajectory') room = Math.max(0, room - head.length - tail.length)
+    header.files.push([path, head.length, tail.length])
+    parts.push(head, tail)
   }
   const plain = Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), ...parts])
   const packed = await (plain.length < SMALL_BYTES ? gzipSync : promisify(gzip))(plain, { level: 1 })
@@ -62,6 +66,14 @@ export function readPacks(run: string, ids: string[], room: number): Record<stri
   return packs
 }
 
+function shareOf(role: Artefact['role'], path: string): number {
+  if (path === `logs/${CHART_LOG}`) return OTHER_BYTES
+  return FILE_BYTES[path === DIFF_PATH ? 'output' : role]
+}
+
+/** What a trial's first views need comes first. */
 function rank({ role, path }: Artefact): number {
-  return role === 'trajectory' || path === `logs/${CHART_LOG}` ? 0 : role === 'output' ? 1 : 2
+  const isEssential = /^logs\/(world\/(chart|score)\.json|(verifier\/(.*\.)?)?std(out|err)\.log)$/.test(path)
+  if (role === 'trajectory' || isEssential || path === DIFF_PATH) return 0
+  return role === 'output' ? 2 : /^logs\/verifier\/.*\.(log|txt|out)$/.test(path) ? 1 : 3
 }

@@ -1,5 +1,5 @@
 import type { LiveStatus } from '../contracts/control.ts'
-import type { RunManifest } from '../contracts/manifest.ts'
+import type { RunManifest, TaskManifest } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { ArmSummary, SuiteSummary } from '../contracts/summary.ts'
 import type { Breakdown } from './breakdown.ts'
@@ -9,6 +9,7 @@ export const DATA_SLOT = '"@data"'
 /** The script in each trial's folder that holds its pack, and the function that it calls with it. */
 export const PACK_FILE = 'report.js'
 export const PACK_CALLBACK = 'aecEvidence'
+export const DIFF_PATH = 'changes.diff'
 
 /** What the page knows of a run before a trial is opened. It holds nothing that grows with the evidence. */
 export interface PageData {
@@ -22,13 +23,26 @@ export interface PageSuite extends Omit<SuiteSummary, 'arms'> {
   arms: PageArm[]
   /** In place of the arms' `metrics` and `by_tag`, which can have a value for every task. */
   breakdowns: Breakdown[]
+  min_reward: number | null
+  /** The failed test cases that are neither a trial nor the gate, such as an arm that never got going. */
+  failed_checks: { name: string; message: string }[]
+  task_list: PageTask[]
+  /** The metrics that the rows hold. */
+  metric_names: string[]
   rows: PageRow[]
 }
 
-export type PageArm = Omit<ArmSummary, 'metrics' | 'by_tag'>
+export type PageTask = Pick<TaskManifest, 'id' | 'kind' | 'tags'>
+
+export interface PageArm extends Omit<ArmSummary, 'metrics' | 'by_tag'> {
+  reference?: Reference
+}
+
+/** What an arm is measured against: another arm by its name, or a baseline's mean for each task. */
+export type Reference = { arm: string } | { means: (number | null)[] }
 
 export type PageRow = [
-  task: string,
+  task: number,
   arm: number,
   repetition: number,
   /** Null if it has no record. */
@@ -39,18 +53,26 @@ export type PageRow = [
   seconds: number | null,
   ending: string,
   intervened: 0 | 1,
+  /** Whether its test case failed. */
+  failed: 0 | 1,
+  ...metrics: (number | null)[],
 ]
 
-/** A pack is gzip in base64 of: this as a line of JSON, then the first `bytes` of each file. */
+/** A pack is gzip in base64 of: this as a line of JSON, then the first `bytes` and the last `tail` of each file. */
 export interface PackHeader {
   record: TrialRecord
-  files: [path: string, bytes: number][]
+  files: [path: string, bytes: number, tail?: number][]
 }
 
 /** What the page asks of `aec view` again and again. */
 export interface Pulse {
   /** Null unless a process holds the run. */
-  live: LiveStatus | null
+  live: Live | null
   /** Changes when the page's data does. */
   revision: string
+}
+
+export interface Live extends LiveStatus {
+  /** True if the process is there and does not answer. The rest is then what it last said. */
+  silent: boolean
 }

@@ -97,23 +97,24 @@ export function effectBlocks(effects: Effect[]): Block[] {
     formatInference(effect.on_these_tasks),
     formatInference(effect),
   ])
+  return [
+    { table: [['comparison', 'effect', 'on these tasks', 'on tasks like these'], ...rows] },
+    { lines: effectLines(effects) },
+  ]
+}
+
+export function effectLines(effects: Effect[]): string[] {
   const lines = effects.flatMap(({ sentence, moved, moved_count, dropped }) => [
     sentence,
     moved.length > 0 && `  Moved most: ${formatMoves(moved, moved_count)}.`,
     dropped.length > 0 && `  Left out, with no valid trial in one arm: ${listSome(dropped)}.`,
   ])
-  const floored = effects.some(({ floored }) => floored)
-  return [
-    { table: [['comparison', 'effect', 'on these tasks', 'on tasks like these'], ...rows] },
-    {
-      lines: present([
-        ...lines,
-        'Intervals are 95% and unadjusted; p-values are Holm-adjusted.',
-        floored &&
-          'The tasks differ so little that their number, not their spread, sets an interval on tasks like these.',
-      ]),
-    },
-  ]
+  return present([
+    ...lines,
+    'Intervals are 95% and unadjusted; p-values are Holm-adjusted.',
+    effects.some(({ floored }) => floored) &&
+      'The tasks differ so little that their number, not their spread, sets an interval on tasks like these.',
+  ])
 }
 
 export function armLines(arm: PageArm): string[] {
@@ -142,7 +143,7 @@ function gistOf(message: string): string {
   return message.replace(/\s+/g, ' ').slice(0, MAX_REASON_LENGTH).replace(/\.$/, '')
 }
 
-function standingLines(suite: Omit<SuiteSummary, 'arms'> & { arms: PageArm[] }): string[] {
+export function standingLines(suite: Omit<SuiteSummary, 'arms'> & { arms: PageArm[] }): string[] {
   const { isolation, benchmark_valid, stopped_early, arms } = suite
   const elsewhere = spentElsewhere(suite)
   const some = arms.some((arm) => arm.benchmark_valid > 0)
@@ -155,7 +156,7 @@ function standingLines(suite: Omit<SuiteSummary, 'arms'> & { arms: PageArm[] }):
   ])
 }
 
-function formatInference({ interval, p_adjusted: p }: Inference): string {
+export function formatInference({ interval, p_adjusted: p }: Inference): string {
   if (p === null) return '-'
   return `${formatInterval(interval, formatChange)}, p ${p < 0.001 ? '< 0.001' : `= ${p.toFixed(3)}`}`
 }

@@ -10,13 +10,18 @@ import type { Scheduler } from './scheduler.ts'
 const PATIENCE_MS = 60_000
 
 /** Asks the process that holds a run, over its lock's socket: one line of JSON each way. Null if none holds it. */
-export async function askRun(folder: string, request: ControlRequest): Promise<ControlReply | null> {
+export async function askRun(
+  folder: string,
+  request: ControlRequest,
+  { keepsAlive = true } = {},
+): Promise<ControlReply | null> {
   let socket: Socket | undefined
   try {
     const path = readlinkSync(join(folder, LOCK))
     // The folder may be someone else's, and its link may lead to any socket.
     if (!SOCKET_NAME.test(path)) return null
     socket = connect(path)
+    if (!keepsAlive) socket.unref()
     socket.write(`${JSON.stringify(request)}\n`)
     return JSON.parse(await readLine(socket))
   } catch {

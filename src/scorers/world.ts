@@ -1,5 +1,5 @@
 import type { Scorer } from '../contracts/scorer.ts'
-import { CHART_LOG } from '../contracts/world.ts'
+import { CHART_LOG, SCORE_LOG } from '../contracts/world.ts'
 import { messageOf } from '../input/errors.ts'
 import type { Played } from '../tasks/world/episode.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
@@ -21,7 +21,7 @@ export function worldScorer({ source, digest }: LoadedWorld): Scorer<Played> {
       keep('world/steps.json', stepsFileOf(source, play))
       if (fault) throw new InvalidTrial('host_error', fault)
       const { reward, details = null, parts } = judge(play)
-      keep('world/score.json', parts)
+      keep(SCORE_LOG, parts)
       try {
         keep(CHART_LOG, chartOf(play))
       } catch (error) {

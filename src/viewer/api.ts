@@ -10,6 +10,7 @@ import { asObject } from '../input/json.ts'
 import { readPageData } from '../report/index.ts'
 import type { Pulse } from '../report/page-data.ts'
 import { askRun } from '../run/control.ts'
+import { RunWatch } from './watch.ts'
 
 const MAX_PART_BYTES = 8 * 1024 * 1024
 /** JSON spells a character with at most six bytes. */
@@ -37,10 +38,12 @@ export class Refusal extends Error {
 /** What the page asks of one run. It reads the run's files, and leaves anything live to the process that holds it. */
 export class RunApi {
   readonly #folder: string
+  readonly #watch: RunWatch
   #known: { revision: string; json: string; restUntil: number } | null = null
 
   constructor(folder: string) {
     this.#folder = folder
+    this.#watch = new RunWatch(folder)
   }
 
   async answer(request: IncomingMessage, { pathname, searchParams }: URL): Promise<Reply> {
@@ -75,7 +78,7 @@ export class RunApi {
   }
 
   async #pulse(): Promise<Pulse> {
-    const live = (await askRun(this.#folder, { kind: 'status' }))?.status ?? null
+    const live = await this.#watch.status()
     if (live && this.#known && performance.now() < this.#known.restUntil)
       return { live, revision: this.#known.revision }
     return { live, revision: `${statSync(join(this.#folder, 'manifest.json')).mtimeMs} ${live?.done}` }

@@ -4,7 +4,8 @@ import { createServer, type IncomingMessage, type Server } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { renderPage } from '../report/html.ts'
-import { Refusal, type Reply, RunApi } from './api.ts'
+import { Refusal, type Reply } from './api.ts'
+import { ViewedRuns } from './runs.ts'
 
 const LOOPBACK = '127.0.0.1'
 /** Any port, so that a forwarded one works. What counts is that no other site's name was made to point here. */
@@ -13,8 +14,8 @@ const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i
 /** Serves one run's page and evidence. Every request needs the token in the address that this gives. */
 export async function serveRun(folder: string, port: number): Promise<{ url: string; server: Server }> {
   const token = randomBytes(24).toString('base64url')
-  const api = new RunApi(folder)
-  await api.data()
+  const runs = new ViewedRuns(folder)
+  await runs.first.data()
   const page = renderPage(null)
   const headers = {
     'content-security-policy': [
@@ -34,9 +35,10 @@ export async function serveRun(folder: string, port: number): Promise<{ url: str
   }
   const answer = async (request: IncomingMessage): Promise<Reply> => {
     const url = admit(request, token)
-    return request.method === 'GET' && url.pathname === '/'
-      ? { type: 'text/html; charset=utf-8', body: page }
-      : api.answer(request, url)
+    const asked = `${request.method} ${url.pathname}`
+    if (asked === 'GET /') return { type: 'text/html; charset=utf-8', body: page }
+    if (asked === 'GET /api/history') return { type: 'application/json', body: JSON.stringify(runs.history()) }
+    return runs.find(url.searchParams.get('run')).answer(request, url)
   }
   const server = createServer(async (request, response) => {
     const { status = 200, type, body, size } = await answer(request).catch(asReply)

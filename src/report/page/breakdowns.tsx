@@ -2,8 +2,8 @@ import type { VNode } from 'preact'
 import { armName } from '../../evidence/trial-id.ts'
 import { formatInterval, formatMetric, formatReward } from '../../text/format.ts'
 import type { Breakdown } from '../breakdown.ts'
-import { Card, FiguresHead } from './parts.tsx'
-import { change, type Route } from './route.ts'
+import { Card, Figures, Menu } from './parts.tsx'
+import { href, type Route } from './route.ts'
 import type { Suite } from './run.ts'
 
 /** The metrics, and the reward by one tag at a time. */
@@ -14,24 +14,14 @@ export function Breakdowns({ suite, route }: { suite: Suite; route: Route }): VN
   return (
     <>
       {metrics && (
-        <Card title="Metrics" wide>
+        <Card title="Metrics">
           <Estimates suite={suite} breakdown={metrics} />
         </Card>
       )}
       {chosen && (
-        <Card title="Reward by tag" wide>
+        <Card title="Reward by tag">
           {tags.length > 1 && (
-            <select
-              aria-label="Tag"
-              value={chosen.tag ?? ''}
-              onChange={(event) => change({ by: event.currentTarget.value })}
-            >
-              {tags.map(({ tag }) => (
-                <option key={tag} value={tag ?? ''}>
-                  {tag}
-                </option>
-              ))}
-            </select>
+            <Menu name="by" label="Break down by" values={tags.flatMap(({ tag }) => tag ?? [])} route={route} />
           )}
           <Estimates suite={suite} breakdown={chosen} />
         </Card>
@@ -40,29 +30,41 @@ export function Breakdowns({ suite, route }: { suite: Suite; route: Route }): VN
   )
 }
 
+/** Whichever are more, the arms or the values, run down the page. */
 function Estimates({ suite, breakdown: { tag, rows, more } }: { suite: Suite; breakdown: Breakdown }): VNode {
   const arms = suite.arms.map(armName)
   const format = tag === null ? formatMetric : formatReward
+  const titles = rows.map(({ name, tasks }) => (tasks === null ? name : `${name} (${tasks})`))
+  const cell = (row: number, arm: number): VNode => {
+    const { name, estimates } = rows[row] as Breakdown['rows'][number]
+    const [{ mean = null, interval = null } = {}, { agent, treatment } = {}] = [
+      estimates[arm] ?? undefined,
+      suite.arms[arm],
+    ]
+    const filter = tag === null ? { metric: name, sort: 'metric' } : { tag, value: name }
+    return (
+      <a class="estimate" href={href({ view: 'trials', suite: suite.name, agent, treatment, ...filter })}>
+        {format(mean)} {interval && <span class="dim">({formatInterval(interval, format)})</span>}
+      </a>
+    )
+  }
   return (
-    <div class="scrolls">
-      <table>
-        <FiguresHead name={tag ?? 'Metric'} figures={tag === null ? arms : ['Tasks', ...arms]} />
-        <tbody>
-          {rows.map(({ name, tasks, estimates }) => (
-            <tr key={name}>
-              <th scope="row">{name}</th>
-              {tasks !== null && <td class="number">{tasks}</td>}
-              {estimates.map((estimate, arm) => (
-                <td key={arms[arm]} class="number">
-                  {format(estimate?.mean ?? null)}{' '}
-                  {estimate?.interval && <span class="dim">({formatInterval(estimate.interval, format)})</span>}
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      <p class="hint">Means, with their 95% intervals.{more > 0 && ` ${more} more are in summary.json.`}</p>
-    </div>
+    <>
+      {arms.length > rows.length ? (
+        <Figures
+          head={[tag ?? 'metric', ...titles]}
+          rows={arms.map((name, arm) => [name, ...rows.map((_, row) => cell(row, arm))])}
+        />
+      ) : (
+        <Figures
+          head={[tag ?? 'metric', ...arms]}
+          rows={titles.map((title, row) => [title, ...arms.map((_, arm) => cell(row, arm))])}
+        />
+      )}
+      <p class="hint">
+        Means, with their 95% intervals.{tag !== null && ' Each value has its number of tasks.'}
+        {more > 0 && ` ${more} more are in summary.json.`}
+      </p>
+    </>
   )
 }

@@ -13,21 +13,37 @@ export interface Part {
 /** One trial's files, wherever they come from. */
 export interface Evidence {
   id: string
+  /** True if every file can be read whole. */
+  served: boolean
   /** Null while the trial runs, or if it never ended. */
   record: TrialRecord | null
+  /** The same function for as long as it reads the same files. */
   read(path: string, from: number, length: number): Promise<Part>
 }
 
 const NOTHING: Part = { bytes: new ArrayBuffer(0), size: 0 }
 const PART_BYTES = 4 * 1024 * 1024
 
-export async function openEvidence(run: Run, { id, attempt }: Trial, running: boolean): Promise<Evidence> {
+const servedReaders = new Map<string, Evidence['read']>()
+
+/** `earlier` is the number of an attempt that was shelved. Only a server has those. */
+export async function openEvidence(
+  run: Run,
+  { id, attempt }: Trial,
+  running: boolean,
+  earlier?: number,
+): Promise<Evidence> {
   if (run.served) {
-    const evidence: Evidence = { id, record: null, read: (...range) => readServed(id, ...range) }
-    const text = running || attempt === null ? '' : (await readText(evidence, 'record.json', Infinity)).text
-    return { ...evidence, record: text ? JSON.parse(text) : null }
+    const folder = earlier ? `attempts/${earlier}/` : ''
+    const read = servedReaders.get(`${id} ${folder}`) ?? ((path, ...range) => readServed(id, folder + path, ...range))
+    servedReaders.set(`${id} ${folder}`, read)
+    const text =
+      running && !earlier ? '' : (await readText({ read }, earlier ? 'attempt.json' : 'record.json', Infinity)).text
+    const stored = text ? JSON.parse(text) : null
+    const isCurrent = earlier || attempt !== null
+    return { id, served: true, record: isCurrent && stored?.evaluation ? stored : null, read }
   }
-  if (attempt === null) return { id, record: null, read: async () => NOTHING }
+  if (attempt === null) return { id, served: false, record: null, read: async () => NOTHING }
   const pack = run.packs[id] ?? (await loadPack(id))
   const evidence = pack ? await unpack(id, pack) : null
   if (evidence?.record?.attempt === attempt) return evidence
@@ -45,7 +61,7 @@ export function withFile(evidence: Evidence, picked: string, file: File): Eviden
 
 /** A file's start, as text. */
 export async function readText(
-  evidence: Evidence,
+  evidence: Pick<Evidence, 'read'>,
   path: string,
   most: number,
 ): Promise<{ text: string; read: number; size: number }> {
@@ -56,6 +72,34 @@ export async function readText(
     read += bytes.byteLength
     if (bytes.byteLength === 0 || read >= Math.min(size, most)) return { text, read, size }
   }
+}
+
+/** A file's last lines, as text. */
+export async function readEnd(
+  { read }: Evidence,
+  path: string,
+  most: number,
+): Promise<{ text: string; isCut: boolean }> {
+  const { size } = await read(path, 0, 0)
+  const text = new TextDecoder().decode((await read(path, Math.max(0, size - most), most)).bytes)
+  return { text: (size > most ? text.replace(/^.*\n(?=.)/, '') : text).trimEnd(), isCut: size > most }
+}
+
+/** Null if only a part of it can be had here. */
+export async function readWhole({ read }: Evidence, path: string, type: string): Promise<Blob | null> {
+  const parts: ArrayBuffer[] = []
+  for (let from = 0; ; ) {
+    const { bytes, size } = await read(path, from, PART_BYTES)
+    parts.push(bytes)
+    from += bytes.byteLength
+    if (from >= size) return new Blob(parts, { type })
+    if (bytes.byteLength === 0) return null
+  }
+}
+
+/** The address of a trial's file, from a page that was opened from disk. */
+export function addressOf(id: string, path: string): string {
+  return `${trialPath(id)}/${path}`.split('/').map(encodeURIComponent).join('/')
 }
 
 async function readServed(trial: string, path: string, from: number, length: number): Promise<Part> {
@@ -78,7 +122,7 @@ function loadPack(id: string): Promise<string | null> {
   Object.assign(window, {
     [PACK_CALLBACK]: (detail: string) => document.currentScript?.dispatchEvent(new CustomEvent('pack', { detail })),
   })
-  script.src = `${trialPath(id).split('/').map(encodeURIComponent).join('/')}/${PACK_FILE}`
+  script.src = addressOf(id, PACK_FILE)
   return new Promise<string | null>((resolve) => {
     script.addEventListener('pack', (event) => resolve((event as CustomEvent).detail))
     for (const end of ['load', 'error']) script.addEventListener(end, () => resolve(null))
@@ -92,11 +136,17 @@ async function unpack(id: string, pack: string): Promise<Evidence> {
   const plain = await new Response(zipped.stream().pipeThrough(new DecompressionStream('gzip'))).arrayBuffer()
   let at = new Uint8Array(plain).indexOf(10) + 1
   const { record, files }: PackHeader = JSON.parse(new TextDecoder().decode(plain.slice(0, at)))
-  const starts = new Map<string, Blob>()
-  for (const [path, length] of files) {
-    starts.set(path, new Blob([new Uint8Array(plain, at, length)]))
-    at += length
+  const ends = new Map<string, Blob[]>()
+  for (const [path, head, tail = 0] of files) {
+    ends.set(path, [new Blob([new Uint8Array(plain, at, head)]), new Blob([new Uint8Array(plain, at + head, tail)])])
+    at += head + tail
   }
-  const sizeOf = (path: string): number => record.artefacts.find((artefact) => artefact.path === path)?.bytes ?? 0
-  return { id, record, read: (path, ...range) => readBlob(starts.get(path) ?? new Blob(), sizeOf(path), ...range) }
+  const read: Evidence['read'] = (path, from, length) => {
+    const size = record.artefacts.find((artefact) => artefact.path === path)?.bytes ?? 0
+    const [head = new Blob(), tail = new Blob()] = ends.get(path) ?? []
+    const tailStart = size - tail.size
+    if (tailStart === head.size) return readBlob(new Blob([head, tail]), size, from, length)
+    return from >= tailStart ? readBlob(tail, size, from - tailStart, length) : readBlob(head, size, from, length)
+  }
+  return { id, served: false, record, read }
 }

@@ -1,20 +1,20 @@
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
-import { trialPath } from '../../evidence/trial-id.ts'
-import { readText } from './evidence.ts'
+import { useChanges } from './changes.tsx'
+import { StatusBadge } from './diff.tsx'
+import { Content } from './file-content.tsx'
 import { formatBytes } from './numbers.ts'
 import { Note } from './parts.tsx'
 import { hrefWith } from './route.ts'
 import { Text } from './text.tsx'
-import type { Pane } from './trial.tsx'
-import { useAsync } from './use-async.ts'
+import type { Pane } from './use-trial.ts'
 
-const STEP_BYTES = 1_000_000
+const ORDER = ['output', 'log', 'trajectory', 'work'] as const
 
-/** The agent's output, and the logs. */
+/** Every file that the record lists, with the agent's output first. */
 export function Files(pane: Pane): VNode {
   const { artefacts = [], cuts = [], frozen } = pane.evidence.record ?? {}
-  const files = (['output', 'log'] as const).flatMap((kind) => artefacts.filter(({ role }) => role === kind))
+  const files = ORDER.flatMap((kind) => artefacts.filter(({ role }) => role === kind))
+  const statuses = new Map(useChanges(pane.evidence)?.changes.map(({ path, status }) => [`output/${path}`, status]))
   const key = `file${pane.side}`
   const chosen = files.find(({ path }) => path === pane.route[key]) ?? files[0]
   return (
@@ -22,11 +22,17 @@ export function Files(pane: Pane): VNode {
       {chosen ? (
         <div class="files">
           <nav aria-label="Files">
-            {files.map(({ path, bytes }) => (
-              <a key={path} href={hrefWith({ [key]: path })} aria-current={path === chosen.path ? 'page' : undefined}>
-                <span>{path}</span> <span class="dim">{formatBytes(bytes)}</span>
-              </a>
-            ))}
+            {files.map(({ path, bytes }) => {
+              const status = statuses.get(path)
+              return (
+                <a key={path} href={hrefWith({ [key]: path })} aria-current={path === chosen.path ? 'page' : undefined}>
+                  <span>
+                    {path} {status && <StatusBadge status={status} />}
+                  </span>{' '}
+                  <span class="dim">{formatBytes(bytes)}</span>
+                </a>
+              )
+            })}
           </nav>
           <Content key={chosen.path} {...pane} path={chosen.path} />
         </div>
@@ -40,46 +46,5 @@ export function Files(pane: Pane): VNode {
         </Note>
       )}
     </section>
-  )
-}
-
-function Content({ path, ...pane }: Pane & { path: string }): VNode {
-  const [most, setMost] = useState(STEP_BYTES)
-  const { value, fault } = useAsync(() => readText(pane.evidence, path, most), [pane.evidence, path, most])
-  if (!value) return <div>{fault && <Note>{fault}</Note>}</div>
-  const { text, read, size } = value
-  if (text.includes('\0')) return <p class="hint">This file is not text. It is in {trialPath(pane.evidence.id)}.</p>
-  return (
-    <div>
-      {size === 0 ? <p class="hint">This file is empty, or is gone.</p> : <Text text={text} code whole />}
-      {read < size && read % STEP_BYTES === 0 && read > 0 ? (
-        <button type="button" class="more" onClick={() => setMost(most + STEP_BYTES)}>
-          Read on ({formatBytes(size - read)} left)
-        </button>
-      ) : (
-        <Shortfall {...pane} path={path} read={read} size={size} />
-      )}
-    </div>
-  )
-}
-
-/** Says so where the page holds only the start of a file, and offers the ways to the rest. */
-export function Shortfall(props: Pane & { path: string; read: number; size: number }): VNode | null {
-  const { evidence, path, read, size, onPick } = props
-  const [wrong, setWrong] = useState(false)
-  if (read >= size) return null
-  const pick = (file: File | undefined): void => {
-    setWrong(file?.size !== size)
-    if (file?.size === size) onPick(path, file)
-  }
-  return (
-    <Note>
-      <p>
-        With no server, the report holds the first {formatBytes(read)} of {formatBytes(size)}. For all of it, run{' '}
-        <code>aec view</code> on this run, or choose <code>{`${trialPath(evidence.id)}/${path}`}</code> here.
-      </p>
-      <input type="file" aria-label={`Choose ${path}`} onChange={(event) => pick(event.currentTarget.files?.[0])} />
-      {wrong && <p>That is another file: its size differs.</p>}
-    </Note>
   )
 }

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact'
 import type { GateComparison, GateSummary, GateVerdict } from '../../contracts/summary.ts'
 import { armName } from '../../evidence/trial-id.ts'
-import { formatMoves, listSome } from '../../text/format.ts'
+import { formatChange, formatEstimate, formatMoves, listSome, plural } from '../../text/format.ts'
+import { trialsOf } from './arms.tsx'
 import { Intervals } from './intervals.tsx'
 import { Card, Note, type Tone } from './parts.tsx'
 import { href } from './route.ts'
@@ -11,17 +12,18 @@ const TONES: Record<GateVerdict, Tone> = { pass: 'good', regression: 'bad', inco
 const MAX_LEADS = 3
 
 export function Gate({ suite, gate, pending }: { suite: Suite; gate: GateSummary; pending: boolean }): VNode {
-  const wide = suite.effects.length === 0
   if (pending)
     return (
-      <Card title="Gate" wide={wide}>
+      <Card title="Gate">
         <p class="verdict">Pending</p>
         <p>The gate gives its verdict when the run ends.</p>
       </Card>
     )
   const [headline, ...grounds] = gate.message.split('\n')
-  const rows = gate.comparisons.map((comparison) => ({
-    name: `${armName(comparison)}\nvs ${comparison.against}`,
+  const changes = gate.comparisons.map((comparison) => ({
+    name: armName(comparison),
+    against: comparison.against,
+    figures: <b>{formatEstimate({ mean: comparison.effect, interval: comparison.bounds }, formatChange)}</b>,
     effect: comparison.effect,
     interval: comparison.bounds,
     colour: `var(--${TONES[comparison.verdict]})`,
@@ -31,10 +33,15 @@ export function Gate({ suite, gate, pending }: { suite: Suite; gate: GateSummary
     .sort((a, b) => (a.effect ?? 0) - (b.effect ?? 0))
     .slice(0, MAX_LEADS)
   return (
-    <Card title="Gate" wide={wide}>
+    <Card title="Gate">
       <p class={`verdict ${toneOf(gate)}`}>{gate.verdict}</p>
       <p>{headline}</p>
-      {rows.length > 0 && <Intervals label="change (dashed: the margin)" rows={rows} margin={gate.margin} />}
+      {changes.length > 0 && (
+        <>
+          <Intervals label="Change in mean reward" changes={changes} margin={gate.margin} />
+          <p class="hint">The change in mean reward on these tasks. The dashed line is the margin of {gate.margin}.</p>
+        </>
+      )}
       {leads.map((comparison) => (
         <Lead key={armName(comparison)} suite={suite.name} comparison={comparison} />
       ))}
@@ -60,16 +67,29 @@ export function toneOf({ state, verdict }: GateSummary): Tone {
 /** What changed in an arm that fell, and the way to its worst trials. */
 function Lead({ suite, comparison }: { suite: string; comparison: GateComparison }): VNode {
   const arm = armName(comparison)
+  const rest = comparison.fell_count - comparison.fell.length
   return (
     <div class="lead">
       <p>
-        <b>{arm}</b> <span class="dim">· changed: {listSome(comparison.changes) || 'nothing'}</span>
+        <b>{arm}</b>{' '}
+        <span class="dim">
+          · {plural(comparison.fell_count, 'task')} of {comparison.tasks} fell · changed:{' '}
+          {listSome(comparison.changes) || 'nothing'}
+        </span>
       </p>
       {comparison.fell.map((move) => (
-        <a key={move.task} href={href({ view: 'trials', suite, task: move.task, arm, sort: 'reward' })}>
+        <a key={move.task} href={trialsOf(suite, arm, { task: move.task, sort: 'reward' })}>
           {formatMoves([move])}
         </a>
       ))}
+      {rest > 0 && (
+        <a
+          href={href({ suite, sort: `change:${arm}` })}
+          onClick={() => document.querySelector('.grid')?.closest('.card')?.scrollIntoView()}
+        >
+          and {rest} more
+        </a>
+      )}
     </div>
   )
 }

@@ -1,52 +1,37 @@
-import { dot, gridX, ruleX, ruleY, text } from '@observablehq/plot'
-import type { VNode } from 'preact'
+import type { ComponentChildren, VNode } from 'preact'
 import type { Interval } from '../../contracts/summary.ts'
-import { formatChange, formatInterval } from '../../text/format.ts'
-import { LOWER_LABEL, Plot, rowsAxis } from './plot.tsx'
+import { formatChange } from '../../text/format.ts'
+import { Rows, Span } from './rows.tsx'
 
-export interface Estimate {
+export interface Change {
   name: string
+  against: string
   effect: number | null
   interval: Interval | null
   /** A second interval, drawn thick inside the first. */
   inner?: Interval | null
   colour: string
+  figures: ComponentChildren
 }
 
 /** Changes in reward around zero, a row each. `margin` draws the drop that a gate has to rule out. */
-export function Intervals({ label, rows, margin }: { label: string; rows: Estimate[]; margin?: number }): VNode {
-  const known = rows.filter(({ effect }) => effect !== null)
-  const bounds = known.flatMap(({ effect, interval, inner }) => [effect ?? 0, ...(interval ?? []), ...(inner ?? [])])
-  const reach = Math.min(1, Math.max(0.05, margin ?? 0, ...bounds.map(Math.abs)) * 1.1)
-  const bar = (key: 'interval' | 'inner', strokeWidth: number, strokeOpacity: number) =>
-    ruleY(
-      known.filter((row) => row[key]),
-      { y: 'name', x1: (row) => row[key][0], x2: (row) => row[key][1], stroke: 'colour', strokeWidth, strokeOpacity },
-    )
-  const figures = ({ effect, interval }: Estimate): string =>
-    effect === null ? 'no estimate' : `${formatChange(effect)}  (${formatInterval(interval, formatChange)})`
-  const names = rows.map(({ name }) => name)
-  return (
-    <Plot
-      label={label}
-      inputs={[JSON.stringify([rows, margin])]}
-      options={(width) => ({
-        ...rowsAxis(names, width, Math.max(38, 76 / names.length)),
-        marginRight: width > 480 ? 170 : 16,
-        color: { type: 'identity' },
-        x: { domain: [-reach, reach], label, tickFormat: formatChange, ticks: 4, tickSize: 0, ...LOWER_LABEL },
-        marks: [
-          gridX({ ticks: 4 }),
-          ruleX([0], { strokeOpacity: 0.6 }),
-          ruleX(margin === undefined ? [] : [-margin], { stroke: 'var(--bad)', strokeDasharray: '4 3' }),
-          bar('inner', 10, 0.3),
-          bar('interval', 2, 1),
-          dot(known, { x: 'effect', y: 'name', fill: 'colour', r: 5, stroke: 'var(--card)' }),
-          width > 480
-            ? text(rows, { y: 'name', text: figures, frameAnchor: 'right', textAnchor: 'start', dx: 14 })
-            : null,
-        ],
-      })}
-    />
-  )
+export function Intervals({ label, changes, margin }: { label: string; changes: Change[]; margin?: number }): VNode {
+  const bounds = changes.flatMap(({ effect, interval, inner }) => [effect ?? 0, ...(interval ?? []), ...(inner ?? [])])
+  const reach = Math.min(1, Math.ceil(Math.max(0.05, margin ?? 0, ...bounds.map(Math.abs)) * 21) / 20)
+  const at = (change: number): number => (change / reach + 1) / 2
+  const rows = changes.map(({ name, against, effect, interval, inner, colour, figures }) => ({
+    name,
+    detail: `vs ${against}`,
+    figures,
+    marks: (
+      <>
+        <Span kind="rule" from={0.5} />
+        {margin !== undefined && <Span kind="limit" from={at(-margin)} />}
+        {inner && <Span kind="band" from={at(inner[0])} to={at(inner[1])} colour={colour} />}
+        {interval && <Span kind="whisker" from={at(interval[0])} to={at(interval[1])} colour={colour} />}
+        {effect !== null && <Span kind="dot" from={at(effect)} colour={colour} />}
+      </>
+    ),
+  }))
+  return <Rows label={label} rows={rows} ticks={[-reach, 0, reach].map(formatChange)} />
 }

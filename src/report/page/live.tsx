@@ -1,32 +1,36 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { type Intervention, type LiveStatus, MAX_MESSAGE_LENGTH, type RunningTrial } from '../../contracts/control.ts'
+import { type Intervention, MAX_MESSAGE_LENGTH, type RunningTrial } from '../../contracts/control.ts'
 import { formatCost, formatSeconds } from '../../text/format.ts'
-import { Badge, Card, FiguresHead, Note } from './parts.tsx'
+import type { Live } from '../page-data.ts'
+import { Badge, Card, Figures, Note } from './parts.tsx'
 import { href } from './route.ts'
 import { ask } from './server.ts'
 
-export function LiveTrials({ live: { planned, done, spent_usd, running } }: { live: LiveStatus }): VNode {
+export function LiveTrials({ live: { planned, done, spent_usd, running, silent } }: { live: Live }): VNode {
+  if (silent)
+    return (
+      <Note>
+        The run's process is there, and does not answer. If it was suspended, as by Ctrl-Z, it goes on once it is
+        continued.
+      </Note>
+    )
   // A total of 0 may only mean that no cost is known.
   const spent = spent_usd > 0 ? ` · ${formatCost(spent_usd)} spent` : ''
   return (
     <Card title="Running now" hint={`${done} of ${planned} done${spent}`}>
       <progress max={planned} value={done} aria-label="Trials done" />
-      <table>
-        <FiguresHead name="Trial" figures={['Time', 'Model calls', 'Cost']} />
-        <tbody>
-          {running.map(({ id, seconds, state, intervened }) => (
-            <tr key={id}>
-              <td>
-                <a href={href({ trial: id })}>{id}</a> {intervened && <Badge tone="warn">intervened</Badge>}
-              </td>
-              <td class="number">{formatSeconds(seconds)}</td>
-              <td class="number">{state?.usage.model_calls ?? '-'}</td>
-              <td class="number">{formatCost(state?.usage.cost_usd ?? null)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
+      <Figures
+        head={['Trial', 'Time', 'Model calls', 'Cost']}
+        rows={running.map(({ id, seconds, state, intervened }) => [
+          <>
+            <a href={href({ trial: id })}>{id}</a> {intervened && <Badge tone="warn">intervened</Badge>}
+          </>,
+          formatSeconds(seconds),
+          state?.usage.model_calls ?? '-',
+          formatCost(state?.usage.cost_usd ?? null),
+        ])}
+      />
     </Card>
   )
 }
@@ -47,7 +51,7 @@ export function Controls({ running: { id, state } }: { running: RunningTrial }):
     }
   }
   const sender = (title: string, interrupt: boolean): VNode => (
-    <button type="button" disabled={!text.trim()} onClick={() => send({ kind: 'message', text, interrupt })}>
+    <button type="button" disabled={!text.trim()} onClick={once(() => send({ kind: 'message', text, interrupt }))}>
       {title}
     </button>
   )
@@ -70,15 +74,23 @@ export function Controls({ running: { id, state } }: { running: RunningTrial }):
           A trial that you step into is not benchmark-valid, and is left out of means and gates.
         </span>
         {asking && (
-          <button type="button" onClick={() => setAsking(false)}>
-            Keep it running
+          <button type="button" class="danger" onClick={once(() => send({ kind: 'cancel' }))}>
+            Yes, cancel it
           </button>
         )}
-        <button type="button" class="danger" onClick={() => (asking ? send({ kind: 'cancel' }) : setAsking(true))}>
-          {asking ? 'Yes, cancel it' : 'Cancel trial'}
+        {/* The same button takes the question back, so a second press cannot confirm it. */}
+        <button type="button" class={asking ? undefined : 'danger'} onClick={once(() => setAsking(!asking))}>
+          {asking ? 'Keep it running' : 'Cancel trial'}
         </button>
       </div>
       {fault && <Note>{fault}</Note>}
     </section>
   )
+}
+
+/** Passes over the second click of a double click. */
+function once(act: () => void): (event: MouseEvent) => void {
+  return ({ detail }) => {
+    if (detail <= 1) act()
+  }
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact'
-import { change, hrefWith } from './route.ts'
+import { change, hrefWith, type Route } from './route.ts'
 
 export type Tone = 'good' | 'bad' | 'warn' | 'live' | 'plain'
 
@@ -7,9 +7,9 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
   return <span class={`badge ${tone}`}>{children}</span>
 }
 
-export function Card(props: { title: string; hint?: string; wide?: boolean; children: ComponentChildren }): VNode {
+export function Card(props: { title: string; hint?: string; children?: ComponentChildren }): VNode {
   return (
-    <section class={props.wide ? 'card wide' : 'card'} aria-label={props.title}>
+    <section class="card" aria-label={props.title}>
       <h2>{props.title}</h2>
       {props.hint && <p class="hint">{props.hint}</p>}
       {props.children}
@@ -65,8 +65,61 @@ export function Search({ name, value, label }: { name: string; value: string | u
   )
 }
 
+/** A menu whose choice is kept in the address. `clears` are the choices that depend on it. */
+export function Menu(props: {
+  name: string
+  label: string
+  none?: string
+  values: string[]
+  route: Route
+  clears?: string[]
+}): VNode {
+  const { name, label, none, values, route, clears = [] } = props
+  const chosen = route[name]
+  const cleared = Object.fromEntries(['page', ...clears].map((key) => [key, undefined]))
+  return (
+    <select
+      aria-label={label}
+      title={chosen}
+      value={chosen ?? (none ? '' : values[0])}
+      onChange={(event) => change({ ...cleared, [name]: event.currentTarget.value })}
+    >
+      {none && <option value="">{none}</option>}
+      {[...values, ...(chosen && !values.includes(chosen) ? [chosen] : [])].map((value) => (
+        <option key={value} value={value}>
+          {value}
+        </option>
+      ))}
+    </select>
+  )
+}
+
+/** A name and some figures in each row. Where there is no room for columns, each figure gets its own title. */
+export function Figures({ head, rows }: { head: string[]; rows: ComponentChildren[][] }): VNode {
+  const [name = '', ...figures] = head
+  return (
+    <div class="scrolls figures">
+      <table>
+        <FiguresHead name={name} figures={figures} />
+        <tbody>
+          {rows.map(([first, ...cells], row) => (
+            <tr key={row}>
+              <th scope="row">{first}</th>
+              {cells.map((cell, column) => (
+                <td key={column} class="number" data-title={figures[column]}>
+                  {cell}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  )
+}
+
 /** The head of a table with a name and some figures in each row. */
-export function FiguresHead({ name, figures }: { name: string; figures: string[] }): VNode {
+function FiguresHead({ name, figures }: { name: string; figures: string[] }): VNode {
   return (
     <thead>
       <tr>
@@ -81,7 +134,12 @@ export function FiguresHead({ name, figures }: { name: string; figures: string[]
   )
 }
 
-export function SortHead(props: { name: string; title: string; sort: string | undefined; number?: boolean }): VNode {
+export function SortHead(props: {
+  name: string
+  title: ComponentChildren
+  sort: string | undefined
+  number?: boolean
+}): VNode {
   const { name, sort } = props
   const order = sort === name ? 'ascending' : sort === `-${name}` ? 'descending' : undefined
   return (
@@ -97,7 +155,13 @@ export function paged<Item>(items: Item[], page: string | undefined, size: numbe
   const number = Math.min(last, Math.max(1, Math.floor(Number(page)) || 1))
   const shown = items.slice((number - 1) * size, number * size)
   const link = (to: number, name: string): VNode =>
-    to < 1 || to > last ? <span class="dim">{name}</span> : <a href={hrefWith({ page: String(to) })}>{name}</a>
+    to < 1 || to > last ? (
+      <span class="dim">{name}</span>
+    ) : (
+      <a href={hrefWith({ page: String(to) })} onClick={toTopOfCard}>
+        {name}
+      </a>
+    )
   const pager = (
     <nav class="pager" aria-label="Pages">
       {link(number - 1, '← Previous')}
@@ -108,6 +172,11 @@ export function paged<Item>(items: Item[], page: string | undefined, size: numbe
     </nav>
   )
   return [shown, last > 1 ? pager : null]
+}
+
+function toTopOfCard({ currentTarget }: { currentTarget: Element }): void {
+  const card = currentTarget.closest('.card')
+  if (card && card.getBoundingClientRect().top < 0) card.scrollIntoView()
 }
 
 export function Legend({ items }: { items: [name: string, colour: string, dashed?: boolean][] }): VNode {

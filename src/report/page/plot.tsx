@@ -2,7 +2,7 @@ import { type PlotOptions, plot } from '@observablehq/plot'
 import type { VNode } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
 
-const COLOURS = 8
+const COLOURS = 12
 const MIN_WIDTH = 280
 const CHARACTER_WIDTH = 6.6
 

@@ -3,13 +3,15 @@ import { useLayoutEffect, useState } from 'preact/hooks'
 /** All that says what the page shows. It lives in the address, so that every view has a link. */
 export type Route = Record<string, string | undefined>
 
+const CHANGED = 'routechange'
+
+/** For the one component that lasts as long as the page. */
 export function useRoute(): Route {
   const [route, setRoute] = useState(currentRoute)
   // At once, since a change before the first paint must not be missed.
   useLayoutEffect(() => {
     const follow = (): void => setRoute(currentRoute())
-    addEventListener('hashchange', follow)
-    return () => removeEventListener('hashchange', follow)
+    for (const event of ['hashchange', CHANGED]) addEventListener(event, follow)
   }, [])
   return route
 }
@@ -26,8 +28,8 @@ export function hrefWith(changes: Route): string {
 
 /** For typing and choosing, which should not fill the history. */
 export function change(changes: Route): void {
-  history.replaceState(null, '', hrefWith(changes))
-  dispatchEvent(new HashChangeEvent('hashchange'))
+  history.replaceState(history.state, '', hrefWith(changes))
+  dispatchEvent(new Event(CHANGED))
 }
 
 function currentRoute(): Route {

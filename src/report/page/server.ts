@@ -1,6 +1,5 @@
 import { useEffect, useState } from 'preact/hooks'
-import type { LiveStatus } from '../../contracts/control.ts'
-import type { PageData, Pulse } from '../page-data.ts'
+import type { Live, PageData, Pulse } from '../page-data.ts'
 import { type Run, runOf } from './run.ts'
 
 export const PULSE_MS = 500
@@ -9,16 +8,17 @@ const IDLE_MS = 3000
 
 /** Asks `aec view`. A refusal is thrown, with the server's words. */
 export async function ask(path: string, query: Record<string, string> = {}, body?: object): Promise<Response> {
-  const token = new URLSearchParams(location.search).get('token') ?? ''
+  // The token, and the run if it is not the one that the viewer was given.
+  const own = Object.fromEntries(new URLSearchParams(location.search))
   const sent = body && { method: 'POST', body: JSON.stringify(body) }
-  const response = await fetch(`api/${path}?${new URLSearchParams({ ...query, token })}`, sent)
+  const response = await fetch(`api/${path}?${new URLSearchParams({ ...own, ...query })}`, sent)
   if (!response.ok) throw new Error(await response.text(), { cause: response.status })
   return response
 }
 
 interface Followed {
   run: Run | null
-  live: LiveStatus | null
+  live: Live | null
   fault: string | null
 }
 
@@ -32,8 +32,9 @@ export function useRun(inline: PageData | null): Followed {
       let wait = IDLE_MS
       try {
         const { live, revision }: Pulse = await (await ask('pulse')).json()
-        if (revision !== known) run = runOf(await (await ask('run')).json(), true)
-        known = revision
+        const seen = `${revision} ${live !== null}`
+        if (seen !== known) run = runOf(await (await ask('run')).json(), true, live !== null)
+        known = seen
         setState((last) => (live || last.live || last.fault || last.run !== run ? { run, live, fault: null } : last))
         if (live) wait = PULSE_MS
       } catch (error) {

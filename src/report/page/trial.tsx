@@ -1,29 +1,23 @@
 import type { VNode } from 'preact'
-import { useMemo, useState } from 'preact/hooks'
-import { formatReward } from '../../text/format.ts'
-import { type Evidence, openEvidence, withFile } from './evidence.ts'
+import { useMemo } from 'preact/hooks'
+import { formatReward, plural } from '../../text/format.ts'
+import { Attempts } from './attempts.tsx'
+import { Changes } from './changes.tsx'
 import { Files } from './files.tsx'
 import { Controls } from './live.tsx'
-import { LastWords, Outcome, RecordFacts, Verdict } from './outcome.tsx'
+import { Outcome, RecordFacts } from './outcome.tsx'
+import { type Parting, partingOf } from './parting.ts'
 import { Note, Tabs } from './parts.tsx'
 import { href, hrefWith, type Route } from './route.ts'
-import type { Scope, Trial } from './run.ts'
+import type { Scope } from './run.ts'
 import { Trajectory } from './trajectory.tsx'
 import { Ending } from './trial-list.tsx'
-import { useAsync } from './use-async.ts'
+import { type OpenTrial, type Pane, useTrial } from './use-trial.ts'
+import { Verdict } from './verdict.tsx'
 import { World } from './world.tsx'
 
-/** What the tabs of one trial share. */
-export interface Pane {
-  evidence: Evidence
-  running: boolean
-  route: Route
-  /** Ends the names under which this pane keeps its place in the address, since two may stand side by side. */
-  side: '' | '2'
-  onPick(path: string, file: File): void
-}
-
-const TABS = { World, Trajectory, Verifier: Verdict, Files, Record: RecordFacts }
+const TABS = { Verdict, Changes, World, Trajectory, Files, Record: RecordFacts }
+type Tab = keyof typeof TABS
 
 export function TrialView({ route, ...scope }: Scope & { route: Route }): VNode {
   const { trials } = scope.run
@@ -32,9 +26,19 @@ export function TrialView({ route, ...scope }: Scope & { route: Route }): VNode 
     () => trials.filter((peer) => peer !== trial && peer.task === trial?.task && peer.attempt !== null),
     [trials, trial],
   )
-  if (!trial) return <Note>This run has no trial {route.trial}.</Note>
   const other = peers.find(({ id }) => id === route.with)
-  const compare = (id: string): void => location.assign(href({ trial: trial.id, with: id, tab: route.tab }))
+  const wantsTrajectory = (open: Pick<OpenTrial, 'evidence' | 'wasUnfinished'>): boolean =>
+    other !== undefined || ['World', 'Trajectory'].includes(chosenTab(open, route, trial?.kind === 'world'))
+  const first = useTrial(scope, trial, { route, side: '', wantsTrajectory })
+  const second = useTrial(scope, other, { route, side: '2', wantsTrajectory })
+  const trees =
+    first?.reading.ended && second?.reading.ended ? ([first.reading.tree, second.reading.tree] as const) : null
+  const parting = useMemo(
+    () => trees && partingOf(...trees),
+    [trees?.[0], trees?.[1], first?.reading.read, second?.reading.read, !trees],
+  )
+  if (!trial || !first) return <Note>This run has no trial {route.trial}.</Note>
+  const compare = (id: string): void => location.assign(href({ trial: trial.id, with: id }))
   return (
     <>
       <div class="toolbar">
@@ -53,28 +57,47 @@ export function TrialView({ route, ...scope }: Scope & { route: Route }): VNode 
           </select>
         )}
       </div>
+      {trees && <WhereTheyPart parting={parting} />}
       <div class="panes">
-        <TrialPane {...scope} trial={trial} route={route} side="" />
-        {other && <TrialPane key={other.id} {...scope} trial={other} route={route} side="2" />}
+        <TrialPane {...scope} open={first} route={route} parting={parting?.lines[0]} />
+        {second && (
+          <TrialPane key={second.trial.id} {...scope} open={second} route={route} parting={parting?.lines[1]} />
+        )}
       </div>
     </>
   )
 }
 
-function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } & Pick<Pane, 'route' | 'side'>): VNode {
-  const active = live?.running.find(({ id }) => id === trial.id)
-  const running = active !== undefined
-  const { value, fault } = useAsync(() => openEvidence(run, trial, running), [trial.id, trial.attempt, running])
-  const [picked, setPicked] = useState<Evidence>()
-  const evidence = picked ?? value
-  const record = evidence?.record ?? null
-  // The run's rows leave out the reward of a trial in which a person intervened.
-  const reward = record?.evaluation.reward ?? trial.reward
-  const names = (Object.keys(TABS) as (keyof typeof TABS)[]).filter((name) =>
-    record ? name !== 'World' || record.task.kind === 'world' : name === 'Trajectory',
+function WhereTheyPart({ parting }: { parting: Parting | null }): VNode {
+  if (!parting) return <Note>The two trials did the same, as far as their trajectories have been read.</Note>
+  const { noun, alike, lines } = parting
+  const [line, line2] = lines.map((line) => line?.number.toString())
+  const ended = !line ? 'first' : !line2 ? 'second' : null
+  return (
+    <Note>
+      <p>
+        They part at{' '}
+        <a
+          href={hrefWith({ tab: 'trajectory', line, line2, find: undefined, find2: undefined })}
+        >{`${noun} ${alike + 1}`}</a>
+        {alike > 0 && `, after ${plural(alike, noun)} alike`}.{ended && ` The ${ended} trial has no further one.`}
+      </p>
+    </Note>
   )
-  const tab = names.find((name) => name.toLowerCase() === route.tab) ?? names[0] ?? 'Trajectory'
-  const Tab = TABS[tab]
+}
+
+function TrialPane({
+  run,
+  live,
+  open,
+  route,
+  parting,
+}: Scope & { open: OpenTrial } & Pick<Pane, 'route' | 'parting'>): VNode {
+  const { trial, evidence, fault, active, earlier } = open
+  // The run's rows leave out the reward of a trial in which a person intervened.
+  const reward = evidence?.record ? evidence.record.evaluation.reward : earlier ? null : trial.reward
+  const tab = chosenTab(open, route, trial.kind === 'world')
+  const View = TABS[tab]
   return (
     <article aria-label={trial.id}>
       <section class="card">
@@ -82,35 +105,47 @@ function TrialPane({ run, live, trial, route, side }: Scope & { trial: Trial } &
           <h2>
             {trial.arm} <span class="dim">#{trial.repetition}</span>
           </h2>
-          <Ending trial={trial} live={live} />
-          {!running && reward !== null && (
+          {!earlier && <Ending trial={trial} live={live} />}
+          {!active && reward !== null && (
             <span class="reward">
               <small>reward</small> {formatReward(reward)}
             </span>
           )}
         </div>
-        <Outcome record={record} running={active} />
-        {evidence && <LastWords evidence={evidence} side={side} />}
+        <Outcome {...open} />
+        <Attempts run={run} open={open} />
       </section>
       <div>
-        {active && <Controls running={active} />}
+        {active && !live?.silent && <Controls running={active} />}
         {fault && <Note>{fault}</Note>}
         {evidence && (
           <>
             <Tabs
               label="Parts of the trial"
-              tabs={names.map((name) => [name, hrefWith({ tab: name.toLowerCase() }), name === tab])}
+              tabs={tabsOf(open, trial.kind === 'world').map((name) => [
+                name,
+                hrefWith({ tab: name.toLowerCase() }),
+                name === tab,
+              ])}
             />
-            <Tab
-              evidence={evidence}
-              running={running}
-              route={route}
-              side={side}
-              onPick={(path, file) => setPicked(withFile(evidence, path, file))}
-            />
+            <View {...open} evidence={evidence} route={route} parting={parting} />
           </>
         )}
       </div>
     </article>
   )
+}
+
+function tabsOf({ evidence }: Pick<OpenTrial, 'evidence'>, isWorld: boolean): Tab[] {
+  const all = (Object.keys(TABS) as Tab[]).filter((name) => name !== (isWorld ? 'Changes' : 'World'))
+  return evidence?.record ? all : all.filter((name) => name === 'World' || name === 'Trajectory')
+}
+
+/** A scored trial opens on its verdict. One that ends while it is being read stays as it was. */
+function chosenTab(open: Pick<OpenTrial, 'evidence' | 'wasUnfinished'>, route: Route, isWorld: boolean): Tab {
+  const named = tabsOf(open, isWorld).find((name) => name.toLowerCase() === route.tab)
+  if (named) return named
+  if (route.line || route.find || open.wasUnfinished) return 'Trajectory'
+  if (route.with) return isWorld ? 'World' : 'Trajectory'
+  return open.evidence?.record ? 'Verdict' : 'Trajectory'
 }

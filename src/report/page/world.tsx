@@ -10,9 +10,10 @@ import { LOWER_LABEL, Plot, rowsAxis } from './plot.tsx'
 import { hrefWith } from './route.ts'
 import type { Line } from './session-tree.ts'
 import { gist } from './text.tsx'
-import type { Pane } from './trial.tsx'
 import { useAsync } from './use-async.ts'
-import { useTrajectory } from './use-trajectory.tsx'
+import { useFollow } from './use-follow.tsx'
+import { ReadingStatus } from './use-trajectory.tsx'
+import type { Pane } from './use-trial.ts'
 import { Chart } from './world-chart.tsx'
 
 const MAX_CHART_BYTES = 8_000_000
@@ -23,13 +24,14 @@ const KINDS = {
 } as const
 
 export function World(pane: Pane): VNode {
-  const { evidence, side } = pane
+  const { evidence, side, active, parting } = pane
   const { value: chart, fault } = useAsync(async (): Promise<WorldChart | null> => {
     const { text, read, size } = await readText(evidence, `logs/${CHART_LOG}`, MAX_CHART_BYTES)
     if (read < size) throw new Error('it is too large')
     return text ? JSON.parse(text) : null
   }, [evidence])
-  const { tree, ended, status } = useTrajectory(pane)
+  const { tree, ended } = pane.reading
+  const follow = useFollow(pane)
   const steps = useMemo(
     () => tree.lines.filter(({ entry: { role } }) => role === 'world_action' || role === 'host_control'),
     [tree, tree.lines.length],
@@ -39,14 +41,24 @@ export function World(pane: Pane): VNode {
   const counts = Map.groupBy(steps, kindOf)
   const count = (kind: keyof typeof KINDS): number => counts.get(kind)?.length ?? 0
   const hint = `${plural(steps.length - count('host control'), 'action')}, ${count('rejected')} rejected · ${plural(count('host control'), 'host control')}`
+  const focus = {
+    tree,
+    target: 0,
+    path: new Set<Line>(),
+    expanded: false,
+    running: !!active,
+    following: follow.isOn,
+    parting,
+  }
   return (
     <>
       {chart && <Chart chart={chart} />}
       {fault && <Note>The world's chart cannot be shown: {fault}</Note>}
       <Card title="Time line" hint={ended ? hint : undefined}>
-        {status}
+        <ReadingStatus {...pane} />
         {steps.length > 0 && <TimeLine steps={steps} linkTo={linkTo} />}
-        <Lines lines={steps} focus={{ tree, target: 0, path: new Set(), expanded: false, steps: numbers, linkTo }} />
+        {steps.length > 0 && <Lines lines={steps} focus={{ ...focus, steps: numbers, linkTo }} />}
+        {follow.control}
       </Card>
     </>
   )

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../contracts/json.ts'
 import type { WorldScore } from '../../contracts/world.ts'
 import { balances } from './balances.ts'
-import { scoreOf } from './score.ts'
+import { explain, scoreOf } from './score.ts'
 import { canRun, canTest, type Station } from './station.ts'
 
 /** Our reward is the score. `details` is aec-bench's evaluation, with its one-bit reward. */
@@ -39,7 +39,8 @@ export function evaluate(station: Station): WorldScore {
     })),
     temporal_access: station.documentCalls,
   }
-  return { reward: sound ? score : 0, details, parts }
+  const explanation = sound ? explain(parts) : `The reward is 0, since a balance is broken: ${broken.join(', ')}.`
+  return { reward: sound ? score : 0, details, parts: { explanation, ...parts } }
 }
 
 /** The constants are constants in aec-bench too. They are here so that the two records have one shape. */

@@ -3,7 +3,7 @@ import { isComplete, VERIFICATION_DUE } from './backlog.ts'
 import { runOut } from './clock.ts'
 import { JOBS } from './jobs.ts'
 import type { PumpProfile } from './profile.ts'
-import { type Interval, type Item, init, type Station } from './station.ts'
+import { HOUR, type Interval, type Item, init, type Station } from './station.ts'
 
 const VERIFICATION = JOBS.post_maintenance_verification.seconds
 const CHECK_ONWARDS = JOBS.functional_check.seconds + VERIFICATION
@@ -34,6 +34,20 @@ export function scoreOf(station: Station): StationScore {
   const complete = isComplete(station)
   const score = progress * (0.3 + 0.5 * service + 0.2 * timeliness) * (complete ? 1 : 0.5)
   return { score, service, timeliness, progress, complete, ...losses }
+}
+
+/** The formula of `scoreOf`, with a play's figures in it. */
+export function explain(parts: Omit<StationScore, 'score'>): string {
+  const [service, timeliness, progress] = [parts.service, parts.timeliness, parts.progress].map((part) =>
+    part.toFixed(2),
+  )
+  const [unserved, late, left] = [parts.unserved_seconds, parts.late_seconds, parts.work_left_seconds].map((seconds) =>
+    Number((seconds / HOUR).toFixed(1)),
+  )
+  const halved = parts.complete ? '' : ', halved since the work is not complete'
+  return `The reward is progress ${progress} × (0.3 + 0.5 × service ${service} + 0.2 × timeliness ${timeliness})${halved}. \
+${unserved} pump-hours of demand went unserved, work was ${late} hours late, and ${left} hours of work are left. \
+Each part is the share of what doing nothing would lose that this play has saved.`
 }
 
 /** The sum of a rate over time. */
