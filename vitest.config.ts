@@ -2,9 +2,9 @@ import { defineConfig } from 'vitest/config'
 import { aec } from 'vitest-aec/plugin'
 
 const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 30_000 } }, maxWorkers: 3 }
-/** They build images, or pause, crowd and kill whole runs. */
+/** They build images, drive a browser at length, or pause, crowd and kill whole runs. */
 const heavy = [
-  'test/images/*.test.ts',
+  'test/{images,page}/*.test.ts',
   'test/run/{faults,host,queue,resume}.test.ts',
   'test/tasks/fidelity.test.ts',
   'test/workspaces/repositories.test.ts',

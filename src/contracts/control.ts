@@ -1,4 +1,5 @@
 import type { Usage } from './record.ts'
+import type { Spent } from './summary.ts'
 
 export const MAX_MESSAGE_LENGTH = 100_000
 
@@ -40,7 +41,7 @@ export interface LiveStatus {
   done: number
   spent_usd: number
   /** The same by suite, and by `suite/agent/treatment`. */
-  charges: [key: string, usd: number][]
+  charges: [key: string, charged: Omit<Spent, 'complete'>][]
   stopping: boolean
   running: RunningTrial[]
 }

@@ -42,5 +42,6 @@ export interface Budget {
   readonly exhausted: boolean
   /** What may still be spent, where that is known. */
   readonly left?: number
-  spend(costUsd: number): void
+  /** `onEvaluation` is true for a judge's call or a simulated user's. */
+  spend(costUsd: number, onEvaluation?: boolean): void
 }

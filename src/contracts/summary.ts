@@ -76,6 +76,8 @@ export interface ArmSummary {
 /** All that was paid, for every attempt, whether or not it left a record. */
 export interface Spent {
   usd: number
+  /** The part of it that went to judges and to a simulated user. */
+  evaluation_usd: number
   /** False if some cost is not known, so that `usd` is a lower bound. */
   complete: boolean
 }
@@ -93,7 +95,7 @@ export interface Ranking {
 export interface RankedArm {
   agent: string
   treatment: string
-  /** One more than the number of arms that are shown to be better, so arms can share one. */
+  /** One more than the number of arms that are shown to be better, or the rank above if that is worse. Arms can share one. */
   rank: number
   /** The arms from which it cannot be told apart, as `agent/treatment`. */
   ties: string[]

@@ -15,7 +15,7 @@ export function endingOf({ record, skipped, started }: PlannedTrial): string {
   const { host_truncation, task_termination, model_completion } = record.outcome
   if (record.evaluation.invalid_reason) return `invalid: ${record.evaluation.invalid_reason.code}`
   if (host_truncation) return `limit: ${host_truncation}`
-  if (task_termination) return `world: ${task_termination}`
+  if (task_termination) return `${record.task.kind === 'world' ? 'world' : 'user'}: ${task_termination}`
   return model_completion === 'end_turn' ? 'finished' : (model_completion ?? 'crashed')
 }
 
@@ -31,6 +31,6 @@ export function spendingOf(record: TrialRecord): Spending {
   return { cost_usd, tokens: tokensOf(record), time: timing.agent_seconds }
 }
 
-export function tokensOf({ usage }: TrialRecord): number | null {
+export function tokensOf({ usage }: Pick<TrialRecord, 'usage'>): number | null {
   return usage.input_tokens === null ? null : totalTokens(usage)
 }

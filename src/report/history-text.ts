@@ -2,11 +2,10 @@ import type { History, HistoryRun, SuiteHistory } from '../contracts/history.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { formatCost, formatReward, listSome, plural } from '../text/format.ts'
 import { asText, type Block } from './blocks.ts'
-import { formatCommit, runNotes, suiteChangesText } from './history-words.ts'
+import { formatCommit, MAX_NAMED_ARMS, runNotes, suiteChangesText } from './history-words.ts'
 
 const MAX_ROWS = 15
 const MAX_POINTS = 60
-const ARMS_A_TABLE = 4
 const BARS = '▁▂▃▄▅▆▇█'
 
 export function renderHistory({ suites, left_out }: History): string {
@@ -17,9 +16,6 @@ export function renderHistory({ suites, left_out }: History): string {
 function suiteBlocks({ name, runs, pass_reward, flaky, always_passed, never_passed }: SuiteHistory): Block[] {
   const arms = [...new Set(runs.slice(-MAX_POINTS).flatMap(({ arms }) => arms.map(armName)))]
   const listed = runs.slice(-MAX_ROWS)
-  const groups = Array.from({ length: Math.ceil(arms.length / ARMS_A_TABLE) }, (_, group) =>
-    arms.slice(group * ARMS_A_TABLE, (group + 1) * ARMS_A_TABLE),
-  )
   const named = (title: string, tasks: string[]): string => `${title}: ${listSome(tasks) || 'none'}.`
   const lines = [
     named(
@@ -36,7 +32,7 @@ function suiteBlocks({ name, runs, pass_reward, flaky, always_passed, never_pass
   return [
     { heading: `${name}: ${plural(runs.length, 'run')}` },
     chart(runs.slice(-MAX_POINTS), arms),
-    ...groups.map((group) => runTable(listed, group)),
+    runTable(listed, arms),
     { lines },
   ]
 }
@@ -45,11 +41,16 @@ function suiteBlocks({ name, runs, pass_reward, flaky, always_passed, never_pass
 function chart(runs: HistoryRun[], arms: string[]): Block {
   const bars = (values: (number | null)[], top: number): string =>
     values.map((value) => (value === null ? '·' : BARS[Math.round((value / (top || 1)) * (BARS.length - 1))])).join('')
-  const rows = arms.flatMap((name) => {
+  const rows = arms.flatMap((name, index) => {
     const points = runs.map((run) => run.arms.find((arm) => armName(arm) === name))
     const [means, costs] = [points.map((arm) => arm?.mean ?? null), points.map((arm) => arm?.cost_usd ?? null)]
     const top = Math.max(...costs.map((cost) => cost ?? 0))
-    const reward = [name, 'reward', bars(means, 1), formatReward(means.at(-1) ?? null)]
+    const reward = [
+      arms.length > MAX_NAMED_ARMS ? `[${index + 1}] ${name}` : name,
+      'reward',
+      bars(means, 1),
+      formatReward(means.at(-1) ?? null),
+    ]
     return top > 0 ? [reward, ['', 'cost', bars(costs, top), formatCost(costs.at(-1) ?? null)]] : [reward]
   })
   const marks = runs.map(({ changes }) => (suiteChangesText(changes) ? '^' : ' ')).join('')
@@ -57,12 +58,14 @@ function chart(runs: HistoryRun[], arms: string[]): Block {
 }
 
 function runTable(runs: HistoryRun[], arms: string[]): Block {
+  const isRoomy = arms.length <= MAX_NAMED_ARMS
+  const titles = isRoomy ? arms : arms.map((_, index) => `[${index + 1}]`)
   const rows = runs.map((run) => {
     const cells = arms.map((name) => {
       const { mean = null, cost_usd = null } = run.arms.find((arm) => armName(arm) === name) ?? {}
-      return formatReward(mean) + (cost_usd ? ` for ${formatCost(cost_usd)}` : '')
+      return formatReward(mean) + (cost_usd && isRoomy ? ` for ${formatCost(cost_usd)}` : '')
     })
     return [run.run_id, formatCommit(run.git), ...cells, runNotes(run)]
   })
-  return { table: [['run', 'commit', ...arms, ''], ...rows] }
+  return { table: [['run', 'commit', ...titles, ''], ...rows] }
 }

@@ -1,6 +1,9 @@
 import type { HistoryRun, SuiteChanges } from '../contracts/history.ts'
 import { listSome, plural } from '../text/format.ts'
 
+/** With more arms, a table of runs names them by their numbers in the chart. */
+export const MAX_NAMED_ARMS = 3
+
 export function formatCommit(git: HistoryRun['git']): string {
   return git ? `${git.revision.slice(0, 7)}${git.dirty ? ' with changes' : ''}` : '-'
 }

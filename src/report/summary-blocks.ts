@@ -70,6 +70,7 @@ export function armTable(arms: PageArm[]): { table: string[][] } {
     if (!found) return '-'
     return found[key].toFixed(2) + (found.tasks === arm.pass_k[0]?.tasks ? '' : ` (${plural(found.tasks, 'task')})`)
   }
+  const isJudged = arms.some(({ spent }) => spent.evaluation_usd > 0)
   const columns: [title: string, cell: (arm: PageArm) => string | number, shown?: boolean][] = [
     ['arm', armName],
     ['mean', ({ mean }) => formatReward(mean)],
@@ -82,6 +83,8 @@ export function armTable(arms: PageArm[]): { table: string[][] } {
     [`pass@${k}`, (arm) => pass(arm, 'pass_at_k')],
     [`pass^${k}`, (arm) => pass(arm, 'pass_hat_k'), k > 1],
     ['spent', ({ spent }) => formatSpent(spent)],
+    ['on the agent', ({ spent }) => formatSpent({ ...spent, usd: spent.usd - spent.evaluation_usd }), isJudged],
+    ['on judges and user', ({ spent }) => formatSpent({ ...spent, usd: spent.evaluation_usd }), isJudged],
     ['tokens', ({ tokens }) => (tokens !== null && tokens >= LONG_NUMBER ? formatCount(tokens) : (tokens ?? '-'))],
     ['time', ({ seconds }) => formatSeconds(seconds)],
   ]

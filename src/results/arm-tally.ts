@@ -18,7 +18,7 @@ export class ArmTally {
   readonly #skills = new Map<string, ArmSummary['skills'][number]>()
   readonly #metrics = new MetricTally()
   readonly #served = new ServedTally()
-  readonly #paid: Spent = { usd: 0, complete: true }
+  readonly #paid: Spent = { usd: 0, evaluation_usd: 0, complete: true }
   #cost: number | null = 0
   #tokens: number | null = 0
   #seconds = 0
@@ -35,8 +35,11 @@ export class ArmTally {
     if (!record) return
     const { usage, isolation, evaluation, outcome, treatment } = record
     this.#cost = addKnown(this.#cost, usage.cost_usd)
-    this.#paid.usd += usage.cost_usd ?? 0
-    this.#paid.complete &&= usage.complete && usage.cost_usd !== null
+    for (const part of evaluation.usage ? [usage, evaluation.usage] : [usage]) {
+      this.#paid.usd += part.cost_usd ?? 0
+      this.#paid.complete &&= part.complete && part.cost_usd !== null
+    }
+    this.#paid.evaluation_usd += evaluation.usage?.cost_usd ?? 0
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
     if (valid) {

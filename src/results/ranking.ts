@@ -14,6 +14,8 @@ interface Entrant {
   index: number
   gaps: Gap[]
   strength: number
+  /** By how many arms it is clearly beaten. */
+  losses: number
   /** For a trial. Infinity if it is not known. */
   cost: number
 }
@@ -35,18 +37,22 @@ export function rankArms(
         index,
         gaps,
         strength: strengthOf(gaps),
+        losses: gaps.filter(({ isClear, mean }) => isClear && (mean ?? 0) < 0).length,
         cost: arm.per_trial.cost_usd ?? Infinity,
       }
     })
-    .sort((a, b) => (Math.abs(b.strength - a.strength) > ROUNDING ? b.strength - a.strength : byCost(a, b)))
+    .sort((a, b) =>
+      Math.abs(b.strength - a.strength) > ROUNDING ? b.strength - a.strength : a.losses - b.losses || byCost(a, b),
+    )
   const best = entrants[0] as Entrant
-  const ranked = entrants.map((entrant): RankedArm => {
+  const ranked = entrants.map((entrant, place): RankedArm => {
     const others = entrants.filter((other) => other !== entrant)
     const { mean, interval } = gapOf(entrant, best)
     return {
       agent: entrant.arm.agent,
       treatment: entrant.arm.treatment,
-      rank: 1 + others.filter((other) => isBetter(other, entrant)).length,
+      // An erratic arm is clearly beaten by few, which must not lift it over those that score higher.
+      rank: 1 + Math.max(...entrants.slice(0, place + 1).map(({ losses }) => losses)),
       ties: others.filter((other) => !gapOf(entrant, other).isClear).map(({ name }) => name),
       against_best: { mean, interval },
       frontier: entrant.cost < Infinity && !others.some((other) => dominates(other, entrant)),
@@ -79,11 +85,6 @@ function choose(entrants: Entrant[], best: Entrant, margin: number): Pick<Rankin
 
 function gapOf(one: Entrant, other: Entrant): Gap {
   return one.gaps[other.index] as Gap
-}
-
-function isBetter(one: Entrant, other: Entrant): boolean {
-  const { mean, isClear } = gapOf(one, other)
-  return isClear && (mean ?? 0) > 0
 }
 
 function dominates(one: Entrant, other: Entrant): boolean {

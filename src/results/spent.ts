@@ -6,7 +6,7 @@ const ROUNDING = 1e-9
 /** What a run's ledger says of its spend, and what it may lack. */
 export interface Account {
   /** By suite, and by `suite/agent/treatment`. */
-  charges: ReadonlyMap<string, number>
+  charges: ReadonlyMap<string, Omit<Spent, 'complete'>>
   /** True while the run is going, and after a kill until it is resumed. */
   isOpen: boolean
   wasKilled: boolean
@@ -19,15 +19,22 @@ export const NO_ACCOUNT: Account = { charges: new Map(), isOpen: false, wasKille
  * counts. A call is charged when it ends: one that a kill cut off is in neither.
  */
 export function spentOn(key: string, recorded: Spent, hasUnfinished: boolean, account: Account): Spent {
-  const charged = account.charges.get(key) ?? 0
-  const usd = Math.max(charged, recorded.usd)
+  const { usd, evaluation_usd } = withCharges(recorded, account.charges.get(key))
   const mayLack = (account.isOpen && hasUnfinished) || (account.wasKilled && usd > 0)
-  return { usd, complete: recorded.complete && !mayLack }
+  return { usd, evaluation_usd, complete: recorded.complete && !mayLack }
+}
+
+/** A worker reports one sum, so only its records say what of that was for evaluation. */
+export function withCharges(spent: Spent, charged: Omit<Spent, 'complete'> = { usd: 0, evaluation_usd: 0 }): Spent {
+  const evaluation_usd = Math.max(spent.evaluation_usd, charged.evaluation_usd)
+  const usd = Math.max(charged.usd, spent.usd + (evaluation_usd - spent.evaluation_usd))
+  return { usd, evaluation_usd, complete: spent.complete }
 }
 
 export function totalSpent(parts: { spent: Spent }[]): Spent {
   return {
     usd: parts.reduce((sum, { spent }) => sum + spent.usd, 0),
+    evaluation_usd: parts.reduce((sum, { spent }) => sum + spent.evaluation_usd, 0),
     complete: parts.every(({ spent }) => spent.complete),
   }
 }

@@ -2,7 +2,7 @@ import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Budget } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
-import { type Charges, ledgerLine, readLedger } from '../evidence/ledger.ts'
+import { type Charge, type Charges, ledgerLine, readLedger } from '../evidence/ledger.ts'
 import { LEDGER_FILE } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { takeOverMailboxes } from './queue/mailbox.ts'
@@ -15,18 +15,19 @@ export class Ledger {
   constructor(run: string) {
     this.#file = join(run, LEDGER_FILE)
     this.charges = readLedger(run)
-    for (const { suite, cost, arm } of takeOverMailboxes(run)) this.#charge(suite, cost, arm)
+    for (const charge of takeOverMailboxes(run)) this.#charge(charge)
   }
 
   get total(): number {
-    return [...this.charges].reduce((sum, [key, cost]) => (key.includes('/') ? sum : sum + cost), 0)
+    return [...this.charges].reduce((sum, [key, { usd }]) => (key.includes('/') ? sum : sum + usd), 0)
   }
 
   /** `share` is the part of the suite's budget that this run may spend. */
   budgetOf({ suite: { name, config }, cell }: Trial, share: number): Budget {
     // Ten calls at 0.1 sum to just below 1.
     const most = (config.budget?.cost_usd ?? Infinity) * share * (1 - 1e-9)
-    const left = (): number => most - (this.charges.get(name) ?? 0)
+    const left = (): number => most - (this.charges.get(name)?.usd ?? 0)
+    const arm = armName({ agent: cell.agent.name, treatment: cell.treatment.name })
     return {
       get exhausted() {
         return left() <= 0
@@ -34,14 +35,14 @@ export class Ledger {
       get left() {
         return left()
       },
-      spend: (cost) => this.#charge(name, cost, armName({ agent: cell.agent.name, treatment: cell.treatment.name })),
+      spend: (cost, onEvaluation) => this.#charge({ suite: name, cost, arm, onEvaluation }),
     }
   }
 
-  #charge(suite: string, cost: number, arm?: string): void {
-    this.charges.add(suite, cost, arm)
+  #charge(charge: Charge): void {
+    this.charges.add(charge)
     try {
-      appendFileSync(this.#file, ledgerLine(suite, cost, arm))
+      appendFileSync(this.#file, ledgerLine(charge))
     } catch {
       // A full disk fails the trial's own writes too, and that stops the run.
     }

@@ -15,7 +15,7 @@ export function formatCost(usd: number | null): string {
   return usd === null ? '-' : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`
 }
 
-export function formatSpent({ usd, complete }: Spent): string {
+export function formatSpent({ usd, complete }: Pick<Spent, 'usd' | 'complete'>): string {
   if (complete) return formatCost(usd)
   return usd > 0 ? `at least ${formatCost(usd)}` : '-'
 }

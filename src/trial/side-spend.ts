@@ -16,7 +16,19 @@ export class SideSpend {
   }
 
   get meter(): TrialMeter {
-    this.#meter ??= new TrialMeter({}, this.link)
+    const { signal, budget } = this.link
+    this.#meter ??= new TrialMeter(
+      {},
+      {
+        signal,
+        budget: {
+          get exhausted() {
+            return budget.exhausted
+          },
+          spend: (cost) => budget.spend(cost, true),
+        },
+      },
+    )
     return this.#meter
   }
 

@@ -33,7 +33,8 @@ test('with the keyboard alone, a delegated request leads from the call to the an
   await page.keyboard.type('prime')
   await page.getByRole('heading', { name: '1 trial' }).waitFor()
   await enter(page.getByRole('link', { name: TASK }))
-  await page.getByText('All three checks pass.').waitFor()
+  await enter(page.getByRole('link', { name: 'Trajectory' }))
+  await page.getByRole('region', { name: 'Trajectory' }).getByText('All three checks pass.').waitFor()
   expect(await page.getByRole('region', { name: 'beam' }).count()).toBe(0)
   await enter(page.locator('summary', { hasText: 'starts beam' }))
   await page.getByRole('region', { name: 'beam' }).getByText('Beam ok.', { exact: true }).waitFor()
@@ -55,7 +56,7 @@ test('the overview leads with the verdict and the effect, in the colours of the 
   await page.getByRole('button', { name: 'Switch between light and dark' }).click()
   expect(await background()).toBe('rgb(245, 246, 248)')
 
-  await page.getByRole('link', { name: 's', exact: true }).click()
+  await page.getByRole('link', { name: /^s( failed)?$/ }).click()
   await expect.poll(() => page.locator('.grid td').allTextContents()).toEqual(['0.00', '0.50', 'invalid', '1.00'])
   await page.goto(fromDisk({ view: 'trials', suite: 's', sort: '-reward' }))
   await expect
@@ -85,14 +86,15 @@ test.for(['from disk', 'under aec view'])('hostile text is shown as text, %s', a
   const base = how === 'from disk' ? fromDisk().slice(0, -1) : (await view(project(), 'run')).href
   const page = await open(base, context)
   const places = [
-    { trial: idOf('hostile') },
+    { trial: idOf('hostile'), tab: 'trajectory' },
+    { trial: idOf('hostile'), tab: 'changes' },
     { trial: idOf('hostile'), tab: 'files', file: 'output/page.html' },
-    { trial: idOf('hostile'), tab: 'verifier' },
+    { trial: idOf('hostile'), tab: 'verdict' },
     { trial: idOf('down'), tab: 'record' },
   ]
   for (const route of places) {
     await page.goto(`${base}#${new URLSearchParams(route)}`)
-    await page.locator(`.tabs [aria-current]:text-matches("${route.tab ?? 'trajectory'}", "i")`).waitFor()
+    await page.locator(`.tabs [aria-current]:text-matches("${route.tab}", "i")`).waitFor()
     await page.getByText(HOSTILE).first().waitFor()
     expect(await page.locator('main :is(img, script, i)').count()).toBe(0)
   }

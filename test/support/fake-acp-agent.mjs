@@ -18,6 +18,10 @@ const ask = (method, params) => {
   return next(method)
 }
 
+const called = (title) => update('tool_call', { toolCallId: title, title, status: 'completed', rawOutput: 'ok' })
+const appears = (name) =>
+  new Promise((resolve) => setInterval(() => existsSync(`${detail}/${name}`) && resolve(), 100).unref())
+
 const turns = {
   async works() {
     update('agent_thought_chunk', { content: { type: 'text', text: 'Look first.' } })
@@ -86,6 +90,39 @@ const turns = {
     child({ sessionUpdate: 'tool_call', toolCallId: 'c1' })
     say(' speaks.')
     child({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'The child speaks.' } })
+    return done
+  },
+  /** `detail` is a folder. It goes on when `more` is there, and ends when `end` is. */
+  async counts() {
+    let step = 0
+    for (const [last, file] of [
+      [150, '.'],
+      [200, 'more'],
+      [250, 'end'],
+    ]) {
+      await appears(file)
+      while (step < last) called(`step ${++step}`)
+    }
+    return done
+  },
+  async failsOnce() {
+    const isSecond = existsSync(`${detail}/fail`)
+    called(isSecond ? 'second try' : 'first try')
+    await appears(isSecond ? 'never' : 'fail')
+    return { error: { code: 503, message: 'overloaded' } }
+  },
+  edits() {
+    update('tool_call', {
+      toolCallId: 'c1',
+      title: 'Read',
+      status: 'completed',
+      rawInput: { path: 'pipe.py' },
+      rawOutput: `${'filler\n'.repeat(900)}the NEEDLE`,
+    })
+    const [oldText, newText] = ['300', detail].map((size) => `slope = 0.01\ndiameter_mm = ${size}\n`)
+    const content = [{ type: 'diff', path: 'pipe.py', oldText, newText }]
+    update('tool_call', { toolCallId: 'c2', title: 'Edit', status: 'completed', rawInput: { size: detail }, content })
+    say('Done.')
     return done
   },
   replies: () => JSON.parse(detail),

@@ -1,7 +1,8 @@
 import { join } from 'node:path'
-import { afterAll, beforeAll, expect } from 'vitest'
+import { expect } from 'vitest'
 import { RECORDINGS, REPLAY } from './prime.ts'
-import { answerTask, createProject, type Project, SAME_USER, shellAgent } from './project.ts'
+import { answerTask, type Project, SAME_USER, shellAgent } from './project.ts'
+import { useProject } from './shared-project.ts'
 
 export const HOSTILE =
   '=cmd|"é"!A0;+1 </script><!--<script>window.pwned=1</script><img src=x onerror="window.pwned=1"> $& $\' "@data"'
@@ -19,12 +20,7 @@ const player = shellAgent(`for arguments in '{"no":1}' '{}'; do
 
 /** One real run for all the tests of a file, in `run/`: children, hostile text, an invalid trial, a gate and a world. */
 export function useMixedRun(): () => Project {
-  const cleanups: (() => void)[] = []
-  let project: Project
-  afterAll(() => {
-    for (const cleanup of cleanups) cleanup()
-  })
-  beforeAll(async () => {
+  return useProject(async (project) => {
     const files = {
       ...answerTask(`tasks/${TASK}`, {
         'tests/details.json': { remark: HOSTILE },
@@ -54,9 +50,8 @@ export function useMixedRun(): () => Project {
         gate: { control: 'open', early_stop: false },
       },
     }
-    project = createProject(files, (cleanup) => cleanups.push(cleanup))
+    project.write(files)
     const { all } = await project.aec(['run', '--out', 'run'])
     expect(project.exists('run/report.html'), all).toBe(true)
-  }, 60_000)
-  return () => project
+  })
 }

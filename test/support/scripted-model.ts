@@ -5,7 +5,7 @@ import { onTestFinished } from 'vitest'
  * A model on loopback that speaks every provider's format. `answer` gets each request as an OpenAI chat request, and
  * gives an aimock response. The server's own count of what it answered is in `usage`.
  */
-export async function scriptedModel(answer) {
+export async function scriptedModel(answer, finished = onTestFinished) {
   const usage = { model_calls: 0, input_tokens: 0, output_tokens: 0 }
   const requests = []
   const server = new LLMock({ port: 0 }).on({ predicate: () => true }, async (request) => {
@@ -21,7 +21,7 @@ export async function scriptedModel(answer) {
     return { ...response, usage: { ...counts, ...gemini, total_tokens: input + output } }
   })
   const url = await server.start()
-  onTestFinished(() => server.stop())
+  finished(() => server.stop())
   return { url, usage, requests }
 }
 

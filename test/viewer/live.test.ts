@@ -47,10 +47,11 @@ test('a person watches a detached run, messages two trials, cancels one, and sto
 
   await visit('patient')
   await send('Say 41', 'Send after this turn')
-  await page.getByText('human_message').waitFor()
+  await page.getByText('waiting for the turn to end').waitFor()
   expect(project.stored()).toHaveLength(1)
   project.write({ release: 'now' })
   await page.getByText('reward 0.50').waitFor()
+  await page.getByText('sent', { exact: true }).waitFor()
 
   await visit('dropped')
   await page.getByRole('button', { name: 'Cancel trial' }).click()

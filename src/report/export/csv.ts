@@ -1,6 +1,6 @@
 import type { TrialRecord } from '../../contracts/record.ts'
 import { readManifest, readTrials } from '../../evidence/run-folder.ts'
-import { endingOf } from '../../evidence/trial-facts.ts'
+import { endingOf, tokensOf } from '../../evidence/trial-facts.ts'
 import { CsvFile, type Value } from './csv-file.ts'
 
 /** Of tags, and of metrics. A verifier may name a metric after each of its tests. */
@@ -27,6 +27,9 @@ const RECORDED: Record<string, (record: TrialRecord) => Value> = {
   cache_write_tokens: ({ usage }) => usage.cache_write_tokens,
   cost_usd: ({ usage }) => usage.cost_usd,
   usage_complete: ({ usage }) => usage.complete,
+  evaluation_model_calls: ({ evaluation }) => evaluation.usage?.model_calls,
+  evaluation_tokens: ({ evaluation }) => evaluation.usage && tokensOf({ usage: evaluation.usage }),
+  evaluation_cost_usd: ({ evaluation }) => evaluation.usage?.cost_usd,
   agent_seconds: ({ timing }) => timing.agent_seconds,
   verifier_seconds: ({ timing }) => timing.verifier_seconds,
   started_at: ({ timing }) => timing.started_at,

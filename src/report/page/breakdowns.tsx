@@ -52,7 +52,7 @@ function Estimates({ suite, breakdown: { tag, rows, more } }: { suite: Suite; br
     <>
       {arms.length > rows.length ? (
         <Figures
-          head={[tag ?? 'metric', ...titles]}
+          head={[tag ? `arm, by ${tag}` : 'arm', ...titles]}
           rows={arms.map((name, arm) => [name, ...rows.map((_, row) => cell(row, arm))])}
         />
       ) : (

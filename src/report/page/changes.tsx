@@ -26,12 +26,10 @@ export function useChanges(evidence: Evidence): { changes: FileChange[]; read: n
 
 /** What the agent did to its workspace. */
 export function Changes(pane: Pane): VNode | null {
-  const { artefacts = [], frozen, cuts = [] } = pane.evidence.record ?? {}
+  const { frozen, cuts = [] } = pane.evidence.record ?? {}
   const diff = useChanges(pane.evidence)
   const [most, setMost] = useState(STEP_FILES)
   if (!diff) return null
-  if (!artefacts.some(({ path }) => path === DIFF_PATH))
-    return <Card title="Changes" hint="No diff was kept of this trial." />
   const { changes, read, size } = diff
   const counts = [...Map.groupBy(changes, ({ status }) => status)].map(
     ([status, { length }]) => `${plural(length, 'file')} ${status}`,

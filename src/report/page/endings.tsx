@@ -10,8 +10,8 @@ import type { Suite } from './run.ts'
 const MAX_MOVERS = 10
 /** In the order in which they are drawn. */
 const ENDING_COLOURS: [RegExp, string[]][] = [
-  [/^(finished|world)/, ['#2a9d8f', '#4c8bd9', '#7cc6a4', '#8a7ad8', '#79b8e0']],
-  [/^(?!finished|world|invalid|not run|skipped|cut off|unfinished)/, ['#e9a23b', '#c9722b', '#e6c85c', '#96744a']],
+  [/^(finished|world|user)/, ['#2a9d8f', '#4c8bd9', '#7cc6a4', '#8a7ad8', '#79b8e0']],
+  [/^(?!finished|world|user|invalid|not run|skipped|cut off|unfinished)/, ['#e9a23b', '#c9722b', '#e6c85c', '#96744a']],
   [/^invalid/, ['#d1495b', '#9e2a4b', '#f08a8f', '#b85c9e']],
   [/^(not run|skipped|cut off|unfinished)/, ['var(--dim)', 'var(--line)', '#a9b0bd']],
 ]

@@ -4,7 +4,7 @@ import type { History, HistoryRun, SuiteHistory } from '../../contracts/history.
 import { armName } from '../../evidence/trial-id.ts'
 import { totalSpent } from '../../results/spent.ts'
 import { formatCost, formatReward, formatSpent, plural } from '../../text/format.ts'
-import { formatCommit, runNotes, suiteChangesText } from '../history-words.ts'
+import { formatCommit, MAX_NAMED_ARMS, runNotes, suiteChangesText } from '../history-words.ts'
 import { formatMoment } from './numbers.ts'
 import { Card, Figures, Legend, Menu, Note, paged } from './parts.tsx'
 import { colourOf, LOWER_LABEL, Plot } from './plot.tsx'
@@ -18,6 +18,13 @@ const TICK_WIDTH = 110
 const MEASURES = {
   mean: { title: 'Reward by run', format: formatReward, y: { domain: [0, 1] } },
   cost_usd: { title: 'Cost of a trial by run', format: formatCost, y: { zero: true, nice: true, tickFormat: '$~f' } },
+}
+
+interface Arm {
+  name: string
+  colour: string
+  /** Stands for it in the table of runs, where there are many. */
+  number: string
 }
 
 export function HistoryView({ wanted, route }: { wanted: string | undefined; route: Route }): VNode {
@@ -56,16 +63,12 @@ export function HistoryView({ wanted, route }: { wanted: string | undefined; rou
         <Trend suite={suite} arms={arms} measure="cost_usd" />
       )}
       <Steadiness suite={suite} />
-      <Runs suite={suite} arms={arms.map(({ name }) => name)} page={route.page} />
+      <Runs suite={suite} arms={arms} page={route.page} />
     </>
   )
 }
 
-function Trend(props: {
-  suite: SuiteHistory
-  arms: { name: string; colour: string }[]
-  measure: keyof typeof MEASURES
-}): VNode {
+function Trend(props: { suite: SuiteHistory; arms: Arm[]; measure: keyof typeof MEASURES }): VNode {
   const { suite, arms, measure } = props
   const { runs } = suite
   const { title, format, y } = MEASURES[measure]
@@ -130,14 +133,14 @@ function Trend(props: {
           ],
         })}
       />
-      <Legend items={arms.map(({ name, colour }) => [name, colour])} />
+      <Legend items={arms.map(({ name, colour, number }) => [`${number} ${name}`, colour])} />
     </Card>
   )
 }
 
 function Steadiness({ suite: { flaky, always_passed, never_passed, pass_reward } }: { suite: SuiteHistory }): VNode {
   const lists = {
-    Flaky: flaky.map(({ task, arm, passed, trials }) => `${task}: ${arm} passed ${passed} of ${trials}`),
+    Flaky: flaky.map(({ task, arm, passed, trials }) => `${task}\n    ${arm} passed ${passed} of ${trials}`),
     'Always passed': always_passed,
     'Never passed': never_passed,
   }
@@ -160,7 +163,7 @@ function Steadiness({ suite: { flaky, always_passed, never_passed, pass_reward }
   )
 }
 
-function Runs({ suite, arms, page }: { suite: SuiteHistory; arms: string[]; page: string | undefined }): VNode {
+function Runs({ suite, arms, page }: { suite: SuiteHistory; arms: Arm[]; page: string | undefined }): VNode {
   const [shown, pager] = paged(suite.runs.toReversed(), page, PAGE_SIZE)
   const rows = shown.map((run) => {
     const query = new URLSearchParams(location.search)
@@ -173,12 +176,12 @@ function Runs({ suite, arms, page }: { suite: SuiteHistory; arms: string[]; page
         <div class="hint">{runNotes(run)}</div>
       </>
     )
-    const means = arms.map((name) => formatReward(run.arms.find((arm) => armName(arm) === name)?.mean ?? null))
+    const means = arms.map(({ name }) => formatReward(run.arms.find((arm) => armName(arm) === name)?.mean ?? null))
     return [name, formatCommit(run.git), formatSpent(totalSpent(run.arms)), ...means]
   })
   return (
-    <Card title="Runs">
-      <Figures head={['started', 'commit', 'spent', ...arms]} rows={rows} />
+    <Card title="Runs" hint="The mean reward of each arm, with the newest run first.">
+      <Figures head={['started', 'commit', 'spent', ...arms.map(({ name, number }) => number || name)]} rows={rows} />
       {pager}
     </Card>
   )

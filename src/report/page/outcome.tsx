@@ -29,6 +29,9 @@ export function Outcome({ trial, evidence, active: running }: OpenTrial): VNode 
   return (
     <>
       <p class="hint">{about.filter(Boolean).join(' · ')}</p>
+      {evaluation.usage && (
+        <p class="hint">Judges and user, apart from that: {spendOf(evaluation.usage).join(' · ')}</p>
+      )}
       <Facts
         facts={{
           'Task termination': outcome.task_termination,

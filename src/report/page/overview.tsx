@@ -38,11 +38,12 @@ export function Overview({ run: { suites }, live, suite, route }: Scope & { suit
         {suite.gate && <Gate suite={suite} gate={suite.gate} pending={live !== null} />}
         {suite.effects.length > 0 && <Effects suite={suite} />}
         <Ranking suite={suite} />
+        {suite.ranking && <RewardAndCost suite={suite} />}
         <Arms suite={withLiveSpend(suite, live)} />
         <Breakdowns suite={suite} route={route} />
         <Grid suite={suite} route={route} />
         <div class="columns">
-          <RewardAndCost suite={suite} />
+          {!suite.ranking && <RewardAndCost suite={suite} />}
           <Endings suite={suite} />
           <Movers suite={suite} />
         </div>

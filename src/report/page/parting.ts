@@ -31,13 +31,18 @@ export function partingOf(one: SessionTree, other: SessionTree): Parting | null 
   for (const [noun, keyOf] of KINDS) {
     const [ours = [], theirs = []] = [one, other].map(({ lines }) => lines.filter((line) => keyOf(line) !== false))
     const isAlike = (a?: Line, b?: Line): boolean =>
-      Boolean(a && b) && canonicalJson(keyOf(a as Line)) === canonicalJson(keyOf(b as Line))
+      Boolean(a && b) && textOf(keyOf(a as Line)) === textOf(keyOf(b as Line))
     let alike = 0
     while (isAlike(ours[alike], theirs[alike])) alike++
     if (alike < Math.max(ours.length, theirs.length)) return { noun, alike, lines: [ours[alike], theirs[alike]] }
     if (noun === 'action' && alike > 0) return null
   }
   return null
+}
+
+/** With no sandbox, each trial's workspace has a path of its own. */
+function textOf(key: unknown): string {
+  return canonicalJson(key).replace(/\/aec-\w+\/w\d+\//g, '/')
 }
 
 function withoutReason(given: unknown): unknown {

@@ -1,6 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { change, hrefWith, type Route } from './route.ts'
 
+const MANY_COLUMNS = 10
+
 export type Tone = 'good' | 'bad' | 'warn' | 'live' | 'plain'
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
@@ -98,7 +100,7 @@ export function Menu(props: {
 export function Figures({ head, rows }: { head: string[]; rows: ComponentChildren[][] }): VNode {
   const [name = '', ...figures] = head
   return (
-    <div class="scrolls figures">
+    <div class={figures.length > MANY_COLUMNS ? 'scrolls figures many' : 'scrolls figures'}>
       <table>
         <FiguresHead name={name} figures={figures} />
         <tbody>
@@ -155,13 +157,7 @@ export function paged<Item>(items: Item[], page: string | undefined, size: numbe
   const number = Math.min(last, Math.max(1, Math.floor(Number(page)) || 1))
   const shown = items.slice((number - 1) * size, number * size)
   const link = (to: number, name: string): VNode =>
-    to < 1 || to > last ? (
-      <span class="dim">{name}</span>
-    ) : (
-      <a href={hrefWith({ page: String(to) })} onClick={toTopOfCard}>
-        {name}
-      </a>
-    )
+    to < 1 || to > last ? <span class="dim">{name}</span> : <a href={hrefWith({ page: String(to) })}>{name}</a>
   const pager = (
     <nav class="pager" aria-label="Pages">
       {link(number - 1, '← Previous')}
@@ -172,11 +168,6 @@ export function paged<Item>(items: Item[], page: string | undefined, size: numbe
     </nav>
   )
   return [shown, last > 1 ? pager : null]
-}
-
-function toTopOfCard({ currentTarget }: { currentTarget: Element }): void {
-  const card = currentTarget.closest('.card')
-  if (card && card.getBoundingClientRect().top < 0) card.scrollIntoView()
 }
 
 export function Legend({ items }: { items: [name: string, colour: string, dashed?: boolean][] }): VNode {

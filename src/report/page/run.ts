@@ -1,5 +1,6 @@
 import type { Tags } from '../../contracts/task.ts'
 import { armName, trialId } from '../../evidence/trial-id.ts'
+import { withCharges } from '../../results/spent.ts'
 import type { Live, PageArm, PageData, PageSuite, PageTask } from '../page-data.ts'
 
 export interface Trial {
@@ -95,7 +96,7 @@ export function withLiveSpend(suite: Suite, live: Live | null): Suite {
   const charges = new Map(live?.charges)
   const updated = <Part extends Pick<Suite, 'spent'>>(part: Part, key: string): Part => ({
     ...part,
-    spent: { ...part.spent, usd: Math.max(part.spent.usd, charges.get(key) ?? 0) },
+    spent: withCharges(part.spent, charges.get(key)),
   })
   return { ...updated(suite, suite.name), arms: suite.arms.map((arm) => updated(arm, `${suite.name}/${armName(arm)}`)) }
 }

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import { formatReward, plural } from '../../text/format.ts'
+import { DIFF_PATH } from '../page-data.ts'
 import { Attempts } from './attempts.tsx'
 import { Changes } from './changes.tsx'
 import { Files } from './files.tsx'
@@ -137,8 +138,10 @@ function TrialPane({
 }
 
 function tabsOf({ evidence }: Pick<OpenTrial, 'evidence'>, isWorld: boolean): Tab[] {
-  const all = (Object.keys(TABS) as Tab[]).filter((name) => name !== (isWorld ? 'Changes' : 'World'))
-  return evidence?.record ? all : all.filter((name) => name === 'World' || name === 'Trajectory')
+  const record = evidence?.record
+  const hasDiff = record?.artefacts.some(({ path }) => path === DIFF_PATH)
+  const has = { Verdict: record, Changes: hasDiff, World: isWorld, Trajectory: true, Files: record, Record: record }
+  return (Object.keys(TABS) as Tab[]).filter((name) => has[name])
 }
 
 /** A scored trial opens on its verdict. One that ends while it is being read stays as it was. */

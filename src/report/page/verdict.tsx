@@ -4,6 +4,7 @@ import { SCORE_LOG } from '../../contracts/world.ts'
 import { asObject, asText, parseObject } from '../../input/json.ts'
 import { formatMetric, formatReward } from '../../text/format.ts'
 import { readEnd, readText } from './evidence.ts'
+import { Exchange } from './exchange.tsx'
 import { Card } from './parts.tsx'
 import { hrefWith } from './route.ts'
 import { Text, Value } from './text.tsx'
@@ -53,6 +54,7 @@ export function Verdict(pane: Pane): VNode {
           ))}
         </Card>
       )}
+      {pane.trial.kind !== 'world' && <Exchange {...pane} />}
     </>
   )
 }
@@ -68,8 +70,10 @@ function Scores({ metrics, details }: Pick<Evaluation, 'metrics' | 'details'>): 
       {names.length === 0 && <p class="hint">It was not scored.</p>}
       <dl class="scores">
         {names.map((name) => {
-          const { reason, ...more } = asObject(said.get(name))
           const value = values.get(name)
+          const { reason, ...more } = asObject(said.get(name))
+          // A judge's verdict is usually the metric itself.
+          if (more.verdict === value) delete more.verdict
           return (
             <div key={name}>
               <dt>

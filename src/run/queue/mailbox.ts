@@ -1,6 +1,7 @@
 import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { TrialRecord } from '../../contracts/record.ts'
+import type { Charge } from '../../evidence/ledger.ts'
 import { writeWhole } from '../../evidence/run-folder.ts'
 import { digestOf } from '../../files/digest.ts'
 
@@ -108,7 +109,7 @@ interface Letters {
 }
 
 /** Removes the mailboxes that a killed scheduler left, so that their jobs stop. Gives the spend that it never saw. */
-export function takeOverMailboxes(run: string): { suite: string; arm?: string; cost: number }[] {
+export function takeOverMailboxes(run: string): Charge[] {
   const queue = join(run, QUEUE_FOLDER)
   const unseen = foldersIn(queue)
     .flatMap(foldersIn)

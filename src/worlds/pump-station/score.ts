@@ -46,7 +46,7 @@ export function explain(parts: Omit<StationScore, 'score'>): string {
   )
   const halved = parts.complete ? '' : ', halved since the work is not complete'
   return `The reward is progress ${progress} × (0.3 + 0.5 × service ${service} + 0.2 × timeliness ${timeliness})${halved}. \
-${unserved} pump-hours of demand went unserved, work was ${late} hours late, and ${left} hours of work are left. \
+In all, ${unserved} pump-hours of demand went unserved, work was ${late} hours late, and ${left} hours of work are left. \
 Each part is the share of what doing nothing would lose that this play has saved.`
 }
 
