@@ -5,18 +5,17 @@ import { cpSync, linkSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { execa } from 'execa'
-import { chromium, type Page } from 'playwright-core'
-import which from 'which'
+import type { Page } from 'playwright-core'
 import type { TrialRecord } from '../dist/src/contracts/record.js'
 import { readManifest, readTrials, writeManifest, writeRecord } from '../dist/src/evidence/run-folder.js'
 import { trialFolder } from '../dist/src/evidence/trial-id.js'
 import { writeReports } from '../dist/src/report/index.js'
 import { writePack } from '../dist/src/report/pack.js'
+import { launchChromium, medians, time } from './browser.ts'
 import { AEC, printRace, repository, scratchProject } from './support.ts'
 
 const [NODE = '', CLI = ''] = AEC
 const SEEDS = 25
-const ROUNDS = 5
 const count = Number(process.argv[2] ?? 10_000)
 const root = scratchProject({
   'suites/s.yaml': {
@@ -32,10 +31,7 @@ const manifest = readManifest(real)
 const records = manifest.suites.flatMap((suite) => [...readTrials(real, suite)].flatMap(({ record }) => record ?? []))
 
 const runs = { '1 kB trajectories': await enlarge('short', 1e3), '1 MB trajectories': await enlarge('long', 1e6) }
-const browser = await chromium.launch({
-  executablePath: which.sync('chromium'),
-  args: ['--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-})
+const browser = await launchChromium()
 let peak = 0
 const writing = await medians(runs, async (run) => {
   const script = `const { writeReports } = await import('${repository}dist/src/report/index.js')
@@ -120,20 +116,4 @@ function fromDisk(run: string): string {
 async function timePage(url: string, use: (page: Page) => Promise<unknown>): Promise<number> {
   const page = await browser.newPage()
   return time(() => page.goto(url).then(() => use(page))).finally(() => page.close())
-}
-
-async function time(work: () => Promise<unknown>): Promise<number> {
-  const started = performance.now()
-  await work()
-  return (performance.now() - started) / 1000
-}
-
-/** Measures the cases in turns, so that a busy moment hits them alike. */
-async function medians<Case>(
-  cases: Record<string, Case>,
-  measure: (one: Case) => Promise<number>,
-): Promise<Record<string, number>> {
-  const entries = Object.entries(cases).map(([name, one]) => ({ name, one, seconds: [] as number[] }))
-  for (let round = 0; round < ROUNDS; round++) for (const { one, seconds } of entries) seconds.push(await measure(one))
-  return Object.fromEntries(entries.map(({ name, seconds }) => [name, seconds.sort((a, b) => a - b)[ROUNDS >> 1] ?? 0]))
 }

@@ -34,3 +34,8 @@ export function spendingOf(record: TrialRecord): Spending {
 export function tokensOf({ usage }: Pick<TrialRecord, 'usage'>): number | null {
   return usage.input_tokens === null ? null : totalTokens(usage)
 }
+
+/** A call that was replayed has a price, and was not paid for. */
+export function paidFor({ paid_usd, cost_usd }: TrialRecord['usage']): number | null {
+  return paid_usd === undefined ? cost_usd : paid_usd
+}

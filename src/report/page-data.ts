@@ -2,6 +2,7 @@ import type { LiveStatus } from '../contracts/control.ts'
 import type { RunManifest, TaskManifest } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { ArmSummary, SuiteSummary } from '../contracts/summary.ts'
+import type { Reference } from '../results/references.ts'
 import type { Breakdown } from './breakdown.ts'
 
 /** Where the run's data goes in the built page. */
@@ -37,9 +38,6 @@ export type PageTask = Pick<TaskManifest, 'id' | 'kind' | 'tags'>
 export interface PageArm extends Omit<ArmSummary, 'metrics' | 'by_tag'> {
   reference?: Reference
 }
-
-/** What an arm is measured against: another arm by its name, or a baseline's mean for each task. */
-export type Reference = { arm: string } | { means: (number | null)[] }
 
 export type PageRow = [
   task: number,

@@ -1,13 +1,12 @@
-import { sampleOf } from '../analysis/rewards.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { endingOf, rewardOf, tokensOf } from '../evidence/trial-facts.ts'
 import { armName } from '../evidence/trial-id.ts'
-import { termsOf } from '../gate/terms.ts'
 import { gateCaseName, judgeTrial } from '../results/cases.ts'
 import type { JudgedSuite } from '../results/judge-run.ts'
+import { referencesOf } from '../results/references.ts'
 import { metricBreakdown, tagBreakdowns } from './breakdown.ts'
-import type { PageData, PageRow, PageSuite, PageTask, Reference } from './page-data.ts'
+import type { PageData, PageRow, PageSuite } from './page-data.ts'
 
 const MAX_BREAKDOWN_ROWS = 100
 const MAX_ROW_METRICS = 30
@@ -70,25 +69,4 @@ export class PageTally {
     this.#suites.set(suite, gathered)
     return gathered
   }
-}
-
-/** By arm: what its gate compares it with, or else its agent's control. */
-function referencesOf(suite: SuiteManifest, tasks: PageTask[]): Map<string, Reference> {
-  const basis = suite.gate && termsOf(suite, suite.gate).basis
-  if (!basis || !('matches' in basis)) {
-    const controlOf = (agent: string): string =>
-      armName(suite.arms.find((arm) => arm.agent === agent) ?? { agent, treatment: '' })
-    const treated = suite.arms.filter((arm) => armName(arm) !== controlOf(arm.agent))
-    return new Map(treated.map((arm) => [armName(arm), { arm: controlOf(arm.agent) }]))
-  }
-  const places = new Map(basis.tasks.map((task, place) => [task, place]))
-  return new Map(
-    basis.matches.map(({ arm, against, stored }): [string, Reference] => {
-      const meanOf = ({ id }: PageTask): number | null => {
-        const { n, mean } = sampleOf(stored?.[places.get(id) ?? -1] ?? [])
-        return n > 0 ? mean : null
-      }
-      return [armName(arm), stored ? { means: tasks.map(meanOf) } : { arm: against }]
-    }),
-  )
 }

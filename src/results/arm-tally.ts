@@ -3,7 +3,7 @@ import type { Rewards } from '../analysis/rewards.ts'
 import type { ArmSummary, Spent } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { ServedTally } from '../evidence/served-tally.ts'
-import { endingOf, rewardOf, secondsOf, tokensOf } from '../evidence/trial-facts.ts'
+import { endingOf, paidFor, rewardOf, secondsOf, tokensOf } from '../evidence/trial-facts.ts'
 import { addKnown } from './add-known.ts'
 import { MetricTally } from './metric-tally.ts'
 
@@ -36,10 +36,10 @@ export class ArmTally {
     const { usage, isolation, evaluation, outcome, treatment } = record
     this.#cost = addKnown(this.#cost, usage.cost_usd)
     for (const part of evaluation.usage ? [usage, evaluation.usage] : [usage]) {
-      this.#paid.usd += part.cost_usd ?? 0
-      this.#paid.complete &&= part.complete && part.cost_usd !== null
+      this.#paid.usd += paidFor(part) ?? 0
+      this.#paid.complete &&= part.complete && paidFor(part) !== null
     }
-    this.#paid.evaluation_usd += evaluation.usage?.cost_usd ?? 0
+    this.#paid.evaluation_usd += (evaluation.usage && paidFor(evaluation.usage)) ?? 0
     this.#tokens = addKnown(this.#tokens, tokensOf(record))
     this.#seconds += secondsOf(record)
     if (valid) {

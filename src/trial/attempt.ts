@@ -116,7 +116,12 @@ export class Attempt {
     const { scratch, signal, meter, evidence, inbox, tape } = this
     this.context = { scratch, signal, meter, evidence, inbox, tape, prices: trial.suite.config.prices }
     given.attach?.({
-      state: async () => ({ attempt: job.attempt, usage: meter.usage, listening: inbox.listening, output: evidence.lastOutput }),
+      state: async () => ({
+        attempt: job.attempt,
+        usage: meter.usage,
+        listening: inbox.listening,
+        output: evidence.lastOutput,
+      }),
       intervene: async (intervention) => {
         const isTaken = inbox.take(intervention)
         if (isTaken) tape?.noteIntervention()

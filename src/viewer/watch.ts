@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { LiveStatus } from '../contracts/control.ts'
 import type { Live } from '../report/page-data.ts'
 import { askRun } from '../run/control.ts'
@@ -12,7 +11,7 @@ export class RunWatch {
   readonly #folder: string
   #last = NOTHING_KNOWN
   /** Only one question waits at a time, however many pages are open. */
-  #question: { answer: Promise<LiveStatus | null>; overdue: Promise<undefined> } | null = null
+  #question: Promise<LiveStatus | null | 'overdue'> | null = null
 
   constructor(folder: string) {
     this.#folder = folder
@@ -20,16 +19,22 @@ export class RunWatch {
 
   /** Null if no process holds the run. */
   async status(): Promise<Live | null> {
-    this.#question ??= { answer: this.#ask(), overdue: sleep(PATIENCE_MS, undefined, { ref: false }) }
-    const status = await Promise.race([this.#question.answer, this.#question.overdue])
-    if (status) return { ...status, silent: false }
-    return status === undefined || (await isLive(this.#folder)) ? { ...this.#last, silent: true } : null
+    this.#question ??= this.#ask()
+    const status = await this.#question
+    if (status && status !== 'overdue') return { ...status, silent: false }
+    return status === 'overdue' || (await isLive(this.#folder)) ? { ...this.#last, silent: true } : null
   }
 
-  async #ask(): Promise<LiveStatus | null> {
-    const reply = await askRun(this.#folder, { kind: 'status' }, { keepsAlive: false })
-    this.#question = null
-    this.#last = reply?.status ?? this.#last
-    return reply?.status ?? null
+  /** A question that is overdue stays open, and stands for later ones until it is answered. */
+  #ask(): Promise<LiveStatus | null | 'overdue'> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, PATIENCE_MS, 'overdue')
+      askRun(this.#folder, { kind: 'status' }, { keepsAlive: false }).then((reply) => {
+        clearTimeout(timer)
+        this.#question = null
+        this.#last = reply?.status ?? this.#last
+        resolve(reply?.status ?? null)
+      })
+    })
   }
 }

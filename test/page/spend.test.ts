@@ -13,8 +13,15 @@ const ENV = { OPENAI_API_KEY: KEY }
 test("the page's figures are those of summary.json and the ledger: live, suspended, killed, resumed, stopped, finished and merged", async (context) => {
   const upstream = await provider()
   const project = createProject(answerTask())
+  // No two requests are alike, so a resume can replay none.
   const agent = (then: string) =>
-    shellAgent(`${callModel()}; ${then}echo 42 > output.md`, { model: 'openai/gpt-5.5', base_url: upstream.url })
+    shellAgent(
+      `${callModel({ messages: [{ role: 'user', content: "Call '$$$RANDOM'" }] })}; ${then}echo 42 > output.md`,
+      {
+        model: 'openai/gpt-5.5',
+        base_url: upstream.url,
+      },
+    )
   project.write({
     'suites/s.yaml': {
       tasks: ['../tasks'],

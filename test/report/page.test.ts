@@ -48,7 +48,7 @@ test('with the keyboard alone, a delegated request leads from the call to the an
 test('the overview leads with the verdict and the effect, in the colours of the system', async (context) => {
   const page = await open(fromDisk(), context, { colorScheme: 'dark' })
   const { gate } = project().json('run/summary.json').suites[1]
-  await page.getByRole('region', { name: 'Treatment effects' }).locator('svg').waitFor()
+  await page.getByRole('region', { name: 'Treatment effects' }).locator('.dot').waitFor()
   expect((await page.locator('h2').allTextContents()).slice(0, 2)).toEqual(['Gate', 'Treatment effects'])
   expect(await page.locator('.verdict').textContent()).toBe(gate.verdict)
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor)
@@ -60,7 +60,7 @@ test('the overview leads with the verdict and the effect, in the colours of the 
   await expect.poll(() => page.locator('.grid td').allTextContents()).toEqual(['0.00', '0.50', 'invalid', '1.00'])
   await page.goto(fromDisk({ view: 'trials', suite: 's', sort: '-reward' }))
   await expect
-    .poll(() => page.locator('.trials td:nth-child(3)').allTextContents())
+    .poll(() => page.locator('.trials td:nth-child(2)').allTextContents())
     .toEqual(['oracle/open', 'hostile/open', 'prime/open', 'down/open'])
 })
 

@@ -59,10 +59,10 @@ export class ReplayTally {
       get exhausted() {
         return budget.exhausted
       },
-      spend: (usd) => {
+      spend: (usd, onEvaluation) => {
         const waived = Math.min(usd, this.#uncharged)
         this.#uncharged -= waived
-        if (usd - waived > ROUNDING_USD) budget.spend(usd - waived)
+        if (usd - waived > ROUNDING_USD) budget.spend(usd - waived, onEvaluation)
       },
     }
   }

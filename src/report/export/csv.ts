@@ -1,6 +1,6 @@
 import type { TrialRecord } from '../../contracts/record.ts'
 import { readManifest, readTrials } from '../../evidence/run-folder.ts'
-import { endingOf, tokensOf } from '../../evidence/trial-facts.ts'
+import { endingOf, paidFor, tokensOf } from '../../evidence/trial-facts.ts'
 import { CsvFile, type Value } from './csv-file.ts'
 
 /** Of tags, and of metrics. A verifier may name a metric after each of its tests. */
@@ -26,6 +26,7 @@ const RECORDED: Record<string, (record: TrialRecord) => Value> = {
   cache_read_tokens: ({ usage }) => usage.cache_read_tokens,
   cache_write_tokens: ({ usage }) => usage.cache_write_tokens,
   cost_usd: ({ usage }) => usage.cost_usd,
+  paid_usd: ({ usage }) => paidFor(usage),
   usage_complete: ({ usage }) => usage.complete,
   evaluation_model_calls: ({ evaluation }) => evaluation.usage?.model_calls,
   evaluation_tokens: ({ evaluation }) => evaluation.usage && tokensOf({ usage: evaluation.usage }),

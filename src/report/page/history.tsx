@@ -34,7 +34,11 @@ export function HistoryView({ wanted, route }: { wanted: string | undefined; rou
   if (!suite) return <Note>The project's .aec/runs holds no run with a valid trial.</Note>
   const all = [...new Set(suite.runs.flatMap(({ arms }) => arms.map(armName)))]
   const arms = all
-    .map((name, index) => ({ name, colour: colourOf(index) }))
+    .map((name, index) => ({
+      name,
+      colour: colourOf(index),
+      number: all.length > MAX_NAMED_ARMS ? `[${index + 1}]` : '',
+    }))
     .filter(({ name }) => name === (route.arm ?? name))
   return (
     <>
