@@ -45,9 +45,9 @@ function readReply(text, id) {
   }
 }
 
-/** Unique, not secret. Loading `node:crypto` would add to the time of every command. */
+/** A UUID, which replay knows for noise. It is unique, not secret: loading `node:crypto` would add to the time of every command. */
 function newId() {
-  return [Date.now(), process.pid, Math.floor(Math.random() * 2 ** 52)].map((part) => part.toString(36)).join('-')
+  return 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () => Math.floor(Math.random() * 16).toString(16))
 }
 
 function invocation(action_name, args, decision_id, request_id) {

@@ -64,6 +64,8 @@ export interface FreeTrial extends Spending {
   calls: number
   saved_usd: number
   difference?: Difference
+  /** Why it is invalid. */
+  fault?: string
 }
 
 export interface GateSource {

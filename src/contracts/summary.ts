@@ -194,8 +194,8 @@ export interface GateSummary {
 }
 
 export interface ReplaySummary {
-  /** How the trials of the free pass ended. Null if there was none. */
-  free_pass: { trials: number; matched: number; missed: number; invalid: number } | null
+  /** Null if there was none. */
+  free_pass: FreePassSummary | null
   /** Of the run's trials: those that replayed every call, and those that made a live one. */
   replayed_trials: number
   paid_trials: number
@@ -207,6 +207,16 @@ export interface ReplaySummary {
   needs: Bill | null
   /** Most frequent first. */
   differences: DifferenceGroup[]
+}
+
+/** How the trials of a free pass ended. */
+export interface FreePassSummary {
+  trials: number
+  matched: number
+  missed: number
+  invalid: number
+  /** Why the first invalid one is so. */
+  fault: string | null
 }
 
 export interface Bill {

@@ -1,9 +1,9 @@
 import { sumOf } from '../analysis/rewards.ts'
-import type { ReplayPlan } from '../contracts/gate.ts'
+import type { FreePass, ReplayPlan } from '../contracts/gate.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Difference } from '../contracts/replay.ts'
-import type { Bill, DifferenceGroup, ReplaySummary } from '../contracts/summary.ts'
+import type { Bill, DifferenceGroup, FreePassSummary, ReplaySummary } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { armName, trialId } from '../evidence/trial-id.ts'
 import { isSameModel } from '../providers/model-names.ts'
@@ -82,12 +82,9 @@ export class ReplayAccount {
   }
 
   summary(tally: GateTally, needsKey: boolean): ReplaySummary {
-    const free = this.#plan.free_pass && Object.values(this.#plan.free_pass.trials)
-    const matched = free?.filter(({ reward }) => reward !== null).length ?? 0
-    const missed = free?.filter((trial) => trial.missed).length ?? 0
     const { paid_trials, paid_usd, saved_usd } = this.#totals
     return {
-      free_pass: free && { trials: free.length, matched, missed, invalid: free.length - matched - missed },
+      free_pass: this.#plan.free_pass && summariseFreePass(this.#plan.free_pass.trials),
       ...this.#totals,
       paid_usd: this.#isPriced || paid_trials === 0 ? paid_usd : null,
       saved_usd: this.#isPriced ? saved_usd : null,
@@ -109,6 +106,14 @@ export class ReplayAccount {
     }
     return null
   }
+}
+
+export function summariseFreePass(trials: FreePass['trials']): FreePassSummary {
+  const all = Object.values(trials)
+  const matched = all.filter(({ reward }) => reward !== null).length
+  const missed = all.filter((trial) => trial.missed).length
+  const fault = all.find((trial) => trial.fault)?.fault ?? null
+  return { trials: all.length, matched, missed, invalid: all.length - matched - missed, fault }
 }
 
 /** By place, most frequent first. Each group shows its most frequent pair of texts. */

@@ -1,18 +1,13 @@
 import type { FreeTrial } from '../contracts/gate.ts'
 import type { Bill, ReplaySummary } from '../contracts/summary.ts'
-import { differenceLines } from '../text/differences.ts'
 import { formatCost, plural } from '../text/format.ts'
-import { groupDifferences } from './replay-account.ts'
+import { describeFreePass, differenceLines } from '../text/replay.ts'
+import { groupDifferences, summariseFreePass } from './replay-account.ts'
 
 /** What was replayed, paid and saved, and where the change bites. */
 export function replayLines(summary: ReplaySummary): string[] {
   const { free_pass, replayed_trials, paid_trials, replayed_calls, paid_usd, saved_usd, differences } = summary
-  const lines: string[] = []
-  if (free_pass) {
-    const { trials, matched, missed, invalid } = free_pass
-    const rest = `${missed > 0 ? `, and ${missed} left the recording` : ''}${invalid > 0 ? `. Invalid: ${invalid}` : ''}`
-    lines.push(`Free pass: ${matched} of ${plural(trials, 'trial')} replayed whole${rest}.`)
-  }
+  const lines = free_pass ? [`Free pass: ${describeFreePass(free_pass)}`] : []
   const inDollars = (usd: number | null): string => (usd === null ? '' : ` (${formatCost(usd)})`)
   if (replayed_calls + paid_trials > 0)
     lines.push(
@@ -34,16 +29,15 @@ export function describeBill({ trials, cost_usd }: Bill, key: string | null | un
 /** How a baseline that has just been recorded replays. */
 export function describeCheck(trials: Record<string, FreeTrial>): string[] {
   const all = Object.entries(trials)
-  const matched = all.filter(([, { reward }]) => reward !== null).length
   const groups = groupDifferences(
     new Map(all.flatMap(([id, { difference }]) => (difference ? [[id, difference]] : []))),
   )
   const advice =
     groups.length > 0
-      ? ' The others will be paid for in every run, unless you remove what varies or add it to "gate.masks".'
+      ? ' Those that left it cost power, and often money, in every run, unless you remove what varies or add it to "gate.masks".'
       : ''
   return [
-    `Replayed once, for nothing: ${matched} of ${plural(all.length, 'trial')} matched.${advice}`,
+    `Replayed once, for nothing: ${describeFreePass(summariseFreePass(trials))}${advice}`,
     ...differenceLines(groups),
   ]
 }

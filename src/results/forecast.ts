@@ -4,7 +4,7 @@ import type { IsolationMode } from '../contracts/isolation.ts'
 import type { ArmManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite } from '../contracts/plan.ts'
 import type { ProjectConfig } from '../contracts/suite-schema.ts'
-import type { Bill, DifferenceGroup, GateSummary } from '../contracts/summary.ts'
+import type { Bill, DifferenceGroup, FreePassSummary, GateSummary } from '../contracts/summary.ts'
 import { powerOf } from '../gate/power.ts'
 import { planReplay } from '../gate/replay-plan.ts'
 import { termsOf } from '../gate/terms.ts'
@@ -36,7 +36,7 @@ export interface ReplayForecast {
   arms: string[]
   notices: string[]
   /** Null unless it was asked for. `bill` is null if it settles the gate. */
-  free_pass: { trials: number; matched: number; bill: Bill | null; differences: DifferenceGroup[] } | null
+  free_pass: (FreePassSummary & { bill: Bill | null; differences: DifferenceGroup[] }) | null
 }
 
 interface ArmForecast {
@@ -93,7 +93,7 @@ export function forecastReplay(
   const plan = planReplay(suite, entry)
   if (!plan) return undefined
   const { free_pass, needs = null, differences = [] } = tried?.replay ?? {}
-  const found = free_pass && { trials: free_pass.trials, matched: free_pass.matched, bill: needs, differences }
+  const found = free_pass && { ...free_pass, bill: needs, differences }
   return { arms: plan.arms, notices: plan.notices, free_pass: found ?? null }
 }
 

@@ -52,7 +52,7 @@ test('a recording is made live, checked once, and then passes an unchanged agent
     expect.stringMatching(
       /^Commit suites\/baselines\/s.recording \(\d+ kB\) with it. Whoever can read that learns the agents' prompts/,
     ),
-    'Replayed once, for nothing: 32 of 32 trials matched.',
+    'Replayed once, for nothing: 32 of 32 trials replayed whole.',
   ])
   expect(project.json('suites/baselines/s.json').recording).toEqual({ file: 's.recording', sha256: expect.any(String) })
 

@@ -38,6 +38,9 @@ const PHASES = String.raw`(?: \((?:[a-z]+ ${SPAN}(?:, )?)+\))?`
 /** A tool's result is often JSON inside a string, where the letter of an escaped line end comes before a word. */
 const WORD_START = String.raw`(?:(?<=\\[nt])|\b)`
 
+/** A terminal's code for a colour, as it is or escaped. Test runners put them between a label and its value. */
+const COLOUR = /(?:\p{Cc}|\\u001[bB]|\\x1[bB])\[[\d;]*m/gu
+
 const BUILT_IN: Mask[] = [
   mask('uuid', '[0-9a-f]{8}-[0-9a-f]{4}-[1-8][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}', { isIdentity: true }),
   mask('today', `(?:[Tt]oday(?:'s date)?(?: is|:)|[Cc]urrent date(?: and time)?(?: is|:)) (?<value>${STAMP}|${DATE})`),
@@ -45,17 +48,24 @@ const BUILT_IN: Mask[] = [
     'file time',
     String.raw`[-dl][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? +\d+ +(?:\S+ +){1,3}(?<value>${MONTH} +\d\d? +(?:\d\d:\d\d|\d{4})|${STAMP})`,
   ),
-  mask('now', STAMP, { when: (value) => Math.abs(Date.parse(value.replace(/,(?=\d)/, '.')) - Date.now()) < DAY_MS }),
+  mask('now', STAMP, { when: (value) => isNow(Date.parse(value.replace(/,(?=\d)/, '.'))) }),
+  // Seconds or milliseconds since 1970. Gemini CLI makes the ids of tool calls from them.
+  mask('now', String.raw`(?<![\d.])[12]\d{9}(?:\d{3}|\.\d+)?(?!\d)`, {
+    when: (value) => isNow(Number(value.slice(0, 10)) * 1000),
+  }),
   mask('today', DATE, { when: isToday }),
   mask('temporary name', String.raw`/tmp/(?<value>tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?![\w-])`, {
     isIdentity: true,
   }),
+  // How Prime Agent and Claude Code name their children, and the commands that run in the background.
+  mask('child', String.raw`${WORD_START}(?:sub-[0-9a-f]{8}|a[0-9a-f]{16})\b`, { isIdentity: true }),
+  mask('job', String.raw`(?:with ID: |<task-id>|_id\\?": ?\\?"|/tasks/|/tool-results/)(?<value>b[0-9a-z]{8})\b`, { isIdentity: true }),
   mask('port', String.raw`(?:127\.0\.0\.1|localhost):(?<value>(?:3[2-9]|[45]\d|6[0-5])\d{3})\b`, { isIdentity: true }),
   ...[
     `(?:passed|failed|errors?|skipped|warnings?|tests?|ran|[Ff]inished|[Cc]ompleted|Done|built) in (?<value>${SPAN})`,
     `${WORD_START}(?:Duration|Time:|Wall time:?|Elapsed:?|elapsed:?|[Tt]ook) +(?<value>${SPAN}${PHASES})`,
     String.raw`${WORD_START}(?:real|user|sys)(?:\t|\\t| +)(?<value>\d+m\d+\.\d+s)`,
-    String.raw`${WORD_START}(?:duration_ms|durationMs|elapsed_ms)\\?"?:? ?(?<value>\d+(?:\.\d+)?)`,
+    String.raw`${WORD_START}(?:duration_ms|durationMs|elapsed_ms)\\?"?[:>]? ?(?<value>\d+(?:\.\d+)?)`,
     String.raw`[✓✔✖×▶][^\n]{1,200}? \(?(?<value>\d+(?:\.\d+)? ?ms)\b`,
     String.raw`${WORD_START}(?:ok|FAIL) *\t\S+\t(?<value>\d+\.\d+s)`,
     String.raw`Start at +(?<value>\d\d:\d\d:\d\d)`,
@@ -79,6 +89,27 @@ export class Masks {
 
   /** In the order of the text. Where two overlap, the mask that is listed first wins. */
   find(text: string, isPrompt: boolean): MaskedValue[] {
+    const codes: { at: number; length: number }[] = []
+    let removed = 0
+    const plain = text.replace(COLOUR, (code, at: number) => {
+      codes.push({ at: at - removed, length: code.length })
+      removed += code.length
+      return ''
+    })
+    let [next, shift] = [0, 0]
+    /** From a place in the plain text to one in the text, for places in rising order. */
+    const placeOf = (at: number): number => {
+      for (let code = codes[next]; code && code.at <= at; code = codes[++next]) shift += code.length
+      return at + shift
+    }
+    return this.#findPlain(plain, isPrompt).map((found) => ({
+      ...found,
+      start: placeOf(found.start),
+      end: placeOf(found.end - 1) + 1,
+    }))
+  }
+
+  #findPlain(text: string, isPrompt: boolean): MaskedValue[] {
     let found: MaskedValue[] = []
     for (const { name, pattern, isIdentity = false, isForOutput, when } of this.#masks) {
       if (isPrompt && isForOutput) continue
@@ -125,6 +156,11 @@ function suiteMasks(patterns: string[]): Mask[] {
 
 function mask(name: string, source: string, more: Partial<Mask> = {}): Mask {
   return { name, pattern: new RegExp(source, 'dg'), ...more }
+}
+
+/** Within a day, since a stamp need not name its zone, and a file may have been staged when the run began. */
+function isNow(time: number): boolean {
+  return Math.abs(time - Date.now()) < DAY_MS
 }
 
 /** A box keeps its clock in UTC, and an agent with no sandbox has the host's zone. */

@@ -1,7 +1,13 @@
-import type { DifferenceGroup } from '../contracts/summary.ts'
+import type { DifferenceGroup, FreePassSummary } from '../contracts/summary.ts'
 import { plural } from './format.ts'
 
 const MAX_GROUPS = 5
+
+export function describeFreePass({ trials, matched, missed, invalid, fault }: FreePassSummary): string {
+  const left = missed > 0 ? `, and ${missed} left the recording` : ''
+  const faults = invalid > 0 ? ` Invalid: ${invalid}${fault ? `, as with ${JSON.stringify(fault)}` : ''}.` : ''
+  return `${matched} of ${plural(trials, 'trial')} replayed whole${left}.${faults}`
+}
 
 /** Where most trials left their recording, each with the old text and the new. */
 export function differenceLines(groups: DifferenceGroup[]): string[] {
