@@ -16,5 +16,6 @@ agents:
 min_reward: 1
 # The second mode is for these scripted agents only. Remove this key before you put a model in a copy of the suite.
 isolation: [sandbox, development_same_user]
-# The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
-gate: { baseline: baselines/hydraulic-review.json, margin: 0.72, on_inconclusive: fail }
+repetitions: 8
+# The results never vary, and yet it takes about 3/margin trials an arm to rule a drop out. Anything short of a pass fails.
+gate: { baseline: baselines/hydraulic-review.json, margin: 0.1, on_inconclusive: fail, early_stop: false }

@@ -20,6 +20,6 @@ treatments:
     instruction: Use the aec-actor-ledger skill from the start, and keep your output short. Choose every action yourself.
 # The second mode is for these scripted agents only. Remove this key before you put a model in a copy of the suite.
 isolation: [sandbox, development_same_user]
-repetitions: 2
-# The results never vary. The margin is the least that so few trials can rule out, and anything short of a pass fails.
-gate: { baseline: baselines/pump-station.json, margin: 0.72, on_inconclusive: fail, early_stop: false }
+repetitions: 10
+# The results never vary, and yet it takes about 3/margin trials an arm to rule a drop out. Anything short of a pass fails.
+gate: { baseline: baselines/pump-station.json, margin: 0.15, on_inconclusive: fail, early_stop: false }

@@ -5,6 +5,9 @@ on:
   pull_request:
   merge_group:
   workflow_dispatch:
+  # A replay cannot see a provider's drift, so the default branch runs live once a week. That run is paid in full.
+  schedule:
+    - cron: "17 4 * * 1"
 
 permissions:
   contents: read
@@ -16,6 +19,7 @@ concurrency:
 env:
   # The base's baselines and gate settings judge the change, so that it cannot approve itself.
   AEC_BASELINE_REF: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  AEC_LIVE: ${{ github.event_name == 'schedule' }}
 
 jobs:
   shard:
@@ -47,13 +51,6 @@ jobs:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-      - name: Explain a fork's failure
-        if: failure() && github.event.pull_request.head.repo.fork
-        run: |
-          message="GitHub gives no secrets to a pull request from a fork, so an agent that needs a key cannot run, and \
-          the gate has not judged it. A maintainer can review the change and push it to a branch of this repository."
-          echo "::notice title=No key on a fork::$message"
-          echo "$message" >> "$GITHUB_STEP_SUMMARY"
       # An artefact cannot hold every file name that an agent may choose, but an archive can.
       - name: Pack the run
         if: always()
@@ -97,6 +94,16 @@ jobs:
       - name: Judge the merged run
         if: ${{ !cancelled() }}
         run: npx --no -- aec gate aec-run
+      - name: Explain a missing key
+        if: failure() && (github.event.pull_request.head.repo.fork || github.actor == 'dependabot[bot]')
+        run: |
+          # A gate that gave another verdict did not lack a key.
+          if [ -f aec-run/summary.json ] && ! grep --quiet '"needs-key"' aec-run/summary.json; then exit 0; fi
+          message="GitHub gives the repository's secrets neither to a fork nor to Dependabot, so this change could pass \
+          only by replaying the baseline's recording. A maintainer can review it and push it to a branch of this \
+          repository. For Dependabot, the key can also be stored as a Dependabot secret."
+          echo "::notice title=No key::$message"
+          echo "$message" >> "$GITHUB_STEP_SUMMARY"
       # An artefact cannot hold every file name that an agent may choose, but an archive can.
       - name: Pack the run
         if: always()
@@ -112,3 +119,32 @@ jobs:
             aec-run/report.html
             aec-run/summary.md
             aec-run/junit.xml
+
+  # A job of its own, so that the change's code never holds a token that can write. A fork's cannot write at all.
+  comment:
+    needs: gate
+    if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+    runs-on: ubuntu-24.04
+    permissions:
+      pull-requests: write
+    steps:
+      - uses: actions/download-artifact@v7
+        continue-on-error: true
+        with:
+          name: aec-run
+      - name: Keep one comment up to date
+        continue-on-error: true
+        run: |
+          mark='<!-- vitest-aec -->'
+          { echo "$mark"; cat aec-run/summary.md || echo "The suites did not run. See the job's log."; } > comment.md
+          comments="repos/$GITHUB_REPOSITORY/issues/$NUMBER/comments"
+          ours=".[] | select(.user.login == \"github-actions[bot]\" and (.body | startswith(\"$mark\"))) | .id"
+          id=$(gh api --paginate "$comments" --jq "$ours" | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "repos/$GITHUB_REPOSITORY/issues/comments/$id" --field body=@comment.md
+          else
+            gh api --silent "$comments" --field body=@comment.md
+          fi
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}

@@ -6,9 +6,13 @@ import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { runExperiment } from 'vitest-aec'
 import { parse } from 'yaml'
+import { serveModel } from '../agents/scripted-model.mjs'
 
 const repository = fileURLToPath(new URL('../..', import.meta.url))
+const model = await serveModel()
+process.env.OPENAI_API_KEY = 'made-up-key'
 await record(join(repository, 'suites'))
+model.close()
 
 // The one that `aec init` writes.
 const project = mkdtempSync(join(tmpdir(), 'example-'))

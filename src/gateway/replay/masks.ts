@@ -59,7 +59,9 @@ const BUILT_IN: Mask[] = [
   }),
   // How Prime Agent and Claude Code name their children, and the commands that run in the background.
   mask('child', String.raw`${WORD_START}(?:sub-[0-9a-f]{8}|a[0-9a-f]{16})\b`, { isIdentity: true }),
-  mask('job', String.raw`(?:with ID: |<task-id>|_id\\?": ?\\?"|/tasks/|/tool-results/)(?<value>b[0-9a-z]{8})\b`, { isIdentity: true }),
+  mask('job', String.raw`(?:with ID: |<task-id>|_id\\?": ?\\?"|/tasks/|/tool-results/)(?<value>b[0-9a-z]{8})\b`, {
+    isIdentity: true,
+  }),
   mask('port', String.raw`(?:127\.0\.0\.1|localhost):(?<value>(?:3[2-9]|[45]\d|6[0-5])\d{3})\b`, { isIdentity: true }),
   ...[
     `(?:passed|failed|errors?|skipped|warnings?|tests?|ran|[Ff]inished|[Cc]ompleted|Done|built) in (?<value>${SPAN})`,

@@ -1,0 +1,121 @@
+// Agents that are real processes: recorded, resumed and retried. The model is scripted.
+import { expect, test } from 'vitest'
+import { fail, KEY } from '../gateway/provider.ts'
+import { needs } from '../support/needs.ts'
+import { answerTask, SAME_USER, shellAgent } from '../support/project.ts'
+import { bySteps, scriptedModel, textOf } from '../support/scripted-model.ts'
+import { callModel } from '../support/trials.ts'
+import { chatModel, lastWords, replayProject } from './fixture.ts'
+
+const says = (content) => callModel({ messages: [{ role: 'user', content }] })
+const THREE_CALLS = `${['one', 'two', 'three'].map(says).join(' && ')} && echo 42 > output.md`
+
+function threeCalls(model, more = {}) {
+  const agents = { a: shellAgent(THREE_CALLS, { model: 'openai/gpt-5.5', base_url: `${model.url}/v1` }) }
+  return replayProject({ tasks: ['../tasks'], agents, isolation: SAME_USER, ...more }, answerTask())
+}
+
+test("a retry after a provider's error pays only for the rest, and a valid result is never continued", async () => {
+  const model = await chatModel((_, index, response) => (index === 2 ? void fail(response, 500) : 'Fine.'))
+  const { project, run, write } = threeCalls(model, { gate: undefined, retries: 1 })
+  const [record] = (await run()).records
+  expect(model.calls.map(({ body }) => lastWords(body))).toEqual(['one', 'two', 'three', 'three'])
+  expect(record).toMatchObject({ attempt: 2, evaluation: { reward: 1 }, replay: { pass: null, resumed_calls: 2 } })
+  expect(record.usage).toMatchObject({ model_calls: 3, replayed_calls: 2, paid_usd: expect.closeTo(0.01) })
+  expect(project.read('.aec/runs/latest/spend.tsv').trim().split('\n')).toHaveLength(3)
+
+  write({ limits: { model_calls: 9 } })
+  await run({ resume: true })
+  expect(model.calls).toHaveLength(7)
+})
+
+test('a run that is killed goes on from its own calls, even if it is stopped again while it replays them', async () => {
+  let isHanging = true
+  const model = await chatModel((body) => (isHanging && lastWords(body) === 'three' ? undefined : 'Fine.'))
+  const { project, run } = threeCalls(model, { gate: undefined })
+  const killed = project.aec(['run'], { OPENAI_API_KEY: KEY })
+  await expect.poll(() => model.calls.length).toBe(3)
+  const tape = '.aec/runs/latest/trials/s/answer/a/open/1/calls/1.jsonl'
+  await expect.poll(() => project.read(tape).match(/"call":/g)?.length).toBe(2)
+  killed.kill('SIGKILL')
+  await killed
+
+  const stopper = new AbortController()
+  const stopped = run({ resume: true, signal: stopper.signal })
+  await expect.poll(() => model.calls.length).toBe(4)
+  stopper.abort()
+  await stopped
+  isHanging = false
+  const { records } = await run({ resume: true })
+  expect(model.calls.map(({ body }) => lastWords(body))).toEqual(['one', 'two', 'three', 'three', 'three'])
+  expect(records[0]).toMatchObject({ evaluation: { reward: 1 }, replay: { resumed_calls: 2 } })
+})
+
+test('under Vitest a gate replays too, and an agent that goes direct runs live and is named', async () => {
+  const model = await chatModel(() => 'Fine.')
+  const { project, run, write } = threeCalls(model, { repetitions: 5 })
+  const agents = {
+    a: shellAgent(THREE_CALLS, { model: 'openai/gpt-5.5', base_url: `${model.url}/v1` }),
+    direct: shellAgent('echo 42 > output.md', { model: 'openai/gpt-5.5', gateway: false }),
+  }
+  write({ agents }, { margin: 0.9 })
+  await run({ updateBaseline: true })
+  const { exitCode, all } = await project.vitest(['run', '--project', 'aec'])
+  expect(exitCode, all).toBe(0)
+  expect(all).toContain('direct/open runs live: any model calls that it makes go direct')
+  expect(project.json('.aec/runs/latest/summary.json').suites[0].gate).toMatchObject({
+    verdict: 'pass',
+    replay: { replayed_trials: 5 },
+  })
+  expect(model.calls).toHaveLength(15)
+})
+
+test('the built-in agent replays on a world and with a child; a changed skill is a miss, named with its file', async ({
+  skip,
+}) => {
+  needs(skip, 'bwrap')
+  const repl = (code) => ({ toolCalls: [{ name: 'repl', arguments: JSON.stringify({ code }) }] })
+  const look = "(await sh('cat $AEC_SKILLS_DIR/method/SKILL.md; mktemp; date; cat $SUITES/baselines/*')).stdout"
+  const steps = bySteps({
+    root: [repl(look), repl("await rlm('[[child]] Wait.').result"), repl('await world.observe()')],
+    child: [],
+  })
+  const actions = [
+    'record-confirmation-reading',
+    'record-confirmation-reading',
+    'inspect-downstream-area',
+    'escalate-for-engineering-review',
+  ]
+  const model = await scriptedModel((request) => {
+    const results = request.messages.filter(({ role }) => role === 'tool').map(textOf)
+    const id = [...(results.at(-1) ?? '').matchAll(/decision_id\W+([\w-]+)/g)].at(-1)?.[1]
+    const action = actions[results.length - 3]
+    return id && action ? repl(`JSON.stringify(await world.invoke('${action}', {}, '${id}'))`) : steps(request)
+  })
+  const skill = (seconds) => ({
+    'method/SKILL.md': `---\nname: method\ndescription: A method.\n---\nBe finished in ${seconds}s.\n`,
+  })
+  const tasks = [{ world: 'dam-seepage', profile: 'synthetic-rising-seepage' }]
+  const { project, run, write } = replayProject({ tasks, treatments: { guided: { skills: ['../method'] } } }, skill(30))
+  // If the agent could read the recording, its first result would differ once that exists.
+  const rlm = {
+    harness: 'rlm',
+    model: 'openai/gpt-5.5',
+    base_url: `${model.url}/v1`,
+    mounts: ['.'],
+    env: { SUITES: project.path('suites') },
+  }
+  write({ agents: { rlm } })
+  const recorded = await run({ updateBaseline: true })
+  expect(recorded.gate.notes, recorded.gate.message).toContain(
+    'Replayed once, for nothing: 1 of 1 trial replayed whole.',
+  )
+  expect(recorded.records[0]).toMatchObject({ evaluation: { reward: 1 }, usage: { model_calls: 9 } })
+
+  project.write(skill(60))
+  const { gate } = await run()
+  expect(gate.replay.differences).toMatchObject([
+    { where: 'the result of the tool "repl"', after: expect.stringContaining('60s') },
+  ])
+  expect(gate.comparisons[0].changes).toEqual(['method/SKILL.md'])
+})
