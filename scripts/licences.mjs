@@ -8,8 +8,9 @@ export function licencesOf(modules) {
   )
   const notices = [...new Set(folders)].sort().map((folder) => {
     const read = (name) => readFileSync(join(folder, name), 'utf8').trim()
-    const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name))
-    return `${JSON.parse(read('package.json')).name}\n\n${read(licence)}`
+    const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name))
+    const { name, version, license } = JSON.parse(read('package.json'))
+    return `${name} ${version}\n\n${file ? read(file) : `Its package has no licence file, and names ${license}.`}`
   })
   return notices.join('\n\n\n')
 }

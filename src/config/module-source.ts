@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module'
 import type { Node, ObjectProperty, Program } from '@babel/types'
 import type { Fault, Place } from '../contracts/faults.ts'
 import { importUserModule, readUserText } from '../input/user-files.ts'
@@ -7,7 +6,7 @@ import type { Locate, Source } from './source.ts'
 /** Evaluates a TypeScript or JavaScript config. Keys are found in its text as far as they are written out literally. */
 export async function readModuleSource(file: string, faults: Fault[]): Promise<Source & { files: string[] }> {
   const { value, files } = await importUserModule(file)
-  const parser: typeof import('@babel/parser') = createRequire(import.meta.url)('@babel/parser')
+  const parser = await import('@babel/parser')
   const { program } = parser.parse(readUserText(file), {
     sourceType: 'module',
     plugins: ['typescript'],

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { parseEnv } from 'node:util'
-import { cosmiconfig, type Loader } from 'cosmiconfig'
 import type { Fault } from '../contracts/faults.ts'
 import { configSchema, type ProjectConfig } from '../contracts/suite-schema.ts'
+import { ancestors, look } from '../files/paths.ts'
 import { readUserText } from '../input/user-files.ts'
 import { readModuleSource } from './module-source.ts'
 import { type Locate, type Source, soundPart } from './source.ts'
@@ -30,24 +30,22 @@ export interface Project {
 /** Finds the config in a folder or above it, as far as the package's root, and reads the project's `.env`. */
 export async function loadProject(cwd: string): Promise<Project> {
   const faults: Fault[] = []
-  const load: Loader = (file) => {
-    loadEnvFile(dirname(file))
-    return /\.[cm]?[jt]s$/.test(file) ? readModuleSource(file, faults) : readYamlSource(file, faults)
-  }
-  const found = await cosmiconfig('aec', {
-    searchPlaces: CONFIG_NAMES,
-    searchStrategy: 'project',
-    loaders: Object.fromEntries(EXTENSIONS.map((extension) => [extension, load])),
-    cache: false,
-  }).search(cwd)
-  if (!found) {
-    loadEnvFile(cwd)
-    return { root: resolve(cwd), file: null, files: [], config: {}, locate: () => ({}), faults }
-  }
-  const file = found.filepath
-  const { value, locate, files = [file] }: Source & { files?: string[] } = found.config
+  const file = findConfig(resolve(cwd))
+  loadEnvFile(file ? dirname(file) : cwd)
+  if (!file) return { root: resolve(cwd), file: null, files: [], config: {}, locate: () => ({}), faults }
+  const source = /\.[cm]?[jt]s$/.test(file) ? await readModuleSource(file, faults) : readYamlSource(file, faults)
+  const { value, locate, files = [file] }: Source & { files?: string[] } = source
   const config = soundPart<ProjectConfig>({ value: value ?? {}, locate }, configSchema, faults)
   return { root: dirname(file), file, files, config, locate, faults }
+}
+
+function findConfig(start: string): string | undefined {
+  for (const folder of ancestors(start)) {
+    const holds = (name: string): boolean => look(join(folder, name))?.isFile() === true
+    const name = CONFIG_NAMES.find(holds)
+    if (name || ['package.json', 'package.yaml'].some(holds)) return name && join(folder, name)
+  }
+  return undefined
 }
 
 /** Variables that are set already win, unless this file set them: watch mode and workers read it again. */

@@ -1,4 +1,4 @@
-import type { Static } from 'typebox'
+import type { FromSchema } from './from-schema.ts'
 import { THINKING_LEVELS } from './providers.ts'
 import { REFINEMENT_MODES } from './refinement.ts'
 import { count, countOrNone, flag, seconds, text } from './schema-parts.ts'
@@ -39,8 +39,10 @@ export const agentOptionsSchema = {
   },
 } as const
 
-export type Autonomy = Static<typeof autonomy>
-export type AgentOptions = Omit<Static<typeof agentOptionsSchema>, 'autonomous'> & { autonomous?: boolean | Autonomy }
+export type Autonomy = FromSchema<typeof autonomy>
+export type AgentOptions = Omit<FromSchema<typeof agentOptionsSchema>, 'autonomous'> & {
+  autonomous?: boolean | Autonomy
+}
 
 /** The key, in the `_meta` of a `session_info_update`, under which the agent sends a `Report`. */
 export const REPORT_KEY = 'vitest-aec'

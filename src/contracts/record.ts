@@ -1,4 +1,4 @@
-import type { Static } from 'typebox'
+import type { FromSchema } from './from-schema.ts'
 import { RECORDED_MODES } from './isolation.ts'
 
 export const RECORD_SCHEMA = 'aec.trial-record/1'
@@ -362,23 +362,23 @@ export const recordSchema = {
   ],
 } as const
 
-export type TrialRecord = Static<typeof recordSchema>
+export type TrialRecord = FromSchema<typeof recordSchema>
 export type TaskKind = TrialRecord['task']['kind']
-export type SkillRecord = Static<typeof skill>
-export type Outcome = Static<typeof outcome>
-export type Truncation = Static<typeof truncation>
-export type EnforcedLimits = Static<typeof enforcedLimits>
+export type SkillRecord = FromSchema<typeof skill>
+export type Outcome = FromSchema<typeof outcome>
+export type Truncation = FromSchema<typeof truncation>
+export type EnforcedLimits = FromSchema<typeof enforcedLimits>
 export type ModelCompletion = (typeof MODEL_COMPLETIONS)[number]
-export type ProviderError = Static<typeof providerError>
-export type SessionRecord = Static<typeof session>
+export type ProviderError = FromSchema<typeof providerError>
+export type SessionRecord = FromSchema<typeof session>
 export type InvalidCode = (typeof INVALID_CODES)[number]
-export type StepRecord = Static<typeof step>
-export type Evaluation = Static<typeof evaluation>
-export type Spend = Static<typeof spend>
-export type Usage = Static<typeof usage>
-export type Replay = Static<typeof replay>
+export type StepRecord = FromSchema<typeof step>
+export type Evaluation = FromSchema<typeof evaluation>
+export type Spend = FromSchema<typeof spend>
+export type Usage = FromSchema<typeof usage>
+export type Replay = FromSchema<typeof replay>
 export type UsageSource = NonNullable<Usage['source']>
-export type Artefact = Static<typeof artefact>
+export type Artefact = FromSchema<typeof artefact>
 export type Kept = Pick<TrialRecord, 'artefacts' | 'cuts'>
-export type Frozen = Static<typeof frozen>
-export type Cut = Static<typeof cut>
+export type Frozen = FromSchema<typeof frozen>
+export type Cut = FromSchema<typeof cut>

@@ -1,5 +1,5 @@
 // The keys of a suite that are for data sets, scorers and simulated users.
-import type { Static } from 'typebox'
+import type { FromSchema } from './from-schema.ts'
 import { baseUrl, count, flag, mapping, model, seconds, shellCommand, text, texts } from './schema-parts.ts'
 
 const value = { type: ['string', 'number', 'boolean'], expected: 'text' } as const
@@ -91,4 +91,4 @@ export const rowKeys = {
   bad_answer: { ...text, description: 'An answer that should fail, for `aec check`.' },
 } as const
 
-export type ScorerConfig = Static<typeof scorer>
+export type ScorerConfig = FromSchema<typeof scorer>

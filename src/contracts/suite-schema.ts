@@ -1,4 +1,4 @@
-import type { Static } from 'typebox'
+import type { FromSchema } from './from-schema.ts'
 import { ISOLATION_MODES } from './isolation.ts'
 import { PROVIDERS, THINKING_LEVELS } from './providers.ts'
 import { baseUrl, count, flag, model, shellCommand, size, text, texts } from './schema-parts.ts'
@@ -423,13 +423,13 @@ export const configSchema = {
   },
 } as const
 
-export type SuiteConfig = Static<typeof suiteSchema>
-export type ProjectConfig = Static<typeof configSchema>
-export type TaskEntry = Static<typeof taskEntry>
+export type SuiteConfig = FromSchema<typeof suiteSchema>
+export type ProjectConfig = FromSchema<typeof configSchema>
+export type TaskEntry = FromSchema<typeof taskEntry>
 export type TaskSettings = Pick<TaskEntry, keyof typeof taskSettings>
-export type AgentConfig = Static<typeof agent>
-export type McpServerConfig = Static<typeof mcpServer>
-export type TreatmentConfig = Static<typeof treatment>
+export type AgentConfig = FromSchema<typeof agent>
+export type McpServerConfig = FromSchema<typeof mcpServer>
+export type TreatmentConfig = FromSchema<typeof treatment>
 
 /** One task under one agent and treatment. */
 export interface TrialOptions

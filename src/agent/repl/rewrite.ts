@@ -1,8 +1,7 @@
-import { createRequire } from 'node:module'
+import { parse } from '@babel/parser'
 import type { ImportDeclaration, Node, Statement, VariableDeclaration } from '@babel/types'
 
 /** Importing this large CommonJS file would have Node scan it for its exports first. */
-const { parse }: typeof import('@babel/parser') = createRequire(import.meta.url)('@babel/parser')
 
 /** The key under which a cell gives its last value. It is wrapped, so that a promise is shown and not awaited. */
 export const LAST = '__last'

@@ -1,2 +1,2 @@
-// The build replaces this file with a bundle of what it exports.
+// BullMQ is bundled by the build. As a dependency it brings an install script, on which pnpm fails every install.
 export { type Job, Queue, QueueEvents, Worker } from 'bullmq'

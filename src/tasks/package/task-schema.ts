@@ -1,5 +1,5 @@
 // The keys of Harbor's task.toml. Harbor ignores any other key, so those pass here too.
-import type { Static } from 'typebox'
+import type { FromSchema } from '../../contracts/from-schema.ts'
 import { countOrNone, flag, mapping, size, text, texts } from '../../contracts/schema-parts.ts'
 
 const anyText = { type: 'string', expected: 'text, in quotes' } as const
@@ -160,7 +160,7 @@ export const taskSchema = {
   },
 } as const
 
-export type TaskTable = Static<typeof taskSchema>
-export type StepTable = Static<typeof step>
-export type EnvironmentTable = Static<typeof environment>
+export type TaskTable = FromSchema<typeof taskSchema>
+export type StepTable = FromSchema<typeof step>
+export type EnvironmentTable = FromSchema<typeof environment>
 export type NetworkTable = Pick<EnvironmentTable, 'network_mode' | 'allowed_hosts'>

@@ -1,5 +1,5 @@
 // The keys of a compose file that are honoured. `unhonoured.ts` judges all others.
-import type { Static } from 'typebox'
+import type { FromSchema } from '../../../contracts/from-schema.ts'
 import { text, texts } from '../../../contracts/schema-parts.ts'
 
 const nothing = { type: 'null' } as const
@@ -93,8 +93,8 @@ export const composeSchema = {
   },
 } as const
 
-export type ServiceTable = Static<typeof serviceSchema>
-export type VariablesTable = Static<typeof variables>
+export type ServiceTable = FromSchema<typeof serviceSchema>
+export type VariablesTable = FromSchema<typeof variables>
 
 export interface ComposeTable {
   services: Record<string, ServiceTable>
