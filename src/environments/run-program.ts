@@ -1,6 +1,7 @@
 import { finished } from 'node:stream/promises'
 import type { Log } from '../contracts/context.ts'
 import type { Box, Exit, Program, SpawnOptions } from '../contracts/isolation.ts'
+import { excerptOf } from '../text/excerpt.ts'
 import type { InvalidTrial } from '../validity/invalid-trial.ts'
 import { FairClock } from './clock/fair-clock.ts'
 import { loadReader } from './clock/load.ts'
@@ -8,7 +9,6 @@ import { loadReader } from './clock/load.ts'
 /** How long a program has between SIGTERM and the end of its box. */
 const GRACE_MS = 1000
 const ERROR_TAIL_BYTES = 64 * 1024
-const ERROR_TAIL_LINES = 8
 
 export interface ProgramEnd extends Exit {
   /** True if the signal or the time limit ended it. */
@@ -63,16 +63,8 @@ export function keepStderr({ stderr }: Program, log: Log): () => string {
     log.write(chunk)
     tail = Buffer.concat([tail, chunk]).subarray(-ERROR_TAIL_BYTES)
   })
-  // Whole lines only: a secret that is cut in two could no longer be redacted.
-  return () =>
-    tail
-      .toString()
-      .trim()
-      .split('\n')
-      .slice(tail.length === ERROR_TAIL_BYTES ? 1 : 0)
-      .slice(-ERROR_TAIL_LINES)
-      .filter((line) => line.length <= 1000)
-      .join('\n')
+  // Where the start is lost, so is the rest of its line.
+  return () => excerptOf(tail.toString('utf8', tail.length === ERROR_TAIL_BYTES ? tail.indexOf('\n') + 1 : 0))
 }
 
 /** When the signal aborts, asks the program to stop, and ends its box if it has not done so in time. */

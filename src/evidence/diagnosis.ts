@@ -1,8 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { list } from '../files/paths.ts'
-
-const TAIL_LENGTH = 400
+import { excerptOf } from '../text/excerpt.ts'
 
 const MAX_LOGS = 20
 const MISSING_TOOL =
@@ -33,7 +32,7 @@ export function diagnose(folder: string): string {
   )
   return [
     lacks.size > 0 ? `\nIt needs what its environment lacks: ${[...lacks].join(', ')}.` : '',
-    ...Object.entries(errors).map(([who, text]) => text && `\nThe ${who} said: ${text.slice(-TAIL_LENGTH)}`),
+    ...Object.entries(errors).map(([who, text]) => excerptOf(text) && `\nThe ${who} said: ${excerptOf(text)}`),
   ].join('')
 }
 

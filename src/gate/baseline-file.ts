@@ -1,10 +1,12 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
+import type { Place } from '../contracts/faults.ts'
 import { BASELINE_SCHEMA, type Baseline, MEASURES } from '../contracts/gate.ts'
 import { RECORDED_MODES } from '../contracts/isolation.ts'
 import { writeWhole } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
-import { ConfigError, messageOf } from '../input/errors.ts'
+import { ConfigError } from '../input/errors.ts'
+import { jsonFault } from '../input/json-fault.ts'
 import { mappingOf } from '../input/mapping-schema.ts'
 import { readUserText } from '../input/user-files.ts'
 import { violations } from '../input/validate.ts'
@@ -64,14 +66,21 @@ export function readBaseline(file: string): Baseline | null {
   const source = readUserText(file, MAX_BYTES)
   let baseline: Baseline
   let fault: string | undefined
+  let place: Place = {}
   try {
     baseline = JSON.parse(source)
     fault = faultOf(baseline)
     if (!fault) return baseline
   } catch (error) {
-    fault = messageOf(error)
+    const { message, line, column } = jsonFault(source, error)
+    fault = message
+    place = { line, column }
   }
-  throw new ConfigError({ file, message: `is no usable baseline: ${fault}. Record it with --update-baseline or -u.` })
+  throw new ConfigError({
+    file,
+    ...place,
+    message: `is no usable baseline: ${fault}. Record it with --update-baseline or -u.`,
+  })
 }
 
 /** A baseline that is about to be recorded may be in any state, such as a merge conflict, but must be no other file. */

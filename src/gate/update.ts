@@ -9,6 +9,7 @@ import { rewardOf } from '../evidence/trial-facts.ts'
 import { armName } from '../evidence/trial-id.ts'
 import { messageOf } from '../input/errors.ts'
 import { listSome, printable } from '../text/format.ts'
+import { needsMending } from '../validity/causes.ts'
 import { writeBaseline } from './baseline-file.ts'
 import { BaselineUsage } from './baseline-usage.ts'
 import { describeArm } from './changes.ts'
@@ -51,9 +52,12 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
   const broken = new BrokenArms(suite.config)
   const usage = new BaselineUsage()
   const unusable: string[] = []
+  let broke: string | undefined
   for (const trial of readTrials(folder, suite)) {
     const reward = rewardOf(trial.record)
     if (reward === null) unusable.push(trial.id)
+    const reason = trial.record?.evaluation.invalid_reason
+    if (reason && needsMending(reason.code)) broke ??= reason.message
     if (trial.record?.replay?.baseline_calls)
       throw new Error(
         'the run replayed an earlier baseline, and a baseline is always recorded live. Run with --update-baseline',
@@ -62,6 +66,7 @@ function baselineOf(folder: string, suite: SuiteManifest): Baseline {
     table.set(trial, reward)
     broken.add(trial.record)
   }
+  if (broke) throw new Error(`a task needs mending first: ${printable(broke).replace(/\.$/, '')}`)
   if (unusable.length > 0)
     throw new Error(`some trials are missing, invalid or had a person's help: ${listSome(unusable)}. Resume the run`)
   const arms = suite.arms.map(armName)

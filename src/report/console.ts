@@ -3,9 +3,11 @@ import { placeOf } from '../evidence/open-package.ts'
 import { gateCaseName } from '../results/cases.ts'
 import type { Report } from '../results/judge-run.ts'
 import { asText } from './blocks.ts'
+import { briefBlocks } from './brief-blocks.ts'
 import { summaryBlocks } from './summary-blocks.ts'
 
 const MAX_FAILURES = 10
+const SCREEN_LINES = 40
 
 /** What every run ends with. */
 export function renderReport({ summary, manifest, failures, folder: read }: Report): string {
@@ -17,7 +19,9 @@ export function renderReport({ summary, manifest, failures, folder: read }: Repo
       : failures.length > 0
         ? 'To read the trials, open the run\'s report.html or run "aec view".\n'
         : ''
-  return `${asText(summaryBlocks(summary))}\n\n${advice}Run: ${near.startsWith('..') ? folder : near}`
+  const whole = asText(summaryBlocks(summary))
+  const isLong = summary.suites.length > 2 && whole.split('\n').length > SCREEN_LINES
+  return `${isLong ? asText(briefBlocks(summary)) : whole}\n\n${advice}Run: ${near.startsWith('..') ? folder : near}`
 }
 
 /** What --json prints of a run. */

@@ -35,7 +35,7 @@ function blocksOf(suite: Forecast): Block[] {
   if ((cost_usd ?? 0) > (budget_usd ?? Infinity))
     lines.push(`Warning: that is over the budget of ${formatCost(budget_usd)}.`)
   if (detectable_effect !== null)
-    lines.push(`The smallest effect that this study can detect on tasks like these is ${detectable_effect.toFixed(2)}.`)
+    lines.push(`On tasks like these, this study finds an effect of ${detectable_effect.toFixed(2)} four times in five.`)
   if (gate) {
     lines.push(describePower(gate, gate.settings), ...gate.notes)
     if (gate.variance === WORST_VARIANCE)

@@ -142,6 +142,11 @@ export function armLines(arm: PageArm): string[] {
   return present(facts).map((fact) => `${armName(arm)} ${fact}.`)
 }
 
+/** Those of an arm's lines that tell of something amiss. */
+export function armWarnings(arm: PageArm): string[] {
+  return armLines({ ...arm, endings: [], skills: [] })
+}
+
 function gistOf(message: string): string {
   return message.replace(/\s+/g, ' ').slice(0, MAX_REASON_LENGTH).replace(/\.$/, '')
 }

@@ -3,7 +3,10 @@ import { plural } from './format.ts'
 
 export function describePower(power: GatePower, { margin }: GateSettings): string {
   const { detectable_drop: drop, repetitions_needed: needed, repetitions_needed_with_new_baseline: afresh } = power
-  const detects = `The smallest drop that this gate can detect is ${drop.toFixed(2)}${drop > 1 ? ', more than any score can fall' : ''}.`
+  const detects =
+    drop > 1
+      ? 'This gate may miss a drop of any size.'
+      : `This gate finds a drop of ${drop.toFixed(2)} four times in five, and smaller ones less often.`
   const again =
     afresh !== null &&
     afresh < (needed ?? Infinity) &&

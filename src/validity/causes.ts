@@ -38,6 +38,12 @@ export function affectsEveryTask(code: InvalidCode): boolean {
   return ['provider', 'harness', 'host'].includes(CAUSES[code].owner)
 }
 
+/** True if a resume would meet the same fault, until someone changes the task or its scorers. */
+export function needsMending(code: InvalidCode): boolean {
+  const { owner, retry } = CAUSES[code]
+  return owner === 'scorer' || (owner === 'task' && retry === 'never' && code !== 'input_changed')
+}
+
 /** What to run next for an invalid trial, given whether its agent has left work that can be scored. */
 export function nextTry(code: InvalidCode, hasWork: boolean): 'agent' | 'scoring' | null {
   const { retry } = CAUSES[code]

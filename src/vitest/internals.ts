@@ -33,7 +33,13 @@ export function chooseRelatedFiles(
 ): void {
   const filter = method<FilterFiles>(vitest, { vitest }, 'vitest.specifications.filterTestsBySource')
   const { specifications } = vitest as unknown as { specifications: { filterTestsBySource: FilterFiles } }
-  specifications.filterTestsBySource = async (all) => choose(all, await filter(all))
+  specifications.filterTestsBySource = async (all) => {
+    const chosen = await choose(all, await filter(all))
+    // Vitest 5 has counted the affected files by itself, for its summary.
+    const counted = (vitest as { _sourceFilterResult?: { affected: number } })._sourceFilterResult
+    if (counted) counted.affected = chosen.length
+    return chosen
+  }
 }
 
 /** Sets the pool of a project whose config is already resolved. */

@@ -1,6 +1,7 @@
 import type { Place } from '../contracts/faults.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { isWritable } from '../input/json.ts'
+import { jsonFault } from '../input/json-fault.ts'
 import { readUserText } from '../input/user-files.ts'
 import type { Violation } from '../input/validate.ts'
 
@@ -20,9 +21,9 @@ export async function readJsonFile(file: string, check: (value: unknown) => Viol
     if (!isWritable(value)) throw new Error('it is nested too deeply, or holds a number that is too large')
     faults = check(value).slice(0, MAX_FAULTS)
   } catch (error) {
-    const offset = /at position (\d+)/.exec(messageOf(error))?.[1]
-    const message = `${value === undefined ? 'is not JSON' : 'cannot be read'}: ${messageOf(error)}`
-    throw new ConfigError({ ...placeOf(offset ? Number(offset) : undefined), message })
+    if (value !== undefined) throw new ConfigError({ file, message: `cannot be read: ${messageOf(error)}` })
+    const { message, ...place } = jsonFault(source, error)
+    throw new ConfigError({ file, ...place, message: `is not JSON: ${message}` })
   }
   if (faults.length === 0) return value
   // JSON is YAML, whose parser keeps positions.

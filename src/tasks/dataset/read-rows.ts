@@ -2,9 +2,10 @@ import { extname } from 'node:path'
 import { look } from '../../files/paths.ts'
 import { ConfigError, messageOf } from '../../input/errors.ts'
 import { isObject, isWritable } from '../../input/json.ts'
+import { jsonFault } from '../../input/json-fault.ts'
 import { importUserModule, readUserText } from '../../input/user-files.ts'
 import { MAX_ROW_BYTES, type Row } from './row.ts'
-import { linesIn, textChunks } from './text-chunks.ts'
+import { textChunks } from './text-chunks.ts'
 
 const MIB = 2 ** 20
 /** These formats are read whole. */
@@ -85,10 +86,8 @@ function parseJsonAt(text: string, file: string, firstLine: number): unknown {
   try {
     return JSON.parse(text)
   } catch (error) {
-    const [, cause, position] = /^(.*?)(?: (?:in JSON )?at position (\d+).*)?$/s.exec(messageOf(error)) ?? []
-    const isPlaced = position !== undefined || !text.includes('\n')
-    const line = isPlaced ? firstLine + linesIn(text.slice(0, Number(position ?? 0))) : undefined
-    throw new ConfigError({ file, line, message: `is not JSON: ${cause}` })
+    const { line, column, message } = jsonFault(text, error)
+    throw new ConfigError({ file, line: line && firstLine + line - 1, column, message: `is not JSON: ${message}` })
   }
 }
 
