@@ -100,6 +100,7 @@ const replay = {
       description: 'What the first live call cost more, since the calls before it filled no cache.',
     },
     difference: { anyOf: [difference, none] },
+    baseline_reward: { ...number, description: "Set where the trial's folder has the baseline's trajectory." },
   },
   required: ['pass', 'baseline_calls', 'saved_usd', 'resumed_calls', 'resumed_usd', 'cold_cache_usd', 'difference'],
 } as const

@@ -129,6 +129,8 @@ export interface PlayedReply {
   status: number
   headers: Record<string, string>
   body: AsyncIterable<Buffer>
+  /** For a stream that comes at once: the same with each run of like events as one, and how many events fewer that is. */
+  condensed?: { text: string; fewer: number }
 }
 
 export interface HeardReply {

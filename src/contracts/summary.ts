@@ -207,6 +207,16 @@ export interface ReplaySummary {
   needs: Bill | null
   /** Most frequent first. */
   differences: DifferenceGroup[]
+  /** For each task that fell most in an arm that did not pass: the trial that fell furthest. */
+  leads: Lead[]
+}
+
+export interface Lead {
+  /** `agent/treatment`. */
+  arm: string
+  task: string
+  trial: string
+  difference: Difference | null
 }
 
 /** How the trials of a free pass ended. */

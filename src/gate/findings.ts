@@ -5,10 +5,10 @@ import type { GateComparison, GateSummary, SpendRatio } from '../contracts/summa
 import { armName, trialId, trialPath } from '../evidence/trial-id.ts'
 import { formatChange, formatInterval, formatMoves, listSome, plural } from '../text/format.ts'
 import { describePower } from '../text/gate-power.ts'
+import { describeRatios, nameMeasures } from '../text/spend.ts'
 import { powerOf } from './power.ts'
 import type { Finding } from './sequential-test.ts'
 import { measuresIn } from './spend-test.ts'
-import { nameMeasures, ratioLines } from './spend-text.ts'
 import type { GateTally } from './tally.ts'
 import type { Basis } from './terms.ts'
 
@@ -128,6 +128,11 @@ function outcomeOf(
     state: 'skipped',
     headline: `Gate warning (inconclusive, noise): ${why}`,
   }
+}
+
+function ratioLines(comparison: GateComparison): string[] {
+  const ratios = describeRatios(comparison)
+  return ratios ? [`  Spent: ${ratios}.`] : []
 }
 
 function freePassLines(comparison: GateComparison): string[] {

@@ -51,7 +51,7 @@ export class GateJudge {
     const verdict = this.#verdict()
     const notes = [...verdict.notes, ...(this.#plan.replay?.notices ?? []), ...(this.#plan.update?.notes ?? [])]
     if (!this.#account || !this.#tally || this.#plan.replay?.arms.length === 0) return { ...verdict, notes }
-    const replay = this.#account.summary(this.#tally, verdict.reason === 'needs-key')
+    const replay = this.#account.summary(this.#tally, verdict)
     return { ...verdict, message: [verdict.message, ...replayLines(replay)].join('\n'), notes, replay }
   }
 

@@ -3,7 +3,7 @@ import type { FreePass, ReplayPlan } from '../contracts/gate.ts'
 import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { Difference } from '../contracts/replay.ts'
-import type { Bill, DifferenceGroup, FreePassSummary, ReplaySummary } from '../contracts/summary.ts'
+import type { Bill, DifferenceGroup, FreePassSummary, GateSummary, Lead, ReplaySummary } from '../contracts/summary.ts'
 import type { PlannedTrial } from '../evidence/run-folder.ts'
 import { armName, trialId } from '../evidence/trial-id.ts'
 import { isSameModel } from '../providers/model-names.ts'
@@ -24,6 +24,8 @@ export class ReplayAccount {
   readonly #differences = new Map<string, Difference>()
   /** The trials that were stopped for want of a key. */
   readonly #stopped = new Map<string, Omit<PlannedTrial, 'record'>>()
+  /** By arm and task, the trial that fell furthest below its twin in the baseline. */
+  readonly #falls = new Map<string, { fall: number; lead: Lead }>()
   #isPriced = true
 
   constructor(suite: SuiteManifest, plan: ReplayPlan, basis: Basis) {
@@ -47,6 +49,10 @@ export class ReplayAccount {
     if (isPaid) totals.paid_usd += Math.max(0, sumOf(usages.map(({ cost_usd }) => cost_usd ?? 0)) - saved_usd)
     this.#isPriced &&= usages.every(({ cost_usd }) => cost_usd !== null)
     if (difference) this.#differences.set(trial.id, difference)
+    const fall = (replay?.baseline_reward ?? 0) - (evaluation.reward ?? 1)
+    const lead = { arm: armName(trial), task: trial.task, trial: trial.id, difference: difference ?? null }
+    if (fall > (this.#falls.get(`${lead.arm} ${lead.task}`)?.fall ?? 0))
+      this.#falls.set(`${lead.arm} ${lead.task}`, { fall, lead })
     if (evaluation.invalid_reason?.code === 'needs_live_call') this.#stopped.set(trial.id, trial)
     if (isPaid && replay?.pass) this.drift ??= this.#driftIn(trial, record)
   }
@@ -81,15 +87,18 @@ export class ReplayAccount {
     return { trials: costs.length, cost_usd: costs.includes(null) ? null : sumOf(costs as number[]) }
   }
 
-  summary(tally: GateTally, needsKey: boolean): ReplaySummary {
+  summary(tally: GateTally, { reason, comparisons }: GateSummary): ReplaySummary {
     const { paid_trials, paid_usd, saved_usd } = this.#totals
     return {
       free_pass: this.#plan.free_pass && summariseFreePass(this.#plan.free_pass.trials),
       ...this.#totals,
       paid_usd: this.#isPriced || paid_trials === 0 ? paid_usd : null,
       saved_usd: this.#isPriced ? saved_usd : null,
-      needs: needsKey ? this.bill(tally) : null,
+      needs: reason === 'needs-key' ? this.bill(tally) : null,
       differences: groupDifferences(this.#differences),
+      leads: comparisons
+        .filter(({ verdict }) => verdict !== 'pass')
+        .flatMap((arm) => arm.fell.flatMap(({ task }) => this.#falls.get(`${armName(arm)} ${task}`)?.lead ?? [])),
     }
   }
 

@@ -1,19 +1,24 @@
 import type { FreeTrial } from '../contracts/gate.ts'
+import { BASELINE_TRAJECTORY } from '../contracts/replay.ts'
 import type { Bill, ReplaySummary } from '../contracts/summary.ts'
+import { trialPath } from '../evidence/trial-id.ts'
 import { formatCost, plural } from '../text/format.ts'
-import { describeFreePass, differenceLines } from '../text/replay.ts'
+import { describeFreePass, describePayment, differenceLines } from '../text/replay.ts'
 import { groupDifferences, summariseFreePass } from './replay-account.ts'
+
+const MAX_LEADS = 3
 
 /** What was replayed, paid and saved, and where the change bites. */
 export function replayLines(summary: ReplaySummary): string[] {
-  const { free_pass, replayed_trials, paid_trials, replayed_calls, paid_usd, saved_usd, differences } = summary
-  const lines = free_pass ? [`Free pass: ${describeFreePass(free_pass)}`] : []
-  const inDollars = (usd: number | null): string => (usd === null ? '' : ` (${formatCost(usd)})`)
-  if (replayed_calls + paid_trials > 0)
-    lines.push(
-      `Replayed: ${plural(replayed_trials, 'whole trial')}. Paid: ${plural(paid_trials, 'trial')}${inDollars(paid_usd)}. Saved: ${plural(replayed_calls, 'call')}${inDollars(saved_usd)}.`,
-    )
-  return [...lines, ...differenceLines(differences)]
+  const { free_pass, differences, leads } = summary
+  const lines = [free_pass && `Free pass: ${describeFreePass(free_pass)}`, describePayment(summary)].filter(
+    (line) => line !== null,
+  )
+  const ways = leads.slice(0, MAX_LEADS).map(({ task, trial, difference }) => {
+    const cause = difference ? `call ${difference.call} differs in ${difference.where}` : 'no call differs'
+    return `${task} fell in ${trialPath(trial)}, where ${cause}. Its ${BASELINE_TRAJECTORY} has the baseline's trial.`
+  })
+  return [...lines, ...differenceLines(differences), ...ways]
 }
 
 /** Why a gate fails as `needs-key`. */

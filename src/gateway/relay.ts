@@ -36,7 +36,7 @@ export interface Relay {
 
 /** Passes a good reply on as it comes, at the agent's pace, and reads it on the way. */
 export async function relay(
-  { statusCode, headers, body }: Incoming,
+  { statusCode, headers, body, condensed }: Incoming,
   response: ServerResponse,
   { reading, key, streams, hidesUsage, gone, timer, onText, onJson, onEvent, onRead }: Relay,
 ): Promise<void> {
@@ -81,7 +81,11 @@ export async function relay(
   for await (const chunk of body) {
     // An agent that left during a pause must not seem to have got its reply.
     await catchUp()
-    await decode(chunk)
+    if (!condensed || !streamed || rewritten) await decode(chunk)
+    else {
+      events.feed(condensed.text)
+      for (let left = condensed.fewer; left > 0; left--) onEvent()
+    }
     remaining -= chunk.length
     if (remaining === 0 && !streamed) readWhole()
     if (reading.closed || remaining === 0) onRead()

@@ -15,7 +15,8 @@ const MAX_CHARACTERS = 32 * 2 ** 20
 const STORED_REPLY = /"(previous_response_id|item_reference|container)"/
 
 /** What the provider gives, or a tape in its place. */
-export type Incoming = Pick<Dispatcher.ResponseData, 'statusCode' | 'headers'> & { body: Readable }
+export type Incoming = Pick<Dispatcher.ResponseData, 'statusCode' | 'headers'> &
+  Pick<PlayedReply, 'condensed'> & { body: Readable }
 
 /** One call's way onto the attempt's tape: it collects a live reply, and keeps it if it could be replayed. */
 export class Taping {
@@ -77,6 +78,6 @@ export class Taping {
   }
 }
 
-export function asIncoming({ status, headers, body }: PlayedReply): Incoming {
-  return { statusCode: status, headers, body: Readable.from(body) }
+export function asIncoming({ status, body, ...rest }: PlayedReply): Incoming {
+  return { ...rest, statusCode: status, body: Readable.from(body) }
 }

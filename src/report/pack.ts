@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { gzip, gzipSync } from 'node:zlib'
 import type { Artefact, TrialRecord } from '../contracts/record.ts'
+import { BASELINE_TRAJECTORY } from '../contracts/replay.ts'
 import { CHART_LOG } from '../contracts/world.ts'
 import { writeWhole } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
@@ -67,7 +68,7 @@ export function readPacks(run: string, ids: string[], room: number): Record<stri
 }
 
 function shareOf(role: Artefact['role'], path: string): number {
-  if (path === `logs/${CHART_LOG}`) return OTHER_BYTES
+  if (path === `logs/${CHART_LOG}` || path === BASELINE_TRAJECTORY) return OTHER_BYTES
   return FILE_BYTES[path === DIFF_PATH ? 'output' : role]
 }
 
@@ -75,5 +76,6 @@ function shareOf(role: Artefact['role'], path: string): number {
 function rank({ role, path }: Artefact): number {
   const isEssential = /^logs\/(world\/(chart|score)\.json|(verifier\/(.*\.)?)?std(out|err)\.log)$/.test(path)
   if (role === 'trajectory' || isEssential || path === DIFF_PATH) return 0
+  if (path === BASELINE_TRAJECTORY) return 1
   return role === 'output' ? 2 : /^logs\/verifier\/.*\.(log|txt|out)$/.test(path) ? 1 : 3
 }

@@ -4,6 +4,7 @@ import type { SuiteManifest } from '../contracts/manifest.ts'
 import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { ReplayOrder } from '../contracts/replay.ts'
+import { writeRecord } from '../evidence/run-folder.ts'
 import { rewardOf } from '../evidence/trial-facts.ts'
 import { armName, trialFolder } from '../evidence/trial-id.ts'
 import { digestOf } from '../files/digest.ts'
@@ -59,14 +60,23 @@ export class BaselineTapes {
     try {
       const record = await attempts({ pass, tape })
       const reward = origin.task.rewards[armName(origin.arm)]?.[key.repetition - 1] ?? 0
-      const isWorthComparing = record.replay?.difference || (rewardOf(record) ?? 1) < reward
-      // The page can do without it, so it costs no result if it cannot be written.
-      if (pass !== 'free' && isWorthComparing)
-        await trajectories.writeBaselineTrajectory(tape, trialFolder(this.#run, trial.id)).catch(() => {})
-      return record
+      return pass === 'free' ? record : await this.#withBaseline(record, tape, reward)
     } finally {
       await rm(tape, { force: true })
     }
+  }
+
+  /** Lays the baseline's trajectory beside that of a trial which left it, or scored less. */
+  async #withBaseline(record: TrialRecord, tape: string, baseline_reward: number): Promise<TrialRecord> {
+    const { replay, trial_id } = record
+    if (!replay || (!replay.difference && (rewardOf(record) ?? 1) >= baseline_reward)) return record
+    // The page can do without it, so it costs no result if it cannot be written.
+    const added = await trajectories.writeBaselineTrajectory(tape, trialFolder(this.#run, trial_id)).catch(() => null)
+    if (!added) return record
+    const artefacts = [...record.artefacts.filter(({ path }) => path !== added.path), added]
+    const amended = { ...record, artefacts, replay: { ...replay, baseline_reward } }
+    writeRecord(this.#run, amended)
+    return amended
   }
 
   #fileOf({ source: { recording } }: Origin): string | undefined {

@@ -93,6 +93,7 @@ const AGENTS = {
     shell: (command) => ['Bash', { command }],
     children: () =>
       CHILDREN.map((name) => ['Agent', { description: name, prompt: taskOf(name), subagent_type: 'general-purpose' }]),
+    childEnd: ['SubagentHandback', { message: 'Listed.' }],
     ...overMcp('mcp__world__'),
   },
 }
@@ -121,7 +122,8 @@ test.for(Object.keys(AGENTS))('%s replays at least 95% of its trials', { timeout
   const model = await scriptedModel(async (request) => {
     await sleep(100 + Math.random() * 300)
     const calls = request.tools?.length && next(kind, request)
-    if (!calls) return { content: 'Done.' }
+    // Claude Code has its model vet what a child hands back.
+    if (!calls) return { content: request.tools?.length || name !== 'claude' ? 'Done.' : '<block>no</block>' }
     const toolCalls = calls.map(([name, input]) => ({ name, arguments: JSON.stringify(input) }))
     return { toolCalls, ...(name === 'gemini' && { finishReason: 'stop' }) }
   })

@@ -1,12 +1,15 @@
 // Gates that replay, on a data set with the model harness. The model is scripted.
 import { readFileSync, rmSync } from 'node:fs'
+import { pathToFileURL } from 'node:url'
 import { brotliDecompressSync } from 'node:zlib'
 import { expect, test } from 'vitest'
 import { readIndex } from '../../src/gateway/replay/recording.ts'
 import { commitAll } from '../gate/fixture.ts'
 import { KEY } from '../gateway/provider.ts'
+import { useChromium } from '../support/browser.ts'
 import { chatModel, lastWords, replayProject } from './fixture.ts'
 
+const open = useChromium()
 const ROWS = 16
 const RECORDING = 'suites/baselines/s.recording'
 
@@ -76,7 +79,7 @@ test('a recording is made live, checked once, and then passes an unchanged agent
   await expect(run({ key: '', live: true })).rejects.toThrow('needs OPENAI_API_KEY')
 })
 
-test('a small change passes for nothing, a larger one needs a key, and a harmful one is a regression', async () => {
+test('a small change passes for nothing, a larger one needs a key, and a harmful one is a regression', async (context) => {
   const { project, run, change, paidFor } = await quiz()
   change(1, ' Please.')
   const small = await run({ key: '' })
@@ -101,13 +104,21 @@ test('a small change passes for nothing, a larger one needs a key, and a harmful
   expect(resumed.gate.replay.paid_trials).toBeLessThan(16)
 
   change(12, ' Guess.')
-  const { gate, records } = await run()
+  const { gate, records, folder } = await run()
   expect(gate).toMatchObject({ verdict: 'regression', reason: null })
   const fallen = records.find(({ evaluation }) => evaluation.reward === 0)
   expect(fallen.replay.difference.after).toMatch(/Guess/)
   expect(project.trialFile(fallen, 'baseline-trajectory.jsonl')).toMatch(
     /"content":"Question \d+\."[\s\S]*"content":"yes"/,
   )
+  expect(gate.message).toMatch(/rows\/\d+ fell in trials\/s\/\S+, where call 1 differs in the first user message/)
+
+  const page = await open(pathToFileURL(`${folder}/report.html`).href, context)
+  const card = page.getByRole('region', { name: 'Gate' })
+  await card.getByText(/^Replayed: \d+ whole trials?\. Paid: \d+ trials/).waitFor()
+  await card.getByRole('link', { name: '1.00 → 0.00' }).first().click()
+  await page.getByRole('region', { name: 'Replay' }).getByText('Guess.').waitFor()
+  await page.getByRole('article', { name: "The baseline's trial" }).getByText('yes', { exact: true }).waitFor()
 })
 
 test('a fault that alters no call is a regression even with no key', async () => {

@@ -5,6 +5,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { packBody, unpackBody } from '../../src/gateway/replay/stored-reply.ts'
 import { AttemptTape } from '../../src/gateway/replay/tape.ts'
+import { CallTrajectory } from '../../src/gateway/trajectory/index.ts'
 import { openGateway } from '../gateway/open.ts'
 import { fail, frame, KEY, provider, reply, USAGE } from '../gateway/provider.ts'
 import { createProject } from '../support/project.ts'
@@ -113,9 +114,15 @@ test('a reply quotes the new value, even across events, and one that holds a sec
   const live = await taped('openai', upstream)
   await live.say(`Act on ${OLD} now`)
   await live.say(`The key is ${KEY}`)
-  const replay = await taped('openai', upstream, { from: live })
+  const replay = await taped('openai', upstream, { from: live, pass: 'free' })
+  const lines = []
+  replay.traffic.trajectory = new CallTrajectory(
+    { trace: (line) => lines.push(line), settledLength: (text) => text.length },
+    's',
+    '',
+  )
   expect(wordsIn(await replay.say(`Act on ${NEW} now`))).toBe(`Act on ${NEW} now`)
-  expect(upstream.calls).toHaveLength(2)
+  expect(lines.at(-1)).toMatchObject({ role: 'assistant', content: `Act on ${NEW} now` })
   expect(readFileSync(await live.finish(), 'utf8')).not.toMatch(/made-up|The key is/)
 })
 

@@ -12,6 +12,11 @@ export function contentOf(provider: string, request: ModelRequest, json: JsonObj
   const { endpoint, model, query, headers } = request
   const body = Object.fromEntries(Object.entries(json).filter(([name]) => !ID_FIELDS.includes(name)))
   if (isObject(body.metadata)) body.metadata = { ...body.metadata, user_id: undefined }
+  // Claude Code lists here the hashes of texts that are in the request anyway, before their masks.
+  if (body.safeguards)
+    body.safeguards = JSON.parse(
+      JSON.stringify(body.safeguards, (name, value) => (name === 'text_provenance' ? undefined : value)),
+    )
   const features = Object.entries(headers).filter(([name]) => FEATURE_HEADER.test(name))
   const search = [...query].filter(([name]) => name !== 'key')
   return {

@@ -23,11 +23,19 @@ export interface Fingerprint {
   values: string[]
 }
 
+interface Seen {
+  value: unknown
+  isPrompt: boolean
+  part: Part
+}
+
 /** Gives requests their keys. Each call repeats most of the one before, so a part is masked only once. */
 export class Fingerprinter {
   readonly #masks: Masks
   readonly #redact: (text: string) => string
   readonly #known = new Map<string, Part>()
+  /** The last request's parts. To compare with one is much quicker than to look it up. */
+  #last: Seen[] = []
   #room = 32 * 2 ** 20
 
   constructor(masks: Masks, redact: (text: string) => string) {
@@ -41,17 +49,26 @@ export class Fingerprinter {
       ...names.filter((name) => !CONVERSATION.includes(name)),
       ...CONVERSATION.filter((name) => name in content),
     ]
+    const seen: Seen[] = []
+    const partOf = (name: string, value: unknown, isPrompt: boolean): Part => {
+      const last = this.#last[seen.length]
+      const isRepeated = last?.part.text[0] === name && last.isPrompt === isPrompt && isSameJson(last.value, value)
+      const part = isRepeated ? last.part : this.#partOf(name, value, isPrompt)
+      seen.push({ value, isPrompt, part })
+      return part
+    }
     const parts = ordered.flatMap((name) => {
       const value = content[name]
       // A judge's prompt quotes the agent's work, and its own words are covered by the verifier's digest.
       const isAgents = caller !== 'judge'
-      if (!Array.isArray(value) || value.length === 0) return this.#partOf(name, value, isAgents)
+      if (!Array.isArray(value) || value.length === 0) return partOf(name, value, isAgents)
       const promptEnd = CONVERSATION.includes(name) ? firstReplyIn(value) : Infinity
       return value.map((item, index) => {
         const isPrompt = index < promptEnd || /^(system|developer)$/.test(String(asObject(item).role))
-        return this.#partOf(`${name}[]`, item, isAgents && isPrompt)
+        return partOf(`${name}[]`, item, isAgents && isPrompt)
       })
     })
+    this.#last = seen
     const values = parts.flatMap((part) => part.values)
     const first = new Map<string, number>()
     const identities = values
@@ -84,6 +101,14 @@ export class Fingerprinter {
     if (this.#room > 0) this.#known.set(id, part)
     return part
   }
+}
+
+/** With the keys in the same order, since a model reads them so. */
+function isSameJson(a: unknown, b: unknown): boolean {
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return a === b
+  const [ours, theirs] = [Object.entries(a), Object.entries(b)]
+  if (ours.length !== theirs.length || Array.isArray(a) !== Array.isArray(b)) return false
+  return ours.every(([key, value], index) => key === theirs[index]?.[0] && isSameJson(value, theirs[index][1]))
 }
 
 function firstReplyIn(conversation: unknown[]): number {

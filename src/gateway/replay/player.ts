@@ -7,6 +7,10 @@ import { readRequests } from './stored-requests.ts'
 
 /** At its recorded pace, a stream is sent in slices about this far apart. */
 const SLICE_MS = 100
+/** How much later than in the recording another child's call may come, on a slower machine. */
+const PATIENCE_MS = 2000
+/** Replies to calls that overlapped are kept as far apart as they were, up to this. A parent may take close ones together. */
+const LONGEST_GAP_MS = 300
 
 /** Hands out one tape's calls: each at most once, and equal ones in the order in which they began. */
 export class Player {
@@ -17,6 +21,9 @@ export class Player {
   /** The part of each call's duration that no earlier call covers. Children wait for their replies side by side. */
   readonly #ownMs = new Map<StoredCall, number>()
   readonly #changes = new EventEmitter().setMaxListeners(0)
+
+  /** The last reply that came at once, and when it did. */
+  #last: { call: StoredCall; at: number } | null = null
 
   constructor(calls: StoredCall[]) {
     this.#calls = calls
@@ -46,24 +53,38 @@ export class Player {
     this.#changes.emit('change')
   }
 
+  /** True if this caller has made every call that the tape has a reply to. */
+  isSpent(caller: Caller): boolean {
+    return ![...this.#unclaimed].some((call) => call.caller === caller && call.reply)
+  }
+
   /**
-   * For a reply that comes at once. It still waits for the replies that came before it, so that children finish in the
-   * recorded order, but never for longer than it took. Gives the time that was saved.
+   * For a reply that comes at once. It still waits for the calls and replies that came before it, so that children finish
+   * in the recorded order. Gives the time that was saved, which is negative if it waited for longer than it once took.
    */
   async takeTurn(call: StoredCall): Promise<number> {
     const started = performance.now()
-    const isEarly = (): boolean => {
+    const awaited = (): StoredCall[] => {
+      const earlier: StoredCall[] = []
       for (const other of this.#unanswered) {
-        if (other.at >= endOf(call)) return false
-        if (endOf(other) < endOf(call) || (other !== call && this.#unclaimed.has(other))) return true
+        if (other.at >= endOf(call)) break
+        if (endOf(other) < endOf(call) || this.#unclaimed.has(other)) earlier.push(other)
       }
-      return false
+      return earlier
     }
-    const signal = isEarly() ? AbortSignal.timeout(call.ms) : null
-    while (signal && !signal.aborted && isEarly()) await once(this.#changes, 'change', { signal }).catch(() => {})
+    const signal = awaited().length > 0 ? AbortSignal.timeout(call.ms + PATIENCE_MS) : null
+    while (signal && !signal.aborted && awaited().length > 0)
+      await once(this.#changes, 'change', { signal }).catch(() => {})
+    // The agent may no longer make those calls, so no other reply waits for them.
+    for (const other of awaited()) this.#unanswered.delete(other)
+    if (this.#last && endOf(this.#last.call) > call.at) {
+      const gapMs = Math.min(LONGEST_GAP_MS, endOf(call) - endOf(this.#last.call))
+      await sleep(Math.max(0, this.#last.at + gapMs - performance.now()))
+    }
+    this.#last = { call, at: performance.now() }
     this.#unanswered.delete(call)
     this.#changes.emit('change')
-    return Math.max(0, (this.#ownMs.get(call) ?? 0) - (performance.now() - started))
+    return (this.#ownMs.get(call) ?? 0) - (performance.now() - started)
   }
 
   /** How a request that has no match differs from the call that was most likely meant. */

@@ -52,6 +52,16 @@ export function packBody(body: string): { packed: Body; signed: Set<number> } | 
   return { packed, signed }
 }
 
+/** The same reply, with each run of events as one. */
+export function condense(body: Body): Body {
+  const runs = body.runs.map(([, frame, gaps, lengths]): Body['runs'][number] => {
+    const sums = gaps.map(() => 0)
+    for (const [index, length] of lengths.entries()) (sums[index % gaps.length] as number) += length
+    return [1, frame, gaps, sums]
+  })
+  return { ...body, runs }
+}
+
 /** Where a reply repeats one of its request's masked values. */
 export function findQuotes(texts: string[], signed: Set<number>, values: string[], masks: Masks): Body['quotes'] {
   if (values.length === 0) return undefined
@@ -75,13 +85,15 @@ export function unpackBody({ texts: stored, runs, quotes = [] }: Body, values: s
   }
   /** A new value may be longer than the old one, which moves the pieces after it. */
   const moved = (text: number, at: number): number =>
-    changes.reduce(
-      (sum, change) =>
-        change.text === text && change.start < at
-          ? sum + (change.value?.length ?? 0) - (Math.min(at, change.end) - change.start)
-          : sum,
-      at,
-    )
+    changes.length === 0
+      ? at
+      : changes.reduce(
+          (sum, change) =>
+            change.text === text && change.start < at
+              ? sum + (change.value?.length ?? 0) - (Math.min(at, change.end) - change.start)
+              : sum,
+          at,
+        )
   const read = stored.map(() => 0)
   const events: string[] = []
   let numbered = 0

@@ -7,7 +7,7 @@ const ROUNDING_USD = 1e-12
 
 /** What an attempt's replayed calls would have cost. */
 export class ReplayTally {
-  readonly facts: Omit<Replay, 'pass' | 'difference'> = {
+  readonly facts: Omit<Replay, 'pass' | 'difference' | 'baseline_reward'> = {
     baseline_calls: 0,
     saved_usd: 0,
     resumed_calls: 0,

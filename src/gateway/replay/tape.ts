@@ -20,7 +20,7 @@ import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { type Fingerprint, Fingerprinter } from './fingerprint.ts'
 import { Masks } from './masks.ts'
 import { endOf, Player, spread } from './player.ts'
-import { findQuotes, packBody, unpackBody } from './stored-reply.ts'
+import { condense, findQuotes, packBody, unpackBody } from './stored-reply.ts'
 import { RequestWriter } from './stored-requests.ts'
 import { ReplayTally } from './tally.ts'
 import type { Beginning, Start } from './tape-files.ts'
@@ -52,6 +52,8 @@ interface Slot {
   print: Fingerprint
   stored: StoredCall | null
   twin?: StoredCall
+  /** True if it has no match, and was left before that could matter. */
+  isDropped?: boolean
 }
 
 /** Keeps an attempt's calls, and answers them from an earlier tape until the first that is not on it. */
@@ -94,7 +96,7 @@ export class AttemptTape implements Tape {
     return {
       mayReplay: this.#player !== null || !this.#mayPay(slot),
       play: (gone, hangUp) => this.#play(slot, gone, hangUp),
-      waive: (costUsd) => this.tally.add(this.#originOf(slot.stored as StoredCall), request.caller, costUsd),
+      waive: (costUsd) => this.tally.add(this.#originOf(slot.stored), request.caller, costUsd),
       waiveGuess: (costUsd) => this.tally.waive(costUsd),
       get cachedBefore() {
         return slot.twin?.cached ?? 0
@@ -131,11 +133,19 @@ export class AttemptTape implements Tape {
   async #play(slot: Slot, gone: AbortSignal, hangUp: AbortSignal): ReturnType<TapedCall['play']> {
     const player = this.#player
     const stored = player?.claim(slot.print.key)
-    if (!player || !stored) return this.#miss(slot, null)
+    if (!player || !stored) {
+      // An agent may begin one more call while its session is being closed. Nobody would have read the reply.
+      const mayBeLast =
+        !this.#mayPay(slot) && slot.number > 1 && slot.request.caller === 'agent' && player?.isSpent('agent')
+      if (mayBeLast) await sleep(LEAVING_MS, undefined, { signal: gone }).catch(() => {})
+      if (!mayBeLast || !gone.aborted) return this.#miss(slot, null)
+      slot.isDropped = true
+      return 'left'
+    }
     const events = stored.reply && unpackBody(stored.reply, slot.print.values)
     if (stored.reply && !events) return this.#miss(slot, 'a masked value that the reply would have to quote')
     slot.stored = stored
-    if (stored.reply && events) return this.#deliver(player, stored, events, hangUp)
+    if (stored.reply && events) return this.#deliver(player, slot, events, hangUp)
     // The baseline's caller gave up on this call. To answer it at once would give a slow reply a second chance.
     await sleep(stored.ms + LEAVING_MS, undefined, { signal: gone }).catch(() => {})
     if (gone.aborted) return 'left'
@@ -143,13 +153,9 @@ export class AttemptTape implements Tape {
     return this.#miss(slot, 'a call whose reply the baseline did not wait for')
   }
 
-  async #deliver(
-    player: Player,
-    stored: StoredCall,
-    events: string[],
-    hangUp: AbortSignal,
-  ): Promise<PlayedReply | 'left'> {
-    const { status, headers } = stored.reply as StoredReply
+  async #deliver(player: Player, slot: Slot, events: string[], hangUp: AbortSignal): Promise<PlayedReply | 'left'> {
+    const stored = slot.stored as StoredCall
+    const reply = stored.reply as StoredReply
     const isPaced =
       this.#settings.order?.pass !== 'free' && this.#opened?.source?.from === 'baseline' && stored.caller !== 'judge'
     if (isPaced) await sleep(stored.first_ms, undefined, { signal: hangUp }).catch(() => {})
@@ -159,7 +165,16 @@ export class AttemptTape implements Tape {
     }
     this.#offset = Math.max(this.#offset, endOf(stored) - performance.now())
     if (hangUp.aborted) return 'left'
-    return { status, headers, body: spread(events, isPaced ? stored.ms - stored.first_ms : 0, hangUp) }
+    // A whole reply goes out in one piece, and with its length.
+    const length = events.length === 1 && { 'content-length': String(Buffer.byteLength(events.join(''))) }
+    const fewer = isPaced ? 0 : events.length - reply.runs.length
+    const text = fewer > 0 && unpackBody(condense(reply), slot.print.values)?.join('')
+    return {
+      status: reply.status,
+      headers: { ...reply.headers, ...length },
+      body: spread(events, isPaced ? stored.ms - stored.first_ms : 0, hangUp),
+      condensed: text ? { text, fewer } : undefined,
+    }
   }
 
   #miss(slot: Slot, where: string | null): 'live' | 'refused' {
@@ -192,8 +207,8 @@ export class AttemptTape implements Tape {
     return !request.missingKey && (this.#settings.order?.pass ?? 'paid') === 'paid'
   }
 
-  #originOf(stored: StoredCall): 'baseline' | 'attempt' {
-    return stored.from ?? (this.#opened?.source?.from as 'baseline' | 'attempt')
+  #originOf(stored: StoredCall | null): 'baseline' | 'attempt' {
+    return stored?.from ?? (this.#opened?.source?.from as 'baseline' | 'attempt')
   }
 
   #noteForgotten(message: string): void {
@@ -208,7 +223,7 @@ export class AttemptTape implements Tape {
     const { request, number, print, stored } = slot
     const { caller, format, model } = request
     const reply = stored ? stored.reply : heard && this.#pack(heard, print)
-    if (reply === undefined) return
+    if (reply === undefined || slot.isDropped) return
     const timing = { at: slot.at, first_ms: Math.round(firstMs), ms: Math.round(ms) }
     const call: StoredCall = stored
       ? { ...stored, number, from: this.#originOf(stored) }

@@ -1,7 +1,9 @@
+import { hash } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createParser } from 'eventsource-parser'
 import type { JsonObject } from '../../contracts/json.ts'
+import type { Artefact } from '../../contracts/record.ts'
 import { BASELINE_TRAJECTORY } from '../../contracts/replay.ts'
 import type { TrajectoryEntry } from '../../contracts/trajectory.ts'
 import { parseObject } from '../../input/json.ts'
@@ -18,7 +20,7 @@ const SESSION = 'baseline'
  * Writes what the baseline's agent did in a trial, as its calls show it, into that trial's folder in a later run.
  * @public Another thread calls it by name.
  */
-export function writeBaselineTrajectory(tape: string, folder: string): void {
+export function writeBaselineTrajectory(tape: string, folder: string): Artefact {
   const { calls = [] } = readTape(tape) ?? {}
   const lines: TrajectoryEntry[] = [
     { session_id: SESSION, role: 'session', parent_session_id: null, parent_tool_call_id: null },
@@ -35,7 +37,9 @@ export function writeBaselineTrajectory(tape: string, folder: string): void {
     for (const event of eventsIn(unpackBody(reply, null)?.join('') ?? '')) call?.read(event)
     call?.end(model, null)
   }
-  writeFileSync(join(folder, BASELINE_TRAJECTORY), lines.map((line) => `${JSON.stringify(line)}\n`).join(''))
+  const text = lines.map((line) => `${JSON.stringify(line)}\n`).join('')
+  writeFileSync(join(folder, BASELINE_TRAJECTORY), text)
+  return { role: 'log', path: BASELINE_TRAJECTORY, sha256: hash('sha256', text), bytes: Buffer.byteLength(text) }
 }
 
 function eventsIn(body: string): JsonObject[] {

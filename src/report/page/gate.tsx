@@ -5,6 +5,7 @@ import { formatChange, formatEstimate, formatMoves, listSome, plural } from '../
 import { trialsOf } from './arms.tsx'
 import { Intervals } from './intervals.tsx'
 import { Card, Note, type Tone } from './parts.tsx'
+import { GateReplay, leadOf } from './replay.tsx'
 import { href } from './route.ts'
 import type { Suite } from './run.ts'
 
@@ -43,8 +44,9 @@ export function Gate({ suite, gate, pending }: { suite: Suite; gate: GateSummary
         </>
       )}
       {leads.map((comparison) => (
-        <Lead key={armName(comparison)} suite={suite.name} comparison={comparison} />
+        <Lead key={armName(comparison)} suite={suite.name} gate={gate} comparison={comparison} />
       ))}
+      <GateReplay gate={gate} />
       {gate.notes.length > 0 && (
         <Note>
           <p class="text">{gate.notes.join('\n')}</p>
@@ -65,7 +67,7 @@ export function toneOf({ state, verdict }: GateSummary): Tone {
 }
 
 /** What changed in an arm that fell, and the way to its worst trials. */
-function Lead({ suite, comparison }: { suite: string; comparison: GateComparison }): VNode {
+function Lead({ suite, gate, comparison }: { suite: string; gate: GateSummary; comparison: GateComparison }): VNode {
   const arm = armName(comparison)
   const rest = comparison.fell_count - comparison.fell.length
   return (
@@ -78,7 +80,10 @@ function Lead({ suite, comparison }: { suite: string; comparison: GateComparison
         </span>
       </p>
       {comparison.fell.map((move) => (
-        <a key={move.task} href={trialsOf(suite, arm, { task: move.task, sort: 'reward' })}>
+        <a
+          key={move.task}
+          href={leadOf(gate, arm, move.task) ?? trialsOf(suite, arm, { task: move.task, sort: 'reward' })}
+        >
           {formatMoves([move])}
         </a>
       ))}

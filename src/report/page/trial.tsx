@@ -9,6 +9,7 @@ import { Controls } from './live.tsx'
 import { Outcome, RecordFacts } from './outcome.tsx'
 import { type Parting, partingOf } from './parting.ts'
 import { Note, Tabs } from './parts.tsx'
+import { BASELINE, BaselinePane, hasBaseline, TrialReplay } from './replay.tsx'
 import { href, hrefWith, type Route } from './route.ts'
 import type { Scope } from './run.ts'
 import { Trajectory } from './trajectory.tsx'
@@ -64,6 +65,9 @@ export function TrialView({ route, ...scope }: Scope & { route: Route }): VNode 
         {second && (
           <TrialPane key={second.trial.id} {...scope} open={second} route={route} parting={parting?.lines[1]} />
         )}
+        {route.with === BASELINE && first.evidence && hasBaseline(first.evidence.record) && (
+          <BaselinePane open={first} evidence={first.evidence} route={route} />
+        )}
       </div>
     </>
   )
@@ -114,6 +118,7 @@ function TrialPane({
           )}
         </div>
         <Outcome {...open} />
+        <TrialReplay record={evidence?.record} route={route} />
         <Attempts run={run} open={open} />
       </section>
       <div>
@@ -149,6 +154,6 @@ function chosenTab(open: Pick<OpenTrial, 'evidence' | 'wasUnfinished'>, route: R
   const named = tabsOf(open, isWorld).find((name) => name.toLowerCase() === route.tab)
   if (named) return named
   if (route.line || route.find || open.wasUnfinished) return 'Trajectory'
-  if (route.with) return isWorld ? 'World' : 'Trajectory'
+  if (route.with) return isWorld && route.with !== BASELINE ? 'World' : 'Trajectory'
   return open.evidence?.record ? 'Verdict' : 'Trajectory'
 }

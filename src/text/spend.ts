@@ -1,6 +1,6 @@
 import { MEASURES, type Measure } from '../contracts/gate.ts'
 import type { GateComparison } from '../contracts/summary.ts'
-import { formatInterval } from '../text/format.ts'
+import { formatInterval } from './format.ts'
 
 const NAMES: Record<Measure, string> = { cost_usd: 'cost', tokens: 'tokens', time: 'time' }
 const STATES = { over: 'over', within: 'within', open: 'not settled against' }
@@ -9,7 +9,8 @@ export function nameMeasures(measures: Measure[]): string {
   return [...new Set(measures)].map((measure) => NAMES[measure]).join(' and ')
 }
 
-export function ratioLines({ ratios = {} }: GateComparison): string[] {
+/** Empty if nothing is known. */
+export function describeRatios({ ratios = {} }: GateComparison): string {
   const parts = MEASURES.flatMap((measure) => {
     if (!ratios[measure]) return []
     const { ratio, interval, limit } = ratios[measure]
@@ -19,5 +20,5 @@ export function ratioLines({ ratios = {} }: GateComparison): string[] {
     ].filter(Boolean)
     return `${NAMES[measure]} ${ratio === null ? 'unknown' : `×${ratio.toFixed(2)}`}${details.length > 0 ? ` (${details.join(', ')})` : ''}`
   })
-  return parts.length > 0 ? [`  Spent: ${parts.join(', ')}.`] : []
+  return parts.join(', ')
 }
