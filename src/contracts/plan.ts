@@ -54,7 +54,7 @@ export interface Agent extends AgentSettings {
   /** Its command's files, with what they import, and those of its folders and mounts. */
   pins: Pin[]
   /** The same, with those that may change during a run. */
-  allPins: Pin[]
+  ownFiles: DigestedFile[]
   bounds: Bounds
   /** For a gate with a baseline, as in `ArmManifest`. */
   rates?: number[]
@@ -85,10 +85,13 @@ export interface SkillFile extends Pin {
   bytes: number
 }
 
-/** A file that trials read from the disk long after it was digested. */
-export interface Pin {
+export interface DigestedFile {
   file: string
   digest: string
+}
+
+/** A file that trials read from the disk long after it was digested. */
+export interface Pin extends DigestedFile {
   /** While this is the same, the file need not be read again. */
   stamp: string
 }

@@ -1,5 +1,5 @@
 import { basename, dirname, relative } from 'node:path'
-import type { Cell, Pin } from '../contracts/plan.ts'
+import type { Cell, DigestedFile } from '../contracts/plan.ts'
 import { digestOf } from '../files/digest.ts'
 import { isWithin } from '../files/paths.ts'
 
@@ -10,7 +10,7 @@ const DIGEST_LENGTH = 8
 /** The files of one arm's agent and skills, each with the start of its digest. One outside the project goes by its own name. */
 export function filesOfArm(cells: Cell[], root: string): Record<string, string> | undefined {
   const skills = new Set(cells.flatMap(({ treatment }) => treatment.skills))
-  const pins: Pin[] = [...(cells[0]?.agent.allPins ?? []), ...[...skills].flatMap(({ files }) => files)]
+  const pins: DigestedFile[] = [...(cells[0]?.agent.ownFiles ?? []), ...[...skills].flatMap(({ files }) => files)]
   if (pins.length === 0) return undefined
   let named = pins.map(({ file, digest }) => ({
     name: isWithin(file, root) ? relative(root, file) : basename(file),

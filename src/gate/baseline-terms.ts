@@ -57,7 +57,7 @@ export function baselineTerms(suite: SuiteManifest, gate: GatePlan, notes: strin
       reason: 'stale-baseline',
       message: `${file} has lost tasks that ${ref_name} has: ${listSome(hidden.sort())}. ${HOW_TO_RECORD}`,
     }
-  if (canonicalJson(trusted) !== canonicalJson(current)) {
+  if (trusted !== current && canonicalJson(trusted) !== canonicalJson(current)) {
     const excused = trustedMatch.mismatches()
     notes.push(`This change's own baseline differs from that at ${ref_name}, which judges the unchanged tasks.`)
     if (excused.length > 0)

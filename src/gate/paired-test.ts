@@ -13,9 +13,9 @@ const LOOKS = QUARTERS + 1
 
 export type PairedLook = Pick<Finding, 'alpha' | 'trials'>
 
-/** The looks of the paid pass. A single one leaves the free pass its share of `alpha`, which another run may have used. */
+/** The looks of the paid pass. A single one is held to the level of a last one, since another run may have made the free pass. */
 export function pairedLooks(trials: number, alpha: number, isSequential: boolean): PairedLook[] {
-  if (!isSequential) return [{ trials, alpha: alpha - alpha / LOOKS }]
+  if (!isSequential) return [{ trials, alpha: alpha / 2 }]
   const counts = Array.from({ length: QUARTERS }, (_, index) => Math.ceil((trials * (index + 1)) / QUARTERS))
   return [...new Set(counts)].map((count) => ({ trials: count, alpha: alpha / (count < trials ? LOOKS : 2) }))
 }
@@ -40,12 +40,7 @@ export function judgeFreePass(
   invalidShare: number,
   { margin, alpha, max_invalid }: GateSettings,
 ): Finding {
-  const changes = Array.from(
-    { length: pairs.size },
-    (_, place) => (pairs.get('fresh', place, 'reward') || 0) - pairs.get('old', place, 'reward'),
-  )
-  const { n, mean, variance } = sampleOf(changes)
-  const se = Math.sqrt(variance / n + varianceFloor(n))
+  const { n, mean, se } = atWorst(pairs, pairs.size)
   const lower = Math.max(-1, mean + normalQuantile(alpha / LOOKS) * se)
   const passes = lower > -margin && invalidShare <= max_invalid
   return {
@@ -72,6 +67,17 @@ export function judgePairs(
   const invalid = { baseline: 0, candidate: (look.trials - n) / look.trials }
   const pairing = n > 0 ? { pairs: [], effect: mean, trials: n } : null
   const quantile = (p: number): number => tQuantile(p, Math.max(1, n - 1))
-  const estimate = pairing && { effect: mean, se: Math.sqrt(variance / n + varianceFloor(n)), quantile }
+  // The share of invalid trials is itself a matter of luck, and so is part of the noise.
+  const worst = atWorst(pairs, look.trials)
+  const least = worst.mean + quantile(look.alpha) * worst.se
+  const estimate = pairing && { effect: mean, se: Math.sqrt(variance / n + varianceFloor(n)), quantile, least }
   return decide({ ...look, pairing, invalid }, estimate, { margin, maxInvalid: max_invalid, shared })
+}
+
+/** The effect on the first `count` pairs, if each trial that has no reward scored 0. */
+function atWorst(pairs: Pairs, count: number): { n: number; mean: number; se: number } {
+  const changeAt = (place: number): number =>
+    (pairs.get('fresh', place, 'reward') || 0) - pairs.get('old', place, 'reward')
+  const { n, mean, variance } = sampleOf(Array.from({ length: count }, (_, place) => changeAt(place)))
+  return { n, mean, se: Math.sqrt(variance / n + varianceFloor(n)) }
 }

@@ -20,19 +20,18 @@ export function planReplay(suite: Suite, entry: SuiteManifest, earlier?: SuiteMa
   const { gate } = entry
   const basis = gate && !gate.update && !gate.live ? termsOf(entry, gate).basis : null
   if (!basis || 'reason' in basis || basis.matches.some(({ stored }) => !stored)) return undefined
-  // A run that began live has trials that replay nothing, and its looks are by round.
-  const beganLive = earlier !== undefined && !earlier.gate?.replay?.arms.length && earlier.gate?.live === true
+  // A run that began live has paid for trials that replay nothing, and they must not be thrown away.
+  const beganLive = earlier !== undefined && !earlier.gate?.replay?.arms.length
   const notices = new Set<string>()
   const matches = basis.matches.filter((match) => {
     const cell = suite.cells.find(
       ({ agent, treatment }) => agent.name === match.arm.agent && treatment.name === match.arm.treatment,
     ) as Cell
-    const obstacle = beganLive ? 'The run began with --live, so it stays live.' : obstacleTo(match, cell, entry)
+    const obstacle = obstacleTo(match, cell, entry) ?? (beganLive ? 'The run began live, so it stays live.' : null)
     if (obstacle) notices.add(obstacle)
     return obstacle === null
   })
   if (matches.length === 0 && notices.size === 0) return undefined
-  if (beganLive && gate) gate.live = true
   const recordings = [...new Set(matches.flatMap(recordingsOf))]
   const arms = matches.map(({ arm }) => armName(arm))
   const plan = { arms, recordings, notices: [...notices], missing_key: suite.missingKey, waits_for_key: false }

@@ -95,7 +95,15 @@ export class Gate {
     const pairing = pairSamples(baseline.samples, candidate.samples)
     const seen = { alpha, trials: tasks * rounds, pairing, invalid }
     const estimate = pairing && { effect: pairing.effect, se: rerunError(pairing), quantile: normalQuantile }
-    const finding = decide(seen, estimate, { margin, maxInvalid, shared })
+    const rules = { margin, maxInvalid, shared }
+    let finding = decide(seen, estimate, rules)
+    if (estimate && finding.verdict === 'pass' && invalid.candidate > invalid.baseline) {
+      // The share of invalid trials is itself a matter of luck, so a pass must also hold with that noise.
+      const excess = invalid.candidate - invalid.baseline
+      const se = Math.sqrt(estimate.se ** 2 + (excess * (1 - excess)) / seen.trials)
+      const least = estimate.effect - excess + normalQuantile(alpha) * se
+      if (least <= -margin) finding = decide(seen, { ...estimate, least }, rules)
+    }
     if (finding.reason === 'missing-data') return finding
     if (!passesAgainstZero && !baseline.samples.some(({ mean }) => mean > 0))
       return { ...finding, verdict: 'inconclusive', reason: 'zero-baseline' }
@@ -106,18 +114,18 @@ export class Gate {
   }
 }
 
-/** The verdict of one look, from an estimate of the effect. */
+/** The verdict of one look, from an estimate of the effect. `least` is a further lower bound that must hold. */
 export function decide(
   seen: Pick<Finding, 'alpha' | 'trials' | 'pairing' | 'invalid'>,
-  estimate: { effect: number; se: number; quantile(p: number): number } | null,
+  estimate: { effect: number; se: number; quantile(p: number): number; least?: number } | null,
   { margin, maxInvalid, shared }: { margin: number; maxInvalid: number; shared: number },
 ): Finding {
   if (!estimate) return { verdict: 'inconclusive', reason: 'missing-data', ...seen, se: null, bounds: null }
-  const { effect, se, quantile } = estimate
+  const { effect, se, quantile, least = Infinity } = estimate
   const { alpha, invalid } = seen
   // The missing trials may be the ones that would have gone against the verdict.
   const excess = invalid.candidate - invalid.baseline
-  const lower = effect + quantile(alpha) * se - Math.max(0, excess)
+  const lower = Math.min(least, effect + quantile(alpha) * se - Math.max(0, excess))
   const upper = effect - quantile(alpha / shared) * se + Math.max(0, -excess)
   const facts = { ...seen, se, bounds: clip([lower, upper], -1) }
   if (Math.max(invalid.baseline, invalid.candidate) > maxInvalid)

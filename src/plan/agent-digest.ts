@@ -21,7 +21,7 @@ export async function digestAgent(
   arm: Arm,
   mode: IsolationMode | undefined,
   planning: SuitePlanning,
-): Promise<Pick<Agent, 'digest' | 'pins' | 'allPins' | 'bounds'>> {
+): Promise<Pick<Agent, 'digest' | 'pins' | 'ownFiles' | 'bounds'>> {
   const { installation, name, env, options, mounts } = arm.agent
   const { files, programs } = installation
   const outer: Bounds = { root: arm.root, projects: planning.projects, withheld: [] }
@@ -48,7 +48,7 @@ export async function digestAgent(
   return {
     digest: digestOf([stated, installation.version, [...pins, ...read, ...loaded].map(({ digest }) => digest).sort()]),
     pins: [...pins, ...read.flatMap(({ pins }) => pins)].filter(isFixed),
-    allPins: [...pins, ...[...read, ...loaded].flatMap(({ pins }) => pins)],
+    ownFiles: [...pins, ...[...read, ...loaded].flatMap(({ files }) => files)],
     bounds: { ...outer, withheld },
   }
 }

@@ -19,7 +19,7 @@ const NO_OPTIONS = { type: 'object', additionalProperties: false, properties: {}
 
 /** An agent as one treatment sets it up. */
 export interface Arm {
-  agent: Omit<Agent, 'digest' | 'pins' | 'allPins' | 'bounds'>
+  agent: Omit<Agent, 'digest' | 'pins' | 'ownFiles' | 'bounds'>
   /** The real path of its declared `root`. */
   root: string | null
   harness: Harness

@@ -11,7 +11,7 @@ import { splitWords } from '../tasks/package/compose/words.ts'
 import { resolveCommand } from './command.ts'
 import type { SuitePlanning } from './planning.ts'
 
-type Installed = Omit<Agent, 'digest' | 'pins' | 'allPins' | 'bounds'>
+type Installed = Omit<Agent, 'digest' | 'pins' | 'ownFiles' | 'bounds'>
 
 interface Planned extends Pick<Installation, 'programs' | 'files'> {
   server: McpServer

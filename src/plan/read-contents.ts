@@ -1,6 +1,6 @@
 import { constants, existsSync, realpathSync, statSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import type { Pin } from '../contracts/plan.ts'
+import type { DigestedFile, Pin } from '../contracts/plan.ts'
 import { isRuntime } from '../environments/installation/runtime.ts'
 import { isBroad } from '../environments/places.ts'
 import { BUILD_CACHES, isTaskOrRun } from '../environments/view/secrets.ts'
@@ -19,6 +19,8 @@ export interface Contents {
   /** The digest in a checkout with LF line ends. */
   withLf: string
   pins: Pin[]
+  /** Its first files, whether or not they are pinned. */
+  files: DigestedFile[]
 }
 
 export interface Reading {
@@ -45,11 +47,11 @@ export function readContents(path: string, { kind, hidden, projects }: Reading):
   }
   // People go on working in their project during a run, and may well send its output there.
   const isPinned = !isFolder || !isBroad(real, projects)
-  const pins: Pin[] = []
+  const files: DigestedFile[] = []
   const { exact, withLf } = digestBothWays(path, isLeftOut, (file, digest) => {
-    if (isPinned && pins.length < MAX_PINS) pins.push(pin(file, digest))
+    if (files.length < MAX_PINS) files.push({ file, digest })
   })
-  return { digest: exact, withLf, pins }
+  return { digest: exact, withLf, pins: isPinned ? files.map(({ file, digest }) => pin(file, digest)) : [], files }
 }
 
 /** The lock file of the packages that a script can import. */

@@ -107,8 +107,9 @@ export class Scheduler {
     const ordered = inRunOrder(trials)
     // A gate that may stop early needs its arms in step. Otherwise a provider's limit holds up no other provider.
     const queues = pass.earlyStop ? [ordered] : this.#providers.split(ordered)
-    const settle = (trial: Trial): Promise<TrialRecord | null> =>
-      this.#providers.run(trial, () => this.#slots(() => this.#settle(trial, pass)))
+    const inSlot = (trial: Trial): Promise<TrialRecord | null> => this.#slots(() => this.#settle(trial, pass))
+    // A free pass calls no provider.
+    const settle = pass.apart ? inSlot : (trial: Trial) => this.#providers.run(trial, () => inSlot(trial))
     // A few lanes draw on one queue, so that waiting trials cost no memory.
     const lane = async (queue: Iterable<Trial>): Promise<void> => {
       for (const trial of queue) {

@@ -3,6 +3,7 @@ import type { FreeTrial } from '../contracts/gate.ts'
 import type { Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
+import { digestOf } from '../files/digest.ts'
 import { offThread } from '../files/off-thread.ts'
 import { removeTreeAsync } from '../files/remove-tree.ts'
 import { type Steering, steeringOf } from '../gate/early-stop.ts'
@@ -14,7 +15,7 @@ import { BaselineTapes } from './baseline-tapes.ts'
 import type { FolderWatch } from './folder-watch.ts'
 import type { OnTrial, Scheduler } from './scheduler.ts'
 
-/** In the run's folder, with a folder for each suite that is in its free pass. */
+/** In the run's folder, with a folder for each suite that is in its free pass, and for its recording. */
 export const FREE_PASSES = '.free-pass'
 
 const copier = offThread<typeof import('../evidence/copy-trial.ts')>('evidence/copy-trial.ts')
@@ -44,10 +45,10 @@ export class SuitePasses {
   readonly #apart: string
 
   constructor(given: Submission) {
-    const { suite, trials, folder } = given
+    const { suite, entry, trials, folder } = given
     this.#given = given
     this.#share = trials.length / (suite.cells.length * suite.repetitions)
-    this.#apart = join(folder, FREE_PASSES, suite.name)
+    this.#apart = join(folder, FREE_PASSES, digestOf([suite.name, entry.gate?.replay?.recordings]).slice(0, 12))
   }
 
   async run(onTrial: OnTrial): Promise<void> {

@@ -73,7 +73,7 @@ async function writtenIn({ suite, cell }: Trial, masks: string[]): Promise<Set<s
     if (!known.has(key)) known.set(key, scanner.maskableInFiles(paths, masks))
     return known.get(key) as Promise<string[]>
   }
-  const owned = [agent.allPins, ...treatment.skills.map(({ files }) => files)].map((pins) =>
+  const owned = [agent.ownFiles, ...treatment.skills.map(({ files }) => files)].map((pins) =>
     pins.map(({ file }) => file),
   )
   const found = await Promise.all([task.files, ...owned].map(scan))

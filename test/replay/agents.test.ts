@@ -1,8 +1,9 @@
 // Agents that are real processes: recorded, resumed and retried. The model is scripted.
 import { expect, test } from 'vitest'
+import { startTape } from '../../src/gateway/replay/tape-files.ts'
 import { fail, KEY } from '../gateway/provider.ts'
 import { needs } from '../support/needs.ts'
-import { answerTask, SAME_USER, shellAgent } from '../support/project.ts'
+import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { bySteps, scriptedModel, textOf } from '../support/scripted-model.ts'
 import { callModel } from '../support/trials.ts'
 import { chatModel, lastWords, replayProject } from './fixture.ts'
@@ -70,7 +71,7 @@ test('under Vitest a gate replays too, and an agent that goes direct runs live a
   expect(model.calls).toHaveLength(15)
 })
 
-test('the built-in agent replays on a world and with a child; a changed skill is a miss, named with its file', async ({
+test('the built-in agent goes on in a world after an outage, and replays with its child; a changed skill is a miss, named with its file', async ({
   skip,
 }) => {
   needs(skip, 'bwrap')
@@ -87,6 +88,7 @@ test('the built-in agent replays on a world and with a child; a changed skill is
     'escalate-for-engineering-review',
   ]
   const model = await scriptedModel((request) => {
+    if (model.requests.length === 7) return { error: { message: 'down' }, status: 500 }
     const results = request.messages.filter(({ role }) => role === 'tool').map(textOf)
     const id = [...(results.at(-1) ?? '').matchAll(/decision_id\W+([\w-]+)/g)].at(-1)?.[1]
     const action = actions[results.length - 3]
@@ -102,15 +104,20 @@ test('the built-in agent replays on a world and with a child; a changed skill is
     harness: 'rlm',
     model: 'openai/gpt-5.5',
     base_url: `${model.url}/v1`,
+    options: { model_retries: 0 },
     mounts: ['.'],
     env: { SUITES: project.path('suites') },
   }
-  write({ agents: { rlm } })
+  write({ agents: { rlm }, retries: 1 })
   const recorded = await run({ updateBaseline: true })
   expect(recorded.gate.notes, recorded.gate.message).toContain(
     'Replayed once, for nothing: 1 of 1 trial replayed whole.',
   )
-  expect(recorded.records[0]).toMatchObject({ evaluation: { reward: 1 }, usage: { model_calls: 9 } })
+  expect(recorded.records[0]).toMatchObject({
+    evaluation: { reward: 1 },
+    attempt: 2,
+    usage: { model_calls: 9, replayed_calls: 6 },
+  })
 
   project.write(skill(60))
   const { gate } = await run()
@@ -118,4 +125,22 @@ test('the built-in agent replays on a world and with a child; a changed skill is
     { where: 'the result of the tool "repl"', after: expect.stringContaining('60s') },
   ])
   expect(gate.comparisons[0].changes).toEqual(['method/SKILL.md'])
+})
+
+test.each([
+  ['was cut off', { evaluation: { invalid_reason: { code: 'cancelled' } } }, [], [1, 2]],
+  ['broke its harness', { evaluation: { invalid_reason: { code: 'harness_failed' } } }, [], [1]],
+  ['ended on a refused call', { interrupted: true }, [{ call: { number: 3, reply: { status: 400 } } }], [1, 2]],
+  ['failed, and was scored', { evaluation: { valid: true } }, [], undefined],
+  ['was cancelled by a person', { isolation: { intervened: true } }, [], undefined],
+  ['got a message, and was killed', { interrupted: true }, [{ intervened: true }], undefined],
+])('what is replayed after an attempt that %s', (_, ending, more, numbers) => {
+  const head = { digest: 'd', masks: [] }
+  const lines = [{ head }, ...[1, 2].map((number) => ({ call: { number, reply: { status: 200 } } })), ...more]
+  const { root } = createProject({
+    'attempts/1/attempt.json': ending,
+    'attempts/1/calls/1.jsonl': `${lines.map((line) => JSON.stringify(line)).join('\n')}\n{"call":{"numb`,
+  })
+  const { source } = startTape({ folder: root, head, baseline: null, rescoring: null })
+  expect(source?.calls.map(({ number }) => number)).toEqual(numbers)
 })

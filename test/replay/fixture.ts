@@ -1,5 +1,5 @@
 import { vi } from 'vitest'
-import { runExperiment } from '../../dist/src/index.js'
+import { runExperiment } from 'vitest-aec'
 import { KEY, provider } from '../gateway/provider.ts'
 import { createProject, type Files } from '../support/project.ts'
 

@@ -7,6 +7,8 @@ import { readIndex } from '../../src/gateway/replay/recording.ts'
 import { commitAll } from '../gate/fixture.ts'
 import { KEY } from '../gateway/provider.ts'
 import { useChromium } from '../support/browser.ts'
+import { answerTask, SAME_USER } from '../support/project.ts'
+import { callModel } from '../support/trials.ts'
 import { chatModel, lastWords, replayProject } from './fixture.ts'
 
 const open = useChromium()
@@ -58,6 +60,9 @@ test('a recording is made live, checked once, and then passes an unchanged agent
     'Replayed once, for nothing: 32 of 32 trials replayed whole.',
   ])
   expect(project.json('suites/baselines/s.json').recording).toEqual({ file: 's.recording', sha256: expect.any(String) })
+
+  const resumed = await run({ resume: true })
+  expect(resumed.records).toEqual(recorded.records)
 
   const { gate, records, folder } = await run({ key: '' })
   expect(gate).toMatchObject({ verdict: 'pass', look: 0, replay: { replayed_trials: 32, paid_trials: 0, paid_usd: 0 } })
@@ -229,4 +234,33 @@ test("a judge's calls replay, and its requests are kept only as hashes", async (
   expect(records[0].evaluation.usage).toMatchObject({ replayed_calls: 1, paid_usd: 0 })
   // The one more is the judge's health check, before the recording.
   expect(model.calls).toHaveLength(17)
+})
+
+test("a simulated user's calls replay, and so do those of a package's verifier", async () => {
+  const model = await chatModel((body) =>
+    body.model === 'user' ? (JSON.stringify(body).includes('Are you sure?') ? '[END]' : 'Are you sure?') : 'Yes.',
+  )
+  const base_url = `${model.url}/v1`
+  const { run, write } = replayProject(
+    {
+      tasks: ['../tasks'],
+      isolation: SAME_USER,
+      user: { model: 'openai/user', base_url, persona: 'You doubt.' },
+      verifier: { model: 'openai/judge', base_url },
+      agents: { a: { harness: 'model', model: 'openai/gpt-5.5', base_url } },
+      repetitions: 5,
+    },
+    answerTask('tasks/answer', {
+      'tests/test.sh': `${callModel({ model: 'judge' })} && echo 1 > /logs/verifier/reward.txt`,
+    }),
+  )
+  write({}, { margin: 0.9 })
+  await run({ updateBaseline: true })
+  const recorded = model.calls.splice(0).map(({ body }) => body.model)
+  const { gate, records } = await run({ key: '' })
+  expect(gate, gate.message).toMatchObject({ verdict: 'pass', replay: { replayed_trials: 5 } })
+  expect(new Set(recorded)).toEqual(new Set(['gpt-5.5', 'user', 'judge']))
+  expect([records[0].usage.replayed_calls, records[0].evaluation.usage.replayed_calls, model.calls.length]).toEqual([
+    2, 3, 0,
+  ])
 })

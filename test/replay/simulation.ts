@@ -1,8 +1,8 @@
 // Made-up agents, judged by the product's own code: the steering that the scheduler obeys, and the gate's judge.
-import { steeringOf } from '../../dist/src/gate/early-stop.js'
-import { freeTrialOf } from '../../dist/src/gate/free-trial.js'
-import { GateJudge } from '../../dist/src/gate/judge.js'
-import { inRunOrder } from '../../dist/src/run/order.js'
+import { steeringOf } from '../../src/gate/early-stop.ts'
+import { freeTrialOf } from '../../src/gate/free-trial.ts'
+import { GateJudge } from '../../src/gate/judge.ts'
+import { inRunOrder } from '../../src/run/order.ts'
 import { filled, gateAgainst, madeUpSuite } from '../support/made-up-run.ts'
 
 export const MARGIN = 0.1

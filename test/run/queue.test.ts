@@ -16,6 +16,7 @@ import {
   repository,
   SAME_USER,
 } from '../support/project.ts'
+import { callModel } from '../support/trials.ts'
 
 const eventually = { timeout: 30_000, interval: 20 }
 const KEY = { KEY: 'worker-key-0123456789', OPENAI_API_KEY: 'worker-key-9876543210' }
@@ -68,6 +69,42 @@ const rewards = (project: Project, run = 'run') =>
 
 describe('workers', () => {
   beforeEach(({ skip }) => needs(skip, 'redis-server', 'redis-cli'))
+
+  test('workers replay a recording that only the scheduler has, and go on from the calls of one that is lost', async () => {
+    const redis = await startRedis()
+    let isHanging = false
+    const upstream = await provider((call, response) =>
+      isHanging && call.body.n === 3 ? undefined : reply(call, response),
+    )
+    const suite = (...calls: number[]) => ({
+      ...answerTask(),
+      'suites/s.yaml': {
+        tasks: ['../tasks'],
+        isolation: SAME_USER,
+        agents: { a: caller(upstream, `${calls.map((n) => callModel({ n })).join(' && ')} && echo 42 > output.md`) },
+        gate: { baseline: 'baseline.json' },
+      },
+    })
+    const project = createProject(suite(0, 1))
+    await project.aec(['run', '-u'], KEY)
+    project.write(suite(0, 2, 3))
+    isHanging = true
+    const lost = await startWorker(redis.url, suite(0, 2, 3))
+    const running = project.aec(['run', '--queue', redis.url, '--out', 'run'])
+    await expect.poll(() => upstream.calls.length, eventually).toBe(4)
+    isHanging = false
+    lost.process.kill()
+    await startWorker(redis.url, suite(0, 2, 3))
+    await running
+    expect(upstream.calls.map(({ body }) => body.n)).toEqual([0, 1, 2, 3, 3])
+    expect(project.records('run')).toMatchObject([
+      {
+        evaluation: { reward: 1 },
+        replay: { baseline_calls: 1, resumed_calls: 1, difference: { where: 'the parameter "n"' } },
+      },
+    ])
+    expect(project.json('run/summary.json').suites[0].gate.replay.free_pass).toMatchObject({ missed: 1 })
+  })
 
   test('with a worker killed and Redis restarted, each trial has one record, and the verdict is a local run’s', async () => {
     const redis = await startRedis()

@@ -1,6 +1,8 @@
 // What differs between two runs of an unchanged agent. A mask that is too wide would hide a real change, so each one
 // needs either a shape that only noise has, or words around it that say what it is.
 
+import { dirname } from 'node:path'
+
 const DAY_MS = 24 * 60 * 60 * 1000
 
 interface Mask {
@@ -84,8 +86,7 @@ export class Masks {
 
   /** `written` is what `maskableIn` has found in people's own files. `scratch` is the attempt's own folder. */
   constructor(patterns: string[], written: Set<string>, scratch: string) {
-    const folder = scratch ? [mask('folder', `${scratch.replace(/[^\w/]/g, '\\$&')}\\b`)] : []
-    this.#masks = [...folder, ...suiteMasks(patterns), ...BUILT_IN]
+    this.#masks = [...(scratch ? [folderMask(scratch)] : []), ...suiteMasks(patterns), ...BUILT_IN]
     this.#written = written
   }
 
@@ -150,6 +151,14 @@ export function replaceAt<Place extends { start: number; end: number }>(
     from = place.end
   }
   return result + text.slice(from)
+}
+
+/** With no sandbox, an agent sees the folders that lie beside the attempt's. Some make a name of such a path, with dashes. */
+function folderMask(scratch: string): Mask {
+  const root = dirname(scratch)
+    .replace(/[^\w/-]/g, '\\$&')
+    .replaceAll('/', '[/-]')
+  return mask('folder', `${root}[/-][a-z0-9]+`)
 }
 
 function suiteMasks(patterns: string[]): Mask[] {
