@@ -1,58 +1,13 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander'
+import { CommanderError } from 'commander'
 import { ConfigError, messageOf } from '../input/errors.ts'
-import { version } from '../input/own-package.ts'
-import { addCheck } from './check.ts'
-import { addClean } from './clean.ts'
-import { addCompare } from './compare.ts'
-import { addDoctor } from './doctor.ts'
-import { addExport } from './export.ts'
-import { addGate } from './gate.ts'
-import { addHistory } from './history.ts'
-import { addInit } from './init.ts'
-import { addMerge } from './merge.ts'
-import { addPlan } from './plan.ts'
-import { addRun } from './run.ts'
-import { addRunLocal } from './run-local.ts'
-import { addScore } from './score.ts'
-import { addStop } from './stop.ts'
-import { addView } from './view.ts'
-import { addWorker } from './worker.ts'
-import { addWorld } from './world.ts'
-
-// Each command loads its own work when it runs, so that help and the other commands start fast.
-const COMMANDS: ((program: Command) => void)[] = [
-  addInit,
-  addDoctor,
-  addRun,
-  addRunLocal,
-  addPlan,
-  addCheck,
-  addGate,
-  addScore,
-  addCompare,
-  addHistory,
-  addMerge,
-  addView,
-  addStop,
-  addExport,
-  addClean,
-  addWorld,
-  addWorker,
-]
-
-const program = new Command('aec')
-  .description('Run agent benchmarks, and decide from their results.')
-  .version(version)
-  .showHelpAfterError('Add --help to see how to use it.')
-  .exitOverride()
-for (const add of COMMANDS) add(program)
+import { createProgram } from './program.ts'
 
 // A reader that has seen enough, such as `head`, must not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
 
 try {
-  await program.parseAsync()
+  await createProgram().parseAsync()
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2
   else {

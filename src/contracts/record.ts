@@ -64,8 +64,8 @@ const usage = {
   description: 'Root plus descendants. When not `complete`, the figures are lower bounds.',
   properties: {
     ...spendFields,
-    source: { enum: ['gateway', 'agent', null] },
-    complete: flag,
+    source: { enum: ['gateway', 'agent', null], description: 'Who counted it.' },
+    complete: { ...flag, description: 'False if some call was not counted, or not priced.' },
     served_models: { ...texts, description: 'The models that answered, as the gateway saw them.' },
     served_for: {
       type: 'object',
@@ -107,7 +107,11 @@ const replay = {
 
 const skill = {
   type: 'object',
-  properties: { name: text, digest: text, read: { type: ['boolean', 'null'] } },
+  properties: {
+    name: text,
+    digest: text,
+    read: { type: ['boolean', 'null'], description: 'Whether the agent got its text. Null if that cannot be told.' },
+  },
   required: ['name', 'digest', 'read'],
 } as const
 
@@ -150,10 +154,13 @@ const outcome = {
   type: 'object',
   description: 'Four separate facts, and the exit code. None implies another.',
   properties: {
-    task_termination: optionalText,
-    host_truncation: { anyOf: [truncation, none] },
-    model_completion: { enum: [...MODEL_COMPLETIONS, null] },
-    provider_error: { anyOf: [providerError, none] },
+    task_termination: { ...optionalText, description: 'Why the world, or the simulated user, ended it.' },
+    host_truncation: { anyOf: [truncation, none], description: 'The limit or the event that stopped the agent.' },
+    model_completion: {
+      enum: [...MODEL_COMPLETIONS, null],
+      description: 'How the agent ended its turn. Null after a crash.',
+    },
+    provider_error: { anyOf: [providerError, none], description: 'The error that ended it.' },
     exit_code: optionalNumber,
   },
   required: ['task_termination', 'host_truncation', 'model_completion', 'provider_error', 'exit_code'],
@@ -165,7 +172,7 @@ const session = {
   properties: {
     id: text,
     parent_session_id: optionalText,
-    parent_tool_call_id: optionalText,
+    parent_tool_call_id: { ...optionalText, description: 'The call that started it.' },
     duration_seconds: optionalNumber,
     usage: { anyOf: [spend, none], description: "This session's own calls, without its descendants'." },
     end: optionalText,
@@ -182,12 +189,18 @@ const invalidReason = {
 const evaluation = {
   type: 'object',
   properties: {
-    valid: flag,
-    reward: optionalNumber,
-    metrics: { anyOf: [{ type: 'object', additionalProperties: number }, none] },
+    valid: { ...flag, description: "False if it has no score, through a fault that is not the agent's." },
+    reward: { ...optionalNumber, description: 'From 0 to 1.' },
+    metrics: {
+      anyOf: [{ type: 'object', additionalProperties: number }, none],
+      description: 'Every metric of the scorers, by name.',
+    },
     invalid_reason: { anyOf: [invalidReason, none] },
     output_fault: { ...optionalText, description: "How the agent's work made a sound verifier fail. It is scored." },
-    details: { anyOf: [{ type: 'object', additionalProperties: {} }, none] },
+    details: {
+      anyOf: [{ type: 'object', additionalProperties: {} }, none],
+      description: "The verifier's own details, the world's evaluation, or each scorer's reason.",
+    },
     usage: {
       ...usage,
       description: "The judges' and the simulated user's, with that of any control which it started.",
@@ -226,7 +239,7 @@ const answerFile = {
   description: 'Set if the runner wrote or mended the declared answer file.',
   properties: {
     path: text,
-    written_by: { enum: ['agent', 'runner'] },
+    written_by: { enum: ['agent', 'runner'], description: '`runner` if it holds the final text.' },
     mended: { ...number, description: 'How many references were mended.' },
   },
   required: ['path', 'written_by', 'mended'],
@@ -263,18 +276,18 @@ export const recordSchema = {
   properties: {
     schema: { const: RECORD_SCHEMA },
     run_id: text,
-    trial_id: text,
+    trial_id: { ...text, description: 'suite/task/agent/treatment/repetition.' },
     suite: text,
-    repetition: number,
-    attempt: number,
+    repetition: { ...number, description: 'Counts from 1.' },
+    attempt: { ...number, description: 'Which try at the trial this is. Only an invalid one is tried again.' },
     digest: { ...text, description: 'Covers the task, agent, treatment, limits and isolation.' },
     task: {
       type: 'object',
       properties: {
         id: text,
         kind: { enum: ['artefact', 'world'] },
-        digest: text,
-        verifier_digest: text,
+        digest: { ...text, description: 'Covers what the agent is given, its environment included.' },
+        verifier_digest: { ...text, description: 'Covers its scorers, their grants and the rule for the reward.' },
         tags: { type: 'object', additionalProperties: { anyOf: [text, texts] }, description: 'They are in no digest.' },
       },
       required: ['id', 'kind', 'digest', 'verifier_digest'],
@@ -286,7 +299,7 @@ export const recordSchema = {
     },
     treatment: {
       type: 'object',
-      properties: { name: text, digest: text, skills: { type: 'array', items: skill } },
+      properties: { name: text, digest: text, skills: { type: 'array', items: skill, description: 'In order.' } },
       required: ['name', 'digest', 'skills'],
     },
     environment: {
@@ -302,12 +315,16 @@ export const recordSchema = {
       type: 'object',
       properties: {
         mode: { enum: RECORDED_MODES },
-        benchmark_valid: flag,
-        intervened: flag,
-        refused_connections: texts,
-        reached_hosts: texts,
-        verifier_reached_hosts: texts,
-        task_reached_hosts: texts,
+        benchmark_valid: {
+          ...flag,
+          description:
+            'True for a valid trial with no human intervention, in a sandbox that passed its self-test or with no process at all.',
+        },
+        intervened: { ...flag, description: 'True if a person cancelled it, or sent it a message.' },
+        refused_connections: { ...texts, description: 'Where the agent tried to connect, and was not let through.' },
+        reached_hosts: { ...texts, description: 'Where the agent connected, beside the gateway.' },
+        verifier_reached_hosts: { ...texts, description: 'The same for the scorers.' },
+        task_reached_hosts: { ...texts, description: "The same for the task's own services, hooks and scripts." },
       },
       required: ['mode', 'benchmark_valid', 'intervened', 'refused_connections'],
     },
@@ -329,13 +346,16 @@ export const recordSchema = {
         ended_at: text,
         agent_seconds: optionalNumber,
         verifier_seconds: optionalNumber,
-        /** Time in which the host did not keep up. It is no part of the two above, and is left out if there was none. */
-        agent_seconds_given_back: { type: 'number' },
+        agent_seconds_given_back: {
+          type: 'number',
+          description:
+            'Time in which the host did not keep up. It is no part of the two above, and is absent if there was none.',
+        },
         verifier_seconds_given_back: { type: 'number' },
       },
       required: ['started_at', 'ended_at', 'agent_seconds', 'verifier_seconds'],
     },
-    artefacts: { type: 'array', items: artefact },
+    artefacts: { type: 'array', items: artefact, description: 'Each file that is kept.' },
     frozen: { anyOf: [frozen, none] },
     cuts: { type: 'array', items: cut },
   },

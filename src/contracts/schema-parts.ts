@@ -21,7 +21,12 @@ export const model = {
   pattern: '^[^/\\s]+/\\S+$',
   expected: '"provider/id", such as "openai/gpt-5.5"',
 } as const
-export const baseUrl = { type: 'string', pattern: '^https?://\\S+$', expected: 'an http or https URL' } as const
+export const baseUrl = {
+  type: 'string',
+  pattern: '^https?://\\S+$',
+  expected: 'an http or https URL',
+  description: "The model's server. Required for openai-compatible.",
+} as const
 export const shellCommand = {
   type: 'string',
   pattern: '^(?=\\s*\\S)[^\\u0000]+$',

@@ -7,11 +7,17 @@ const values = { anyOf: [value, { type: 'array', items: value, minItems: 1 }], e
 const amount = { type: ['string', 'number'], expected: 'a number' } as const
 
 export const chatOptions = {
+  description: "Settings of the model's calls.",
   type: 'object',
   additionalProperties: false,
   properties: {
-    temperature: { type: 'number', minimum: 0, expected: 'a number, 0 or more' },
-    max_tokens: count,
+    temperature: {
+      type: 'number',
+      minimum: 0,
+      expected: 'a number, 0 or more',
+      description: "Default: the provider's.",
+    },
+    max_tokens: { ...count, description: "The longest reply. Default: the provider's, or 8,192 for Anthropic." },
     body: { ...mapping, additionalProperties: {}, description: "More fields for the request, in the provider's form." },
   },
 } as const
@@ -34,14 +40,14 @@ const scorer = {
     module: { ...text, description: 'A file that exports the result of defineScorer().' },
     file: { ...text, description: 'A file in the workspace, to score in place of the final text.' },
     extract: { ...text, description: 'A regular expression. Its last match, or the first group of that, is scored.' },
-    ignore_case: flag,
+    ignore_case: { ...flag, description: 'Whether case makes no difference. Default: false.' },
     tolerance: { ...amount, description: 'How far off a number may be: an amount, or a share such as 1%.' },
     model: { ...model, description: 'The judge. Default: `verifier.model`.' },
     base_url: baseUrl,
     options: chatOptions,
     trajectory: { ...flag, description: "Whether the judge also sees the agent's tool calls and their results." },
     files: { ...text, description: 'A folder that is laid over the work before `command` runs.' },
-    timeout: seconds,
+    timeout: { ...seconds, description: 'Seconds. Default: 600 for `command`, and 60 for `module`.' },
   },
 } as const
 
@@ -68,7 +74,7 @@ export const user = {
   expected: 'a mapping with "model" and "persona"',
   description: 'A model that talks with the agent. The instruction is its first message.',
   properties: {
-    model,
+    model: { ...model, description: 'The model that plays the user.' },
     base_url: baseUrl,
     persona: { ...text, description: 'Who the user is, what they know, and what they want.' },
     max_turns: { ...count, description: 'The most messages that it sends, the first included. Default: 10.' },

@@ -17,7 +17,7 @@ const env = {
   type: 'object',
   propertyNames: variable,
   additionalProperties: word,
-  description: 'Variables to set. They are recorded, so keep keys in `secrets`.',
+  description: 'Variables to set, as they are typed. They are recorded, so keep keys in `secrets`.',
 } as const
 const options = { type: 'object', additionalProperties: {}, description: "The harness's own settings." } as const
 export const host = {
@@ -28,8 +28,12 @@ export const host = {
 
 const grants = {
   mounts: { ...texts, description: 'Host paths that may be read.' },
-  secrets: { ...texts, items: variable, description: 'Variables taken from the host by name, and never recorded.' },
-  network: { ...texts, items: host, description: 'Hosts that may be reached.' },
+  secrets: {
+    ...texts,
+    items: variable,
+    description: 'Variables taken from the host by name. Their values, of 4 characters or more, are redacted.',
+  },
+  network: { ...texts, items: host, description: 'Hosts that may be reached: `host`, `*.host` or `host:port`.' },
 } as const
 
 /** A data set's fields may stand in each of its strings, so the plan checks their values. */
@@ -78,7 +82,10 @@ const taskSettings = {
         additionalProperties: false,
         minProperties: 1,
         maxProperties: 1,
-        properties: { image: text, dockerfile: text },
+        properties: {
+          image: { ...text, description: "An image's name." },
+          dockerfile: { ...text, description: 'The path of a Dockerfile, whose folder is its context.' },
+        },
         expected: 'a mapping with either "image" or "dockerfile"',
       },
     ],
@@ -158,7 +165,13 @@ const prices = {
     type: 'object',
     additionalProperties: false,
     required: ['input', 'output'],
-    properties: { input: rate, output: rate, cache_read: rate, cache_write: rate, cache_write_1h: rate },
+    properties: {
+      input: { ...rate, description: 'For input that is not cached.' },
+      output: { ...rate, description: 'For output, with thoughts.' },
+      cache_read: { ...rate, description: 'Default: as `input`.' },
+      cache_write: { ...rate, description: 'Default: as `input`.' },
+      cache_write_1h: { ...rate, description: "For Anthropic's one-hour cache. Default: twice `input`." },
+    },
   },
   description: 'Dollars for a million tokens, by "provider/id". They replace the bundled prices.',
 } as const
@@ -211,9 +224,14 @@ const matrix = {
   type: 'object',
   minProperties: 1,
   properties: {
-    model: { ...values, items: model },
-    thinking: { ...values, items: thinking },
-    options: { type: 'object', minProperties: 1, additionalProperties: values },
+    model: { ...values, items: model, description: 'Models, each as "provider/id".' },
+    thinking: { ...values, items: thinking, description: 'Levels of thinking.' },
+    options: {
+      type: 'object',
+      minProperties: 1,
+      additionalProperties: values,
+      description: 'Lists of values, by the name of an option.',
+    },
   },
   additionalProperties: values,
   expected: 'a mapping with lists for "model", "thinking" or keys of "options"',
@@ -226,7 +244,7 @@ const agent = {
   required: ['harness'],
   properties: {
     harness: { ...text, description: 'A built-in harness, or the path of a file that exports one.' },
-    model,
+    model: { ...model, description: '"provider/id", such as openai/gpt-5.5.' },
     thinking,
     matrix,
     base_url: baseUrl,
@@ -249,6 +267,7 @@ const agent = {
       items: word,
       minItems: 1,
       expected: 'a list of the program and its arguments, such as [node, ./agent.mjs]',
+      description: 'The program and its arguments. An item that starts with ./ or ../ is a path.',
     },
     root: { ...text, description: "The agent's own folder, which is mounted and digested whole." },
     env,
@@ -303,9 +322,13 @@ const gate = {
     max_increase: {
       type: 'object',
       additionalProperties: false,
-      expected: 'a mapping such as { cost_usd: 25% }',
+      expected: 'a mapping such as { cost_usd: { ...25%, description: "A share, such as 25%." }}',
       description: "The rise in a trial's mean cost, tokens or time that fails the gate.",
-      properties: { cost_usd: increase, tokens: increase, time: increase },
+      properties: {
+        cost_usd: increase,
+        tokens: { ...increase, description: 'A share, such as 25%.' },
+        time: { ...increase, description: 'A share, such as 50%.' },
+      },
     },
     masks: {
       ...texts,
@@ -325,7 +348,13 @@ const gate = {
 const isolationMode = { type: 'string', enum: ['sandbox', ...ISOLATION_MODES] } as const
 
 const settings = {
-  agents: { type: 'object', propertyNames: name, additionalProperties: agent, minProperties: 1 },
+  agents: {
+    type: 'object',
+    propertyNames: name,
+    additionalProperties: agent,
+    minProperties: 1,
+    description: 'By name. Required, here or in `defaults`.',
+  },
   treatments: {
     type: 'object',
     propertyNames: name,
@@ -333,8 +362,13 @@ const settings = {
     minProperties: 1,
     description: 'The first is the control. Default: one, `open`.',
   },
-  repetitions: { ...count, description: 'Default: 1.' },
-  retries: { type: 'integer', minimum: 0, maximum: 20, description: 'For invalid trials only. Default: 2.' },
+  repetitions: { ...count, description: 'Trials for each task, agent and treatment. Default: 1.' },
+  retries: {
+    type: 'integer',
+    minimum: 0,
+    maximum: 20,
+    description: 'Further attempts at an invalid trial. A valid one never runs twice. Default: 2.',
+  },
   min_reward: { ...share, description: 'Fails any trial that scores less.' },
   isolation: {
     anyOf: [isolationMode, { type: 'array', items: isolationMode, minItems: 1 }],
@@ -351,22 +385,27 @@ const settings = {
         exclusiveMinimum: 0,
         pattern: '^(?=.*[1-9])([0-9]+(\\.[0-9]+)? ?(ms|s|m|h) ?)+$',
         expected: 'seconds, or a duration such as 90s, 15m or 1h30m',
+        description:
+          "The agent's time, for each step: seconds, or a duration such as 90s or 1h30m. Default: the task's; else 30m for a world, and otherwise none.",
       },
-      cost_usd: dollars,
-      actions: count,
-      sessions: count,
-      model_calls: count,
-      tokens: count,
-      memory: size,
-      processes: count,
-      disk: size,
+      cost_usd: { ...dollars, description: 'Dollars, over the root agent and its descendants. Default: none.' },
+      actions: { ...count, description: "World actions, refused ones too. Default: the world's, or else 10,000." },
+      sessions: { ...count, description: "Starts of the agent. Default: the world's, or else 100." },
+      model_calls: { ...count, description: 'Over the root agent and its descendants. Default: none.' },
+      tokens: {
+        ...count,
+        description: 'Over the root agent and its descendants, cached ones included. Default: none.',
+      },
+      memory: { ...size, description: "A size such as 512M. Default: the task's, or else 8G." },
+      processes: { ...count, description: 'Processes alive at once. Default: 1,024.' },
+      disk: { ...size, description: "A size such as 4G. Default: the task's, or else 10G." },
     },
   },
   budget: {
     type: 'object',
     additionalProperties: false,
     required: ['cost_usd'],
-    properties: { cost_usd: dollars },
+    properties: { cost_usd: { ...dollars, description: 'Dollars, over agents, judges and simulated users.' } },
     description: "For the suite's whole run, with retries and resumes.",
   },
   prices,
@@ -378,6 +417,8 @@ const settings = {
       model: { ...model, description: "A model that verifiers may call through the gateway, and the judges' default." },
       base_url: baseUrl,
     },
+    description:
+      "What verifiers and `command` scorers are granted. The health check's solution has it too. Default: nothing.",
   },
   gate,
   ...taskSettings,
@@ -389,12 +430,13 @@ export const suiteSchema = {
   required: ['tasks'],
   expected: 'a mapping with "tasks" and "agents"',
   properties: {
-    name: { ...name, description: "Default: the file's stem." },
+    name: { ...name, description: "Unique in the project. Default: the file's stem." },
     tasks: {
       type: 'array',
       minItems: 1,
       expected: 'a list of one or more tasks',
       items: { anyOf: [text, taskEntry], expected: 'a path, or a mapping with "path", "dataset" or "world"' },
+      description: 'Each entry is the path of packages, or a mapping.',
     },
     ...settings,
   },
@@ -404,12 +446,29 @@ export const configSchema = {
   type: 'object',
   additionalProperties: false,
   properties: {
-    include: { ...texts, description: 'Globs of suite files. Default: suites/**/*.{yaml,yml}.' },
-    suites: { type: 'array', items: { ...suiteSchema, required: ['name', 'tasks'] } },
-    defaults: { type: 'object', additionalProperties: false, properties: settings },
+    include: {
+      ...texts,
+      description:
+        'Globs of suite files. A file in a package, a skill or a run is never one. Default: `suites/**/*.{yaml,yml}`.',
+    },
+    suites: {
+      type: 'array',
+      items: { ...suiteSchema, required: ['name', 'tasks'] },
+      description: 'Suites with the keys above. Each needs a `name`.',
+    },
+    defaults: {
+      type: 'object',
+      additionalProperties: false,
+      properties: settings,
+      description:
+        "Any key of a suite but `name` and `tasks`. A suite's own key replaces it, but `limits` are merged one by one.",
+    },
     prices,
     queue: { ...text, description: 'The Redis URL of a queue that `aec worker` processes serve.' },
-    concurrency: { ...count, description: 'Trials at once. Default: 4.' },
+    concurrency: {
+      ...count,
+      description: 'Trials at once, over all suites. Default: 4, whatever the number of cores.',
+    },
     providers: {
       type: 'object',
       propertyNames: { type: 'string', enum: PROVIDERS },
@@ -419,6 +478,7 @@ export const configSchema = {
         required: ['concurrency'],
         properties: { concurrency: { ...count, description: "Trials at once on this provider's models." } },
       },
+      description: 'By the name of a provider, such as anthropic.',
     },
   },
 } as const
