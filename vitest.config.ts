@@ -6,6 +6,7 @@ const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: {
 const heavy = [
   'test/{images,page}/*.test.ts',
   'test/run/{faults,host,queue,resume}.test.ts',
+  'test/package/guide.test.ts',
   'test/tasks/fidelity.test.ts',
   'test/workspaces/repositories.test.ts',
 ]

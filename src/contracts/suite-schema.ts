@@ -322,10 +322,10 @@ const gate = {
     max_increase: {
       type: 'object',
       additionalProperties: false,
-      expected: 'a mapping such as { cost_usd: { ...25%, description: "A share, such as 25%." }}',
+      expected: 'a mapping such as { cost_usd: 25% }',
       description: "The rise in a trial's mean cost, tokens or time that fails the gate.",
       properties: {
-        cost_usd: increase,
+        cost_usd: { ...increase, description: 'A share, such as 25%.' },
         tokens: { ...increase, description: 'A share, such as 25%.' },
         time: { ...increase, description: 'A share, such as 50%.' },
       },
