@@ -5,7 +5,7 @@ const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: {
 /** They build images, drive a browser at length, or pause, crowd and kill whole runs. */
 const heavy = [
   'test/{images,page}/*.test.ts',
-  'test/run/{faults,host,queue,resume}.test.ts',
+  'test/run/{faults,host,prime-lab,queue,resume}.test.ts',
   'test/package/guide.test.ts',
   'test/tasks/fidelity.test.ts',
   'test/workspaces/repositories.test.ts',

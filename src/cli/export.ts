@@ -13,15 +13,24 @@ const FORMATS = {
 }
 type Format = keyof typeof FORMATS
 
+interface Flags {
+  out: string
+  json?: boolean
+}
+
 export function addExport(program: Command): void {
-  const command = program
+  const command: Command = program
     .command('export')
-    .description('write a run as ATIF trajectories, a table of trials or of means, or one archive')
-    .addArgument(new Argument('<format>').choices(Object.keys(FORMATS)))
-    .argument('[run]', "a run's folder, id or package; default: the latest")
-    .requiredOption('--out <path>', 'a file, or for atif a new or empty folder')
+    .description(
+      'write a run as ATIF trajectories, a table of trials or of means, or one archive; or a suite for training',
+    )
+    .addArgument(new Argument('<format>').choices([...Object.keys(FORMATS), 'prime-lab']))
+    .argument('[run]', "a run's folder, id or package; default: the latest. For prime-lab, a suite")
+    .requiredOption('--out <path>', 'a file, or for atif and prime-lab a new or empty folder')
     .option('--json', 'print what was written as JSON')
-    .action(async (format: Format, run: string | undefined, flags: { out: string; json?: boolean }) => {
+    .action(async (format: Format | 'prime-lab', run: string | undefined, flags: Flags) => {
+      if (format === 'prime-lab')
+        return run ? exportSuite(run, flags) : command.error('error: name the suite to export')
       const { chosenRun } = await import('../run/chosen-run.ts')
       const { plural } = await import('../text/format.ts')
       const { askRun } = await import('../run/control.ts')
@@ -40,7 +49,18 @@ export function addExport(program: Command): void {
     'aec export summary-csv latest --out means.csv',
     'aec export atif latest --out atif',
     'aec export package latest --out run.tgz',
+    'aec export prime-lab suites/questions.yaml --out environment',
   )
+}
+
+async function exportSuite(suite: string, { out, json }: Flags): Promise<void> {
+  const { loadProject } = await import('../config/project.ts')
+  const { exportPrimeLab } = await import('../run/prime-lab/export.ts')
+  const { plural, printable } = await import('../text/format.ts')
+  const { notices, ...written } = await exportPrimeLab(await loadProject(process.cwd()), suite, resolve(out))
+  for (const notice of notices) console.error(`aec: ${printable(notice)}`)
+  const text = `Wrote ${written.name}, with ${plural(written.tasks, 'task')}, to ${out}. Its README.md says how to run it.`
+  print(json, { format: 'prime-lab', out: resolve(out), ...written }, text)
 }
 
 async function prepare(format: Format, run: string, out: string): Promise<void> {

@@ -10,6 +10,7 @@ import { addHistory } from './history.ts'
 import { addInit } from './init.ts'
 import { addMerge } from './merge.ts'
 import { addPlan } from './plan.ts'
+import { addRollouts } from './rollouts.ts'
 import { addRun } from './run.ts'
 import { addRunLocal } from './run-local.ts'
 import { addScore } from './score.ts'
@@ -37,6 +38,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   addClean,
   addWorld,
   addWorker,
+  addRollouts,
 ]
 
 export function createProgram(): Command {

@@ -14,8 +14,7 @@ export interface Declaration {
   /** Without the parts at fault, which leave holes in `tasks`. */
   config: SuiteConfig
   locate: Locate
-  /** True if only stored work is scored. */
-  startsNoAgent?: boolean
+  agentsNeedNoKey?: boolean
   /** The folder that paths under a key resolve against: that of the file which holds the key. */
   folderOf(key: keyof SuiteConfig): string
 }

@@ -35,6 +35,8 @@ export interface AgentSettings extends Grants {
   model: string | null
   thinking?: Thinking
   base_url: string | null
+  /** A trainer's key for one trial, in place of the provider's. */
+  key?: string
   /** False if the agent says that its model calls go direct. */
   gateway: boolean
   allow: { models: string[]; hosted_tools: string[] }

@@ -66,7 +66,13 @@ export interface Upstream extends Omit<Service, 'baseUrl'> {
 
 /** Where the gateway sends an agent's model calls; null without a model, or if the calls go direct. */
 export function upstreamOf(
-  { model, base_url, gateway, secrets }: Pick<AgentSettings, 'model' | 'base_url' | 'gateway' | 'secrets'>,
+  {
+    model,
+    base_url,
+    gateway,
+    secrets,
+    key: own,
+  }: Pick<AgentSettings, 'model' | 'base_url' | 'gateway' | 'secrets' | 'key'>,
   needsKey = true,
 ): Upstream | null {
   const [name = '', ...rest] = model?.split('/') ?? []
@@ -83,7 +89,7 @@ export function upstreamOf(
     throw new ConfigError(
       `${base_url ? '"base_url"' : url} must be an http or https URL with no user, query or fragment`,
     )
-  const key = usualKey(provider)
+  const key = own ?? usualKey(provider)
   const missingKey = key === null && service.baseUrl !== null ? (keys[0] as string) : null
   if (needsKey && missingKey)
     throw new ConfigError(`the model "${model}" needs ${keys[0]}. Set it in the environment or in .env.`)

@@ -54,11 +54,11 @@ export async function planArms(name: string, declared: AgentConfig, planning: Su
   if (!loaded) return []
   const { harness, files: harnessFiles } = loaded
   checkThinking(base, harness, planning)
-  const { startsNoAgent } = planning.declaration
+  const { agentsNeedNoKey } = planning.declaration
   const upstream = harness.free
     ? null
-    : await planning.check([...path, 'model'], () => upstreamOf(base, planning.needsKeys && !startsNoAgent))
-  if (upstream) planning.noteKey(startsNoAgent ? { ...upstream, missingKey: null } : upstream)
+    : await planning.check([...path, 'model'], () => upstreamOf(base, planning.needsKeys && !agentsNeedNoKey))
+  if (upstream) planning.noteKey(agentsNeedNoKey ? { ...upstream, missingKey: null } : upstream)
   if (!harness.free && upstream !== undefined) await checkModelAccess(base, harness, upstream, planning)
 
   const { gate, prices } = planning.declaration.config

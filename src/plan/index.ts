@@ -19,22 +19,31 @@ export type SuiteRequest = AmendedFile | { value: unknown; folder: string; file?
 interface AmendedFile extends SuiteFile {
   /** For a command that runs a suite's tasks in its own way. */
   amend?(config: SuiteConfig): SuiteConfig
-  /** True if only stored work is scored, so that the agents need no keys. */
-  startsNoAgent?: boolean
+  /** True if the agents call no provider of their own, and so need no keys. */
+  agentsNeedNoKey?: boolean
+}
+
+interface PlanOptions {
+  updateBaseline?: boolean
+  live?: boolean
+  queue?: string
+  out?: string
+  /** True if nothing will be run here, so that no key or secret need be set. */
+  keyless?: boolean
 }
 
 /** Reads and checks suites, spending nothing. Throws one `ConfigError` with all of their faults. */
 export async function planSuites(
   project: Project,
   requests: SuiteRequest[],
-  { updateBaseline, live, queue, out }: { updateBaseline?: boolean; live?: boolean; queue?: string; out?: string } = {},
+  { updateBaseline, live, queue, out, keyless }: PlanOptions = {},
 ): Promise<Suite[]> {
   const faults: Fault[] = [...project.faults]
   const declarations = requests.flatMap((request) => declare(project, request, faults))
   const values = requests.filter((request) => 'value' in request).length
   const fromFiles = requests.length === 0 || values < requests.length
   // Only suites from files can go to workers, which have secrets of their own.
-  const planning = new Planning(faults, !queue || values > 0)
+  const planning = new Planning(faults, !keyless && (!queue || values > 0))
   const suites: Suite[] = []
   const byName = new Map<string, Declaration>()
   const gates = await planGates(project, declarations, { updateBaseline, live, fromFiles }, faults)
@@ -74,8 +83,8 @@ function declare(project: Project, request: SuiteRequest, faults: Fault[]): Decl
   const named = declared.filter(({ name }) => (request.name ?? name) === name)
   if (named.length === 0 && declared.length > 0)
     faults.push({ file: request.file, message: `no longer has a suite named "${request.name}"` })
-  const { amend, startsNoAgent } = request
-  return named.map((one) => ({ ...one, config: amend?.(one.config) ?? one.config, startsNoAgent }))
+  const { amend, agentsNeedNoKey } = request
+  return named.map((one) => ({ ...one, config: amend?.(one.config) ?? one.config, agentsNeedNoKey }))
 }
 
 function inReadingOrder(faults: Fault[]): Fault[] {

@@ -32,7 +32,7 @@ export async function planRegradings(
       throw new ConfigError(`${cause}. Give one with the same tasks as --suite.`)
     }
     const name = file && run.suites.length === 1 ? undefined : stored.name
-    return { file: own, name, startsNoAgent: true, amend: (config: SuiteConfig) => forScoring(config, stored) }
+    return { file: own, name, agentsNeedNoKey: true, amend: (config: SuiteConfig) => forScoring(config, stored) }
   })
   const planned = await planSuites(project, requests, { out })
   if (planned.length !== requests.length) throw new ConfigError({ file, message: 'must declare one suite' })
