@@ -182,7 +182,12 @@ export class Call {
     // Mistral and older versions of vLLM put the error's fields at the top level.
     const failure = { status, error, isPage: !isObject(json.error) && json.object !== 'error' }
     this.#fail(failure)
-    if (this.#request.bodyWithUsage && [400, 422].includes(status) && text.includes('stream_options')) {
+    if (
+      this.#request.bodyWithUsage &&
+      !this.facts.replayed &&
+      [400, 422].includes(status) &&
+      text.includes('stream_options')
+    ) {
       this.#request.bodyWithUsage = null
       return 'again'
     }

@@ -94,8 +94,8 @@ test('the built-in agent goes on in a world after an outage, and replays with it
     const action = actions[results.length - 3]
     return id && action ? repl(`JSON.stringify(await world.invoke('${action}', {}, '${id}'))`) : steps(request)
   })
-  const skill = (seconds) => ({
-    'method/SKILL.md': `---\nname: method\ndescription: A method.\n---\nBe finished in ${seconds}s.\n`,
+  const skill = (ms) => ({
+    'method/SKILL.md': `---\nname: method\ndescription: A method.\n---\nBe finished in ${ms}ms.\n`,
   })
   const tasks = [{ world: 'dam-seepage', profile: 'synthetic-rising-seepage' }]
   const { project, run, write } = replayProject({ tasks, treatments: { guided: { skills: ['../method'] } } }, skill(30))
@@ -122,7 +122,7 @@ test('the built-in agent goes on in a world after an outage, and replays with it
   project.write(skill(60))
   const { gate } = await run()
   expect(gate.replay.differences).toMatchObject([
-    { where: 'the result of the tool "repl"', after: expect.stringContaining('60s') },
+    { where: 'the result of the tool "repl"', after: expect.stringContaining('60ms') },
   ])
   expect(gate.comparisons[0].changes).toEqual(['method/SKILL.md'])
 })

@@ -32,6 +32,8 @@ test.each([
   ['tool', '\x1b[32m✔ adds \x1b[90m(5.49ms)\x1b[39m', '\x1b[32m✔ adds \x1b[90m(12.7ms)\x1b[39m'],
   ['tool', 'Duration  1.20s (transform 10ms, tests 3ms)', 'Duration  902ms (transform 8ms, tests 4ms)'],
   ['tool', '{"stderr":"\\nreal\\t0m0.051s\\n"}', '{"stderr":"\\nreal\\t0m0.064s\\n"}'],
+  ['tool', 'Time:        1.2 s', 'Time:        3 s'],
+  ['tool', '<Pump object at 0x7f3a2c1d9e50>', '<Pump object at 0x7f11aa0b3c10>'],
   ['tool', 'Process Group PGID: 57', 'Process Group PGID: 113'],
   ['tool', '/tmp/tmp.Nbe97clnrB', '/tmp/tmp.x0Qa81LmZp'],
 ])('noise in a %s message matches: %s', (role, before, after) => {
@@ -41,10 +43,12 @@ test.each([
 test.each([
   ['system', 'Be brief.', 'Be terse.'],
   ['system', 'Use 3 tools.', 'Use 4 tools.'],
-  ['system', 'Aim to be finished in 30s.', 'Aim to be finished in 60s.'],
-  ['user', 'The last run took 2.5s.', 'The last run took 3.5s.'],
+  ['system', 'Aim to be finished in 300ms.', 'Aim to be finished in 600ms.'],
+  ['user', 'The last run took 2.51s.', 'The last run took 3.51s.'],
   ['system', 'It is due on 2027-03-01.', 'It is due on 2027-03-02.'],
   ['tool', '3 passed in 0.12s', '2 passed in 0.12s'],
+  ['tool', 'Time: 12.5 s', 'Time: 14.5 s'],
+  ['tool', 'The tank took 30s to drain', 'The tank took 45s to drain'],
   ['tool', 'The wave period is 7.5s', 'The wave period is 8.5s'],
   ['tool', 'Alarm at 2024-03-01T10:00:00Z', 'Alarm at 2024-03-01T11:00:00Z'],
   ['tool', '-rw-r--r-- 1 root root 12 Jan  4 11:58 a.txt', '-rw-r--r-- 1 root root 13 Jan  4 11:58 a.txt'],
@@ -57,7 +61,7 @@ test.each([
 
 test("what stands in people's own files is never masked, and a suite can add masks", () => {
   for (const [before, after] of [
-    ['Say: finished in 30s', 'Say: finished in 60s'],
+    ['Say: finished in 300ms', 'Say: finished in 600ms'],
     [A, B],
   ]) {
     expect(matches('tool', before, after)).toBe(true)

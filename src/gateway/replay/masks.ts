@@ -36,6 +36,8 @@ const STAMP = [
   String.raw`${WEEKDAY}, \d\d ${MONTH} \d{4} ${CLOCK} GMT`,
 ].join('|')
 const SPAN = String.raw`(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds?)\b`
+/** So exact that only a timer gives it. */
+const TIMED = String.raw`(?:\d+\.\d{2,} ?(?:s|secs?|seconds)|\d+(?:\.\d+)? ?ms)\b`
 const PHASES = String.raw`(?: \((?:[a-z]+ ${SPAN}(?:, )?)+\))?`
 /** A tool's result is often JSON inside a string, where the letter of an escaped line end comes before a word. */
 const WORD_START = String.raw`(?:(?<=\\[nt])|\b)`
@@ -64,10 +66,12 @@ const BUILT_IN: Mask[] = [
   mask('job', String.raw`(?:with ID: |<task-id>|_id\\?": ?\\?"|/tasks/|/tool-results/)(?<value>b[0-9a-z]{8})\b`, {
     isIdentity: true,
   }),
+  mask('address', ' at (?<value>0x[0-9a-f]{9,12})>'),
   mask('port', String.raw`(?:127\.0\.0\.1|localhost):(?<value>(?:3[2-9]|[45]\d|6[0-5])\d{3})\b`, { isIdentity: true }),
   ...[
-    `(?:passed|failed|errors?|skipped|warnings?|tests?|ran|[Ff]inished|[Cc]ompleted|Done|built) in (?<value>${SPAN})`,
-    `${WORD_START}(?:Duration|Time:|Wall time:?|Elapsed:?|elapsed:?|[Tt]ook) +(?<value>${SPAN}${PHASES})`,
+    String.raw`\d (?:x?passed|x?failed|errors?|skipped|deselected|warnings?|tests?) in (?<value>${SPAN}(?: \(\d+:\d\d:\d\d\))?)`,
+    `${WORD_START}(?:(?:[Ff]inished|[Cc]ompleted|Done|built|tests ran) in|[Ee]lapsed:?|[Tt]ook) (?<value>${TIMED})`,
+    `${WORD_START}(?:Duration |Time: |Wall time:) +(?<value>${SPAN}${PHASES})`,
     String.raw`${WORD_START}(?:real|user|sys)(?:\t|\\t| +)(?<value>\d+m\d+\.\d+s)`,
     String.raw`${WORD_START}(?:duration_ms|durationMs|elapsed_ms)\\?"?[:>]? ?(?<value>\d+(?:\.\d+)?)`,
     String.raw`[✓✔✖×▶][^\n]{1,200}? \(?(?<value>\d+(?:\.\d+)? ?ms)\b`,
