@@ -29,6 +29,13 @@ export function concurrencyOption(): Option {
   return new Option('--concurrency <n>', "trials at once; default: the config's, or else 4").argParser(parseCount)
 }
 
+export function storeOption(): Option {
+  return new Option(
+    '--store <url>',
+    "the bucket or shared folder for workers' evidence; default: AEC_STORE, the config's, or else the run's folder",
+  )
+}
+
 export function isolationOption(): Option {
   return new Option('--isolation <mode>', "default: the config's, or else sandbox").choices([
     'sandbox',

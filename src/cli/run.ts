@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { RunChoices } from '../library/types.ts'
-import { concurrencyOption, parseShard, updateBaselineOption, withExamples } from './options.ts'
+import { concurrencyOption, parseShard, storeOption, updateBaselineOption, withExamples } from './options.ts'
 
 interface Flags extends RunChoices {
   json?: boolean
@@ -16,6 +16,7 @@ export function addRun(program: Command): void {
     .option('--resume', 'continue the run in --out, or else the latest: only what is missing, invalid or changed')
     .addOption(concurrencyOption())
     .option('--queue <url>', 'send trials to the workers of this Redis queue')
+    .addOption(storeOption())
     .option('--shard <i/n>', 'run only this share of the trials', parseShard)
     .addOption(updateBaselineOption().conflicts('shard'))
     .option('--live', "replay nothing of a baseline's recording, so that a provider's drift shows")

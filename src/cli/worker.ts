@@ -1,5 +1,12 @@
 import type { Command } from 'commander'
-import { concurrencyOption, withExamples } from './options.ts'
+import { concurrencyOption, parseCount, storeOption, withExamples } from './options.ts'
+
+interface Flags {
+  queue?: string
+  store?: string
+  concurrency?: number
+  idle?: number
+}
 
 export function addWorker(program: Command): void {
   const command = program
@@ -7,19 +14,27 @@ export function addWorker(program: Command): void {
     .description("run trials from a queue, with this checkout and this machine's keys")
     .argument('[url]', 'the same as --queue')
     .option('--queue <url>', "a Redis URL; default: AEC_QUEUE, or the config's")
+    .addOption(storeOption())
     .addOption(concurrencyOption())
-    .action(async (argument: string | undefined, flags: { queue?: string; concurrency?: number }) => {
+    .option('--idle <seconds>', 'end after this long with no trial; default: never', parseCount)
+    .action(async (argument: string | undefined, { idle: idleSeconds, ...flags }: Flags) => {
       const { loadProject } = await import('../config/project.ts')
+      const { requireOpenFiles } = await import('../run/open-files.ts')
       const { DEFAULT_CONCURRENCY, runSettings } = await import('../run/settings.ts')
+      const { Checkout } = await import('../run/queue/checkout.ts')
       const { work } = await import('../run/queue/worker.ts')
       const { stopSignal } = await import('./stop-signal.ts')
       const cwd = process.cwd()
-      const { queue: url, concurrency = DEFAULT_CONCURRENCY } = runSettings(await loadProject(cwd), {
-        queue: argument,
-        ...flags,
-      })
+      const settings = runSettings(await loadProject(cwd), { queue: argument, ...flags })
+      const { queue: url, store, root, concurrency = DEFAULT_CONCURRENCY } = settings
       if (!url) return command.error('error: give the queue with --queue or AEC_QUEUE')
-      await work({ url, cwd, concurrency, signal: stopSignal(), log: console.log })
+      requireOpenFiles(concurrency)
+      const signal = stopSignal()
+      const checkout = new Checkout(cwd, signal)
+      await work({ url, store, root, checkout, concurrency, idleSeconds, signal, log: console.log })
     })
-  withExamples(command, 'aec worker --queue redis://queue.internal:6379 --concurrency 16')
+  withExamples(
+    command,
+    'aec worker --queue redis://queue.internal:6379 --store https://s3.internal/aec --concurrency 16',
+  )
 }

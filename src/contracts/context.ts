@@ -40,6 +40,8 @@ export interface Meter {
    * An agent's calls cannot be refused, so its account stops it when a limit is reached.
    */
   report(source: UsageSource, spend: Spend): void
+  /** Waits, with the clock stopped, until a paid call may be checked and made. False if the signal aborts first. */
+  awaitGrant(signal: AbortSignal): Promise<boolean>
   /** Takes back an admitted model call that the provider did not answer. */
   refund(): void
   /** Counts a guess at spend that no provider stated against the limits and the budget. It is never recorded as usage. */

@@ -22,7 +22,8 @@ export interface AttemptState {
 
 /** A running attempt, as its scheduler reaches it. Arguments and results are plain data. */
 export interface AttemptHandle {
-  state(): Promise<AttemptState>
+  /** Null if its worker does not answer. */
+  state(): Promise<AttemptState | null>
   /** Records it, and hands a message on. False if the attempt cannot take it now. `Link.signal` does the cancelling. */
   intervene(intervention: Intervention): Promise<boolean>
 }

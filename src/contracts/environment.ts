@@ -8,6 +8,8 @@ export interface EnvironmentPlan {
   kind: TrialRecord['environment']['kind']
   /** The hosts that are its own, and so are reached with no grant. */
   hosts?: string[]
+  /** The key of its main image in a machine's cache. */
+  imageKey?: string
   /** True if it has no files and starts no program. */
   isTextOnly?: boolean
   /** Makes the place for one attempt, as its author left it. */

@@ -14,10 +14,8 @@ export interface Job {
   runId: string
   trial: Trial
   attempt: number
-  /** The trial's folder in the run. */
+  /** The trial's folder in the run, or a worker's copy of it. */
   folder: string
-  /** Where its evidence goes, if not there. */
-  evidence?: string
   /** Set if no agent acts, and only the scorers are tried. One for a trial that replays pays for no judge. */
   control?: 'paid' | 'free'
   /** An attempt whose output is to be verified again, with no agent. */
@@ -35,6 +33,8 @@ export interface Link {
   budget: Budget
   /** Each attempt says here how to reach it. Without that, a person can only cancel it. */
   attach?(attempt: AttemptHandle): void
+  /** Called when the agent's work is in the folder and not yet scored, so that a worker can put it somewhere safe. */
+  keepWork?(): Promise<void>
 }
 
 /** A suite's spend over its whole run. */
@@ -44,4 +44,6 @@ export interface Budget {
   readonly left?: number
   /** `onEvaluation` is true for a judge's call or a simulated user's. */
   spend(costUsd: number, onEvaluation?: boolean): void
+  /** On a worker, each paid call waits for this, after which `exhausted` is up to date. Only the signal makes it false. */
+  grant?: (signal: AbortSignal) => Promise<boolean>
 }

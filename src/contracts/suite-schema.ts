@@ -465,6 +465,10 @@ export const configSchema = {
     },
     prices,
     queue: { ...text, description: 'The Redis URL of a queue that `aec worker` processes serve.' },
+    store: {
+      ...text,
+      description: "The URL of an S3-compatible bucket, or a shared folder, that carries workers' evidence.",
+    },
     concurrency: {
       ...count,
       description: 'Trials at once, over all suites. Default: 4, whatever the number of cores.',

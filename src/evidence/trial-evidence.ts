@@ -12,7 +12,7 @@ const FLUSH_MS = 250
 const LIVE_OUTPUT_LENGTH = 3000
 export const TRAJECTORY = 'trajectory.jsonl'
 /** Soon on disk, for the live view and for a trial that is killed. */
-const LIVE_FILES = [TRAJECTORY, 'logs/stdout.log', 'logs/stderr.log']
+export const LIVE_FILES = [TRAJECTORY, 'logs/stdout.log', 'logs/stderr.log']
 
 const copier = offThread<typeof import('./copy-logs.ts')>('evidence/copy-logs.ts')
 

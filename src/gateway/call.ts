@@ -102,6 +102,7 @@ export class Call {
   async #callProvider(): Promise<void> {
     do {
       await this.#wait()
+      await this.#awaitGrant()
       if (this.#gone.signal.aborted) return
       this.#admit()
     } while ((await this.#try()) === 'again')
@@ -123,6 +124,14 @@ export class Call {
     this.facts.waited_ms = Number(this.facts.waited_ms ?? 0) + Math.round(performance.now() - started)
     if (this.#gone.signal.aborted && !blame.error())
       this.#note({ status: 429, error: { message: 'the agent gave up while the rate limit was waited out' } })
+  }
+
+  async #awaitGrant(): Promise<void> {
+    const { settings, blame } = this.#traffic
+    const { signal } = this.#gone
+    if (this.#request.endpoint.free || signal.aborted || (await settings.meter.awaitGrant(signal))) return
+    if (!blame.error())
+      this.#note({ status: 503, error: { message: 'the agent gave up while its worker could not reach the budget' } })
   }
 
   async #try(played?: Incoming): Promise<'again' | 'over'> {

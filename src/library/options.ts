@@ -18,6 +18,7 @@ const optionsSchema = {
     resume: flag,
     concurrency: count,
     queue: text,
+    store: text,
     shard: { type: 'object', required: ['index', 'count'], properties: { index: count, count } },
     updateBaseline: flag,
     live: flag,
@@ -29,7 +30,7 @@ const optionsSchema = {
 /** A script in plain JavaScript has no types to catch a misspelt option, or a shard that would run nothing. */
 export function settingsOf(project: Project, options: ExperimentOptions): RunOptions {
   const faults = violations(optionsSchema, options).map(({ message }) => message)
-  const { cwd = '.', out, resume, concurrency, queue, shard, updateBaseline, live } = options
+  const { cwd = '.', out, resume, concurrency, queue, store, shard, updateBaseline, live } = options
   if (options.signal && !(options.signal instanceof AbortSignal)) faults.push('"signal" must be an AbortSignal')
   if (options.onRecord && typeof options.onRecord !== 'function') faults.push('"onRecord" must be a function')
   if (shard && shard.index > shard.count)
@@ -40,6 +41,7 @@ export function settingsOf(project: Project, options: ExperimentOptions): RunOpt
     resume,
     concurrency,
     queue,
+    store,
     shard,
     updateBaseline,
     live,

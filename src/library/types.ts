@@ -12,6 +12,7 @@ export interface RunChoices {
   resume?: boolean
   concurrency?: number
   queue?: string
+  store?: string
   shard?: Shard
   /** Records each gate's baseline from this run. */
   updateBaseline?: boolean

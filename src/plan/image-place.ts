@@ -46,6 +46,7 @@ export async function imagePlace(
   return {
     environment: {
       kind: 'image',
+      imageKey: recipe.key,
       hosts: ['localhost', '[::1]', '0.0.0.0'],
       async open(options) {
         requireNothingHidden(choice.dockerfile, options.hidden)

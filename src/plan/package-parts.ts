@@ -143,6 +143,7 @@ function environmentOf(
     return hostPlace({ workspace: workspace ?? pack.workspace.source, workdir, answer, services }, planning)
   return {
     kind: 'image',
+    imageKey: containers.services.find(({ name }) => name === 'main')?.recipe.key,
     hosts: ['localhost', '[::1]', '0.0.0.0', ...containers.services.flatMap(({ name, aliases }) => [name, ...aliases])],
     async open(options) {
       const { ImageEnvironment } = await import('../environments/image/environment.ts')

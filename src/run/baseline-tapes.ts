@@ -15,7 +15,7 @@ import { replayedMatches } from '../gate/replay-plan.ts'
 import { type Origin, termsOf } from '../gate/terms.ts'
 import { readIndex, type TapePlace } from '../gateway/replay/recording.ts'
 
-/** In the run's folder, which workers share. */
+/** In the run's folder. */
 export const TAPES_IN_USE = '.replay'
 
 const recordings = offThread<typeof import('../gateway/replay/recording.ts')>('gateway/replay/recording.ts')

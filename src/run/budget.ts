@@ -2,10 +2,15 @@ import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Budget } from '../contracts/executor.ts'
 import type { Trial } from '../contracts/plan.ts'
-import { type Charge, type Charges, ledgerLine, readLedger } from '../evidence/ledger.ts'
+import { type Charge, type Charges, ledgerLine, readLedger, type Total } from '../evidence/ledger.ts'
 import { LEDGER_FILE } from '../evidence/run-folder.ts'
 import { armName } from '../evidence/trial-id.ts'
-import { takeOverMailboxes } from './queue/mailbox.ts'
+
+/** Less than any call costs, and more than sums in floating point are out by. */
+const ROUNDING_USD = 1e-12
+
+/** Whose spend a worker reports. */
+export type Account = Required<Pick<Charge, 'suite' | 'arm' | 'lease'>>
 
 /** What a run has spent. Each charge goes to disk at once, so that killed attempts count after a resume. */
 export class Ledger {
@@ -15,7 +20,6 @@ export class Ledger {
   constructor(run: string) {
     this.#file = join(run, LEDGER_FILE)
     this.charges = readLedger(run)
-    for (const charge of takeOverMailboxes(run)) this.#charge(charge)
   }
 
   get total(): number {
@@ -37,6 +41,18 @@ export class Ledger {
       },
       spend: (cost, onEvaluation) => this.#charge({ suite: name, cost, arm, onEvaluation }),
     }
+  }
+
+  /** A worker reports all that it has spent under a lease, so a report may come twice, or late. True if it was news. */
+  chargeUpTo({ suite, arm, lease }: Account, total: Total): boolean {
+    const charged = this.charges.ofLease(lease)
+    const onEvaluation = total.evaluation_usd - charged.evaluation_usd
+    const dues = [
+      { cost: total.usd - charged.usd - onEvaluation, onEvaluation: false },
+      { cost: onEvaluation, onEvaluation: true },
+    ].filter(({ cost }) => cost > ROUNDING_USD)
+    for (const due of dues) this.#charge({ suite, arm, lease, ...due })
+    return dues.length > 0
   }
 
   #charge(charge: Charge): void {

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
-import type { Server } from 'node:net'
+import type { Server, Socket } from 'node:net'
 import { join } from 'node:path'
 import type { RunManifest, Shard, SuiteManifest } from '../contracts/manifest.ts'
 import type { Suite, Trial } from '../contracts/plan.ts'
@@ -26,6 +26,7 @@ import { describeSuite, gitState, newManifest } from './manifest.ts'
 import { requireOpenFiles } from './open-files.ts'
 import { chooseFolder, keepOutOfGit, markLatest, newRunId, refuseToOverwrite } from './place.ts'
 import type { QueueExecutor } from './queue/executor.ts'
+import { openQueue } from './queue/open.ts'
 import { type OnTrial, Scheduler } from './scheduler.ts'
 import { DEFAULT_CONCURRENCY } from './settings.ts'
 import { FREE_PASSES, type Place, SuitePasses } from './suite-passes.ts'
@@ -43,6 +44,8 @@ export interface RunOptions {
   providers?: ProjectConfig['providers']
   /** The Redis URL of a queue, to run trials on its workers. */
   queue?: string
+  /** The bucket or folder through which their evidence travels, if not the run's own folder. */
+  store?: string
   shard?: Shard
   /** Records the gates' baselines from this run. It takes effect as the suites are planned. */
   updateBaseline?: boolean
@@ -82,6 +85,8 @@ export class Run {
     const fresh = newManifest(newRunId(), shard, versions)
     const folder = chooseFolder(root, fresh.run_id, out, resume)
     const lock = await lockRun(folder)
+    // Until there is a scheduler to answer, a request would be left waiting.
+    lock.on('connection', hangUp)
     try {
       if (!resume || !holdsRun(folder)) refuseToOverwrite(folder)
       const stored = holdsRun(folder) ? readManifest(folder) : null
@@ -92,9 +97,7 @@ export class Run {
           file: folder,
           message: `was started ${flagOf(own)}, and cannot be resumed ${flagOf(shard)}`,
         })
-      const queue = options.queue
-        ? await (await import('./queue/executor.ts')).QueueExecutor.connect(options.queue, root, options.warn)
-        : null
+      const queue = await openQueue({ ...options, folder, runId: run_id })
       if (stored && wasKilled(stored)) fresh.was_killed = true
       // If this run is killed too, they would pass for its results.
       removeReports(folder)
@@ -133,7 +136,7 @@ export class Run {
       queue,
       earlier,
     })
-    answerRequests(lock, this.scheduler)
+    answerRequests(lock.off('connection', hangUp), this.scheduler)
     this.#watching = setInterval(() => this.#checkFolder(), WATCH_EVERY_MS).unref()
   }
 
@@ -279,6 +282,10 @@ export class Run {
     }
     return entry
   }
+}
+
+function hangUp(socket: Socket): void {
+  socket.destroy()
 }
 
 function flagOf(shard: Shard | null): string {

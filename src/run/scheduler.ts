@@ -85,7 +85,7 @@ export class Scheduler {
     this.#providers = new ProviderLimits(options.providers)
     this.ledger = new Ledger(options.folder)
     this.progress = new Progress(this.ledger)
-    queue?.start(options.folder, (workerSlots) => {
+    queue?.start(this.ledger, (workerSlots) => {
       this.#slots.concurrency = Math.max(1, Math.min(concurrency, workerSlots))
       this.progress.workerSlots = workerSlots
     })

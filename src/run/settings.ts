@@ -6,7 +6,7 @@ export const DEFAULT_CONCURRENCY = 4
 
 /** A run's options: those given, over the `AEC_*` variables, over the project's config. */
 export function runSettings(project: Project, given: Partial<RunOptions>): RunOptions {
-  const { AEC_OUT, AEC_RESUME, AEC_CONCURRENCY, AEC_QUEUE, AEC_LIVE = '' } = process.env
+  const { AEC_OUT, AEC_RESUME, AEC_CONCURRENCY, AEC_QUEUE, AEC_STORE, AEC_LIVE = '' } = process.env
   if (AEC_CONCURRENCY && !/^[1-9]\d*$/.test(AEC_CONCURRENCY)) {
     throw new ConfigError(`AEC_CONCURRENCY must be a whole number, 1 or more; found "${AEC_CONCURRENCY}"`)
   }
@@ -19,6 +19,7 @@ export function runSettings(project: Project, given: Partial<RunOptions>): RunOp
     resume: given.resume ?? parseResume(AEC_RESUME ?? ''),
     providers: project.config.providers,
     queue: given.queue ?? (AEC_QUEUE || project.config.queue),
+    store: given.store ?? (AEC_STORE || project.config.store),
     concurrency: given.concurrency ?? (Number(AEC_CONCURRENCY) || project.config.concurrency),
   }
 }

@@ -82,7 +82,7 @@ export class Attempt {
     setMaxListeners(0, this.#stopper.signal)
     this.job = job
     this.trial = trial
-    this.folder = job.evidence ?? job.folder
+    this.folder = job.folder
     this.signal = this.#stopper.signal
     this.turn = { ...trial.cell, time: trial.cell.limits.time }
     this.frozen = job.previous?.frozen ?? null

@@ -113,6 +113,11 @@ export class TrialMeter implements Meter {
     }
   }
 
+  async awaitGrant(signal: AbortSignal): Promise<boolean> {
+    const { grant } = this.#link.budget
+    return grant ? grant(signal).finally(this.pause()) : true
+  }
+
   refund(): void {
     this.#clock.noteRequest()
     this.#admitted.model_calls--

@@ -23,7 +23,7 @@ const UNSCORED = invalid(new InvalidTrial('interrupted', 'the run ended before t
 export async function runAttempt(job: Job, link: Link, controls: Controls): Promise<TrialRecord | null> {
   const attempt = new Attempt(job, link)
   try {
-    const evaluation = await evaluate(attempt, controls).catch((error: unknown) =>
+    const evaluation = await evaluate(attempt, link, controls).catch((error: unknown) =>
       invalid(link.signal.aborted ? cancelled(attempt) : blame('host_error', error)),
     )
     // Whatever the agent made of a call that was refused, it did not have its model.
@@ -36,7 +36,7 @@ export async function runAttempt(job: Job, link: Link, controls: Controls): Prom
   }
 }
 
-async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluation | null> {
+async function evaluate(attempt: Attempt, link: Link, controls: Controls): Promise<Evaluation | null> {
   const { job, trial } = attempt
   const { task, refusal, steps } = trial.cell
   if (refusal) throw new InvalidTrial('task_refused', `${task.id} is not run: ${refusal}.`)
@@ -53,7 +53,10 @@ async function evaluate(attempt: Attempt, controls: Controls): Promise<Evaluatio
   // From here on, a kill does not cost the agent's work.
   const isSound = attempt.frozen?.rebuildable && !attempt.quota.shortageUnder('agent')
   const takesTime = !trial.cell.environment.isTextOnly || trial.cell.scorers.some((one) => one.needsHealthCheck)
-  if (!job.previous && isSound && takesTime) writeUnscored(attempt.folder, recordOf(attempt, UNSCORED))
+  if (!job.previous && isSound && takesTime) {
+    writeUnscored(attempt.folder, recordOf(attempt, UNSCORED))
+    await link.keepWork?.()
+  }
   return scoreWork(attempt, environment, work, controls)
 }
 

@@ -24,7 +24,6 @@ export function tapeFor(
   const isBrief = job.control || (!gate?.baseline && harness.noProcess && !user && scorers.length === 1)
   if (isBrief && !replay) return undefined
   return new AttemptTape({
-    // Not with the evidence, which a worker that is lost never hands in.
     folder: job.folder,
     head: { digest: trial.cell.digest, masks: gate?.masks ?? [] },
     rescoring: previous && { keepsJudges: !job.asksAfresh && wasCutOff(previous) },

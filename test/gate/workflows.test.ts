@@ -10,7 +10,9 @@ const files = ['aec.yml', 'aec-sharded.yml'].map((name) => join(repository, 'ass
 
 test('the workflows pass actionlint', async ({ skip }) => {
   needs(skip, 'actionlint')
-  expect(await execa('actionlint', files, { reject: false })).toMatchObject({ stdout: '', exitCode: 0 })
+  expect(
+    await execa('actionlint', [...files, join(repository, 'assets/github/aec-workers.yml')], { reject: false }),
+  ).toMatchObject({ stdout: '', exitCode: 0 })
 })
 
 test('every job has the base commit, and keeps its run when it fails', () => {

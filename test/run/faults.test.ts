@@ -1,16 +1,18 @@
-// One run under every kind of fault at once. The model and the judge are scripted; which calls fail is drawn from a seed.
+// A run under every kind of fault at once, here and on workers. The model and the judge are scripted; which calls fail is drawn from a seed.
 import { readFileSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { fail, provider, reply } from '../gateway/provider.ts'
 import { LOOP, pause, startStrangers } from '../support/host.ts'
 import { needs } from '../support/needs.ts'
-import { answerTask, createProject, filesBelow, repository, shellAgent } from '../support/project.ts'
+import { answerTask, createProject, filesBelow, repository, SAME_USER, shellAgent } from '../support/project.ts'
 import { callModel } from '../support/trials.ts'
+import { CLUSTER_TOOLS, eventually, ledgerOf, startCluster } from './cluster.ts'
 
 const seed = Number(process.env.AEC_TEST_SEED ?? 1)
 const TRIALS = 200
 const LIMIT_MS = 4000
+const KEY = { OPENAI_COMPATIBLE_API_KEY: 'made-up-key-0123456789' }
 const PRICES = { input: 1000, output: 2000, cache_read: 100 }
 /** A scripted reply has 700 tokens of input, 50 of output and 300 from the cache. */
 const REPLY_USD = 0.83
@@ -68,11 +70,13 @@ function spread(faults, each, count) {
   return fc.sample(fc.shuffledSubarray(all, { minLength: count }), { seed, numRuns: 1 })[0]
 }
 
-async function faultyProvider() {
+/** A call that `intercept` takes is neither answered nor billed. */
+async function faultyProvider(intercept) {
   const faults = spread(Object.keys(PROVIDER_FAULTS), (fault) => (fault === 'hang' ? 2 : 6), 1.8 * TRIALS)
   const bill = { usd: 0, unstatedUsd: 0 }
   let others = 0
   const upstream = await provider((request, response) => {
+    if (intercept(request)) return
     const { user } = request.body
     // A silence is judged against the trial's answered calls, and a crowded machine can make those slow. So a hang
     // waits for a first call.
@@ -99,9 +103,8 @@ async function faultyJudge() {
   return { ...judge, faults }
 }
 
-test('faults cost a right agent no score, and excuse no other', { timeout: 600_000 }, async ({ skip }) => {
-  needs(skip, 'bwrap')
-  const [upstream, judge] = [await faultyProvider(), await faultyJudge()]
+async function faultyBenchmark(intercept = (_request) => false) {
+  const [upstream, judge] = [await faultyProvider(intercept), await faultyJudge()]
   const model = {
     model: 'openai-compatible/gpt-5.5',
     base_url: `${upstream.url}/v1`,
@@ -118,7 +121,7 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
     shellAgent(`${START}; until ${call('other')}; do :; done; ${script}`, model),
   ])
   const right = shellAgent(`${START}; ${call('first')} && ${call('second')} && ${ANSWER}`, model)
-  const project = createProject({
+  const files = {
     ...answerTask('tasks/answer', {
       'task.toml': `[verifier]\ntimeout_sec = ${LIMIT_MS / 1000}\n`,
       'tests/test.sh': VERIFIER(new URL(judge.url).port),
@@ -126,14 +129,17 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
     }),
     'suites/right.yaml': { ...shared, agents: { right }, repetitions: TRIALS },
     'suites/failing.yaml': { ...shared, agents: Object.fromEntries(failing), repetitions: 2 },
-  })
+  }
 
-  const run = project.aec(['run', '--concurrency', '16'], { OPENAI_COMPATIBLE_API_KEY: 'made-up-key-0123456789' })
+  return { upstream, judge, files }
+}
+
+async function harmHost(pid, upstream) {
   const hostFaults = [
-    () => pause(run.pid, 'alone', LIMIT_MS + 200),
-    () => pause(run.pid, 'tree', LIMIT_MS + 200),
-    () => pause(run.pid, 'alone', 300),
-    () => pause(run.pid, 'tree', 300),
+    () => pause(pid, 'alone', LIMIT_MS + 200),
+    () => pause(pid, 'tree', LIMIT_MS + 200),
+    () => pause(pid, 'alone', 300),
+    () => pause(pid, 'tree', 300),
     () => startStrangers(4, 3),
   ]
   // The first calls are left alone, so that trials are under way.
@@ -142,8 +148,9 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
     await expect.poll(() => upstream.calls.length, { timeout: 300_000 }).toBeGreaterThan(20 + place)
     await harm()
   }
-  const { all } = await run
+}
 
+function expectFairRecords(project, { upstream, judge }, all, mayLoseWorkers = false) {
   const records = project.records()
   const ofRight = records.filter(({ agent }) => agent.name === 'right')
   const valid = ofRight.filter(({ evaluation }) => evaluation.valid)
@@ -161,10 +168,12 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
   const retried = filesBelow(project.path('.aec/runs/latest/trials/failing')).filter((file) =>
     file.endsWith('/attempt.json'),
   )
-  expect(retried.map((file) => JSON.parse(readFileSync(file, 'utf8')).evaluation)).toEqual([])
+  const earlier = retried.map((file) => JSON.parse(readFileSync(file, 'utf8')).evaluation)
+  // Work that was finished when its worker was lost is scored in a second attempt.
+  expect(earlier.filter(({ invalid_reason }) => !mayLoseWorkers || invalid_reason?.code !== 'interrupted')).toEqual([])
   for (const [name, [, ...limits]] of Object.entries(FAILING)) {
     const end = {
-      attempt: 1,
+      attempt: expect.toBeOneOf(mayLoseWorkers ? [1, 2] : [1]),
       evaluation: { valid: true, reward: 0 },
       outcome: { host_truncation: expect.toBeOneOf(limits) },
     }
@@ -174,7 +183,66 @@ test('faults cost a right agent no score, and excuse no other', { timeout: 600_0
     ).toMatchObject([end, end])
   }
 
-  const charges = project.read('.aec/runs/latest/spend.tsv').trim().split('\n')
-  const ledger = charges.reduce((sum, line) => sum + Number(line.split('\t')[1]), 0)
-  expect(ledger).toBeCloseTo(upstream.bill.usd + upstream.bill.unstatedUsd, 6)
+  expect(ledgerOf(project)).toBeCloseTo(upstream.bill.usd + upstream.bill.unstatedUsd, 6)
+}
+
+test('faults cost a right agent no score, and excuse no other', { timeout: 600_000 }, async ({ skip }) => {
+  needs(skip, 'bwrap')
+  const benchmark = await faultyBenchmark()
+  const project = createProject(benchmark.files)
+  const run = project.aec(['run', '--concurrency', '16'], KEY)
+  await harmHost(run.pid, benchmark.upstream)
+  expectFairRecords(project, benchmark, (await run).all)
+})
+
+test('nor do workers that are killed, paused and cut off, or servers that restart', { timeout: 600_000 }, async ({
+  skip,
+}) => {
+  needs(skip, ...CLUSTER_TOOLS)
+  // Nobody can know what a killed worker's last call cost, so this one is killed at a call that is not billed.
+  const doomedKey = 'made-up-key-of-the-doomed'
+  let kill = null
+  const benchmark = await faultyBenchmark(
+    ({ headers, body }) => headers.authorization.endsWith(doomedKey) && body.user === 'second' && kill?.(),
+  )
+  const { upstream } = benchmark
+  // A trial that keeps the run open until every fault has been met.
+  const signs = createProject()
+  const waits = shellAgent(
+    `touch ${signs.path('waiting')}; until [ -e ${signs.path('go')} ]; do sleep 0.2; done; echo done`,
+  )
+  const last = {
+    tasks: [{ dataset: [{ id: 1 }], instruction: 'Wait.', scorers: { said: { equals: 'done' } } }],
+    agents: { waits },
+  }
+  const files = { ...benchmark.files, 'suites/a-wait.yaml': { ...last, isolation: SAME_USER, limits: { time: 600 } } }
+  const project = createProject(files)
+  const { redis, store, startWorker, run } = await startCluster(project)
+  const [steady, paused, cut] = await Promise.all([9, 3, 3].map((slots) => startWorker(files, { slots, env: KEY })))
+  const running = run()
+  await expect.poll(() => signs.exists('waiting'), eventually).toBe(true)
+  const doomed = await startWorker(files, { slots: 1, env: { OPENAI_COMPATIBLE_API_KEY: doomedKey } })
+
+  const harmWorkers = async () => {
+    await expect.poll(() => upstream.calls.length, eventually).toBeGreaterThan(20)
+    await Promise.all([redis.restart(), store.restart()])
+    // Both are at work again.
+    const before = [paused.output(), cut.output()]
+    await expect.poll(() => paused.output() !== before[0] && cut.output() !== before[1], eventually).toBe(true)
+    kill = () => doomed.process.kill('SIGKILL') || true
+    cut.cutOff()
+    await pause(paused.process.pid, 'alone', 13_000)
+    for (const { output } of [paused, cut]) await expect.poll(output, eventually).toContain('lost its lease')
+    cut.cutOff(false)
+    expect((await doomed.process).signal).toBe('SIGKILL')
+  }
+  await Promise.all([harmWorkers(), harmHost(steady.process.pid, upstream)])
+  const total = TRIALS + 2 * Object.keys(FAILING).length
+  const { bill } = upstream
+  await expect.poll(() => project.stored().length, { timeout: 400_000, interval: 1000 }).toBeGreaterThanOrEqual(total)
+  await expect.poll(() => ledgerOf(project) - bill.usd - bill.unstatedUsd, eventually).toBeCloseTo(0, 6)
+  signs.write({ go: '' })
+  expectFairRecords(project, benchmark, (await running).all, true)
+  const ids = project.records().map(({ trial_id }) => trial_id)
+  expect([ids.length, new Set(ids).size, project.stored().length]).toEqual(Array(3).fill(total + 1))
 })

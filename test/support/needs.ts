@@ -9,6 +9,7 @@ const FOR_IMAGES = ['podman', 'buildah', 'mmdebstrap', 'newuidmap', 'busybox', '
 const NAMES = {
   bwrap: 'bubblewrap',
   python3: 'Python',
+  minio: "minio, from conda-forge's minio-server",
   images: 'podman, buildah, mmdebstrap, uidmap, busybox-static, bash-static and musl',
 }
 const found = new Map<string, boolean>()

@@ -59,6 +59,7 @@ export class ReplayTally {
       get exhausted() {
         return budget.exhausted
       },
+      grant: budget.grant,
       spend: (usd, onEvaluation) => {
         const waived = Math.min(usd, this.#uncharged)
         this.#uncharged -= waived
