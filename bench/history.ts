@@ -35,7 +35,8 @@ const ways = {
   'aec history': () => time(() => execa(NODE, [CLI, 'history'], { cwd: root })),
   'aec view, a new page to its chart': async () => {
     const page = await browser.newPage()
-    const opened = () => page.goto(`${url}#view=history`).then(() => page.locator('.plot circle').first().waitFor())
+    const opened = () =>
+      page.goto(`${url}#view=history`).then(() => page.waitForFunction(`document.querySelector('.plot path')`))
     return time(opened).finally(() => page.close())
   },
 }

@@ -294,7 +294,14 @@ export const recordSchema = {
     },
     agent: {
       type: 'object',
-      properties: { name: text, harness: text, model: optionalText, version: optionalText, digest: text },
+      properties: {
+        name: text,
+        harness: text,
+        model: optionalText,
+        thinking: text,
+        version: optionalText,
+        digest: text,
+      },
       required: ['name', 'harness', 'model', 'version', 'digest'],
     },
     treatment: {

@@ -1,4 +1,4 @@
-import type { SuiteManifest } from '../contracts/manifest.ts'
+import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { Effect, SuiteSummary } from '../contracts/summary.ts'
 import { placeOf } from '../evidence/open-package.ts'
 import { readManifest, readTrials } from '../evidence/run-folder.ts'
@@ -7,6 +7,7 @@ import { armChanges, describeArm } from '../gate/changes.ts'
 import { unchangedTasks } from '../gate/task-digests.ts'
 import { ConfigError } from '../input/errors.ts'
 import { listSome } from '../text/format.ts'
+import { readAccount } from './account.ts'
 import { compareGradings, type Gradings } from './gradings.ts'
 import { type Contrast, studyEffects } from './study.ts'
 import { SuiteTally } from './summary.ts'
@@ -36,7 +37,7 @@ export function compareRuns(before: string, after: string): RunComparison {
   const isRescored = first.scored_from ?? second.scored_from
   const { pairs, unmatched } = match(first.suites, second.suites, ({ name }) => name)
   const suites = pairs.map(([from, to]) => ({
-    ...compareSuites(from, tallyOf(before, from), to, tallyOf(after, to)),
+    ...compareSuites(from, tallyOf(before, first, from), to, tallyOf(after, second, to)),
     gradings: (isRescored && compareGradings(before, after, to)) || undefined,
   }))
   if (suites.some(({ effects, gradings }) => effects.length > 0 || gradings))
@@ -69,8 +70,8 @@ function compareSuites(from: SuiteManifest, first: SuiteTally, to: SuiteManifest
   return { name: to.name, before, after, effects: tasks.length > 0 ? studyEffects(contrasts) : [], notes }
 }
 
-function tallyOf(folder: string, suite: SuiteManifest): SuiteTally {
-  const tally = new SuiteTally(suite)
+function tallyOf(folder: string, manifest: RunManifest, suite: SuiteManifest): SuiteTally {
+  const tally = new SuiteTally(suite, readAccount(folder, manifest))
   for (const trial of readTrials(folder, suite)) tally.add(trial)
   return tally
 }

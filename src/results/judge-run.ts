@@ -2,11 +2,11 @@ import { isHandWritten } from '../config/hand-written.ts'
 import type { RunManifest, SuiteManifest } from '../contracts/manifest.ts'
 import type { SuiteSummary, Summary } from '../contracts/summary.ts'
 import { BrokenArms } from '../evidence/broken-arms.ts'
-import { readLedger } from '../evidence/ledger.ts'
 import type { RewardTable } from '../evidence/reward-table.ts'
 import { type PlannedTrial, readManifest, readTrials } from '../evidence/run-folder.ts'
 import { GateJudge } from '../gate/judge.ts'
 import { printable } from '../text/format.ts'
+import { readAccount } from './account.ts'
 import {
   brokenArmVerdicts,
   gateCaseName,
@@ -50,13 +50,9 @@ export function judgeRun(
   manifest: RunManifest,
   onTrial: OnTrial,
 ): { report: Report; suites: JudgedSuite[] } {
-  const account = {
-    charges: readLedger(folder),
-    isOpen: manifest.status === 'running',
-    wasKilled: !!manifest.was_killed,
-  }
+  const account = readAccount(folder, manifest)
   const suites = manifest.suites.map((suite) => {
-    const tally = new SuiteTally(suite)
+    const tally = new SuiteTally(suite, account)
     const broken = new BrokenArms(suite.config)
     const judge = suite.gate && new GateJudge(suite, suite.gate, manifest)
     const cases: TestCase[] = []
@@ -74,7 +70,7 @@ export function judgeRun(
       cases.push(testCase(`${suite.name}: test`, { state: 'failed', message: printable(suite.test_failure) }, null))
     const gate = judge?.summary() ?? null
     if (gate) cases.push(testCase(gateCaseName(suite.name), gateVerdict(gate), null))
-    return { name: suite.name, cases, summary: tally.summary(gate, account), rewards: tally.rewards }
+    return { name: suite.name, cases, summary: tally.summary(gate), rewards: tally.rewards }
   })
   const failed = suites.flatMap(({ cases }) => cases.filter(({ verdict }) => verdict.state === 'failed'))
   const failures = failed.map(({ name, verdict }) => ({ name, message: verdict.message }))

@@ -71,10 +71,12 @@ function choose(entrants: Entrant[], best: Entrant, margin: number): Pick<Rankin
   )
   const named = ({ name, cost }: Entrant): string => `${name}, at ${formatCost(cost)} a trial,`
   const claim = `is the cheapest arm shown to be within ${margin} of the best`
+  const isShared = entrants.some((other) => other !== best && best.strength - other.strength <= ROUNDING)
+  const leads = isShared ? 'shares the highest score' : 'scores highest'
   const unpriced = entrants.length - priced.length
   const sentences = [
-    !cheapest && `${best.name} scores highest, and its cost is not known.`,
-    cheapest === best && `${named(best)} scores highest, and ${claim}.`,
+    !cheapest && `${best.name} ${leads}, and its cost is not known.`,
+    cheapest === best && `${named(best)} ${leads}, and ${claim}.`,
     cheapest && cheapest !== best && `${named(cheapest)} ${claim}, ${best.name}.`,
     hopeful &&
       `${named(hopeful)} scored within ${margin} of the best, but it takes more tasks to rule out a larger gap.`,

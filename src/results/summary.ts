@@ -15,12 +15,14 @@ import { type Contrast, studyEffects } from './study.ts'
 /** Sums up one suite's trials, keeping a number for each and no record. */
 export class SuiteTally {
   readonly rewards: RewardTable
+  readonly #account: Account
   readonly #suite: SuiteManifest
   readonly #arms: Map<string, ArmTally>
   /** Of the tasks that have a planned trial, since a filter or a shard may have left others out. */
   readonly #tags = new Map<string, Tags>()
 
-  constructor(suite: SuiteManifest) {
+  constructor(suite: SuiteManifest, account: Account = NO_ACCOUNT) {
+    this.#account = account
     this.#suite = suite
     this.#arms = new Map(suite.arms.map((arm) => [armName(arm), new ArmTally()]))
     this.rewards = new RewardTable(suite)
@@ -32,7 +34,8 @@ export class SuiteTally {
     this.rewards.set(trial, rewardOf(trial.record))
   }
 
-  summary(gate: GateSummary | null, account: Account = NO_ACCOUNT): SuiteSummary {
+  summary(gate: GateSummary | null): SuiteSummary {
+    const account = this.#account
     const { name, isolation, repetitions } = this.#suite
     const tasks = this.#suite.tasks.map(({ id }) => id)
     const rewardsOf = (arm: { agent: string; treatment: string }): Rewards => this.rewards.of(armName(arm), tasks)

@@ -103,6 +103,7 @@ export function blankRecord(
       name: agent.name,
       harness: agent.harness,
       model: agent.model,
+      thinking: agent.thinking,
       version: agent.installation.version,
       digest: agent.digest,
     },

@@ -27,6 +27,7 @@ test("the page's figures are those of summary.json and the ledger: live, suspend
       tasks: ['../tasks'],
       isolation: SAME_USER,
       repetitions: 2,
+      limits: { time: '10m' },
       // Each call has 50 tokens of output, and so costs $1.25.
       prices: { 'openai/gpt-5.5': { input: 0, cache_read: 0, output: 25_000 } },
       agents: { quick: agent(''), slow: agent(`until [ -e ${project.path('go')} ]; do sleep 0.1; done; `) },

@@ -124,6 +124,7 @@ test("a provider's limit holds over all suites, and holds up no other provider",
   })
   const { exitCode, all } = await project.aec(['run'], { OPENAI_API_KEY: KEY })
   expect(exitCode, all).toBe(0)
+  expect(project.records()[0].agent).toMatchObject({ name: 'a-slow-low', thinking: 'low' })
   expect(running.most).toBe(1)
   expect(calls.map(({ body }) => body.user)).toEqual(Array(12).fill('low'))
 })

@@ -39,6 +39,7 @@ const RECORDED: Record<string, (record: TrialRecord) => Value> = {
   task_kind: ({ task }) => task.kind,
   harness: ({ agent }) => agent.harness,
   model: ({ agent }) => agent.model,
+  thinking: ({ agent }) => agent.thinking,
   isolation: ({ isolation }) => isolation.mode,
 }
 

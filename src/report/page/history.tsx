@@ -14,6 +14,7 @@ import { Text } from './text.tsx'
 import { useAsync } from './use-async.ts'
 
 const PAGE_SIZE = 25
+const MAX_DOTS = 400
 const TICK_WIDTH = 110
 const MEASURES = {
   mean: { title: 'Reward by run', format: formatReward, y: { domain: [0, 1] } },
@@ -85,6 +86,8 @@ function Trend(props: { suite: SuiteHistory; arms: Arm[]; measure: keyof typeof 
   const changes = runs.flatMap(({ changes }, x) =>
     suiteChangesText(changes) ? { x: x - 0.5, title: suiteChangesText(changes) } : [],
   )
+  const isCrowded = points.length > MAX_DOTS
+  const titleOf = (run: HistoryRun): string => `${run.run_id}, ${formatCommit(run.git)}\n${runNotes(run)}`
   const labelOf = (run?: HistoryRun): string =>
     run ? `${run.git?.revision.slice(0, 7) ?? ''}\n${run.started_at.slice(0, 10)}` : ''
   return (
@@ -126,13 +129,19 @@ function Trend(props: { suite: SuiteHistory; arms: Arm[]; measure: keyof typeof 
               ariaDescription: 'changes',
             }),
             line(points, { x: 'x', y: 'value', z: 'name', stroke: 'colour', strokeWidth: 1.5 }),
-            dot(points, {
+            // With many points, one title for each run stands in for theirs.
+            ruleX(isCrowded ? runs : [], {
+              x: (_, x) => x,
+              stroke: 'transparent',
+              strokeWidth: width / runs.length,
+              title: titleOf,
+            }),
+            dot(isCrowded ? [] : points, {
               x: 'x',
               y: 'value',
               fill: 'colour',
               r: runs.length > 50 ? 1.5 : 3.5,
-              title: ({ name, value, run }) =>
-                `${name}: ${format(value)}\n${run.run_id}, ${formatCommit(run.git)}\n${runNotes(run)}`,
+              title: ({ name, value, run }) => `${name}: ${format(value)}\n${titleOf(run)}`,
             }),
           ],
         })}

@@ -8,17 +8,19 @@ import { href } from './route.ts'
 import { ask } from './server.ts'
 
 export function LiveTrials({ live: { planned, done, spent_usd, running, silent } }: { live: Live }): VNode {
-  if (silent)
-    return (
-      <Note>
-        The run's process is there, and does not answer. If it was suspended, as by Ctrl-Z, it goes on once it is
-        continued.
-      </Note>
-    )
   // A total of 0 may only mean that no cost is known.
   const spent = spent_usd > 0 ? ` · ${formatCost(spent_usd)} spent` : ''
   return (
-    <Card title="Running now" hint={`${done} of ${planned} done${spent}`}>
+    <Card
+      title={silent ? 'When it last answered' : 'Running now'}
+      hint={planned > 0 ? `${done} of ${planned} done${spent}` : undefined}
+    >
+      {silent && (
+        <Note>
+          The run's process is there, and does not answer. If it was suspended, as by Ctrl-Z, it goes on once it is
+          continued.
+        </Note>
+      )}
       <progress max={planned} value={done} aria-label="Trials done" />
       <Figures
         head={['Trial', 'Time', 'Model calls', 'Cost']}
@@ -36,7 +38,7 @@ export function LiveTrials({ live: { planned, done, spent_usd, running, silent }
 }
 
 /** What a person can do to a running trial. */
-export function Controls({ running: { id, state } }: { running: RunningTrial }): VNode {
+export function Controls({ running: { id, state }, disabled }: { running: RunningTrial; disabled?: boolean }): VNode {
   const [text, setText] = useState('')
   const [asking, setAsking] = useState(false)
   const [fault, setFault] = useState('')
@@ -56,7 +58,7 @@ export function Controls({ running: { id, state } }: { running: RunningTrial }):
     </button>
   )
   return (
-    <section class="card controls" aria-label="Intervene">
+    <fieldset class="card controls" aria-label="Intervene" disabled={disabled}>
       {state?.listening && (
         <textarea
           aria-label="Message to the agent"
@@ -84,7 +86,7 @@ export function Controls({ running: { id, state } }: { running: RunningTrial }):
         </button>
       </div>
       {fault && <Note>{fault}</Note>}
-    </section>
+    </fieldset>
   )
 }
 

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import type { Usage } from '../../contracts/record.ts'
 import { formatCost, formatCount, formatSeconds, plural } from '../../text/format.ts'
+import { Download } from './file-content.tsx'
 import { Card, Facts, Note } from './parts.tsx'
 import { Text, Value } from './text.tsx'
 import type { OpenTrial, Pane } from './use-trial.ts'
@@ -20,6 +21,7 @@ export function Outcome({ trial, evidence, active: running }: OpenTrial): VNode 
   const about = [
     [agent.harness, agent.version].filter(Boolean).join(' '),
     agent.model,
+    agent.thinking && `thinking ${agent.thinking}`,
     timing.agent_seconds !== null && formatSeconds(timing.agent_seconds),
     ...spendOf(usage),
     outcome.exit_code !== null && `exit code ${outcome.exit_code}`,
@@ -49,9 +51,11 @@ export function Outcome({ trial, evidence, active: running }: OpenTrial): VNode 
   )
 }
 
-export function RecordFacts({ evidence: { record } }: Pane): VNode {
+export function RecordFacts({ evidence, earlier }: Pane): VNode {
+  const { record, served } = evidence
   return (
     <Card title="record.json">
+      {served && <Download evidence={evidence} path={earlier ? 'attempt.json' : 'record.json'} />}
       <Value value={{ ...record, artefacts: undefined, evaluation: { ...record?.evaluation, details: undefined } }} />
     </Card>
   )

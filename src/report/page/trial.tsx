@@ -122,7 +122,7 @@ function TrialPane({
         <Attempts run={run} open={open} />
       </section>
       <div>
-        {active && !live?.silent && <Controls running={active} />}
+        {active && <Controls running={active} disabled={live?.silent} />}
         {fault && <Note>{fault}</Note>}
         {evidence && (
           <>

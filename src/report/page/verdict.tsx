@@ -60,8 +60,10 @@ export function Verdict(pane: Pane): VNode {
 }
 
 /** Each metric with the reason that its scorer gave, and then the rest of the details. */
-function Scores({ metrics, details }: Pick<Evaluation, 'metrics' | 'details'>): VNode {
+function Scores({ reward, metrics, details }: Pick<Evaluation, 'reward' | 'metrics' | 'details'>): VNode {
   const values = new Map(Object.entries(metrics ?? {}))
+  // Work that broke its verifier has a reward and no metric, and so has a record of the first release.
+  if (values.size === 0 && reward !== null) values.set('reward', reward)
   const said = new Map(Object.entries(details ?? {}).filter(([, value]) => typeof asObject(value).reason === 'string'))
   const rest = Object.entries(details ?? {}).filter(([name]) => !said.has(name))
   const names = [...new Set([...values.keys(), ...said.keys()])]
