@@ -53,7 +53,7 @@ export function Gate({ suite, gate, pending }: { suite: Suite; gate: GateSummary
         </Note>
       )}
       {grounds.length > 0 && (
-        <details>
+        <details open={gate.verdict !== 'pass' && leads.length === 0}>
           <summary>Grounds</summary>
           <p class="hint text">{grounds.join('\n')}</p>
         </details>
