@@ -6,6 +6,7 @@ import { armWarnings, standingLines } from './summary-blocks.ts'
 
 /** A run of several suites on one screen: the verdicts, one row for each arm, and whatever puts a figure in doubt. */
 export function briefBlocks({ suites }: Summary): Block[] {
+  const isJudged = suites.some(({ spent }) => spent.evaluation_usd > 0)
   const rows = suites.flatMap(({ name, arms }) =>
     arms.map((arm) => [
       name,
@@ -14,13 +15,27 @@ export function briefBlocks({ suites }: Summary): Block[] {
       formatInterval(arm.interval, formatReward),
       `${arm.valid} of ${arm.planned}`,
       formatSpent(arm.spent),
+      ...(isJudged ? [formatSpent({ ...arm.spent, usd: arm.spent.evaluation_usd })] : []),
     ]),
   )
   const under = (suite: SuiteSummary, lines: string[]): string[] =>
     lines.map((line) => (line.startsWith(' ') ? line : `${suite.name}: ${line}`))
   return [
     { lines: suites.flatMap((suite) => under(suite, verdictsOf(suite))) },
-    { table: [['suite', 'arm', 'mean', '95% interval', 'valid', 'spent'], ...rows] },
+    {
+      table: [
+        [
+          'suite',
+          'arm',
+          'mean',
+          '95% interval',
+          'valid',
+          'spent',
+          ...(isJudged ? ['of that, on judges and user'] : []),
+        ],
+        ...rows,
+      ],
+    },
     { lines: suites.flatMap((suite) => under(suite, warningsOf(suite))) },
     { lines: ["The rest is in the run's summary.md and report.html."] },
   ]
