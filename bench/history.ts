@@ -36,7 +36,7 @@ const ways = {
   'aec view, a new page to its chart': async () => {
     const page = await browser.newPage()
     const opened = () =>
-      page.goto(`${url}#view=history`).then(() => page.waitForFunction(`document.querySelector('.plot path')`))
+      page.goto(`${url}#view=history`).then(() => page.waitForFunction(() => document.querySelector('.plot path')))
     return time(opened).finally(() => page.close())
   },
 }

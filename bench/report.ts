@@ -45,9 +45,9 @@ const writing = await medians(runs, async (run) => {
 printRace(`Writing all the files of ${count} trials, in at most ${peak} MB`, writing, '1 kB trajectories')
 const opening = await medians(runs, (run) =>
   timePage(fromDisk(run), async (page) => {
-    await page.waitForFunction(`document.querySelector('.grid td a')`)
+    await page.waitForFunction(() => document.querySelector('.grid td a'))
     await page.locator('header a', { hasText: 'Trials' }).click()
-    await page.waitForFunction(`document.querySelector('.trials tbody tr')`)
+    await page.waitForFunction(() => document.querySelector('.trials tbody tr'))
   }),
 )
 const sizes = Object.values(runs).map((run) => statSync(join(run, 'report.html')).size)
