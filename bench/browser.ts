@@ -1,4 +1,4 @@
-import { type Browser, chromium } from 'playwright-core'
+import { type Browser, chromium, type Page } from 'playwright-core'
 import which from 'which'
 
 const ROUNDS = 5
@@ -24,4 +24,11 @@ export async function medians<Case>(
   const entries = Object.entries(cases).map(([name, one]) => ({ name, one, seconds: [] as number[] }))
   for (let round = 0; round < ROUNDS; round++) for (const { one, seconds } of entries) seconds.push(await measure(one))
   return Object.fromEntries(entries.map(({ name, seconds }) => [name, seconds.sort((a, b) => a - b)[ROUNDS >> 1] ?? 0]))
+}
+
+/** Looks at every frame, where a locator soon looks only twice a second. */
+export function appears(page: Page, selector: string): Promise<void> {
+  return page.evaluate(async (wanted) => {
+    while (!document.querySelector(wanted)) await new Promise(requestAnimationFrame)
+  }, selector)
 }

@@ -6,7 +6,7 @@ import { copyFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { readManifest, writeManifest } from '../dist/src/evidence/run-folder.js'
-import { launchChromium, medians, time } from './browser.ts'
+import { appears, launchChromium, medians, time } from './browser.ts'
 import { AEC, printRace, scratchProject } from './support.ts'
 
 const [NODE = '', CLI = ''] = AEC
@@ -35,8 +35,7 @@ const ways = {
   'aec history': () => time(() => execa(NODE, [CLI, 'history'], { cwd: root })),
   'aec view, a new page to its chart': async () => {
     const page = await browser.newPage()
-    const opened = () =>
-      page.goto(`${url}#view=history`).then(() => page.waitForFunction(() => document.querySelector('.plot path')))
+    const opened = () => page.goto(`${url}#view=history`).then(() => appears(page, '.plot path'))
     return time(opened).finally(() => page.close())
   },
 }

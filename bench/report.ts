@@ -11,7 +11,7 @@ import { readManifest, readTrials, writeManifest, writeRecord } from '../dist/sr
 import { trialFolder } from '../dist/src/evidence/trial-id.js'
 import { writeReports } from '../dist/src/report/index.js'
 import { writePack } from '../dist/src/report/pack.js'
-import { launchChromium, medians, time } from './browser.ts'
+import { appears, launchChromium, medians, time } from './browser.ts'
 import { AEC, printRace, repository, scratchProject } from './support.ts'
 
 const [NODE = '', CLI = ''] = AEC
@@ -45,9 +45,9 @@ const writing = await medians(runs, async (run) => {
 printRace(`Writing all the files of ${count} trials, in at most ${peak} MB`, writing, '1 kB trajectories')
 const opening = await medians(runs, (run) =>
   timePage(fromDisk(run), async (page) => {
-    await page.waitForFunction(() => document.querySelector('.grid td a'))
+    await appears(page, '.grid td a')
     await page.locator('header a', { hasText: 'Trials' }).click()
-    await page.waitForFunction(() => document.querySelector('.trials tbody tr'))
+    await appears(page, '.trials tbody tr')
   }),
 )
 const sizes = Object.values(runs).map((run) => statSync(join(run, 'report.html')).size)
