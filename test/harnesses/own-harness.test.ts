@@ -69,7 +69,7 @@ test('an agent that puts another model in the place of its own gets no score', a
 })
 
 test("the docs' whole harness runs, and its trial is invalid once it leaves a field out", async () => {
-  const example = readFileSync(join(repository, 'docs/agents.md'), 'utf8').split('```ts\n')[2].split('```')[0]
+  const example = readFileSync(join(repository, 'docs/reference/agents.md'), 'utf8').split('```ts\n')[2].split('```')[0]
   const project = projectWith('{}')
   project.write({ 'mine.ts': example, 'agent.mjs': 'console.log(42)' })
   await project.aec(['run'])

@@ -32,7 +32,7 @@ test("the manual's study gives a task's skills to one arm only, although the Doc
   }
   const model = await scriptedModel(bySteps({ root: [{ toolCalls: [search] }] }))
 
-  const [, text] = /```yaml\n(.*?)```/s.exec(readFileSync(`${repository}/docs/images.md`, 'utf8'))
+  const [, text] = /```yaml\n(.*?)```/s.exec(readFileSync(`${repository}/docs/reference/images.md`, 'utf8'))
   expect(text.split('\n').length).toBeLessThan(20)
   const suite = parse(text, { merge: true })
   for (const entry of suite.tasks)

@@ -1,11 +1,11 @@
-// Needs Debian's postgresql-15 and bubblewrap. It runs the services of docs/workspaces.md as they are written there.
+// Needs Debian's postgresql-15 and bubblewrap. It runs the services of docs/reference/workspaces.md as they are written there.
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { createProject, repository, shellAgent } from '../support/project.ts'
 
 test('each trial has its own Postgres', async () => {
-  const [, services] = /```yaml\n(services:.*?)```/s.exec(readFileSync(`${repository}/docs/workspaces.md`, 'utf8'))
+  const [, services] = /```yaml\n(services:.*?)```/s.exec(readFileSync(`${repository}/docs/reference/workspaces.md`, 'utf8'))
   const psql = 'psql -h localhost -U postgres -Atc'
   const scorers = { ok: { command: `[ "$(${psql} 'select sum(n) from t')" = 42 ]` } }
   const project = createProject({

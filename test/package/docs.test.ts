@@ -18,8 +18,8 @@ const blocks = (page: string, language: string) =>
   [...read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code)
 
 test('the examples of the library and of the config run', async () => {
-  const [script, handWritten, vitestConfig] = blocks('docs/library.md', 'ts')
-  const [config] = blocks('docs/suites.md', 'ts')
+  const [script, handWritten, vitestConfig] = blocks('docs/reference/library.md', 'ts')
+  const [config] = blocks('docs/reference/suites.md', 'ts')
   const project = createProject({ 'script.mjs': script, 'dam.aec.ts': handWritten, 'vitest.config.ts': vitestConfig })
   project.write({ 'aec.config.ts': "export default { defaults: { isolation: 'development_same_user' } }" })
   expect((await execa(process.execPath, ['script.mjs'], { cwd: project.root, env: { FORCE_COLOR: '0' } })).stdout).toBe(

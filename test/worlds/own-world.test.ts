@@ -12,7 +12,7 @@ async function loadWorldTasks(entry, folder) {
   return starts.map((start) => new WorldTask(loaded, start))
 }
 
-const page = readFileSync(join(repository, 'docs/worlds.md'), 'utf8')
+const page = readFileSync(join(repository, 'docs/reference/worlds.md'), 'utf8')
 const examples = Object.fromEntries(
   [...page.matchAll(/```[jt]s\n\/\/ (\S+)\n(.*?)```/gs)].map(([, name, code]) => [name, code]),
 )
