@@ -7,7 +7,8 @@ import { configSchema, suiteSchema } from '../dist/src/contracts/suite-schema.js
 const NOTE = '<!-- Written by scripts/write-reference.mjs. Edit the source, and run "npm run docs". -->'
 const WORDS = { string: 'text', integer: 'whole number', boolean: 'true or false', object: 'mapping', array: 'list' }
 
-const cell = (text = '') => text.replaceAll('|', '\\|').replace(/(?<!`[^ ]*)<(\w+)>/g, '`<$1>`')
+/** Text for a table's cell. Outside code, Markdown would take `<dir>` for a tag. */
+const cell = (text = '') => text.replaceAll('|', '\\|').replace(/`[^`]*`|</g, (found) => (found === '<' ? '&lt;' : found))
 const table = (header, rows) =>
   [header, header.map(() => '---'), ...rows].map((row) => `| ${row.map(cell).join(' | ')} |`).join('\n')
 

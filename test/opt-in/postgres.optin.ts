@@ -5,7 +5,9 @@ import { parse } from 'yaml'
 import { createProject, repository, shellAgent } from '../support/project.ts'
 
 test('each trial has its own Postgres', async () => {
-  const [, services] = /```yaml\n(services:.*?)```/s.exec(readFileSync(`${repository}/docs/reference/workspaces.md`, 'utf8'))
+  const [, services] = /```yaml\n(services:.*?)```/s.exec(
+    readFileSync(`${repository}/docs/reference/workspaces.md`, 'utf8'),
+  )
   const psql = 'psql -h localhost -U postgres -Atc'
   const scorers = { ok: { command: `[ "$(${psql} 'select sum(n) from t')" = 42 ]` } }
   const project = createProject({

@@ -3,13 +3,13 @@ import { dirname, join } from 'node:path'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { configSchema, suiteSchema } from '../../src/contracts/suite-schema.ts'
+import { suiteSchema } from '../../src/contracts/suite-schema.ts'
 import { violations } from '../../src/input/validate.ts'
 import { createProject, repository } from '../support/project.ts'
 
 const pages = [
   'README.md',
-  ...readdirSync(join(repository, 'docs'))
+  ...readdirSync(join(repository, 'docs'), { recursive: true })
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
 ]
@@ -38,16 +38,18 @@ test('every suite in the docs fits the schema', () => {
   for (const suite of suites) expect(violations(suiteSchema, { tasks: ['t'], ...suite })).toEqual([])
 })
 
-test('every key is in the docs', () => {
-  const keys = new Set<string>()
-  JSON.stringify(configSchema, (key, value) => {
-    if (key === 'properties') for (const name of Object.keys(value)) keys.add(name)
-    return value
-  })
-  const quoted = new Set(
-    pages.flatMap((page) => read(page).match(/`[^`\n]+`/g) ?? []).flatMap((code) => code.split(/\W+/)),
-  )
-  expect([...keys].filter((key) => !quoted.has(key))).toEqual([])
+test('the reference of keys, commands and records is up to date, and gives every key a meaning', async () => {
+  await execa(process.execPath, ['scripts/write-reference.mjs', '--check'], { cwd: repository })
+  expect(read('docs/reference/keys.md').match(/^.*\| +\|$/gm)).toBeNull()
+})
+
+test('the guide is under 50 kB', () => {
+  expect(
+    pages
+      .filter((page) => page.includes('/guide/'))
+      .map(read)
+      .join('').length,
+  ).toBeLessThan(50_000)
 })
 
 test('every link in the docs leads somewhere, and the README lists every page', () => {
