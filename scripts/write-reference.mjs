@@ -8,7 +8,8 @@ const NOTE = '<!-- Written by scripts/write-reference.mjs. Edit the source, and 
 const WORDS = { string: 'text', integer: 'whole number', boolean: 'true or false', object: 'mapping', array: 'list' }
 
 /** Text for a table's cell. Outside code, Markdown would take `<dir>` for a tag. */
-const cell = (text = '') => text.replaceAll('|', '\\|').replace(/`[^`]*`|</g, (found) => (found === '<' ? '&lt;' : found))
+const cell = (text = '') =>
+  text.replaceAll('|', '\\|').replace(/`[^`]*`|</g, (found) => (found === '<' ? '&lt;' : found))
 const table = (header, rows) =>
   [header, header.map(() => '---'), ...rows].map((row) => `| ${row.map(cell).join(' | ')} |`).join('\n')
 
