@@ -1,5 +1,6 @@
 // Writes the pages of docs/reference that come from the schemas and the command line. With --check, it only compares.
 import { readFileSync, writeFileSync } from 'node:fs'
+import { execa } from 'execa'
 import { createProgram } from '../dist/src/cli/program.js'
 import { recordSchema } from '../dist/src/contracts/record.js'
 import { configSchema, suiteSchema } from '../dist/src/contracts/suite-schema.js'
@@ -86,7 +87,9 @@ const pages = {
 }
 
 for (const [name, parts] of Object.entries(pages)) {
-  const [file, text] = [`docs/reference/${name}.md`, `${[NOTE, ...parts].join('\n\n')}\n`]
+  const file = `docs/reference/${name}.md`
+  const formatter = { input: [NOTE, ...parts].join('\n\n'), preferLocal: true, stripFinalNewline: false }
+  const { stdout: text } = await execa('biome', ['format', `--stdin-file-path=${file}`], formatter)
   if (!process.argv.includes('--check')) writeFileSync(file, text)
   else if (readFileSync(file, 'utf8') !== text) throw new Error(`${file} is out of date. Run "npm run docs".`)
 }
