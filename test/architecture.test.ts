@@ -32,13 +32,30 @@ function isAllowed(from: string, to: string) {
   return LAYERS.includes(from) && LAYERS.indexOf(from) < LAYERS.indexOf(to)
 }
 
-test('imports point one way', () => {
+test('each folder imports only from those below it', () => {
   const local = imports.filter(({ local }) => local)
   expect(local.length).toBeGreaterThan(500)
   expect(local.filter(({ from, to }) => !isAllowed(from, to)).map(({ edge }) => edge)).toEqual([])
 })
 
-test('the analysis is pure', () => {
+test('no files import each other in a circle as they load', () => {
+  const loadedBy = (file: string) =>
+    [...readFileSync(file, 'utf8').matchAll(/^(?:import|export) (?!type )(?:[^'=]*? from )?'(\.[^']+)'/gm)].map(
+      ([, specifier]) => resolve(dirname(file), specifier),
+    )
+  const seen = new Set<string>()
+  const circlesFrom = (file: string, way: string[]): string[] => {
+    const name = relative(repository, file)
+    if (way.includes(name)) return [[...way.slice(way.indexOf(name)), name].join(' > ')]
+    if (seen.has(name)) return []
+    seen.add(name)
+    return loadedBy(file).flatMap((next) => circlesFrom(next, [...way, name]))
+  }
+  expect(sources.flatMap(loadedBy).length).toBeGreaterThan(500)
+  expect(sources.flatMap((file) => circlesFrom(file, []))).toEqual([])
+})
+
+test('the analysis imports nothing that does input or output', () => {
   expect(imports.filter(({ from, to }) => from === 'analysis' && /^node:(?!module|crypto)/.test(to))).toEqual([])
 })
 

@@ -1,6 +1,6 @@
 import { messageOf } from '../input/errors.ts'
 import type { Message } from './inbox.ts'
-import { type Origin, Session } from './session.ts'
+import type { Origin, Session } from './session.ts'
 
 const MAX_UNREAD = 1000
 
@@ -36,7 +36,7 @@ export class Family {
       throw new Error(`no child was started: the limit is ${max_children} at once. Wait for one to end.`)
     if (number <= this.lastNumber) throw new Error(`no child was started: the id ${id} is taken`)
     this.lastNumber = number
-    const session = new Session(parent.tree, id, { ...origin, parent })
+    const session = parent.newChild(id, origin)
     session.hear(task)
     const child: Child = {
       session,

@@ -55,6 +55,10 @@ export class Session {
     return this.#stop.signal
   }
 
+  newChild(id: string, origin: Omit<Origin, 'parent'>): Session {
+    return new Session(this.tree, id, { ...origin, parent: this })
+  }
+
   /** Writes a line of the history, and tells the client. */
   record(line: WithoutSession<Report>): void {
     const report = { session_id: this.id, timestamp: new Date().toISOString(), ...line }

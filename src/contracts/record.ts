@@ -4,7 +4,7 @@ import { RECORDED_MODES } from './isolation.ts'
 export const RECORD_SCHEMA = 'aec.trial-record/1'
 
 /** `src/validity/causes.ts` says whose fault each one is, and what is retried. */
-export const INVALID_CODES = [
+const INVALID_CODES = [
   'provider_error',
   'start_failed',
   'harness_failed',

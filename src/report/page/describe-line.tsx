@@ -3,15 +3,20 @@ import { asObject } from '../../input/json.ts'
 import { formatCost, formatCount } from '../../text/format.ts'
 import { ToolOutput } from './diff.tsx'
 import { Fold } from './fold.tsx'
-import { type Focus, SessionView } from './lines.tsx'
+import type { Focus } from './lines.tsx'
 import { Badge } from './parts.tsx'
-import type { Line } from './session-tree.ts'
+import type { Line, Session } from './session-tree.ts'
 import { gist, Marked, Text, Value } from './text.tsx'
 
 /** A prompt longer than this starts folded, so that what the agent did is in sight. */
 const LONG_PROMPT = 700
 
-export function describe(line: Line, focus: Focus): [label: string, body: ComponentChildren] {
+/** `showChild` draws a session that the line's call started. */
+export function describe(
+  line: Line,
+  focus: Focus,
+  showChild: (child: Session) => VNode,
+): [label: string, body: ComponentChildren] {
   const { entry, result, started = [] } = line
   const fold = (summary: ComponentChildren, body: () => ComponentChildren): VNode => (
     <Fold summary={summary} open={focus.expanded || focus.path.has(line)} body={body} />
@@ -42,7 +47,7 @@ export function describe(line: Line, focus: Focus): [label: string, body: Compon
             <span class="dim">No {answer ? 'output' : 'result'}.</span>
           )}
         </div>,
-        !focus.searching && started.map((child) => <SessionView key={child.id} session={child} focus={focus} />),
+        !focus.searching && started.map(showChild),
       ]
       return ['tool', fold(headline(entry.tool_name, entry.arguments, badges), body)]
     }

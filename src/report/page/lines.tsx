@@ -83,7 +83,7 @@ function LineView({ line, focus }: { line: Line; focus: Focus }): VNode {
   const { number, entry, result } = line
   const isTarget = number === focus.target || result?.number === focus.target
   const row = useTarget<HTMLDivElement>(isTarget)
-  const [label, body] = describe(line, focus)
+  const [label, body] = describe(line, focus, (child) => <SessionView key={child.id} session={child} focus={focus} />)
   const isParting = focus.parting !== undefined && (focus.parting === line || focus.parting === result)
   return (
     <div
