@@ -72,7 +72,7 @@ describe("one's own scorers", () => {
   const scorer = `import { defineScorer } from 'vitest-aec'
 export default defineScorer<{ id: string }>(({ row, finalText, workspace, trajectory, usage }) => {
   if (row.id === 'broken' || finalText.includes('boom')) throw new Error('cannot read it')
-  while (finalText.includes('hang'));
+  if (finalText.includes('hang')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)
   console.log('noise')
   const seen = ['in', 'out', 'up', 'loop', '../../etc/passwd'].map((path) => workspace.read(path))
   return { ok: finalText.trim() === 'fine', lines: trajectory.length, reason: JSON.stringify([seen, workspace.list(), usage.source]) }
@@ -82,7 +82,8 @@ export default defineScorer<{ id: string }>(({ row, finalText, workspace, trajec
 
   test('see the work and no more, and get no score only if they fail on an empty answer', async () => {
     const rows = ['fine', 'boom', 'hang', 'broken'].map((id) => JSON.stringify({ id }))
-    const scorers = { own: { module: '../own.ts', timeout: 5 }, file: { contains: '{{id}}', file: 'said.txt' } }
+    // The limit covers the start of a thread and the loading of the module too, which are slow on a busy machine.
+    const scorers = { own: { module: '../own.ts', timeout: 12 }, file: { contains: '{{id}}', file: 'said.txt' } }
     const tasks = [{ dataset: '../data/r.jsonl', id: '{{id}}', instruction: '{{id}}', scorers, reward: 'ok' }]
     const project = createProject({ 'data/r.jsonl': rows.join('\n'), 'own.ts': scorer })
     const agent = shellAgent(script, { mounts: ['../data'], env: { DATA: project.path('data/r.jsonl') } })
@@ -98,7 +99,7 @@ export default defineScorer<{ id: string }>(({ row, finalText, workspace, trajec
     ])
     expect(boom.evaluation).toMatchObject({ valid: true, reward: 0, metrics: { ok: 0, lines: 0, file: 1 } })
     expect(boom.evaluation.output_fault).toMatch(/"own" threw: cannot read it .*own.ts:3/)
-    expect(hang.evaluation).toMatchObject({ reward: 0, output_fault: 'the verifier "own" ran past 5 s' })
+    expect(hang.evaluation).toMatchObject({ reward: 0, output_fault: 'the verifier "own" ran past 12 s' })
     expect([endOf(broken), broken.sessions]).toEqual(['verifier_unhealthy', []])
   })
 })

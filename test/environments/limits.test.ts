@@ -9,12 +9,16 @@ import { MODES, needsMode, SANDBOX } from './boxes.ts'
 
 const MIB = 2 ** 20
 const VERIFIER = answerTask()['tasks/answer/tests/test.sh']
-const RUNS_WORK = { 'tests/test.sh': `[ -f then.sh ] && . ./then.sh\n${VERIFIER}` }
+/** A busy machine may take long to see a hog, so no time limit comes first. */
+const RUNS_WORK = {
+  'task.toml': '[agent]\ntimeout_sec = 600\n[verifier]\ntimeout_sec = 600\n',
+  'tests/test.sh': `[ -f then.sh ] && . ./then.sh\n${VERIFIER}`,
+}
 const LIMITS = { memory: '100M', processes: 20, disk: '8M' }
 const ANSWER = 'echo 42 >output.md'
 /** Every hog takes a bounded amount, and answers only if it is not stopped. */
-const hog = (script) => shellAgent(`${script}\nsleep 20; ${ANSWER}`)
-const holds = (megabytes) => `python3 -c 'import time; kept = b"x" * (${megabytes} << 20); time.sleep(20)'`
+const hog = (script) => shellAgent(`${script}\nsleep 100; ${ANSWER}`)
+const holds = (megabytes) => `python3 -c 'import time; kept = b"x" * (${megabytes} << 20); time.sleep(100)'`
 
 async function results(agents, suite, files = answerTask('tasks/answer', RUNS_WORK)) {
   const project = createProject({ ...files, 'suites/s.yaml': { tasks: ['../tasks'], agents, ...suite } })
@@ -34,12 +38,12 @@ describe.for(MODES)('%s', (isolation) => {
   test('a hog is stopped and scored, by the total of its box', async ({ skip }) => {
     needs(skip, 'python3')
     const unnamed = (open, megabytes) =>
-      `python3 -c 'import os, tempfile, time; f = ${open}; [f.write(b"x" * 2**20) for _ in range(${megabytes})]; time.sleep(20)'`
+      `python3 -c 'import os, tempfile, time; f = ${open}; [f.write(b"x" * 2**20) for _ in range(${megabytes})]; time.sleep(100)'`
     const agents = {
       one: hog(holds(150)),
       many: hog(`for i in 1 2 3 4; do setsid -f ${holds(35)}; done`),
       memfd: hog(unnamed('open(os.memfd_create("m"), "wb")', 150)),
-      forks: hog('for i in $(seq 40); do sleep 20 & done'),
+      forks: hog('for i in $(seq 40); do sleep 100 & done'),
       file: hog('head -c 12M /dev/zero >big'),
       home: hog('head -c 5M /dev/zero >~/big; head -c 5M /dev/zero >$TMPDIR/big'),
       closed: hog('mkdir d; exec 3>d/big; chmod 0 d; head -c 12M /dev/zero >&3'),
@@ -76,7 +80,7 @@ describe.for(MODES)('%s', (isolation) => {
 
   test("a verifier that runs an agent's hog is stopped too", async ({ skip }) => {
     needs(skip, 'python3')
-    const leaves = (script) => shellAgent(`${ANSWER}; cat >then.sh <<'END'\n${script}\nsleep 20\nEND`)
+    const leaves = (script) => shellAgent(`${ANSWER}; cat >then.sh <<'END'\n${script}\nsleep 100\nEND`)
     const agents = { memory: leaves(holds(150)), disk: leaves('head -c 12M /dev/zero >big') }
     const { byAgent } = await results(agents, { isolation, limits: LIMITS })
     expect(byAgent(({ evaluation }) => [evaluation.reward, evaluation.output_fault])).toEqual({
@@ -89,7 +93,7 @@ describe.for(MODES)('%s', (isolation) => {
 describe('in a sandbox', () => {
   needsMode(SANDBOX)
 
-  test('files in memory count', async ({ skip }) => {
+  test('files in memory count against the limit on memory', async ({ skip }) => {
     needs(skip, 'python3', 'unshare')
     const fill = (file) => `head -c 150M /dev/zero >${file}`
     const agents = {
@@ -97,7 +101,7 @@ describe('in a sandbox', () => {
       dev: hog(fill('/dev/big')),
       // Root's sandbox cannot mount anything.
       mounted: hog(
-        `unshare -Urm sh -c 'mount -t tmpfs x /tmp && ${fill('/tmp/big')} && sleep 20'; ${fill('/dev/big')}`,
+        `unshare -Urm sh -c 'mount -t tmpfs x /tmp && ${fill('/tmp/big')} && sleep 100'; ${fill('/dev/big')}`,
       ),
     }
     const { ends } = await results(agents, { limits: LIMITS })

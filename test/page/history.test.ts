@@ -67,11 +67,10 @@ test('the viewer charts the same, and leads to each run and to no other folder',
   await page.getByRole('link', { name: 'History' }).click()
   await page.getByRole('region', { name: 'Flaky' }).getByText(`${tasks[2]} a/open passed 2 of 3`).waitFor()
   for (const chart of ['Reward by run', 'Cost of a trial by run'].map((name) => page.getByRole('region', { name }))) {
-    expect(await chart.locator('[aria-description=changes] title').allTextContents()).toEqual([
-      'the grader of 1 task changed',
-      '1 task added',
-    ])
-    expect(await chart.locator('circle').count()).toBe(8)
+    await expect
+      .poll(() => chart.locator('[aria-description=changes] title').allTextContents())
+      .toEqual(['the grader of 1 task changed', '1 task added'])
+    await expect.poll(() => chart.locator('circle').count()).toBe(8)
   }
   expect((await tableIn(page, 'Runs')).map((row) => [row[1], row[3]]).slice(1, 3)).toEqual([
     ['4444444 with changes', '0.67'],

@@ -89,8 +89,8 @@ test("the page follows a trajectory's end until the reader scrolls up, and keeps
   project().write({ end: 'now' })
   await page.getByRole('link', { name: 'Verdict' }).waitFor()
   await step(250).waitFor()
-  expect(Math.abs((await topOf(140)) - place)).toBeLessThan(3)
-  expect(await page.locator('details[open]').count()).toBe(1)
+  await expect.poll(async () => Math.abs((await topOf(140)) - place)).toBeLessThan(3)
+  await expect.poll(() => page.locator('details[open]').count()).toBe(1)
 })
 
 test('a retry says why the trajectory starts again, and leads to the attempt before', async (context) => {

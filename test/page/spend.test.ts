@@ -89,7 +89,7 @@ test("the page's figures are those of summary.json and the ledger: live, suspend
   await shows('at least $5.00', first)
   await page.goto(`${url}#trial=s/answer/slow/open/1`)
   await page.getByText('Write the answer to').waitFor()
-  expect(await page.getByRole('article').locator('.title').textContent()).toContain('cut off')
+  await expect.poll(() => page.getByRole('article').locator('.title').textContent()).toContain('cut off')
 
   await start('--resume')
   await page.goto(`${url}#`)

@@ -29,8 +29,11 @@ test("a trial opens on the end of its verifier's output, in colour", async (cont
   const failed = page.getByText('FAILED', { exact: true })
   expect(await styleOf(failed, 'color')).toBe('rgb(194, 47, 61)')
   expect(await styleOf(page.getByText('PASSED', { exact: true }), 'color')).toBe('rgb(22, 121, 75)')
-  const [line, box] = [await failed.boundingBox(), await page.locator('.ends').boundingBox()]
-  expect(line.y).toBeLessThan(box.y + box.height)
+  const heightAboveEdge = async () => {
+    const [line, box] = [await failed.boundingBox(), await page.locator('.ends').boundingBox()]
+    return box.y + box.height - line.y
+  }
+  await expect.poll(heightAboveEdge).toBeGreaterThan(0)
   expect(await page.locator('main').textContent()).not.toContain('[0m')
 })
 
@@ -63,19 +66,21 @@ test("a judge's reason leads, its spend stands apart everywhere, and a simulated
 test('the change is a diff whose files are marked new, changed or deleted, and so are the diffs of ACP', async (context) => {
   const page = await open(at({ trial: idOf('editor'), tab: 'changes' }), context)
   await page.locator('.diff').first().waitFor()
-  const summaries = await page.locator('.change summary').allTextContents()
-  expect(summaries.map((text) => text.trim())).toEqual(
-    expect.arrayContaining([
-      'pipe.py changed +1 −1',
-      'old.txt deleted +0 −1',
-      'résumé 1.svg new +1 −0',
-      'plot.png new',
-    ]),
-  )
+  const summaries = async () => (await page.locator('.change summary').allTextContents()).map((text) => text.trim())
+  await expect
+    .poll(summaries)
+    .toEqual(
+      expect.arrayContaining([
+        'pipe.py changed +1 −1',
+        'old.txt deleted +0 −1',
+        'résumé 1.svg new +1 −0',
+        'plot.png new',
+      ]),
+    )
   const edit = ['-diameter_mm = 300', '+diameter_mm = 450']
-  expect(await page.locator('.change', { hasText: 'pipe.py' }).locator('.added, .removed').allTextContents()).toEqual(
-    edit,
-  )
+  await expect
+    .poll(() => page.locator('.change', { hasText: 'pipe.py' }).locator('.added, .removed').allTextContents())
+    .toEqual(edit)
 
   await page.goto(at({ trial: idOf('small'), tab: 'trajectory' }))
   await page.locator('summary', { hasText: 'Edit' }).click()
@@ -102,12 +107,12 @@ test.for(['from disk', 'under aec view'])(
 
     await page.goto(show('output/résumé 1.svg'))
     const picture = (name: string) => page.getByRole('img', { name })
-    const pixel = await picture('svg').evaluate((canvas) => [...canvas.getContext('2d').getImageData(9, 9, 1, 1).data])
-    expect(pixel).toEqual([0, 0, 255, 255])
+    const pixel = () => picture('svg').evaluate((canvas) => [...canvas.getContext('2d').getImageData(9, 9, 1, 1).data])
+    await expect.poll(pixel).toEqual([0, 0, 255, 255])
     expect(String((await download())[1])).toBe(SVG)
 
     await page.goto(show('output/plot.png'))
-    expect(await picture('plot.png').evaluate(({ width }) => width)).toBe(320)
+    await expect.poll(() => picture('plot.png').evaluate(({ width }) => width)).toBe(320)
     const whole = readFileSync(`${trialFolder(project().path('run'), idOf('editor'))}/output/plot.png`)
     if (how === 'from disk') await page.getByLabel('Choose output/plot.png').waitFor()
     else expect(whole.equals((await download())[1])).toBe(true)
@@ -118,7 +123,7 @@ test.for(['from disk', 'under aec view'])(
 
 test("a search's hits are open and marked, however deep in a text, and name their session in Prime's tree", async (context) => {
   const page = await open(at({ trial: idOf('small'), find: 'needle' }), context)
-  expect(await page.locator('mark').textContent()).toBe('NEEDLE')
+  await expect.poll(() => page.locator('mark').textContent()).toBe('NEEDLE')
 
   await page.goto(at({ trial: idOf('prime'), tab: 'trajectory' }))
   await expect
@@ -126,7 +131,7 @@ test("a search's hits are open and marked, however deep in a text, and name thei
     .toEqual(expect.arrayContaining(['beam', 'column', 'bolts']))
   await page.getByLabel('Find in the trajectory').fill('bolts ok')
   const hit = page.locator('.line', { hasText: /in Session 1 › column › bolts, line \d+/ }).first()
-  expect(await hit.locator('mark').first().textContent()).toMatch(/^bolts ok$/i)
+  await expect.poll(() => hit.locator('mark').first().textContent()).toMatch(/^bolts ok$/i)
   await hit.locator('.whence').click()
   await page.getByRole('region', { name: 'column' }).getByRole('region', { name: 'bolts' }).locator('.target').waitFor()
 })
@@ -152,10 +157,10 @@ test('the pump trial says why it scored 0.47, and rows give what was observed in
 test('two trials are marked where they part', async (context) => {
   const page = await open(at({ trial: idOf('small'), with: idOf('large') }), context)
   await page.getByText('They part at tool call 2, after 1 tool call alike.').waitFor()
-  expect(await page.locator('.parting .gist').allTextContents()).toEqual(['450', '600'])
+  await expect.poll(() => page.locator('.parting .gist').allTextContents()).toEqual(['450', '600'])
 
   const [scripted, oracle] = [/rs1\/scripted/, /rs1\/oracle/].map((pattern) => recordOf(pattern).trial_id)
   await page.goto(at({ trial: scripted, with: oracle }))
   await page.getByText(/They part at action \d+/).waitFor()
-  expect(await page.locator('.parting[data-role=world_action]').count()).toBe(2)
+  await expect.poll(() => page.locator('.parting[data-role=world_action]').count()).toBe(2)
 })

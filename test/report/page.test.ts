@@ -50,11 +50,11 @@ test('the overview leads with the verdict and the effect, in the colours of the 
   const { gate } = project().json('run/summary.json').suites[1]
   await page.getByRole('region', { name: 'Treatment effects' }).locator('.dot').waitFor()
   expect((await page.locator('h2').allTextContents()).slice(0, 2)).toEqual(['Gate', 'Treatment effects'])
-  expect(await page.locator('.verdict').textContent()).toBe(gate.verdict)
+  await expect.poll(() => page.locator('.verdict').textContent()).toBe(gate.verdict)
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor)
-  expect(await background()).toBe('rgb(16, 18, 22)')
+  await expect.poll(background).toBe('rgb(16, 18, 22)')
   await page.getByRole('button', { name: 'Switch between light and dark' }).click()
-  expect(await background()).toBe('rgb(245, 246, 248)')
+  await expect.poll(background).toBe('rgb(245, 246, 248)')
 
   await page.getByRole('link', { name: /^s( failed)?$/ }).click()
   await expect.poll(() => page.locator('.grid td').allTextContents()).toEqual(['0.00', '0.50', 'invalid', '1.00'])

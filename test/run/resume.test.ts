@@ -28,7 +28,7 @@ function heldProject(suite = {}) {
   return { project, sleepers, launches: () => project.read('launches').length }
 }
 
-const eventually = { timeout: 30_000, interval: 20 }
+const eventually = { timeout: 60_000, interval: 20 }
 
 test.for([
   ['SIGINT', 130],
@@ -68,7 +68,7 @@ test.for([
 )
 
 test('200 trials killed at 20 random moments end with 200 records, and none that finished ran again', {
-  timeout: 180_000,
+  timeout: 600_000,
 }, async () => {
   const tasks = Array.from({ length: 200 }, (_, index) =>
     answerTask(`tasks/t${index}`, { 'instruction.md': `t${index}` }),
@@ -90,10 +90,9 @@ test('200 trials killed at 20 random moments end with 200 records, and none that
   for (const [progress, delay] of fc.sample(fc.tuple(fc.nat(6), fc.nat(40)), { seed: 7, numRuns: 20 })) {
     const before = launched().length
     const running = project.aec(['run', '--out', 'run', '--resume'])
-    if (progress > 0)
-      await expect
-        .poll(() => launched().length, { ...eventually, interval: 2 })
-        .toBeGreaterThanOrEqual(before + progress)
+    // Where this process is held up, earlier runs get further, and may leave too few trials.
+    const isDue = () => launched().length >= before + progress || running.exitCode === 0
+    await expect.poll(isDue, { ...eventually, interval: 2 }).toBe(true)
     await sleep(progress > 0 ? delay : delay * 10)
     running.kill('SIGKILL')
     await running

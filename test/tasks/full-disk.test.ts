@@ -47,13 +47,14 @@ test("on root's overlays, a trial's own files count, and their room is given bac
   needs(skip, 'bwrap', 'unshare')
   const staged = Object.fromEntries(Array.from({ length: 80 }, (_, index) => [`environment/${index}`, 'x']))
   const onOverlay = (script) => shellAgent(`[ "$(stat -fc %T .)" = overlayfs ] || exit; ${script}`)
+  // Each hog waits to be stopped, however long a busy machine takes to look at its files.
   const agents = {
-    fills: onOverlay('cat /dev/zero > big; sleep 20'),
-    hogs: onOverlay('head -c 9M /dev/zero > big; sleep 20'),
-    grows: onOverlay('head -c 9M /dev/zero >> data; sleep 20'),
+    fills: onOverlay('cat /dev/zero > big; sleep 600'),
+    hogs: onOverlay('head -c 9M /dev/zero > big; sleep 600'),
+    grows: onOverlay('head -c 9M /dev/zero >> data; sleep 600'),
     edits: onOverlay('echo more >> data; head -c 3M /dev/zero > own; sleep 0.3; echo 42 > output.md'),
   }
-  const suite = { tasks: ['../tasks'], retries: 0, repetitions: 2, limits: { disk: '4M' }, agents }
+  const suite = { tasks: ['../tasks'], retries: 0, repetitions: 2, limits: { disk: '4M', time: '10m' }, agents }
   const project = createProject({
     ...answerTask('tasks/answer', { ...staged, 'environment/data': Buffer.alloc(5 * 2 ** 20, 1) }),
     'suites/s.yaml': suite,

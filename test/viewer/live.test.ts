@@ -55,7 +55,7 @@ test('a person watches a detached run, messages two trials, cancels one, and sto
 
   await visit('dropped')
   await page.getByRole('button', { name: 'Cancel trial' }).click()
-  expect(await page.getByLabel('Message to the agent').count()).toBe(0)
+  await expect.poll(() => page.getByLabel('Message to the agent').count()).toBe(0)
   await page.getByRole('button', { name: 'Yes, cancel it' }).click()
   await page.getByText('a person cancelled the trial').waitFor()
   await page.getByRole('link', { name: 'Overview' }).click()

@@ -1,8 +1,13 @@
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { answerTask, createProject, SAME_USER } from '../support/project.ts'
 import { benchmark } from './benchmark.ts'
 
-/** Starts watch mode, and gives a function that waits for the end of its next run. */
+const PATIENCE = { timeout: 60_000 }
+
+/**
+ * Starts watch mode, and gives a function that waits for the end of a further run, after which `check` passes.
+ * Runs are not counted, since a watcher may see one write as two: the file is emptied, and then filled.
+ */
 function watch(project) {
   const watching = project.vitest(['--watch', '--project', 'aec'])
   onTestFinished(async () => {
@@ -10,11 +15,15 @@ function watch(project) {
     await watching
   })
   let output = ''
-  let runs = 0
+  let read = 0
   watching.stdout.on('data', (chunk) => (output += chunk))
-  const rests = () => output.match(/(Waiting|Watching) for file changes/g)?.length
-  return async () => {
-    await expect.poll(rests).toBe(++runs)
+  return async (check = (_printed: string) => {}) => {
+    await vi.waitFor(() => {
+      const lastRun = output.slice(read).split('RERUN').at(-1)
+      expect(lastRun).toMatch(/(Waiting|Watching) for file changes/)
+      check(lastRun)
+    }, PATIENCE)
+    read = output.length
     return output
   }
 }
@@ -22,20 +31,21 @@ function watch(project) {
 test('watch mode pays once for an unchanged trial, and never reuses a changed one', async () => {
   const project = benchmark()
   const rest = watch(project)
-  const afterRun = () => rest().then(() => [project.launches(), project.ids().length])
-  expect(await afterRun()).toEqual([6, 6])
+  const restsAt = (launches, trials) =>
+    rest(() => expect([project.launches(), project.ids().length]).toEqual([launches, trials]))
+  await restsAt(6, 6)
   project.write({ 'suites/a.yaml': 'tasks: [../tasks]\nrepetitions: 3\n' })
-  expect(await afterRun()).toEqual([8, 6])
+  await restsAt(8, 6)
   project.write({ 'tasks/two/instruction.md': 'Another question.' })
-  expect(await afterRun()).toEqual([12, 7])
+  await restsAt(12, 7)
   project.write({ 'agent.sh': project.read('agent.sh').replace('42', '41') })
-  expect(await afterRun()).toEqual([20, 8])
+  await restsAt(20, 8)
   const { run_id } = project.json('.aec/runs/latest/manifest.json')
   expect(project.records().map((record) => [record.run_id, record.evaluation.reward])).toEqual(
     Array(8).fill([run_id, 0.5]),
   )
   project.write({ 'vitest.config.ts': `${project.read('vitest.config.ts')}\n` })
-  expect(await afterRun()).toEqual([20, 8])
+  await restsAt(20, 8)
 })
 
 test('watch mode runs again when a missing file or a first config appears, and reads an edited .env', async () => {
@@ -48,17 +58,17 @@ test('watch mode runs again when a missing file or a first config appears, and r
       agents: { a: { harness: 'command', command: ['bash', '../agent.sh'], secrets: ['ANSWER'] } },
     },
   })
+  const rewards = () => project.records().map(({ evaluation }) => evaluation.reward)
   const rest = watch(project)
   await rest()
   project.write({ 'agent.sh': 'echo $ANSWER | tail -c 3' })
   await rest()
   project.write({ '.env': 'ANSWER=the-answer-is-41' })
-  await rest()
+  await rest(() => expect(rewards()).toEqual([0.5]))
   project.write({ '.env': 'ANSWER=the-answer-is-42' })
   await rest()
   project.write({ 'aec.config.yaml': { defaults: { repetitions: 2 } } })
-  await rest()
-  expect(project.records().map(({ evaluation }) => evaluation.reward)).toEqual([0.5, 1])
+  await rest(() => expect(rewards()).toEqual([0.5, 1]))
 })
 
 test('watch mode follows the profile of a world that a test plays', async () => {
@@ -70,9 +80,9 @@ test('watch mode follows the profile of a world that a test plays', async () => 
 test('starts', async ({ world }) => expect((await world.open('./count.ts', { profile: './count.json' })).observe().count).toBe(1))`,
   })
   const rest = watch(project)
-  expect(await rest()).toMatch(/Tests +1 passed/)
+  await rest((printed) => expect(printed).toMatch(/Tests +1 passed/))
   project.write({ 'count.json': { count: 2 } })
-  expect(await rest()).toMatch(/Tests +1 failed/)
+  await rest((printed) => expect(printed).toMatch(/Tests +1 failed/))
 })
 
 test("watch mode takes neither a package's YAML nor a config with no suites for a suite", async () => {
