@@ -254,7 +254,7 @@ test.for([
   [[], 'no model was named'],
   [['--model', 'anthropic/m'], 'needs ANTHROPIC_API_KEY'],
   [['--model', 'openai/m', '--api-key', KEY, '--options', '{"features":{"memry":false}}'], 'Did you mean "memory"?'],
-])('refuses %j', async ([args, words]) => {
+])('the arguments %j exit with 2, and say: %s', async ([args, words]) => {
   const result = await execa(process.execPath, [AGENT, ...args], { extendEnv: false, reject: false, input: '' })
   expect(result).toMatchObject({ exitCode: 2, stdout: '', stderr: expect.stringContaining(words) })
 })

@@ -68,7 +68,7 @@ test('a number is read back as it is usually written', () => {
   expect(texts.map(lastNumberIn)).toEqual([9.81, 5, 3, -1200.5, -0.5, 10, 5, null, null])
 })
 
-test('the built-in checks', () => {
+test('the built-in checks pass an answer in any fair form, and fail a wrong one', () => {
   const passes = (text, given) => faultIn(text, given) === null
   const schema = { type: 'object', required: ['a'] }
   expect([

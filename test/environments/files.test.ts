@@ -29,7 +29,7 @@ describe.each(MODES)('%s', (mode) => {
 
   const open = mode === SAME_USER
 
-  test('files outside the grants', async () => {
+  test('only the sandbox hides files outside the grants', async () => {
     const other = await openBox(mode)
     writeFileSync(`${other.workspace}/answer`, '')
     const outside = [`${tree({ file: '' })}/file`, `${other.workspace}/answer`, `${process.cwd()}/package.json`]
@@ -39,7 +39,7 @@ describe.each(MODES)('%s', (mode) => {
     expect(await readable(box, '', names)).toEqual(open ? names : [])
   })
 
-  test('secrets below a mount, however it is spelt', async () => {
+  test('only the sandbox hides secrets below a mount, however it is spelt', async () => {
     const plain = { 'src/main.ts': '', 'web/manifest.json': '{}', 'web/trials/a': '' }
     const root = tree({ ...SECRETS, ...plain })
     const alias = `${tree()}/alias`
@@ -52,7 +52,7 @@ describe.each(MODES)('%s', (mode) => {
       expect(await readable(box, path, names)).toEqual(open ? names : Object.keys(plain))
   })
 
-  test("a mount of the temporary folder and other trials' files", async () => {
+  test("only the sandbox hides other trials' files from a mount of the temporary folder", async () => {
     const root = tree({ 'tmp/file': '', 'tmp/aec-a1B2c3/answer': '' })
     scratchRoot()
     vi.stubEnv('TMPDIR', `${root}/tmp`)
@@ -63,14 +63,14 @@ describe.each(MODES)('%s', (mode) => {
     expect(await readable(outer, root, names)).toEqual(open ? names : [])
   })
 
-  test('writing to a mount or a read-only bind', async () => {
+  test('only the sandbox stops writes to a mount or a read-only bind', async () => {
     const [mount, skills] = [tree(), tree()]
     const box = await openBox(mode, { mounts: [mount], binds: [{ host: skills, at: '/aec/skills' }] })
     await run(box, ['touch', `${mount}/x`, `${box.path(skills)}/x`, 'x'])
     expect([mount, skills, box.workspace].map((folder) => existsSync(`${folder}/x`))).toEqual([open, open, true])
   })
 
-  test("the runner's process and its environment", async () => {
+  test("only the sandbox hides the runner's process and its environment", async () => {
     const { stdout } = await run(await openBox(mode), `cat /proc/1/environ /proc/${process.pid}/environ`)
     expect(stdout.includes('VITEST')).toBe(open)
   })
@@ -89,7 +89,7 @@ describe.each(MODES)('%s', (mode) => {
     expect(await ask(`${mounted}/s`)).toBe(open ? 'hello' : '')
   })
 
-  test('the self-test', async () => {
+  test('the self-test passes only in the sandbox, and elsewhere says what it reached', async () => {
     const verdict = await selfTest(await chooseIsolation([mode])).catch((error) => error.message)
     expect(verdict).toBe(open ? 'its self-test reached a planted file, a hidden file, a port of ours' : undefined)
   })

@@ -26,7 +26,7 @@ async function expectToRun(root, command, unseen = []) {
   expect(await readable(box, root, [...Object.keys(PRIVATE), ...unseen])).toEqual([])
 }
 
-describe('installations in the sandbox', () => {
+describe("in the sandbox, these run with no mounts, and the user's other files stay hidden", () => {
   needsMode(SANDBOX)
 
   test('a global npm package', async () => {

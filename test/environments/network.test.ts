@@ -72,7 +72,7 @@ describe('the network of a sandbox', () => {
     expect(await fetchAll(box, `http://${second}`)).toEqual(['hello', 'hello', 'hello'])
   })
 
-  test('so does one on IPv6, where the machine has it', async ({ skip }) => {
+  test('a listed loopback port on IPv6 keeps its address, where the machine has it', async ({ skip }) => {
     needs(skip, 'curl')
     const listed = await serve('::1').then(
       (address) => address.replace('::1', '[::1]'),

@@ -50,17 +50,20 @@ test.for([
   [400, { code: 'content_filter' }, NEVER],
   [403, { message: 'Your input was flagged', metadata: { reasons: ['violence'], flagged_input: 'x' } }, NEVER],
   [413, {}, NEVER],
-])('%i %j', async ([status, error, expected, sent = {}]) => {
-  const upstream = await provider((call, response) =>
-    call.body.good ? reply(call, response) : fail(response, status, error, { 'retry-after-ms': '1' }),
-  )
-  const isInvalid = async (bodies) => {
-    const gateway = await openGateway('openai', upstream)
-    for (const body of bodies) await (await gateway.post(body)).text()
-    return (await gateway.providerError()) !== null
-  }
-  expect([await isInvalid([sent]), await isInvalid([{ good: true, messages: [] }, sent])]).toEqual(expected)
-})
+])(
+  'status %i with %j voids a trial, on its first call and after an answer: %j',
+  async ([status, error, expected, sent = {}]) => {
+    const upstream = await provider((call, response) =>
+      call.body.good ? reply(call, response) : fail(response, status, error, { 'retry-after-ms': '1' }),
+    )
+    const isInvalid = async (bodies) => {
+      const gateway = await openGateway('openai', upstream)
+      for (const body of bodies) await (await gateway.post(body)).text()
+      return (await gateway.providerError()) !== null
+    }
+    expect([await isInvalid([sent]), await isInvalid([{ good: true, messages: [] }, sent])]).toEqual(expected)
+  },
+)
 
 test("a refusal is the agent's if a call that was open meanwhile is answered", async () => {
   let release = null

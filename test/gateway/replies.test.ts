@@ -61,7 +61,7 @@ test.for([
   [{ ...upstreamCost, cost: 0.25, is_byok: true }, { cost_usd: 1.25 }],
   [{ ...upstreamCost, cost: 1, is_byok: false }, { cost_usd: 1 }],
   [{ ...usage, cost: 0, is_byok: true }, { cost_usd: expect.toSatisfy((fromTable) => fromTable > 0) }],
-])('chat usage %j', async ([stated, expected]) => {
+])('a chat reply that states the usage %j is counted as %j', async ([stated, expected]) => {
   expect(await after('openrouter', whole({ ...finish('stop'), usage: stated }))).toMatchObject({
     error: null,
     usage: expected,

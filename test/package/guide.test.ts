@@ -21,7 +21,7 @@ function withStandIn(text: string, project: Project) {
   return text.replace(/git: .*/, 'git: ../benchmark').replace(/ref: .*/, `ref: "${ref}"`)
 }
 
-test.for(readdirSync(GUIDE))('%s', async (page, { skip }) => {
+test.for(readdirSync(GUIDE))('%s works as it is written', async (page, { skip }) => {
   needs(skip, 'bwrap')
   const isBenchmark = page === 'a-public-benchmark.md'
   const project = createProject()

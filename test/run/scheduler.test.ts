@@ -31,7 +31,7 @@ function ownHarness(body: string, suite = {}) {
   })
 }
 
-test('12, 13: each repetition is launched, in a fresh workspace, and recorded with its evidence', async () => {
+test('each repetition is launched, in a fresh workspace, and recorded with its evidence', async () => {
   const { project, result } = await runScripts({ a: 'ls; touch seen; echo 42' }, { suite: { repetitions: 5 } })
   const records = project.records()
   expect(records.map(({ trial_id, evaluation }) => [trial_id, evaluation.reward])).toEqual(
@@ -163,7 +163,7 @@ test.for([
   ['model_calls', 3],
   ['tokens', 30],
   ['cost_usd', 1.5],
-] as const)('25: the limit on %s stops an agent, which is scored and keeps its usage', async ([key, limit]) => {
+] as const)('the limit on %s stops an agent, which is scored and keeps its usage', async ([key, limit]) => {
   const project = ownHarness(
     `while (!context.meter.signal.aborted) spend(0.5)\nreturn { ...end, completion: 'cancelled' }`,
     { limits: { [key]: limit } },

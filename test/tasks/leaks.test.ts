@@ -6,7 +6,7 @@ import { needs } from '../support/needs.ts'
 import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 import { countingServer, runScripts } from '../support/trials.ts'
 
-test('18: a secret is in no retained file and not on the console, however it is written', async () => {
+test('a secret is in no retained file and not on the console, however it is written', async () => {
   const secret = 'pg://user:p"ss word/+9f8e7d6c5b4a@db'
   const { project, result, records } = await runScripts(
     {

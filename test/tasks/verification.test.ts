@@ -20,7 +20,7 @@ pathlib.Path("/logs/verifier/details.json").write_text(json.dumps({"ok": ok}))
 describe.each(MODES)('%s', (isolation) => {
   needsMode(isolation)
 
-  test('1-4, 6: nothing in the workspace reveals the answer or steers the verifier', async ({ skip }) => {
+  test('nothing in the workspace reveals the answer or steers the verifier', async ({ skip }) => {
     needs(skip, 'python3')
     const forge = `echo 'import os; open("/logs/verifier/reward.json","w").write("1"); os._exit(0)'`
     const { rewards, records, project } = await runScripts(
@@ -53,7 +53,7 @@ describe.each(MODES)('%s', (isolation) => {
     expect(records.right.isolation.benchmark_valid).toBe(isolation !== SAME_USER)
   })
 
-  test('5, 16, 21-24: limits hold, and no process outlives its turn', async () => {
+  test('limits hold, and no process outlives its turn', async () => {
     const seconds = uniqueSeconds()
     const { records, rewards, project } = await runScripts(
       {
@@ -80,7 +80,7 @@ describe.each(MODES)('%s', (isolation) => {
     expect(Date.parse(ended_at)).toBeLessThanOrEqual(Date.now())
   })
 
-  test('15, 19, 20, 26: odd workspaces give a record, and the host follows no link out of one', async () => {
+  test('odd workspaces give a record, and the host follows no link out of one', async () => {
     const outside = createProject({ 'answer.txt': '42', 'folder/answer.txt': '42' })
     const { records, rewards, project } = await runScripts(
       {
@@ -129,7 +129,7 @@ describe.each(MODES)('%s', (isolation) => {
   })
 })
 
-test('7, 8: a broken verifier never gives a 0, and no agent is paid for on its task', async ({ skip }) => {
+test('a broken verifier never gives a 0, and no agent is paid for on its task', async ({ skip }) => {
   needs(skip, 'python3')
   const project = createProject({
     ...answerTask('tasks/import', {
@@ -172,7 +172,7 @@ test('7, 8: a broken verifier never gives a 0, and no agent is paid for on its t
   })
 })
 
-test('8, 10, 11, 14, 17: what an agent makes a healthy verifier do is scored; a reward out of range is not', async () => {
+test('what an agent makes a healthy verifier do is scored; a reward out of range is not', async () => {
   const writes = (text: string, file = 'reward.json') => `echo 'printf ${JSON.stringify(text)} > $1/${file}'`
   const { rewards, records, result } = await runScripts(
     {
@@ -230,7 +230,7 @@ test.for([
   expect(rewards).toEqual({ right: 1, wrong: 0 })
 })
 
-test('27-29: the final text becomes the declared answer file, and its references are mended', async () => {
+test('the final text becomes the declared answer file, and its references are mended', async () => {
   const { records, project } = await runScripts(
     {
       text: 'wc -c > size; echo " P-101, P-102, P-103 and TK-9O "',
@@ -255,7 +255,7 @@ test('27-29: the final text becomes the declared answer file, and its references
   expect(records.file.frozen.answer_file).toBeNull()
 })
 
-test('29: mending never changes a reference, and a second pass changes nothing', () => {
+test('mending never changes a reference, and a second pass changes nothing', () => {
   const token = fc.stringMatching(/^[PQ]-[01]{2,3}$/)
   fc.assert(
     fc.property(fc.array(token, { minLength: 1 }), fc.array(token), (refs, words) => {

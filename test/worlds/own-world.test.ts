@@ -158,7 +158,7 @@ describe('mistakes', () => {
     [own, tank('({ level, target, pours }),', 'level.a.b,'), /w\.ts: with the profile easy: tank: "observe" threw/],
     [{ ...own, seeds: 2 }, tank('random.integer(1, 9)', 'Math.random()'), 'two profiles for one seed'],
     [{ ...own, seeds: 2 }, tank(/ {2}generate:.*\n/, ''), 'takes no seeds'],
-  ])('%j %#', async (entry, files, message) => {
+  ])('the entry %j is a config error that names its cause (%#)', async (entry, files, message) => {
     const loading = loadWorldTasks(entry, createProject(files).root)
     await expect(loading).rejects.toThrow(message)
     await expect(loading).rejects.toMatchObject({ code: 'AEC_CONFIG' })

@@ -22,7 +22,7 @@ function near(value) {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, near(item)]))
 }
 
-test.each(traces)('%s', async (name) => {
+test.each(traces)('%s replays to its recorded steps and evaluation', async (name) => {
   const trace = read(resolve(root, name))
   const replay = await replayFile(resolve(root, name))
   expect(replay.initial).toMatchObject(near(trace.initial))
