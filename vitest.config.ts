@@ -7,6 +7,7 @@ const heavy = [
   'test/{images,page}/*.test.ts',
   'test/run/{faults,host,prime-lab,queue,resume}.test.ts',
   'test/package/guide.test.ts',
+  'test/replay/{agents,rates}.test.ts',
   'test/tasks/fidelity.test.ts',
   'test/workspaces/repositories.test.ts',
 ]

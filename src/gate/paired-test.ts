@@ -2,7 +2,7 @@
 
 import { normalQuantile, tQuantile } from '../analysis/distributions.ts'
 import { draw } from '../analysis/draw.ts'
-import { sampleOf, varianceFloor } from '../analysis/rewards.ts'
+import { meanOf, sampleOf, varianceFloor } from '../analysis/rewards.ts'
 import type { GateSettings } from '../contracts/gate.ts'
 import type { Pairs, Placing } from './pairs.ts'
 import { decide, type Finding } from './sequential-test.ts'
@@ -40,8 +40,9 @@ export function judgeFreePass(
   invalidShare: number,
   { margin, alpha, max_invalid }: GateSettings,
 ): Finding {
-  const { n, mean, se } = atWorst(pairs, pairs.size)
-  const lower = Math.max(-1, mean + normalQuantile(alpha / LOOKS) * se)
+  const n = pairs.size
+  const { mean, se } = atWorst(pairs, n)
+  const lower = mean + normalQuantile(alpha / LOOKS) * se
   const passes = lower > -margin && invalidShare <= max_invalid
   return {
     verdict: passes ? 'pass' : 'inconclusive',
@@ -50,7 +51,7 @@ export function judgeFreePass(
     trials: n,
     pairing: { pairs: [], effect: mean, trials: n },
     se,
-    bounds: [lower, 1],
+    bounds: [Math.max(-1, lower), 1],
     invalid: { baseline: 0, candidate: invalidShare },
   }
 }
@@ -69,15 +70,20 @@ export function judgePairs(
   const quantile = (p: number): number => tQuantile(p, Math.max(1, n - 1))
   // The share of invalid trials is itself a matter of luck, and so is part of the noise.
   const worst = atWorst(pairs, look.trials)
-  const least = worst.mean + quantile(look.alpha) * worst.se
+  // Where losses are few and large, a lucky sample also looks less noisy than it is. This is Edgeworth's first term for that.
+  const forSkew = (Math.min(0, worst.skew) * (2 * quantile(look.alpha) ** 2 + 1)) / (6 * look.trials)
+  const least = worst.mean + quantile(look.alpha) * worst.se + forSkew
   const estimate = pairing && { effect: mean, se: Math.sqrt(variance / n + varianceFloor(n)), quantile, least }
   return decide({ ...look, pairing, invalid }, estimate, { margin, maxInvalid: max_invalid, shared })
 }
 
-/** The effect on the first `count` pairs, if each trial that has no reward scored 0. */
-function atWorst(pairs: Pairs, count: number): { n: number; mean: number; se: number } {
-  const changeAt = (place: number): number =>
-    (pairs.get('fresh', place, 'reward') || 0) - pairs.get('old', place, 'reward')
-  const { n, mean, variance } = sampleOf(Array.from({ length: count }, (_, place) => changeAt(place)))
-  return { n, mean, se: Math.sqrt(variance / n + varianceFloor(n)) }
+/** The effect on the first `count` pairs if each trial that has no reward scored 0. `skew` is the third moment over the second. */
+function atWorst(pairs: Pairs, count: number): { mean: number; se: number; skew: number } {
+  const changes = Array.from(
+    { length: count },
+    (_, place) => (pairs.get('fresh', place, 'reward') || 0) - pairs.get('old', place, 'reward'),
+  )
+  const { mean, variance } = sampleOf(changes)
+  const skew = variance > 0 ? meanOf(changes.map((change) => (change - mean) ** 3)) / variance : 0
+  return { mean, se: Math.sqrt(variance / count + varianceFloor(count)), skew }
 }
