@@ -1,5 +1,5 @@
 // Workers on a real Redis and a real S3-compatible store. Needs redis-server and minio, and Linux for the second part.
-// Run: npx jiti bench/workers.ts [scaling | flight]
+// Run: npx jiti bench/workers.ts [scaling | flight]. TRIALS and WAIT size the first part, and TRIAL_SECONDS the second.
 import { readFileSync } from 'node:fs'
 import { loadavg } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -8,7 +8,8 @@ import { STORE_KEY, startRedis, startStore } from '../test/support/servers.ts'
 import { AEC, AGENT, ONE_LINE_TASK, oneLineSuite, printRace, race, repository, scratchProject } from './support.ts'
 
 const IN_FLIGHT = 4000
-const TRIAL_SECONDS = 60
+const TRIAL_SECONDS = Number(process.env.TRIAL_SECONDS ?? 60)
+const WINDOW_SECONDS = 60
 const TICKS_PER_SECOND = 100
 
 const endings: (() => unknown)[] = []
@@ -30,20 +31,28 @@ async function startWorker([file = '', ...args]: string[], cwd: string, queue: s
   )
 }
 
-/** Whole commands are timed, with their start and their reports. */
 async function scaling(): Promise<void> {
   const [trials, wait] = [Number(process.env.TRIALS ?? 128), Number(process.env.WAIT ?? 2)]
   const root = scratchProject({
     ...ONE_LINE_TASK,
     'suites/s.yaml': oneLineSuite(trials, {}, `sleep ${wait}; ${AGENT}`),
   })
-  const seconds: Record<string, number> = {}
+  const [whole, working]: Record<string, number>[] = [{}, {}]
   for (const workers of [1, 4]) {
     const queue = `${redis.url}#of${workers}`
     await Promise.all(Array.from({ length: workers }, () => startWorker([...AEC, 'worker'], root, queue)))
-    Object.assign(seconds, await race({ [`${workers} x 4 slots`]: [...AEC, 'run', '--queue', queue] }, root, 1, env))
+    const name = `${workers} x 4 slots`
+    Object.assign(whole, await race({ [name]: [...AEC, 'run', '--queue', queue] }, root, 1, env))
+    const records = readFileSync(`${root}/.aec/runs/latest/records.jsonl`, 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line))
+    if (!records.every(({ evaluation }) => evaluation.reward === 1)) throw new Error('a trial failed')
+    const times = records.flatMap(({ timing }) => [timing.started_at, timing.ended_at].map(Date.parse))
+    working[name] = (Math.max(...times) - Math.min(...times)) / 1000
   }
-  printRace(`${trials} sandboxed trials that each wait ${wait} s`, seconds, '4 x 4 slots')
+  printRace(`${trials} sandboxed trials that each wait ${wait} s: the whole command`, whole, '4 x 4 slots')
+  printRace("From the first trial's start to the last one's end", working, '4 x 4 slots')
 }
 
 /** The scheduler is the real command. Its processor time is taken over all its threads, while every slot is in use. */
@@ -69,8 +78,10 @@ async function flight(): Promise<void> {
     return { at: performance.now() / 1000, cpu: (Number(stat[11]) + Number(stat[12])) / TICKS_PER_SECOND, done }
   }
   while ((await active()) < 0.99 * IN_FLIGHT) await sleep(1000)
+  // Simulated trials begin to end after 10 s.
+  await sleep(10_000)
   const [first, counts] = [await sample(), [] as number[]]
-  while (counts.length < TRIAL_SECONDS) counts.push(await sleep(1000).then(active))
+  while (counts.length < WINDOW_SECONDS) counts.push(await sleep(1000).then(active))
   const last = await sample()
   const [seconds, cpu, done] = [last.at - first.at, last.cpu - first.cpu, last.done - first.done]
   const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${run.pid}/status`, 'utf8'))?.[1]) / 1024
