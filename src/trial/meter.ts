@@ -115,7 +115,10 @@ export class TrialMeter implements Meter {
 
   async awaitGrant(signal: AbortSignal): Promise<boolean> {
     const { grant } = this.#link.budget
-    return grant ? grant(signal).finally(this.pause()) : true
+    if (!grant) return true
+    this.#clock.noteRequest()
+    this.#clock.takeReading()
+    return grant(signal).finally(this.pause())
   }
 
   refund(): void {

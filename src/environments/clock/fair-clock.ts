@@ -81,6 +81,11 @@ export class FairClock {
     this.#schedule()
   }
 
+  /** For a stop while the program goes on. Without a reading, all the time since the last one would count. */
+  takeReading(): void {
+    if (this.#since) this.#settle(this.#readLoad())
+  }
+
   stop(): void {
     clearTimeout(this.#timer)
     this.#settle(null)
