@@ -1,11 +1,8 @@
 // Rows of questions, beside the peers, on one scripted server. All of it runs with no network and an empty environment.
 // Run: npx jiti bench/datasets.ts [--promptfoo EXECUTABLE --node NODE] [--inspect EXECUTABLE] [--rows 1000,10000]
 import { spawnSync } from 'node:child_process'
-import { once } from 'node:events'
-import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
-import { text } from 'node:stream/consumers'
 import { parseArgs } from 'node:util'
+import { serveModel } from './scripted-model.ts'
 import { AEC, offline, printRace, race, scratchProject, VITEST } from './support.ts'
 
 const option = { type: 'string' } as const
@@ -43,20 +40,9 @@ def rows():
     return Task(dataset=json_dataset("rows.jsonl", FieldSpec(input="question", target="answer")), solver=generate(), scorer=match("exact"))
 `
 
-let calls = 0
-const server = createServer(async (request, response) => {
-  const { messages } = JSON.parse(await text(request))
-  const content = String(2 * Number(/\d+/.exec(JSON.stringify(messages.at(-1).content))?.[0]))
-  const choices = [{ index: 0, message: { role: 'assistant', content }, finish_reason: 'stop' }]
-  const usage = { prompt_tokens: 12, completion_tokens: 2, total_tokens: 14 }
-  calls++
-  response.setHeader('content-type', 'application/json')
-  response.end(JSON.stringify({ id: 'c', object: 'chat.completion', created: 1, model: 'm', choices, usage }))
-}).listen(0, '127.0.0.1')
-await once(server, 'listening')
-const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`
+const model = await serveModel()
 for (const count of (values.rows ?? '1000,10000').split(',')) await compare(Number(count))
-server.close().closeAllConnections()
+model.close()
 
 async function compare(count: number): Promise<void> {
   const rows = Array.from({ length: count }, (_, n) => ({ question: `What is twice ${n}?`, answer: String(2 * n) }))
@@ -82,7 +68,7 @@ async function compare(count: number): Promise<void> {
     '1',
   ])
   const key = 'sk-made-up-key-0123456789'
-  const routes = { OPENAI_BASE_URL: url, OPENAI_API_KEY: key, LOCAL_BASE_URL: url, LOCAL_API_KEY: key }
+  const routes = { OPENAI_BASE_URL: model.url, OPENAI_API_KEY: key, LOCAL_BASE_URL: model.url, LOCAL_API_KEY: key }
   const env = { HOME: root, PATH: '/usr/bin:/bin', AEC_CONCURRENCY: AT_ONCE, ...routes, ...Object.fromEntries(quiet) }
   const { promptfoo, node = process.execPath, inspect } = values
   const commands = {
@@ -102,8 +88,9 @@ async function compare(count: number): Promise<void> {
     }),
   }
   const rounds = Number(values.rounds ?? 3)
-  calls = 0
+  const before = model.calls()
   const seconds = await race(commands, root, rounds, env)
+  const calls = model.calls() - before
   const expected = count * rounds * Object.keys(commands).length
   if (calls !== expected) throw new Error(`the server answered ${calls} calls, and should have answered ${expected}`)
   printRace(`${count} rows, ${AT_ONCE} at once`, seconds, 'aec run')

@@ -1,0 +1,59 @@
+// What each feature of a data set costs, through each interface. Run: npx jiti bench/features.ts [ROWS...]
+import { serveModel } from './scripted-model.ts'
+import { AEC, printRace, race, scratchProject, VITEST } from './support.ts'
+
+const MODEL = 'openai-compatible/m'
+const exact = { equals: '{{answer}}' }
+const judged = { judge: 'It says {{answer}}.', model: 'openai-compatible/judge' }
+const sandboxed = { harness: 'command', command: ['sh', '-c', 'cat > question'] }
+const hasQuestion = { tests: { command: 'grep -q twice question' } }
+
+/** The keys of a `tasks` entry, and its agent. */
+const FEATURES: Record<string, [entry: object, agent?: object]> = {
+  plain: [{ scorers: { exact } }],
+  'own-scorer': [{ scorers: { own: '../own.ts' } }],
+  judge: [{ scorers: { judged } }],
+  user: [{ scorers: { any: { matches: '\\d' } }, user: { model: MODEL, persona: 'Be brief.', max_turns: 2 } }],
+  command: [{ scorers: hasQuestion }, sandboxed],
+  setup: [{ scorers: hasQuestion, workspace: { setup: 'seq 2000 | xargs touch' } }, sandboxed],
+}
+
+const model = await serveModel()
+for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [10, 500]) await compare(count)
+model.close()
+
+async function compare(count: number): Promise<void> {
+  const suites = Object.entries(FEATURES).map(([name, [entry, agent = { harness: 'model', model: MODEL }]]) => [
+    `suites/${name}.yaml`,
+    {
+      tasks: [{ dataset: '../rows.csv', instruction: '{{question}}', good_answer: '{{answer}}', ...entry }],
+      agents: { a: agent },
+      min_reward: 1,
+    },
+  ])
+  const root = scratchProject({
+    ...Object.fromEntries(suites),
+    'rows.csv': `question,answer\n${Array.from({ length: count }, (_, n) => `What is twice ${n}?,${2 * n}\n`).join('')}`,
+    'own.ts': `import { defineScorer } from 'vitest-aec'
+      export default defineScorer(({ row, finalText }) => finalText === row.answer)`,
+  })
+  const routes = { OPENAI_BASE_URL: model.url, OPENAI_API_KEY: 'sk-made-up-key-0123456789' }
+  const env = { HOME: root, PATH: '/usr/bin:/bin', AEC_CONCURRENCY: '4', ...routes }
+  const commands = Object.keys(FEATURES).flatMap((name) => [
+    [`${name}, aec run`, [...AEC, 'run', name, '--out', `runs/${name}`]],
+    [`${name}, Vitest`, [...VITEST, '--project', 'aec', `suites/${name}.yaml`]],
+    [`${name}, the library`, library(`process.exitCode = (await aec.runExperiment('${name}')).failures.length && 1`)],
+  ])
+  const others = {
+    'judge, aec score': [...AEC, 'score', 'runs/judge', '--out', 'again/judge'],
+    'command, aec score': [...AEC, 'score', 'runs/command', '--out', 'again/command'],
+    'judge, aec check': [...AEC, 'check', 'suites/judge.yaml'],
+    'plain, aec export prime-lab': [...AEC, 'export', 'prime-lab', 'suites/plain.yaml', '--out', 'exported'],
+  }
+  const seconds = await race({ ...Object.fromEntries(commands), ...others }, root, 1, env)
+  printRace(`${count} rows, 4 at once`, seconds, 'plain, aec run')
+}
+
+function library(code: string): string[] {
+  return [process.execPath, '--input-type=module', '-e', `import * as aec from 'vitest-aec'; ${code}`]
+}
