@@ -2,11 +2,15 @@ import { defineConfig } from 'vitest/config'
 import { aec } from 'vitest-aec/plugin'
 
 const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 30_000 } }, maxWorkers: 3 }
-/** They build images, drive a browser at length, or pause, crowd and kill whole runs. */
+/** They build images, drive a browser or real agents, install the package, or make, crowd and kill many whole runs. */
 const heavy = [
   'test/{images,page}/*.test.ts',
   'test/run/{faults,host,prime-lab,queue,resume}.test.ts',
-  'test/package/guide.test.ts',
+  'test/gate/{end-to-end,ref}.test.ts',
+  'test/replay/{agents,gate}.test.ts',
+  'test/harnesses/real-*.test.ts',
+  'test/package/{guide,install}.test.ts',
+  'test/plan/git-tasks.test.ts',
   'test/replay/{agents,rates}.test.ts',
   'test/tasks/fidelity.test.ts',
   'test/workspaces/repositories.test.ts',

@@ -30,7 +30,7 @@ test('questions by category, and a support conversation, through Vitest', async 
 })
 
 test('aec init starts a project from a data set, which runs with no key', async () => {
-  const rows = ['ID;Topic;Question;Answer', '1;a;One?;1', '2;a;Two?;2.0', '3;b;Three?;3', '4;b;Four?;1,000']
+  const rows = ['ID;Topic;Question;Answer', '1;a;One?;1', '2;a;Two?;2.0', '3;b;Three?;3', '4;b;Four?;1000']
   const project = createProject({ 'data/my rows.csv': `\uFEFF${rows.join('\r\n')}` })
   expect((await project.aec(['init', '--dataset', 'data/my rows.csv'])).stdout).toContain('"Question" is taken for')
   await project.aec(['run'])

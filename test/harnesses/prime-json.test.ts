@@ -72,7 +72,7 @@ describe.concurrent('starting Prime', () => {
     const scene = {
       interactive: true,
       env: { PYTHONPATH: '/world' },
-      mcpServers: [{ name: 'w', command: ['w'], env: {} }],
+      mcpServers: [{ name: 'world', command: ['w'], env: {} }],
     }
     const session = { number: 2, skills: [{ name: 'mine', folder }] }
     const { launch, lines } = await replay('acp-session', { settings: { options: { mode: 'json' } }, scene, session })

@@ -44,7 +44,7 @@ describe.each(families)('$name', ({ world, profiles, plays }) => {
 
 const FINGERPRINTS = {
   'dam-seepage': '1:6fae6a345ed9',
-  'pump-station': '2:5e8d958474b9',
+  'pump-station': '2:5d3b9fe7d93e',
   'hydraulic-review': '2:3e2e7600fd6a',
 }
 

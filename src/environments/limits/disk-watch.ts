@@ -10,7 +10,7 @@ const TICK_MS = { roomy: 100, tight: 10 }
 const TIGHT_BYTES = GIB
 const FAST_BYTES_PER_MS = GIB / 1000
 const WALK_MS_PER_ENTRY = 0.01
-/** Walks that the disk's own figures do not call for take at most this share of the time. */
+/** Walks that the disk's own figures do not call for take at most this share of the time, but for the last. */
 const WALK_SHARE = 1 / 20
 
 const walker = offThread<typeof import('./disk-use.ts')>('environments/limits/disk-use.ts')
@@ -57,18 +57,19 @@ export class DiskWatch {
   async end(): Promise<void> {
     await this.#walking
     const room = roomIfAny()
-    if (room) this.look(room)
+    if (room) this.look(room, true)
     await this.#walking
     watches.delete(this)
   }
 
-  look(room: DiskRoom): void {
+  look(room: DiskRoom, isLast = false): void {
     this.#growth += Math.max(0, room.used - this.#room.used)
     this.#room = room
     this.#hasMetFullDisk ||= room.isFull && !this.#isExcused
     if (this.#walking || this.#hasCrossed) return
     const elapsed = performance.now() - this.#walkedAt
-    const hadTime = elapsed * FAST_BYTES_PER_MS > this.#left && elapsed * WALK_SHARE > this.#walkMs
+    const isAffordable = isLast || elapsed * WALK_SHARE > this.#walkMs
+    const hadTime = isAffordable && elapsed * FAST_BYTES_PER_MS > this.#left
     if (!hadTime && this.#growth <= this.#left && !this.#hasMetFullDisk) return
     this.#walking = this.#walk()
       .catch(() => {
@@ -84,12 +85,12 @@ export class DiskWatch {
     const wasFull = this.#hasMetFullDisk
     const hadNeighbours = watches.size > 1
     const stagedBytes = staged().reduce((sum, { bytes, entries }) => sum + bytes + entries * ENTRY_BYTES, 0)
-    const began = performance.now()
+    // A walk can miss what is written while it runs.
+    this.#walkedAt = performance.now()
     this.#hasMetFullDisk = false
     this.#growth = 0
     const { total, changed } = await walker.measureDiskUse(folders().map(toBytes), sinceMs)
-    this.#walkedAt = performance.now()
-    this.#walkMs = this.#walkedAt - began
+    this.#walkMs = performance.now() - this.#walkedAt
     // Each can only overstate: the first by what others left in the folders, the second by staged files that were edited.
     this.#left = limit - Math.min(total - stagedBytes, changed)
     this.#hasCrossed = this.#left < 0
