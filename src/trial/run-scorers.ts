@@ -45,6 +45,9 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
   attempt.quota.requireRoom()
   all.failure = attempt.quota.takeScorerFault() ?? all.failure
   const found = rewardFrom(all.metrics, rule)
+  // A control then tells whether the agent ended it.
+  const down = found !== 1 && environment.downService
+  if (down) all.failure ??= `found the service "${down}" down`
   if (typeof found !== 'number') all.failure ??= found.missing
   const reward = typeof found === 'number' ? found : 0
   const best = earned.length > 0 ? Math.max(...earned) : 1
