@@ -1,5 +1,6 @@
 // Ours beside its peers, which are installed outside the project. Every command gets no network and an empty environment.
 // Run: npx jiti bench/peers.ts [--aec-bench CHECKOUT --python PYTHON] [--promptfoo EXECUTABLE --node NODE]
+// [--inspect PYTHON] [--rounds 5]
 import { readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { parseArgs } from 'node:util'
@@ -15,12 +16,14 @@ import {
   VITEST,
 } from './support.ts'
 
-const path = { type: 'string' } as const
-const { values } = parseArgs({ options: { 'aec-bench': path, python: path, promptfoo: path, node: path } })
+const text = { type: 'string' } as const
+const { values } = parseArgs({
+  options: { 'aec-bench': text, python: text, promptfoo: text, node: text, inspect: text, rounds: text },
+})
 const SAME_USER = { isolation: 'development_same_user' }
 const TRIALS = 200
 const COMMANDS = 5
-const ROUNDS = 5
+const ROUNDS = Number(values.rounds ?? 5)
 
 const reply = {
   role: 'assistant',
@@ -55,9 +58,35 @@ for n in range(int(sys.argv[2])):
     write_trial_record(ledger_root=ledger, record=record)
 `
 
+/** Inspect's `local` sandbox is a temporary folder, with no isolation. */
+const INSPECT_TASK = `import sys
+from inspect_ai import Task, eval
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import Score, mean, scorer
+from inspect_ai.solver import solver
+from inspect_ai.util import sandbox
+
+@solver
+def agent():
+    async def solve(state, generate):
+        await sandbox().exec(["sh", "-c", "echo 42 > output.md"])
+        return state
+    return solve
+
+@scorer(metrics=[mean()])
+def verifier():
+    async def score(state, target):
+        assert (await sandbox().exec(["bash", "-c", "read -r answer < output.md; [ $answer = 42 ]"])).success
+        return Score(value=1)
+    return score
+
+samples = [Sample(input="Answer.", files={"input.txt": "data"}) for _ in range(int(sys.argv[1]))]
+[log] = eval(Task(dataset=samples, solver=agent(), scorer=verifier(), sandbox="local"), model=None, display="none", max_samples=4)
+assert log.status == "success"
+`
+
 if (values['aec-bench'] && values.python) await againstAecBench(values['aec-bench'], values.python)
-if (values.promptfoo)
-  for (const count of [1, 1000]) await againstPromptfoo(values.promptfoo, values.node ?? process.execPath, count)
+if (values.promptfoo || values.inspect) for (const count of [1, 1000]) await onOneLineTrials(count)
 
 async function againstAecBench(checkout: string, python: string): Promise<void> {
   const task = join(checkout, 'tasks/electrical/voltage-drop')
@@ -107,11 +136,14 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
   )
 }
 
-async function againstPromptfoo(executable: string, node: string, count: number): Promise<void> {
+async function onOneLineTrials(count: number): Promise<void> {
+  const { promptfoo, node = process.execPath, inspect } = values
   const tests = Array.from({ length: count }, (_, n) => ({ vars: { n }, assert: [{ type: 'equals', value: '42' }] }))
   const root = scratchProject({
     ...ONE_LINE_TASK,
-    'suites/s.yaml': { ...oneLineSuite(count), ...SAME_USER, min_reward: 1 },
+    'suites/same-user.yaml': { ...oneLineSuite(count), ...SAME_USER, min_reward: 1 },
+    'suites/sandbox.yaml': { ...oneLineSuite(count), min_reward: 1 },
+    'task.py': INSPECT_TASK,
     'agent.sh': '#!/bin/sh\necho 42',
     'promptfooconfig.yaml': { prompts: ['Answer {{n}}.'], providers: ['exec: ./agent.sh'], tests },
   })
@@ -119,8 +151,10 @@ async function againstPromptfoo(executable: string, node: string, count: number)
     ['TELEMETRY', 'UPDATE', 'SHARING', 'REMOTE_GENERATION'].map((name) => [`PROMPTFOO_DISABLE_${name}`, '1']),
   )
   const commands = {
-    'aec run, same-user': offline([...AEC, 'run']),
-    promptfoo: offline([node, executable, 'eval', '--no-cache', '--no-table', '--max-concurrency', '4']),
+    'aec run, sandbox': offline([...AEC, 'run', 'sandbox']),
+    'aec run, same-user': offline([...AEC, 'run', 'same-user']),
+    ...(promptfoo && { promptfoo: offline([node, promptfoo, 'eval', '--no-cache', '--no-table', '-j', '4']) }),
+    ...(inspect && { 'Inspect AI': offline([inspect, 'task.py', String(count)]) }),
   }
   printRace(
     `${count} one-line trials`,
