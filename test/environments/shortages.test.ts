@@ -24,7 +24,7 @@ describe('a host that runs short', () => {
   needsMode(SANDBOX)
 
   const smallDisk = (project) => ['--size', String(8 * 2 ** 20), '--tmpfs', project.path('disk')]
-  const filledFor = (steps) => `cat /dev/zero >$MEET/../disk/other; ${steps}; sleep 0.5; rm $MEET/../disk/other`
+  const filledFor = (steps) => `cat /dev/zero >$MEET/../disk/other; ${steps}; sleep 2; rm $MEET/../disk/other`
 
   test('a full disk leaves a full score, and voids any other', async () => {
     const ends = await runOn(smallDisk, {

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises'
 import type { Source } from '../../contracts/environment.ts'
 import { toBytes } from '../../files/byte-paths.ts'
 import { offThread } from '../../files/off-thread.ts'
@@ -12,6 +13,8 @@ const FAST_BYTES_PER_MS = GIB / 1000
 const WALK_MS_PER_ENTRY = 0.01
 /** Walks that the disk's own figures do not call for take at most this share of the time, but for the last. */
 const WALK_SHARE = 1 / 20
+/** A file that is being removed has no name for a walk to find, but keeps its room for up to this long. */
+const REMOVAL_MS = 200
 
 const walker = offThread<typeof import('./disk-use.ts')>('environments/limits/disk-use.ts')
 const watches = new Set<DiskWatch>()
@@ -96,10 +99,18 @@ export class DiskWatch {
     this.#hasCrossed = this.#left < 0
     if (this.#hasCrossed) return onCrossed()
     // A box that runs alone must not earn an excuse by filling the disk and emptying it again.
-    if (!wasFull || !(hadNeighbours || readDiskRoom().isFull)) return
+    if (!wasFull || !(hadNeighbours || (await staysFull()))) return
     this.#isExcused = true
     onShortage()
   }
+}
+
+async function staysFull(): Promise<boolean> {
+  for (let waited = 0; readDiskRoom().isFull; waited += TICK_MS.tight) {
+    if (waited >= REMOVAL_MS) return true
+    await delay(TICK_MS.tight)
+  }
+  return false
 }
 
 function nextTick({ free }: DiskRoom): NodeJS.Timeout {
