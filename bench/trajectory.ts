@@ -27,7 +27,7 @@ for (const megabytes of [20, 200]) {
   const before = liveHeap()
   const seconds = await timed(async () => {
     await tree.read(true)
-    evidence.close()
+    await evidence.close()
   })
   const held = `${((liveHeap() - before) / 1e6).toFixed(1)} MB held for ${tree.sessions.length} sessions`
   const parsing = await timed(async () => {

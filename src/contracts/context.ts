@@ -64,6 +64,8 @@ export interface Evidence {
   log(name: string): Log
   /** Copies a regular file to `logs/<name>`, over any earlier copy. It follows no link in the last place; walk folders with `walk`. */
   keep(name: string, file: string): Promise<void>
+  /** Stores a file from which the work can be rebuilt. It is not redacted, so it must hold no secret. */
+  keepWork(path: string, text: string): void
   /** Where and how another thread may write, and the way to hand in what it has kept. */
   readonly destination: Destination
   add(kept: Kept): void

@@ -3,8 +3,6 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Environment, EnvironmentPlan } from '../contracts/environment.ts'
 import type { Box, Isolation } from '../contracts/isolation.ts'
-import { KeptFiles } from '../evidence/kept-files.ts'
-import { redactorFor } from '../evidence/redactor.ts'
 import { type StoredWork, WORK_FILE, WORK_SCHEMA } from './host/frozen-work.ts'
 
 function refuse(): never {
@@ -40,14 +38,11 @@ const environment: Omit<Environment, 'reached'> = {
   async freeze(finalText, evidence) {
     const frozen = { digest: hash('sha256', finalText ?? ''), deleted: [], rebuildable: false, answer_file: null }
     if (!evidence) return frozen
-    const kept = new KeptFiles(evidence.destination.folder, redactorFor(evidence.destination.secrets))
     const untouched = { root: null, entries: [], removed: [], adopted: [], contents: {} }
     const stored: StoredWork = { schema: WORK_SCHEMA, final_text: finalText, ...untouched }
-    frozen.rebuildable = !kept.redactor.finds(finalText ?? '')
-    if (frozen.rebuildable) kept.open('work', WORK_FILE, true).write(`${JSON.stringify(stored)}\n`)
-    else kept.cut(WORK_FILE, 'the work cannot be rebuilt, since its final text holds a secret')
-    kept.finish(WORK_FILE)
-    evidence.add(kept.take())
+    frozen.rebuildable = evidence.redact(finalText) === finalText
+    if (frozen.rebuildable) evidence.keepWork(WORK_FILE, `${JSON.stringify(stored)}\n`)
+    else evidence.cut(WORK_FILE, 'the work cannot be rebuilt, since its final text holds a secret')
     return frozen
   },
   restore: async () => {},

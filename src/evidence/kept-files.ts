@@ -4,7 +4,7 @@ import type { Artefact, Cut, Kept } from '../contracts/record.ts'
 import { readChunks } from '../files/chunks.ts'
 import { messageOf } from '../input/errors.ts'
 import { Redactor } from './redactor.ts'
-import { RetainedFile } from './retained-file.ts'
+import { RetainedFile, type WriteSmall } from './retained-file.ts'
 
 const MIB = 1024 * 1024
 const MAX_FILE_BYTES = 64 * MIB
@@ -52,12 +52,12 @@ export class KeptFiles {
     return file
   }
 
-  finish(path: string): Artefact | null {
+  finish(path: string, writeSmall?: WriteSmall): Artefact | null {
     const opened = this.#open.get(path)
     if (!opened) return null
     this.#open.delete(path)
     const { role, file } = opened
-    const artefact = { role, path, ...file.close() }
+    const artefact = { role, path, ...file.close(writeSmall) }
     this.#artefacts.set(path, artefact)
     if (file.offered > file.limit) this.cut(path, `only the first ${file.limit / MIB} MiB are kept`)
     return artefact

@@ -1,9 +1,12 @@
-import { createHash, type Hash } from 'node:crypto'
+import { createHash, type Hash, hash } from 'node:crypto'
 import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { Redactor } from './redactor.ts'
 
 const BUFFER_BYTES = 64 * 1024
+
+/** Takes the whole content of a file that is small enough to have been held in memory. */
+export type WriteSmall = (file: string, content: Buffer) => void
 
 /** One file of evidence: redacted, digested and held to a size as it is written. */
 export class RetainedFile {
@@ -13,7 +16,7 @@ export class RetainedFile {
   readonly #file: string
   readonly #mode: number
   readonly #redactor: () => Redactor
-  readonly #sum: Hash = createHash('sha256')
+  #sum: Hash | undefined
   #descriptor: number | null = null
   #pending: Uint8Array[] = []
   #pendingBytes = 0
@@ -38,25 +41,36 @@ export class RetainedFile {
 
   /** With `whole`, nothing is held back for a secret that the next write might complete. */
   flush(whole: boolean): void {
-    const [safe, tail] = this.#redactor().split(Buffer.concat(this.#pending), whole)
-    this.#pending = [tail]
-    this.#pendingBytes = 0
+    const safe = this.#takeSafe(whole)
     if (this.#descriptor === null) {
       mkdirSync(dirname(this.#file), { recursive: true })
       this.#descriptor = openSync(this.#file, 'w', this.#mode)
     }
     writeFileSync(this.#descriptor, safe)
-    this.#sum.update(safe)
+    this.#sum = (this.#sum ?? createHash('sha256')).update(safe)
     this.#written += safe.length
   }
 
-  close(): { sha256: string; bytes: number } {
+  close(writeSmall?: WriteSmall): { sha256: string; bytes: number } {
+    // A cut may fall inside a secret, so the tail of a cut file is dropped.
+    const whole = this.offered <= this.limit
+    if (writeSmall && this.#descriptor === null) {
+      const content = this.#takeSafe(whole)
+      writeSmall(this.#file, content)
+      return { sha256: hash('sha256', content), bytes: content.length }
+    }
     try {
-      // A cut may fall inside a secret, so the tail of a cut file is dropped.
-      this.flush(this.offered <= this.limit)
+      this.flush(whole)
     } finally {
       if (this.#descriptor !== null) closeSync(this.#descriptor)
     }
-    return { sha256: this.#sum.digest('hex'), bytes: this.#written }
+    return { sha256: (this.#sum as Hash).digest('hex'), bytes: this.#written }
+  }
+
+  #takeSafe(whole: boolean): Buffer {
+    const [safe, tail] = this.#redactor().split(Buffer.concat(this.#pending), whole)
+    this.#pending = [tail]
+    this.#pendingBytes = 0
+    return safe
   }
 }

@@ -56,9 +56,13 @@ export function readManifest(run: string): RunManifest {
 }
 
 export function writeRecord(run: string, record: TrialRecord): void {
-  const folder = trialFolder(run, record.trial_id)
+  writeRecordJson(trialFolder(run, record.trial_id), JSON.stringify(record))
+}
+
+/** For another thread, to which text is quicker to send than an object. */
+export function writeRecordJson(folder: string, json: string): void {
   mkdirSync(folder, { recursive: true })
-  writeWhole(join(folder, 'record.json'), `${JSON.stringify(record)}\n`)
+  writeWhole(join(folder, 'record.json'), `${json}\n`)
 }
 
 export function readRecord(run: string, id: string): TrialRecord | null {

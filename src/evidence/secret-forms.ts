@@ -51,7 +51,7 @@ function base64Pattern(char: string): string {
 
 /** One character for each UTF-8 byte, so that one pattern serves text and binary files. */
 export function asBytes(text: string): string {
-  return Buffer.from(text).toString('latin1')
+  return Buffer.byteLength(text) === text.length ? text : Buffer.from(text).toString('latin1')
 }
 
 function escapePattern(text: string): string {

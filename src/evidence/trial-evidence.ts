@@ -6,6 +6,7 @@ import { messageOf } from '../input/errors.ts'
 import { KeptFiles } from './kept-files.ts'
 import { LastError } from './last-error.ts'
 import { Redactor } from './redactor.ts'
+import type { WriteSmall } from './retained-file.ts'
 
 const MAX_TRAJECTORY_BYTES = 512 * 1024 * 1024
 const FLUSH_MS = 250
@@ -14,6 +15,7 @@ export const TRAJECTORY = 'trajectory.jsonl'
 /** Soon on disk, for the live view and for a trial that is killed. */
 export const LIVE_FILES = [TRAJECTORY, 'logs/stdout.log', 'logs/stderr.log']
 
+const writer = offThread<typeof import('./write-small.ts')>('evidence/write-small.ts', { quick: true })
 const copier = offThread<typeof import('./copy-logs.ts')>('evidence/copy-logs.ts')
 
 /** The files of one attempt. Writers are called from stream events, so a failed write is noted and not thrown. */
@@ -91,6 +93,10 @@ export class TrialEvidence implements Evidence {
     }
   }
 
+  keepWork(path: string, text: string): void {
+    this.#guard(() => this.#files.open('work', path, true).write(text))
+  }
+
   add(kept: Kept): void {
     this.#files.add(kept)
   }
@@ -134,10 +140,14 @@ export class TrialEvidence implements Evidence {
     this.#files.cut(path, reason)
   }
 
-  close(): Kept {
+  async close(): Promise<Kept> {
     clearTimeout(this.#flusher)
-    for (const path of this.#files.openPaths) this.#guard(() => this.#files.finish(path))
+    const writes: Promise<void>[] = []
+    const writeSmall: WriteSmall = (file, content) => writes.push(writer.writeSmallFile(file, content.toString('latin1')))
+    for (const path of this.#files.openPaths) this.#guard(() => this.#files.finish(path, writeSmall))
     this.#closed = true
+    for (const write of await Promise.allSettled(writes))
+      if (write.status === 'rejected') this.failure ??= messageOf(write.reason)
     return this.#files.take()
   }
 

@@ -18,15 +18,19 @@ type Remote<Module> = {
 }
 
 let pool: Tinypool | undefined
+/** The quick jobs that wait for the last batch to end. */
+let batch: { jobs: Job[]; replies: Promise<Reply[]> } | undefined
+let lastBatch: Promise<unknown> = Promise.resolve()
 
 /**
  * The functions of a module, given by its path below `src/`, run on a pool of threads. File work goes here, because the
  * main thread serves the gateway while agents' clocks run. Arguments and results must be plain data.
+ * Calls that are `quick` cost little more than a message to a thread does, so they are sent in batches, one at a time.
  */
-export function offThread<Module>(path: string): Remote<Module> {
+export function offThread<Module>(path: string, { quick = false } = {}): Remote<Module> {
   const module = pathToFileURL(ownPath('dist/src', path.replace(/\.ts$/, '.js'))).href
   const call = async (name: string, args: unknown[]): Promise<unknown> => {
-    const reply: Reply = await startThreads().run({ module, name, args } satisfies Job)
+    const reply = await (quick ? runInBatch : runAlone)({ module, name, args })
     if ('failure' in reply) throw errorOf(reply.failure)
     return reply.value
   }
@@ -36,6 +40,24 @@ export function offThread<Module>(path: string): Remote<Module> {
       (...args: unknown[]) =>
         call(name, args),
   })
+}
+
+async function runAlone(job: Job): Promise<Reply> {
+  return (await startThreads().run([job]))[0]
+}
+
+async function runInBatch(job: Job): Promise<Reply> {
+  if (!batch) {
+    const jobs: Job[] = []
+    const replies = lastBatch.then(() => {
+      batch = undefined
+      return startThreads().run(jobs)
+    })
+    batch = { jobs, replies }
+    lastBatch = replies.catch(() => {})
+  }
+  const index = batch.jobs.push(job) - 1
+  return (await batch.replies)[index] as Reply
 }
 
 /** Starts the first thread. The others start when all are busy. */

@@ -17,7 +17,13 @@ export type Reply = { value: unknown } | { failure: Failure }
 
 const modules = new Map<string, Record<string, (...args: unknown[]) => unknown>>()
 
-export default async function run({ module, name, args }: Job): Promise<Reply> {
+export default async function runInOrder(jobs: Job[]): Promise<Reply[]> {
+  const replies: Reply[] = []
+  for (const job of jobs) replies.push(await run(job))
+  return replies
+}
+
+async function run({ module, name, args }: Job): Promise<Reply> {
   if (!modules.has(module)) modules.set(module, await import(module))
   try {
     return { value: await modules.get(module)?.[name]?.(...args) }

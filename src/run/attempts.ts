@@ -4,8 +4,8 @@ import type { Trial } from '../contracts/plan.ts'
 import type { TrialRecord } from '../contracts/record.ts'
 import type { ReplayOrder } from '../contracts/replay.ts'
 import { dropUnscored, shelveAttempt, shelveVerification } from '../evidence/attempts.ts'
-import { writeRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
+import { offThread } from '../files/off-thread.ts'
 import { blankRecord, invalid } from '../trial/record.ts'
 import { CAUSES, nextTry } from '../validity/causes.ts'
 import type { InvalidTrial } from '../validity/invalid-trial.ts'
@@ -14,6 +14,8 @@ import { hasUsableOutput } from './stored.ts'
 const PROVIDER_BACKOFF_MS = 1000
 const OTHER_BACKOFF_MS = 100
 const MAX_BACKOFF_MS = 60_000
+
+const writer = offThread<typeof import('../evidence/run-folder.ts')>('evidence/run-folder.ts', { quick: true })
 
 export interface RunContext {
   run: string
@@ -64,7 +66,7 @@ async function runAgent(
   const refused = refusal()
   const record = refused ? blankRecord(job, invalid(refused)) : ((await executor.run(job, link)) as TrialRecord)
   requireFolder()
-  writeRecord(run, record)
+  await commitRecord(run, record)
   dropUnscored(folder)
   return record
 }
@@ -81,6 +83,10 @@ async function verifyAgain(
     link,
   )
   requireFolder()
-  if (record) writeRecord(run, record)
+  if (record) await commitRecord(run, record)
   return record
+}
+
+export function commitRecord(run: string, record: TrialRecord): Promise<void> {
+  return writer.writeRecordJson(trialFolder(run, record.trial_id), JSON.stringify(record))
 }

@@ -6,7 +6,6 @@ import type { TrialRecord } from '../contracts/record.ts'
 import type { ReplayOrder } from '../contracts/replay.ts'
 import type { ProjectConfig } from '../contracts/suite-schema.ts'
 import { shelveAttempt } from '../evidence/attempts.ts'
-import { writeRecord } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { offThread } from '../files/off-thread.ts'
 import { shareThread } from '../files/share-thread.ts'
@@ -14,13 +13,12 @@ import type { EarlyStop } from '../gate/early-stop.ts'
 import { hasPack } from '../report/write-packs.ts'
 import { InvalidTrial } from '../validity/invalid-trial.ts'
 import { ActiveTrial } from './active-trial.ts'
-import { attemptUntilSettled } from './attempts.ts'
+import { attemptUntilSettled, commitRecord } from './attempts.ts'
 import { Breaker } from './breaker.ts'
 import { Ledger } from './budget.ts'
 import type { FolderWatch } from './folder-watch.ts'
 import { localExecutor } from './local-executor.ts'
 import { inRunOrder } from './order.ts'
-import { Packer } from './packer.ts'
 import { Progress } from './progress.ts'
 import { ProviderLimits } from './provider-limits.ts'
 import type { QueueExecutor } from './queue/executor.ts'
@@ -29,6 +27,7 @@ import { dropSpentTapes, findEarlier, isFinal, storedRecord } from './stored.ts'
 
 const MAX_REMOTE_SLOTS = 4096
 
+const packer = offThread<typeof import('../report/write-packs.ts')>('report/write-packs.ts', { quick: true })
 const copier = offThread<typeof import('../evidence/copy-trial.ts')>('evidence/copy-trial.ts')
 
 /** Called once for each submitted trial. The record is null if the trial was not run. */
@@ -72,10 +71,11 @@ export class Scheduler {
   readonly #slots: LimitFunction
   readonly #maxSlots: number
   readonly #local: Executor = localExecutor(this.#stopper.signal)
-  readonly #packer = new Packer()
   readonly #breaker = new Breaker()
   readonly #providers: ProviderLimits
   readonly #submissions = new Set<Promise<unknown>>()
+  /** Packs are written in order, so all are there once this one is. */
+  #lastPack: Promise<void> | undefined
 
   constructor(options: SchedulerOptions) {
     this.#options = options
@@ -120,7 +120,7 @@ export class Scheduler {
     }
     const lanes = Promise.all(
       queues.flatMap((own) => Array(Math.min(own.length, this.#maxSlots)).fill(own.values()).map(lane)),
-    ).then(() => this.#packer.flush())
+    ).then(() => this.#lastPack)
     this.#submissions.add(lanes)
     await lanes.finally(() => this.#submissions.delete(lanes))
   }
@@ -172,7 +172,7 @@ export class Scheduler {
       if (own || found) watch.require()
       if (found) await copier.copyTrial(found.run, folder, found.record)
       // A kill may have come between a record and its pack.
-      if (stands && !hasPack(folder, stored)) await this.#packer.add(folder, stored)
+      if (stands && !hasPack(folder, trial.id)) await packer.packTrial(folder, trial.id)
       if (stands) return count(stored, true)
       if (this.cancelled) return null
       if (earlyStop?.skips(trial)) {
@@ -198,10 +198,10 @@ export class Scheduler {
       )
       this.activeTrials.delete(trial.id)
       const record = active.amend(last) ?? last
-      if (record !== last) writeRecord(folder, record)
+      if (record !== last) await commitRecord(folder, record)
       earlyStop?.note(trial, record)
       await dropSpentTapes(trialFolder(folder, trial.id), trial, record)
-      await this.#packer.add(folder, record)
+      this.#lastPack = packer.packTrial(folder, trial.id).catch((error: unknown) => this.fail(error))
       return count(record, false)
     } catch (error) {
       this.fail(error)

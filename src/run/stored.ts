@@ -31,12 +31,14 @@ export function isFinal(record: TrialRecord, trial: Trial): boolean {
 
 /** A damaged record counts as none, so that its trial runs again. */
 export function storedRecord(run: string, trial: Trial): TrialRecord | null {
+  const folder = trialFolder(run, trial.id)
+  if (!existsSync(folder)) return null
   try {
-    recoverUnscored(trialFolder(run, trial.id))
+    recoverUnscored(folder)
     return readRecord(run, trial.id)
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error
-    const file = `${trialFolder(run, trial.id)}/record.json`
+    const file = `${folder}/record.json`
     renameSync(file, `${file}.damaged`)
     return null
   }

@@ -181,20 +181,22 @@ export class Attempt {
   }
 
   /** Finishes the files of some evidence, and adds them to `kept`. Closing it again adds nothing. */
-  closeEvidence(evidence: TrialEvidence): void {
-    const { artefacts, cuts } = evidence.close()
+  async closeEvidence(evidence: TrialEvidence): Promise<void> {
+    const { artefacts, cuts } = await evidence.close()
     this.kept = { artefacts: [...this.kept.artefacts, ...artefacts], cuts: [...this.kept.cuts, ...cuts] }
     this.writeFailure ??= evidence.failure
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#runSignal.removeEventListener('abort', this.#abort)
-    this.evidence.close()
+    const closing = this.evidence.close()
     this.inbox.close()
     this.meter.close()
     this.quota.close()
     this.#environment?.close()
     this.sideSpend.close()
     if (this.scratch) removeSoon(this.scratch)
+    await closing
+    await this.tape?.close()
   }
 }

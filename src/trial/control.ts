@@ -1,9 +1,6 @@
-import { join } from 'node:path'
 import type { Environment } from '../contracts/environment.ts'
-import type { Job } from '../contracts/executor.ts'
 import type { Cell, Steps, Trial } from '../contracts/plan.ts'
 import type { Task } from '../contracts/task.ts'
-import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { NO_BOUNDS } from '../environments/installation/index.ts'
 import { declaredResources } from '../environments/limits/capacity.ts'
 import { offThread } from '../files/off-thread.ts'
@@ -11,16 +8,16 @@ import { NOTHING_INSTALLED, noop, oracle } from '../harnesses/free.ts'
 import { CAUSES } from '../validity/causes.ts'
 import { failAs, InvalidTrial } from '../validity/invalid-trial.ts'
 import { act } from './act.ts'
-import { Attempt } from './attempt.ts'
+import type { Attempt } from './attempt.ts'
 import { faultOf, runScorers, type Scoring } from './run-scorers.ts'
 import { inStep, reachesMinimum, runSteps } from './steps.ts'
+import { withThrowawayAttempt } from './throwaway.ts'
 
 /** The least time for the solution of a task that sets no limit. One that hangs must not hold up the run for ever. */
 const SOLUTION_SECONDS = 3600
 const OPT_OUT = 'give the task a solution, or its entry "check: false".'
 
 const logs = offThread<typeof import('../evidence/diagnosis.ts')>('evidence/diagnosis.ts')
-let serial = 0
 
 /** How a task's scorers fared on its solution, or on its untouched workspace. */
 export interface Control extends Pick<Scoring, 'exitStatus' | 'usedServices'> {
@@ -29,22 +26,19 @@ export interface Control extends Pick<Scoring, 'exitStatus' | 'usedServices'> {
 }
 
 /** The attempt that asks for it pays for its judges. */
-export async function runControl(payer: Attempt, isSolved: boolean, signal: AbortSignal): Promise<Control> {
-  const { trial, sideSpend } = payer
-  const folder = join(scratchRoot(), `control${serial++}`)
+export function runControl(payer: Attempt, isSolved: boolean, signal: AbortSignal): Promise<Control> {
+  const { sideSpend, job } = payer
+  const trial = { ...payer.trial, cell: controlCell(payer.trial, isSolved) }
   const control = isFree(payer) ? 'free' : 'paid'
-  const job: Job = {
-    runId: '',
-    control,
-    trial: { ...trial, cell: controlCell(trial, isSolved) },
-    attempt: 1,
-    folder,
-    previous: null,
-  }
   // A trial that may pay for no call of its own pays for none of its control's.
-  const replay =
-    payer.job.replay?.pass === 'paid' ? undefined : payer.job.replay && { pass: payer.job.replay.pass, tape: '' }
-  const attempt = new Attempt({ ...job, replay }, { signal, budget: sideSpend.link.budget })
+  const replay = job.replay?.pass === 'paid' ? undefined : job.replay && { pass: job.replay.pass, tape: '' }
+  return withThrowawayAttempt({ trial, control, replay }, { signal, budget: sideSpend.link.budget }, (attempt) =>
+    tryScorers(attempt, isSolved).finally(() => sideSpend.add(attempt.sideSpend.usage)),
+  )
+}
+
+async function tryScorers(attempt: Attempt, isSolved: boolean): Promise<Control> {
+  const { trial, folder } = attempt
   try {
     const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
     const { steps } = trial.cell
@@ -60,11 +54,6 @@ export async function runControl(payer: Attempt, isSolved: boolean, signal: Abor
     if (error instanceof InvalidTrial && CAUSES[error.code].owner === 'scorer')
       return { fault: `${subjectOf(isSolved)}, ${error.message}` }
     throw error
-  } finally {
-    sideSpend.add(attempt.sideSpend.usage)
-    attempt.close()
-    await attempt.tape?.close()
-    removeSoon(folder)
   }
 }
 
@@ -75,7 +64,7 @@ export function isFree({ job, trial }: Attempt): boolean {
 
 async function tryTask(attempt: Attempt, environment: Environment, isSolved: boolean): Promise<Control> {
   const work = await act(attempt, environment, null)
-  attempt.closeEvidence(attempt.evidence)
+  await attempt.closeEvidence(attempt.evidence)
   return judge(attempt, await runScorers(attempt, environment, work), isSolved)
 }
 
@@ -99,7 +88,7 @@ async function trySteps(attempt: Attempt, environment: Environment, steps: Steps
       if (!mayBeUnready) control.fault = inStep(step, `${subjectOf(isSolved)}, ${failure}${advice}`)
     },
   })
-  attempt.closeEvidence(attempt.evidence)
+  await attempt.closeEvidence(attempt.evidence)
   return control
 }
 

@@ -31,8 +31,7 @@ export async function runAttempt(job: Job, link: Link, controls: Controls): Prom
     if (stopReason) attempt.frozen = null
     return evaluation && (await conclude(attempt, stopReason ? invalid(stopReason) : evaluation))
   } finally {
-    attempt.close()
-    await attempt.tape?.close()
+    await attempt.close()
   }
 }
 
@@ -48,7 +47,7 @@ async function evaluate(attempt: Attempt, link: Link, controls: Controls): Promi
     ? await rebuild(attempt, environment, job.previous)
     : await act(attempt, environment, attempt.evidence)
   if (!work) return null
-  attempt.closeEvidence(attempt.evidence)
+  await attempt.closeEvidence(attempt.evidence)
   if (attempt.writeFailure) throw lostEvidence(attempt.writeFailure)
   // From here on, a kill does not cost the agent's work.
   const isSound = attempt.frozen?.rebuildable && !attempt.quota.shortageUnder('agent')
@@ -90,7 +89,7 @@ async function evaluateSteps(
 
 /** Settles what the host's own troubles mean for a result. */
 async function conclude(attempt: Attempt, given: Evaluation): Promise<TrialRecord> {
-  attempt.closeEvidence(attempt.evidence)
+  await attempt.closeEvidence(attempt.evidence)
   const { writeFailure, quota } = attempt
   const evaluation = writeFailure ? invalid(lostEvidence(writeFailure)) : given
   const reason = evaluation.invalid_reason

@@ -34,12 +34,12 @@ export async function runScorers(attempt: Attempt, environment: Environment, wor
       if (!scorer.ignoresSolution) earned.push(...Object.values(score.metrics))
     }
   } finally {
-    attempt.closeEvidence(evidence)
     const { givenBackMs = 0 } = all
     const total = attempt.scorersTime ?? { countedMs: 0, givenBackMs: 0 }
     total.countedMs += performance.now() - started - givenBackMs
     total.givenBackMs += givenBackMs
     attempt.scorersTime = total
+    await attempt.closeEvidence(evidence)
   }
   attempt.requireSoundHost()
   attempt.quota.requireRoom()

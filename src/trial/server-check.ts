@@ -1,16 +1,15 @@
-import { join } from 'node:path'
 import type { Box } from '../contracts/isolation.ts'
 import type { McpServer } from '../contracts/task.ts'
 import { endOf } from '../environments/health.ts'
 import { hostSecrets } from '../environments/host-secrets.ts'
-import { removeSoon, scratchRoot } from '../environments/index.ts'
 import { inBox } from '../environments/mcp-servers.ts'
 import { runProgram } from '../environments/run-program.ts'
 import { LineSplitter } from '../files/line-splitter.ts'
 import { parseObject } from '../input/json.ts'
 import { version } from '../input/own-package.ts'
 import { failAs, InvalidTrial } from '../validity/invalid-trial.ts'
-import { Attempt } from './attempt.ts'
+import type { Attempt } from './attempt.ts'
+import { withThrowawayAttempt } from './throwaway.ts'
 
 const ANSWER_SECONDS = 60
 const HELLO = {
@@ -31,7 +30,6 @@ fetch(url, { headers: { ...usual, ...headers }, ...(transport === 'http' && { me
 type StdioServer = Extract<McpServer, { command: string[] }>
 
 const passed = new WeakMap<McpServer[], Promise<void>>()
-let serial = 0
 
 /**
  * Before an arm's first trial, each of its MCP servers has to answer. Agents go on in silence without a server that
@@ -51,12 +49,7 @@ export async function requireServers(attempt: Attempt): Promise<void> {
 /** In an environment of its own, so that no trial finds what a server left. */
 async function tryServers({ trial, signal, sideSpend }: Attempt, servers: McpServer[]): Promise<void> {
   const { agent, task } = trial.cell
-  const folder = join(scratchRoot(), `servers${serial++}`)
-  const attempt = new Attempt(
-    { runId: '', trial, attempt: 1, folder, previous: null },
-    { signal, budget: sideSpend.link.budget },
-  )
-  try {
+  await withThrowawayAttempt({ trial, control: 'free' }, { signal, budget: sideSpend.link.budget }, async (attempt) => {
     const environment = await attempt.openEnvironment().catch(failAs('staging_failed'))
     for (const server of servers) {
       const { mounts, network, bounds, installation } = agent
@@ -66,10 +59,7 @@ async function tryServers({ trial, signal, sideSpend }: Attempt, servers: McpSer
       const box = await environment.openBox('agent', { ...grants, binds: [], path: [] })
       await requireAnswer(asProgram(inBox(server, agent.secrets, box)), box, signal)
     }
-  } finally {
-    attempt.close()
-    removeSoon(folder)
-  }
+  })
 }
 
 function asProgram(server: McpServer): StdioServer {

@@ -92,7 +92,7 @@ export async function act(
   const { end, fault } = await awaitSession(
     harness.act(agent, whole, box, { scratch, signal: stop.signal, meter, evidence, inbox }),
   )
-  const { artefacts } = evidence.close()
+  const { artefacts } = await evidence.close()
   const read = (path) => readFileSync(join(folder, path), 'utf8')
   const lines = (path) =>
     read(path)

@@ -7,8 +7,6 @@ import { needs } from '../support/needs.ts'
 import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
 import { runScripts } from '../support/trials.ts'
 
-// The numbers are those of the faults listed in docs/from-aec-bench.md.
-
 const PYTHON = `import argparse, json, re, pathlib
 from helper import WANT
 p = pathlib.Path("/workspace/output.md")

@@ -12,7 +12,7 @@ import { offThread } from '../../files/off-thread.ts'
 import { isWithin, list } from '../../files/paths.ts'
 import { ConfigError } from '../../input/errors.ts'
 import { writeReports } from '../../report/index.ts'
-import { writePacks } from '../../report/write-packs.ts'
+import { packTrial } from '../../report/write-packs.ts'
 import type { Report } from '../../results/judge-run.ts'
 import { invalid } from '../../trial/record.ts'
 import { nextTry } from '../../validity/causes.ts'
@@ -119,7 +119,7 @@ async function rescore(
   const record =
     scored instanceof InvalidTrial ? { ...without(scored), steps: undefined } : { ...scored, task: copy.task }
   writeRecord(to, record)
-  await writePacks([[to, record]])
+  await packTrial(to, record.trial_id)
   return record
 }
 
