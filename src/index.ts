@@ -1,3 +1,4 @@
+export type { AgentConfig, TreatmentConfig } from './contracts/agent-schema.ts'
 export type { Context, Evidence, Meter } from './contracts/context.ts'
 export type { Harness, Installation, ModelAccess, Session, SessionEnd } from './contracts/harness.ts'
 export type { Box, IsolationMode } from './contracts/isolation.ts'
@@ -5,15 +6,9 @@ export type { RunManifest } from './contracts/manifest.ts'
 export type { Agent, AgentSettings } from './contracts/plan.ts'
 export type { Evaluation, Outcome, SessionRecord, TrialRecord, Usage } from './contracts/record.ts'
 export type { ScorerInput, ScorerResult, WorkspaceFiles } from './contracts/scorer.ts'
-export type {
-  AgentConfig,
-  ProjectConfig,
-  SuiteConfig,
-  TaskEntry,
-  TreatmentConfig,
-  TrialOptions,
-} from './contracts/suite-schema.ts'
+export type { ProjectConfig, SuiteConfig, TrialOptions } from './contracts/suite-schema.ts'
 export type { Summary } from './contracts/summary.ts'
+export type { TaskEntry } from './contracts/task-schema.ts'
 export type { TrajectoryEntry } from './contracts/trajectory.ts'
 export type {
   ActionCall,

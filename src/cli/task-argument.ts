@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs'
 import { declareAll } from '../config/declare-all.ts'
 import type { Project } from '../config/project.ts'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { ConfigError } from '../input/errors.ts'
 
 /** A task as a command names it: packages by their path or glob, a world by its name or its file. */

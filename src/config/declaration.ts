@@ -1,6 +1,7 @@
 import { dirname } from 'node:path'
+import type { TreatmentConfig } from '../contracts/agent-schema.ts'
 import type { Fault } from '../contracts/faults.ts'
-import { type SuiteConfig, suiteSchema, type TreatmentConfig } from '../contracts/suite-schema.ts'
+import { type SuiteConfig, suiteSchema } from '../contracts/suite-schema.ts'
 import { expandMatrices } from './matrix.ts'
 import type { Project } from './project.ts'
 import { gatherFaults, type Locate, soundPart } from './source.ts'

@@ -1,5 +1,5 @@
+import type { AgentConfig } from '../contracts/agent-schema.ts'
 import type { Fault } from '../contracts/faults.ts'
-import type { AgentConfig } from '../contracts/suite-schema.ts'
 import { digestOf } from '../files/digest.ts'
 import type { KeyPath } from '../input/validate.ts'
 import type { Declaration } from './declaration.ts'

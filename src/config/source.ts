@@ -2,6 +2,7 @@ import type { Fault, Place } from '../contracts/faults.ts'
 import type { JsonObject } from '../contracts/json.ts'
 import { ConfigError } from '../input/errors.ts'
 import { isObject } from '../input/json.ts'
+import { usedSchema } from '../input/used-schema.ts'
 import { type KeyPath, violations } from '../input/validate.ts'
 
 export type Locate = (path: KeyPath, atKey?: boolean) => Place
@@ -16,7 +17,8 @@ export interface Source {
  * Adds every violation of the schema to `faults`, and gives the value without the parts at fault,
  * so that the rest can still be checked and everything is reported at once.
  */
-export function soundPart<Value>({ value, locate }: Source, schema: object, faults: Fault[]): Partial<Value> {
+export function soundPart<Value>({ value, locate }: Source, whole: object, faults: Fault[]): Partial<Value> {
+  const schema = usedSchema(whole, value)
   let found = violations(schema, value)
   if (found.length === 0) return value as Value
   faults.push(...found.map(({ path, atKey, message }) => ({ ...locate(path, atKey), message })))

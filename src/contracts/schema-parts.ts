@@ -32,3 +32,31 @@ export const shellCommand = {
   pattern: '^(?=\\s*\\S)[^\\u0000]+$',
   expected: 'a shell command, as text',
 } as const
+export const share = { type: 'number', minimum: 0, maximum: 1, expected: 'a number from 0 to 1' } as const
+const variable = { type: 'string', pattern: '^[A-Za-z_][A-Za-z0-9_]*$', expected: 'the name of a variable' } as const
+export const word = {
+  type: ['string', 'number', 'boolean'],
+  pattern: '^[^\\u0000]*$',
+  expected: 'text with no NUL',
+} as const
+export const env = {
+  type: 'object',
+  propertyNames: variable,
+  additionalProperties: word,
+  description: 'Variables to set, as they are typed. They are recorded, so keep keys in `secrets`.',
+} as const
+export const host = {
+  type: 'string',
+  pattern: '^((\\*\\.)?[A-Za-z0-9_-]+(\\.[A-Za-z0-9_-]+)*|\\[[0-9a-fA-F:]+\\])(:[0-9]{1,5})?$',
+  expected: 'a host, "*.host" or "host:port", with no scheme or path',
+} as const
+
+export const grants = {
+  mounts: { ...texts, description: 'Host paths that may be read.' },
+  secrets: {
+    ...texts,
+    items: variable,
+    description: 'Variables taken from the host by name. Their values, of 4 characters or more, are redacted.',
+  },
+  network: { ...texts, items: host, description: 'Hosts that may be reached: `host`, `*.host` or `host:port`.' },
+} as const

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, u
 import { dirname, join } from 'node:path'
 import type { Kept, TrialRecord } from '../contracts/record.ts'
 import { list } from '../files/paths.ts'
-import { writeWhole } from './run-folder.ts'
+import { writeWhole } from '../files/write-whole.ts'
 
 const UNSCORED_FILE = 'unscored.json'
 

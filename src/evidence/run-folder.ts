@@ -1,12 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { MANIFEST_SCHEMA, type RunManifest, type SuiteManifest } from '../contracts/manifest.ts'
 import { RECORD_SCHEMA, type TaskKind, type TrialRecord } from '../contracts/record.ts'
 import type { Tags } from '../contracts/task.ts'
+import { writeWhole } from '../files/write-whole.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { violations } from '../input/validate.ts'
 import { MANIFEST_SHAPE, RECORD_SHAPE } from './stored-shapes.ts'
 import { trialFolder, trialId } from './trial-id.ts'
+import { writeRecordJson } from './write-small.ts'
 
 export const LEDGER_FILE = 'spend.tsv'
 
@@ -40,12 +42,6 @@ export function findRun(root: string, run?: string): string {
   return realpathSync(folder)
 }
 
-/** Readers see the old file or the new one, never a part. */
-export function writeWhole(file: string, text: string): void {
-  writeFileSync(`${file}.partial`, text)
-  renameSync(`${file}.partial`, file)
-}
-
 export function writeManifest(run: string, manifest: RunManifest): void {
   mkdirSync(join(run, 'trials'), { recursive: true })
   writeWhole(join(run, 'manifest.json'), `${JSON.stringify(manifest, null, 2)}\n`)
@@ -57,12 +53,6 @@ export function readManifest(run: string): RunManifest {
 
 export function writeRecord(run: string, record: TrialRecord): void {
   writeRecordJson(trialFolder(run, record.trial_id), JSON.stringify(record))
-}
-
-/** For another thread, to which text is quicker to send than an object. */
-export function writeRecordJson(folder: string, json: string): void {
-  mkdirSync(folder, { recursive: true })
-  writeWhole(join(folder, 'record.json'), `${json}\n`)
 }
 
 export function readRecord(run: string, id: string): TrialRecord | null {

@@ -143,7 +143,8 @@ export class TrialEvidence implements Evidence {
   async close(): Promise<Kept> {
     clearTimeout(this.#flusher)
     const writes: Promise<void>[] = []
-    const writeSmall: WriteSmall = (file, content) => writes.push(writer.writeSmallFile(file, content.toString('latin1')))
+    const writeSmall: WriteSmall = (file, content) =>
+      writes.push(writer.writeSmallFile(file, content.toString('latin1')))
     for (const path of this.#files.openPaths) this.#guard(() => this.#files.finish(path, writeSmall))
     this.#closed = true
     for (const write of await Promise.allSettled(writes))

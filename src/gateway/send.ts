@@ -1,5 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http'
-import { type Dispatcher, EnvHttpProxyAgent } from 'undici'
+import type { Dispatcher } from 'undici'
+import request from 'undici/lib/api/api-request.js'
+import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js'
 import { isSecret } from '../providers/keys.ts'
 import type { ModelRequest } from './admission.ts'
 import { DECODERS } from './bodies.ts'
@@ -34,7 +36,7 @@ export function send(
   const path = search ? `${pathname}?${search}` : pathname
   // No time limit: a model may think for many minutes before its first byte.
   const patient = { headersTimeout: 0, bodyTimeout: 0 }
-  return dispatcher().request({
+  return request.call(dispatcher(), {
     origin,
     path,
     method: 'POST',

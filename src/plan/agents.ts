@@ -1,6 +1,6 @@
+import type { AgentConfig } from '../contracts/agent-schema.ts'
 import type { Harness, Installation } from '../contracts/harness.ts'
 import type { Agent, AgentSettings } from '../contracts/plan.ts'
-import type { AgentConfig } from '../contracts/suite-schema.ts'
 import { absolute } from '../files/absolute.ts'
 import { upstreamOf } from '../gateway/providers.ts'
 import { ratesOf } from '../gateway/rates.ts'

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { getHeapStatistics } from 'node:v8'
 import type { JsonObject } from '../contracts/json.ts'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { ConfigError } from '../input/errors.ts'
 import { canonicalJson } from '../input/json.ts'
 import type { DataSet } from '../tasks/dataset/read-rows.ts'

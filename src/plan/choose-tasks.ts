@@ -1,6 +1,6 @@
 // `where` and `sample`, for packages, worlds and rows alike.
 import { draw } from '../analysis/draw.ts'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { ConfigError } from '../input/errors.ts'
 import { suggest } from '../input/validate.ts'
 import { listSome } from '../text/format.ts'

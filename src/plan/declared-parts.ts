@@ -1,5 +1,5 @@
 import type { Grants } from '../contracts/plan.ts'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { digestOf } from '../files/digest.ts'
 import { Choice } from './choose-tasks.ts'
 import type { SuitePlanning } from './planning.ts'

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { relative } from 'node:path'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { absolute } from '../files/absolute.ts'
 import { isWithin, look } from '../files/paths.ts'
 import { walk } from '../files/walk.ts'

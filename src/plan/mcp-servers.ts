@@ -1,7 +1,8 @@
 // The MCP servers that a suite gives to an agent or a treatment.
+
+import type { McpServerConfig } from '../contracts/agent-schema.ts'
 import type { Harness, Installation } from '../contracts/harness.ts'
 import type { Agent, AgentSettings } from '../contracts/plan.ts'
-import type { McpServerConfig } from '../contracts/suite-schema.ts'
 import type { McpServer } from '../contracts/task.ts'
 import { secretsNeededBy } from '../environments/declared-env.ts'
 import { findProgram } from '../harnesses/program.ts'

@@ -1,6 +1,6 @@
 import { posix } from 'node:path'
 import type { AnswerFile, EnvironmentPlan, Source } from '../contracts/environment.ts'
-import type { TaskSettings } from '../contracts/suite-schema.ts'
+import type { TaskSettings } from '../contracts/task-schema.ts'
 import { DEFAULT_WORKDIR } from '../environments/host/bare.ts'
 import { emptyTree } from '../environments/workspace/empty.ts'
 import { digestOf } from '../files/digest.ts'

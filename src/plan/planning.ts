@@ -1,6 +1,6 @@
 import { type Declaration, treatmentsOf } from '../config/declaration.ts'
+import type { TreatmentConfig } from '../contracts/agent-schema.ts'
 import type { Fault } from '../contracts/faults.ts'
-import type { TreatmentConfig } from '../contracts/suite-schema.ts'
 import type { Upstream } from '../gateway/providers.ts'
 import { ConfigError } from '../input/errors.ts'
 import type { KeyPath } from '../input/validate.ts'

@@ -1,6 +1,6 @@
 import { escapePath } from 'tinyglobby'
 import type { ScorerConfig } from '../contracts/scorer-schema.ts'
-import type { TaskSettings } from '../contracts/suite-schema.ts'
+import type { TaskSettings } from '../contracts/task-schema.ts'
 import { ConfigError } from '../input/errors.ts'
 import { asGlob, fieldsIn } from '../tasks/dataset/template.ts'
 import { isPath, matchPaths } from './paths.ts'

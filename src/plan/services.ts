@@ -1,4 +1,4 @@
-import type { TaskSettings } from '../contracts/suite-schema.ts'
+import type { TaskSettings } from '../contracts/task-schema.ts'
 import type { OwnService } from '../contracts/workspace.ts'
 import { chooseIsolation } from '../environments/index.ts'
 import type { SuitePlanning } from './planning.ts'

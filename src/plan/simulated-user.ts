@@ -1,5 +1,5 @@
 import type { UserSettings } from '../contracts/chat.ts'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { digestOf } from '../files/digest.ts'
 import type { Template } from '../tasks/dataset/template.ts'
 import type { SuitePlanning } from './planning.ts'

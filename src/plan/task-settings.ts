@@ -1,5 +1,5 @@
 import type { TaskSetup } from '../contracts/plan.ts'
-import type { TaskEntry, TaskSettings } from '../contracts/suite-schema.ts'
+import type { TaskEntry, TaskSettings } from '../contracts/task-schema.ts'
 import { absolute } from '../files/absolute.ts'
 import { isRemote } from './paths.ts'
 import type { SuitePlanning } from './planning.ts'

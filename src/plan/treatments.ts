@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
+import type { TreatmentConfig } from '../contracts/agent-schema.ts'
 import type { Skill, TaskSetup, Treatment } from '../contracts/plan.ts'
-import type { TreatmentConfig } from '../contracts/suite-schema.ts'
 import type { Task } from '../contracts/task.ts'
 import { digestOf } from '../files/digest.ts'
 import { isWithin, trace } from '../files/paths.ts'

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { escapePath } from 'tinyglobby'
-import type { TreatmentConfig } from '../contracts/suite-schema.ts'
+import type { TreatmentConfig } from '../contracts/agent-schema.ts'
 import { installationOf } from '../environments/installation/index.ts'
 import { isRuntime } from '../environments/installation/runtime.ts'
 import { isBroad, SYSTEM_FOLDERS } from '../environments/places.ts'

@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url'
-import { host, type TaskSettings } from '../contracts/suite-schema.ts'
+import { host } from '../contracts/schema-parts.ts'
+import type { TaskSettings } from '../contracts/task-schema.ts'
 import type { WorkspacePlan } from '../contracts/workspace.ts'
 import { cachePart } from '../environments/image/build/cache.ts'
 import { type FoundRepository, isPinned, openPath, openUrl } from '../environments/workspace/repository.ts'

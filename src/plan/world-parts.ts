@@ -1,6 +1,6 @@
 import type { EnvironmentPlan } from '../contracts/environment.ts'
 import type { Scorer } from '../contracts/scorer.ts'
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { BareEnvironment } from '../environments/host/bare.ts'
 import { ConfigError } from '../input/errors.ts'
 import { worldScorer } from '../scorers/world.ts'

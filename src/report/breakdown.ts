@@ -17,8 +17,6 @@ export interface BreakdownRow {
   estimates: (Estimate | null)[]
 }
 
-const { compare } = new Intl.Collator('en', { numeric: true })
-
 /** The first metrics. Null if there is only one, which is the reward. */
 export function metricBreakdown(arms: ArmSummary[], most: number): Breakdown | null {
   const names = [...new Set(arms.flatMap(({ metrics }) => Object.keys(metrics)))]
@@ -38,6 +36,7 @@ export function tagBreakdowns(arms: ArmSummary[], most: number): Breakdown[] {
       return { name, tasks: Math.max(...estimates.map((estimate) => estimate?.tasks ?? 0)), estimates }
     })
     const rows = all.sort((a, b) => b.tasks - a.tasks).slice(0, most)
+    const { compare } = new Intl.Collator('en', { numeric: true })
     return { tag, rows: rows.sort((a, b) => compare(a.name, b.name)), more: all.length - rows.length }
   })
   const size = ({ rows, more }: Breakdown): number => rows.length + more

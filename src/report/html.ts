@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { writeWhole } from '../evidence/run-folder.ts'
+import { writeWhole } from '../files/write-whole.ts'
 import { ownPath } from '../input/own-package.ts'
 import { readPacks } from './pack.ts'
 import { DATA_SLOT, type PageData } from './page-data.ts'

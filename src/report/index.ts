@@ -1,6 +1,7 @@
 import { join } from 'node:path'
-import { REWARDS_FILE, readManifest, writeWhole } from '../evidence/run-folder.ts'
+import { REWARDS_FILE, readManifest } from '../evidence/run-folder.ts'
 import { BufferedFile } from '../files/buffered-file.ts'
+import { writeWhole } from '../files/write-whole.ts'
 import { judgeRun, type Report } from '../results/judge-run.ts'
 import { rewardsOf } from '../results/stored-rewards.ts'
 import { MAX_INLINE_TRIALS, writePage } from './html.ts'

@@ -5,10 +5,10 @@ import { gzip, gzipSync } from 'node:zlib'
 import type { Artefact, TrialRecord } from '../contracts/record.ts'
 import { BASELINE_TRAJECTORY } from '../contracts/replay.ts'
 import { CHART_LOG } from '../contracts/world.ts'
-import { writeWhole } from '../evidence/run-folder.ts'
 import { trialFolder } from '../evidence/trial-id.ts'
 import { readPart } from '../files/chunks.ts'
 import { look } from '../files/paths.ts'
+import { writeWhole } from '../files/write-whole.ts'
 import { DIFF_PATH, PACK_CALLBACK, PACK_FILE, type PackHeader } from './page-data.ts'
 
 const KIB = 1024

@@ -15,7 +15,7 @@ const PROVIDER_BACKOFF_MS = 1000
 const OTHER_BACKOFF_MS = 100
 const MAX_BACKOFF_MS = 60_000
 
-const writer = offThread<typeof import('../evidence/run-folder.ts')>('evidence/run-folder.ts', { quick: true })
+const writer = offThread<typeof import('../evidence/write-small.ts')>('evidence/write-small.ts', { quick: true })
 
 export interface RunContext {
   run: string
@@ -60,7 +60,8 @@ async function runAgent(
   stored: TrialRecord | null,
   { run, runId, executor, link, replay, refusal, requireFolder }: RunContext,
 ): Promise<TrialRecord> {
-  requireFolder()
+  // Its files are about to be moved, and must not be another run's.
+  if (stored) requireFolder()
   const folder = trialFolder(run, trial.id)
   const job = { runId, trial, folder, attempt: shelveAttempt(folder, stored), previous: null, replay }
   const refused = refusal()

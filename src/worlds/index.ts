@@ -1,4 +1,4 @@
-import type { TaskEntry } from '../contracts/suite-schema.ts'
+import type { TaskEntry } from '../contracts/task-schema.ts'
 import { ConfigError } from '../input/errors.ts'
 import { tryWorld } from './check-world.ts'
 import { loadProfile, type Start, seededStart } from './load-profile.ts'

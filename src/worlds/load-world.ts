@@ -10,6 +10,9 @@ import { BUILT_IN_WORLDS } from './built-in.ts'
 import { checkWorld } from './check-world.ts'
 import { worldSkill } from './skill.ts'
 
+/** Where this package holds the built-in worlds' rules. */
+const RULE_FOLDERS = ['src/worlds', 'dist/src/worlds', 'dist/src/bundle']
+
 export interface LoadedWorld {
   world: World
   builtIn: boolean
@@ -26,7 +29,7 @@ export async function loadWorld(name: string, folder: string): Promise<LoadedWor
   const builtIn = BUILT_IN_WORLDS.get(name)
   if (builtIn) {
     const { default: world } = await builtIn.load()
-    const files = [ownPath('src/worlds'), ownPath('dist/src/worlds')].filter((path) => existsSync(path))
+    const files = RULE_FOLDERS.map((folder) => ownPath(folder)).filter((path) => existsSync(path))
     return { world, builtIn: true, source: name, digest: digestOf([name, builtIn.version, skill]), files }
   }
   if (!/[./]/.test(name)) {

@@ -1,6 +1,6 @@
 import { join, posix } from 'node:path'
 import type { AnswerFile } from '../../contracts/environment.ts'
-import type { TaskSettings } from '../../contracts/suite-schema.ts'
+import type { TaskSettings } from '../../contracts/task-schema.ts'
 import type { Phases, TaskToml } from '../../contracts/task-toml.ts'
 import { DEFAULT_WORKDIR } from '../../environments/host/bare.ts'
 import { imageObstacle } from '../../environments/image/build/obstacles.ts'
