@@ -2,13 +2,13 @@ import { join } from 'node:path'
 import type { Source } from '../../contracts/environment.ts'
 import { offThread } from '../../files/off-thread.ts'
 import type { Moves } from '../../files/relocate.ts'
+import { isLittleWork } from '../../files/size.ts'
 import { Stamps } from '../../files/tree/stamps.ts'
 import { removeSoon } from '../launcher/client.ts'
 import { canOverlay, dropUnusedLayers, takeOverlay } from './overlays.ts'
 import { isWorthKeeping } from './spare-room.ts'
+import { stage } from './stage.ts'
 
-/** Below both of these, a new copy costs no more than cleaning a used one. */
-const SMALL = { entries: 64, bytes: 1024 * 1024 }
 /** After so many waits this long for a used copy, a source gets a spare, so that one is cleaned while the other is in use. */
 const SPARE_AFTER = { waits: 5, ms: 25 }
 
@@ -45,7 +45,7 @@ interface Idle {
   ready: Promise<boolean>
 }
 
-const files = offThread<typeof import('./stage.ts')>('environments/host/stage.ts')
+const threaded = offThread<typeof import('./stage.ts')>('environments/host/stage.ts')
 /** Oldest first. */
 const idle: Idle[] = []
 /** By key. */
@@ -59,7 +59,7 @@ let serial = 0
 export async function takeCopy(order: CopyOrder): Promise<Copy> {
   const { source, reuseAs } = order
   const key = `${source.tree.id} ${reuseAs}`
-  const isReused = reuseAs !== null && (source.entries > SMALL.entries || source.bytes > SMALL.bytes)
+  const isReused = reuseAs !== null && isLarge(source)
   if (isReused && order.mayOverlay && (await canOverlay(source))) return takeOverlay(source, () => makeCopy(order))
   const laidOut = (isReused && (await takeIdle(key, order))) || (await makeCopy(order))
   return { ...laidOut, giveBack: () => (isReused ? keepIdle(key, laidOut) : removeSoon(laidOut.root)) }
@@ -70,6 +70,11 @@ export function dropIdleCopies(): void {
   for (const copy of idle.splice(0)) drop(copy)
   longWaits.clear()
   dropUnusedLayers()
+}
+
+/** Otherwise a new copy costs no more than cleaning a used one, or than asking another thread for it. */
+function isLarge({ entries, bytes }: Source): boolean {
+  return !isLittleWork(entries, bytes)
 }
 
 async function takeIdle(key: string, order: CopyOrder): Promise<LaidOut | null> {
@@ -92,11 +97,13 @@ function noteLongWait(key: string, order: CopyOrder): void {
 
 async function makeCopy(order: CopyOrder): Promise<LaidOut> {
   const laidOut = emptyCopy(order)
-  await files.stage(laidOut).catch((error: unknown) => {
+  try {
+    await (isLarge(order.source) ? threaded.stage : stage)(laidOut)
+    return laidOut
+  } catch (error) {
     removeSoon(laidOut.root)
     throw error
-  })
-  return laidOut
+  }
 }
 
 function emptyCopy({ source, parent, movesFor }: CopyOrder): LaidOut {
@@ -114,7 +121,7 @@ function keepIdle(key: string, laidOut: LaidOut): void {
     removeSoon(laidOut.root)
     return
   }
-  const ready = files.stage(laidOut).then(
+  const ready = threaded.stage(laidOut).then(
     () => true,
     () => false,
   )

@@ -4,6 +4,8 @@ import type { Environment, Placement, Source } from '../../contracts/environment
 import type { Box } from '../../contracts/isolation.ts'
 import type { Score, Scorer, ScoringContext } from '../../contracts/scorer.ts'
 import { offThread } from '../../files/off-thread.ts'
+import { isSmall } from '../../files/size.ts'
+import { writeAgentLogs } from './agent-logs.ts'
 import {
   crashOf,
   mayDownload,
@@ -44,7 +46,8 @@ export function verifierScorer(verifier: Verifier, digest: string): Scorer {
         await context.environment.warmCaches?.(digest, (untouched) => warm(verifier, untouched, context))
       const placed = await context.environment.place({ source: verifier.source, binds: BINDS })
       try {
-        await agentLogs.writeAgentLogs(join(placed.root, 'logs', 'agent'), { finalText, trajectory })
+        const write = !trajectory.file || isSmall([trajectory.file]) ? writeAgentLogs : agentLogs.writeAgentLogs
+        await write(join(placed.root, 'logs', 'agent'), { finalText, trajectory })
         const end = await runVerifier(verifier, placed, context)
         return await scoreOf(verifier, resultsIn(placed), end, context)
       } finally {
