@@ -1,11 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import type { Dispatcher } from 'undici'
-import request from 'undici/lib/api/api-request.js'
-import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js'
 import { isSecret } from '../providers/keys.ts'
 import type { ModelRequest } from './admission.ts'
 import { DECODERS } from './bodies.ts'
 import type { Upstream } from './providers.ts'
+import { EnvHttpProxyAgent } from './proxy-agent.ts'
 
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/
 const FRAMING = /^(host|expect|content-length|content-encoding)$/
@@ -36,7 +35,7 @@ export function send(
   const path = search ? `${pathname}?${search}` : pathname
   // No time limit: a model may think for many minutes before its first byte.
   const patient = { headersTimeout: 0, bodyTimeout: 0 }
-  return request.call(dispatcher(), {
+  return dispatcher().request({
     origin,
     path,
     method: 'POST',
