@@ -62,8 +62,9 @@ test('an agent whose provider is down fails the gate, is not scored 0, and gives
 test('under Vitest the gate is one case, -u records, and no filter hides it', async () => {
   const project = gatedProject({ [BASELINE]: '<<<<<<< ours' })
   const cases = async (args: string[], env = {}) => {
-    const { exitCode, stdout } = await project.vitest(['run', '--project', 'aec', '--reporter=json', ...args], env)
-    const results = JSON.parse(stdout).testResults[0].assertionResults
+    const asJson = ['--reporter=json', '--outputFile=.aec/results.json']
+    const { exitCode } = await project.vitest(['run', '--project', 'aec', ...asJson, ...args], env)
+    const results = project.json('.aec/results.json').testResults[0].assertionResults
     return {
       exitCode,
       gate: results.at(-1).status,

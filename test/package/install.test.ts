@@ -30,7 +30,7 @@ test('the tarball installs outside the checkout, and a new project runs and is g
   })`npm pack --ignore-scripts --silent --pack-destination ${project.root}`
   const { version } = (await import('vitest/package.json', { with: { type: 'json' } })).default
   const installed =
-    await run`npm install --prefer-offline --ignore-scripts ./${packed.split('\n').at(-1)} vitest@${version} @types/node@20`
+    await run`npm install --prefer-offline --ignore-scripts ./${packed.split('\n').at(-1)} vitest@${version} @types/node@${Number.parseInt(process.versions.node, 10)}`
   expect(installed.exitCode, installed.all).toBe(0)
   // pnpm fails an install that holds a script which the user has not approved.
   const scripted = Object.entries(project.json('package-lock.json').packages).filter(

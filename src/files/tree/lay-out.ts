@@ -153,9 +153,16 @@ class TreeWriter<Entry extends TreeEntry> {
 
 function setModeAndTime(file: string | Buffer, { kind, mode, mtime }: TreeEntry): void {
   if (kind !== 'link') fs.chmodSync(file, mode)
-  // Node cuts a time down to microseconds, and takes a negative number, but not such a text, for "now".
-  const seconds = String((mtime + Math.sign(mtime) / 2) / 1e6)
+  // Node takes a negative number, but not such a text, for "now".
+  const seconds = String(secondsOf(mtime))
   fs.lutimesSync(file, seconds, seconds)
+}
+
+/** Node 20 cuts a time down to microseconds, so one that division has left just short is nudged. */
+function secondsOf(microseconds: number): number {
+  const seconds = microseconds / 1e6
+  const isShort = Math.trunc((seconds % 1) * 1e6) !== microseconds % 1e6
+  return isShort ? (microseconds + Math.sign(microseconds) / 2) / 1e6 : seconds
 }
 
 /** Node can make neither kind at any path, so it is made under a short name in `near`, and linked into place. */
