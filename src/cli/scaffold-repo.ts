@@ -65,6 +65,9 @@ export async function filesForRepository(
         ? `${plural(fixes.length, 'commit')} changed both code and tests. In ${ROWS}, reword each message as a bug report, since it may give the fix away.`
         : `No recent commit changed both code and tests. Describe a bug in ${ROWS}, and put its tests into ${HIDDEN}/${blank.id}/.`,
       ...(isWithin(process.cwd(), resolve(path)) ? [`Keep ${HIDDEN}/ out of the repository's own test runs.`] : []),
+      ...(tools.network
+        ? ['If the set-up needs another host, its error names it. Add that to "workspace.network".']
+        : []),
       `Check the commands in ${SUITE}, which are guesses. With no agent at work, every task should score 0: npx aec run ${SUITE}`,
     ],
   }
@@ -95,8 +98,20 @@ function toolsFor(names: string[]): Tools {
     return { setup, network: [registry.host], command: 'npm test' }
   }
   if (!names.includes('pyproject.toml') && !names.includes('setup.py')) return { command: 'make test' }
-  const setup = 'python3 -m venv .venv && .venv/bin/pip install --editable . pytest'
-  return { setup, network: ['pypi.org', 'files.pythonhosted.org'], command: '.venv/bin/pytest' }
+  const index = pipIndex()
+  const from = index ? ` --index-url ${index.origin}${index.pathname}` : ''
+  const setup = `python3 -m venv .venv && .venv/bin/pip install${from} --editable . pytest`
+  return { setup, network: index ? [index.host] : [], command: '.venv/bin/pytest' }
+}
+
+/** Only pip's help gives the index that is in force, whether that is its default or the user's own. */
+function pipIndex(): URL | null {
+  const help = execaSync('python3', ['-m', 'pip', 'install', '--help'], {
+    cwd: '/',
+    env: { COLUMNS: '1000' },
+    reject: false,
+  })
+  return URL.parse(/--index-url .*?\(default (\S+)\)/.exec(help.stdout ?? '')?.[1] ?? '')
 }
 
 function suiteText(repo: string, { command, ...install }: Tools): string {
