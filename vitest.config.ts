@@ -7,11 +7,10 @@ const heavy = [
   'test/{images,page}/*.test.ts',
   'test/run/{faults,host,prime-lab,queue,resume}.test.ts',
   'test/gate/{end-to-end,ref}.test.ts',
-  'test/replay/{agents,gate}.test.ts',
   'test/harnesses/real-*.test.ts',
   'test/package/{guide,install}.test.ts',
   'test/plan/git-tasks.test.ts',
-  'test/replay/{agents,rates}.test.ts',
+  'test/replay/{agents,gate,rates}.test.ts',
   'test/tasks/fidelity.test.ts',
   'test/workspaces/repositories.test.ts',
 ]
@@ -19,6 +18,8 @@ const heavy = [
 export default defineConfig({
   plugins: [aec()],
   test: {
+    // Vitest lists every test that is slower than this, and few of ours take under its usual 300 ms.
+    slowTestThreshold: 30_000,
     projects: [
       { test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: heavy, ...patience } },
       { test: { name: 'heavy', include: heavy, ...patience } },

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { needs } from '../support/needs.ts'
 import { answerTask, createProject, shellAgent } from '../support/project.ts'
 import { scriptedModel, textOf } from '../support/scripted-model.ts'
 
@@ -182,7 +183,8 @@ describe('judges', () => {
     expect(judge.usage.model_calls).toBe(3)
   })
 
-  test("serve a package's verifier, which never holds the key", async () => {
+  test("serve a package's verifier, which never holds the key", async ({ skip }) => {
+    needs(skip, 'curl')
     const judge = await scriptedModel((request) =>
       lastOf(request) === 'down' ? { error: { message: 'No.' }, status: 503 } : { content: 'yes', inputTokens: 1000 },
     )

@@ -229,7 +229,8 @@ test('an install does not push the work out of the evidence, and all of it can b
   ])
 })
 
-test('a secret reaches neither the diff nor the packed work, in a text or a binary file', async () => {
+test('a secret reaches neither the diff nor the packed work, in a text or a binary file', async ({ skip }) => {
+  needs(skip, 'git')
   const { project, records } = await runScripts(
     {
       a: 'printf "\\0%s" $KEY > binary; echo $KEY > text; mkdir .git; echo $KEY > .git/config',

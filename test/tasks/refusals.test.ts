@@ -47,7 +47,7 @@ test('what a task declares and cannot have refuses it by name, nothing is spent 
   })
   expect(project.read('launches')).toHaveLength(3)
   const flags = ['more/hosted', '--isolation', SAME_USER]
-  expect((await project.aec(['check', ...flags])).all).toContain('runs in an image')
+  expect((await project.aec(['check', ...flags])).all).toMatch(/runs in (an|its) image/)
   expect((await project.aec(['check', ...flags, '--environment', 'host'])).exitCode).toBe(0)
   expect(
     JSON.parse((await project.aec(['run-local', ...flags, '--harness', 'oracle', '--json'])).stdout).evaluation.reward,

@@ -52,7 +52,7 @@ test('bugs in a repository, an MCP server as the treatment, and a Redis for each
 })
 
 test("aec init makes tasks of a repository's fixes, which fail until they are fixed", async ({ skip }) => {
-  needs(skip, 'bwrap')
+  needs(skip, 'bwrap', 'git')
   const project = createProject()
   const { commit } = gitRepository(project, 'my shop')
   const manifest = { name: 'shop', version: '1.0.0', scripts: { test: 'sh test/run.sh' } }

@@ -7,6 +7,7 @@ import { checkOut, digestCheckout } from '../../src/environments/workspace/check
 import { filterHistory } from '../../src/environments/workspace/filter-history.ts'
 import { findHidden } from '../../src/environments/workspace/find-hidden.ts'
 import { openPath } from '../../src/environments/workspace/repository.ts'
+import { needs } from '../support/needs.ts'
 import { createProject, type Project } from '../support/project.ts'
 import { EVERYTHING, gitRepository } from './support.ts'
 
@@ -25,7 +26,8 @@ async function workspaceOf(project: Project, repo: string, commit: string, hidde
   return { sh, has: (name: string) => existsSync(`${scratch}/w/${name}`), digest: digestCheckout(order) }
 }
 
-test('a checkout has its history, and nothing later', async () => {
+test('a checkout has its history, and nothing later', async ({ skip }) => {
+  needs(skip, 'git')
   const project = createProject()
   const { git, commit } = gitRepository(project, 'shop')
   commit('first', { 'sum.js': lines('old') })
@@ -53,7 +55,8 @@ test('a checkout has its history, and nothing later', async () => {
   expect((await workspaceOf(project, 'shallow', bug)).sh('git log --format=%s; git fsck')).toBe('second')
 })
 
-test('hidden files are in no commit, under any earlier name or content', async () => {
+test('hidden files are in no commit, under any earlier name or content', async ({ skip }) => {
+  needs(skip, 'git')
   const project = createProject()
   const { git, commit } = gitRepository(project, 'shop')
   commit('first', { 'sum.js': lines('code'), 'pkg/__init__.py': '\n', 'tests/setup.js': lines('shared') })
@@ -88,7 +91,10 @@ test('hidden files are in no commit, under any earlier name or content', async (
   expect((await workspaceOf(project, 'shop', early)).digest).not.toBe(digest)
 })
 
-test('a hidden test that is a later state of a visible one leaves that alone, and is kept from a commit that dropped it', async () => {
+test('a hidden test that is a later state of a visible one leaves that alone, and is kept from a commit that dropped it', async ({
+  skip,
+}) => {
+  needs(skip, 'git')
   const [visible, later] = [lines('test'), `${lines('test')}SECRET\n`]
   const project = createProject({ 'hidden/tests/a.js': later })
   const { git, commit } = gitRepository(project, 'shop')
