@@ -33,7 +33,7 @@ export function firstDifference(oldParts: RequestPart[], newParts: RequestPart[]
   let [before, after] = [old[name], fresh[name]]
   for (let step = firstStep(before, after); step !== undefined; step = firstStep(before, after)) {
     path.push(step)
-    ;[before, after] = [at(before, [step]), at(after, [step])]
+    ;[before, after] = differingAt(before, after, step)
   }
   return { where: describe(path, after === undefined ? old : fresh, old, fresh), ...excerpts(before, after) }
 }
@@ -43,6 +43,16 @@ function firstStep(a: unknown, b: unknown): Step | undefined {
     return [...(a.length > b.length ? a : b).keys()].find((index) => !isSame(a[index], b[index]))
   if (!isObject(a) || !isObject(b)) return undefined
   return Object.keys({ ...b, ...a }).find((key) => !isSame(a[key], b[key]))
+}
+
+/** An item that was put into a list, or taken out of it, has no counterpart: its neighbour has only moved. */
+function differingAt(a: unknown, b: unknown, step: Step): [before: unknown, after: unknown] {
+  const [before, after] = [at(a, [step]), at(b, [step])]
+  if (!Array.isArray(a) || !Array.isArray(b)) return [before, after]
+  const next = Number(step) + 1
+  if (b.length > a.length && isSame(before, b[next])) return [undefined, after]
+  if (a.length > b.length && isSame(after, a[next])) return [before, undefined]
+  return [before, after]
 }
 
 function describe(path: Step[], request: JsonObject, old: JsonObject, fresh: JsonObject): string {
