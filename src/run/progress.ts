@@ -12,7 +12,14 @@ export class Progress {
   planned = 0
   done = 0
   /** The trials of free passes, which are not among the planned ones. */
-  readonly freePass = { planned: 0, done: 0 }
+  readonly freePass = {
+    planned: 0,
+    done: 0,
+    count(record: TrialRecord): TrialRecord {
+      this.done++
+      return record
+    },
+  }
   /** Null without a queue. */
   workerSlots: number | null = null
   readonly running = new Set<Trial>()

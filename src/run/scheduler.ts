@@ -39,11 +39,20 @@ export interface Pass {
   /** The part of the suite's budget that this run may spend. */
   budgetShare?: number
   /** Set for a free pass: the folder that takes the place of the run's. */
-  apart?: string
+  freePassFolder?: string
   /** Whether a stored record may stand for the trial, if it is otherwise fit to. */
   accepts?(trial: Trial, record: TrialRecord): boolean
   /** Runs the trial's attempts with the baseline's calls at hand. */
   withRecording?(trial: Trial, attempts: (order?: ReplayOrder) => Promise<TrialRecord>): Promise<TrialRecord>
+}
+
+/** What differs between a free pass and the trials that are the run's own. */
+interface Track {
+  folder: string
+  /** Folders of earlier runs, whose unchanged trials are copied. */
+  earlier: string[]
+  progress: Pick<Progress, 'planned' | 'count'>
+  providers: ProviderLimits
 }
 
 export interface SchedulerOptions {
@@ -72,7 +81,7 @@ export class Scheduler {
   readonly #maxSlots: number
   readonly #local: Executor = localExecutor(this.#stopper.signal)
   readonly #breaker = new Breaker()
-  readonly #providers: ProviderLimits
+  readonly #ownTrack: Track
   readonly #submissions = new Set<Promise<unknown>>()
   /** Packs are written in order, so all are there once this one is. */
   #lastPack: Promise<void> | undefined
@@ -82,9 +91,10 @@ export class Scheduler {
     const { queue, concurrency = queue ? MAX_REMOTE_SLOTS : DEFAULT_CONCURRENCY } = options
     this.#maxSlots = concurrency
     this.#slots = pLimit(queue ? 1 : concurrency)
-    this.#providers = new ProviderLimits(options.providers)
     this.ledger = new Ledger(options.folder)
     this.progress = new Progress(this.ledger)
+    const { folder, earlier, providers } = options
+    this.#ownTrack = { folder, earlier, progress: this.progress, providers: new ProviderLimits(providers) }
     queue?.start(this.ledger, (workerSlots) => {
       this.#slots.concurrency = Math.max(1, Math.min(concurrency, workerSlots))
       this.progress.workerSlots = workerSlots
@@ -102,14 +112,13 @@ export class Scheduler {
 
   /** Runs trials of one suite, and resolves when all have settled. Suites that are submitted together share the slots. */
   async submit(trials: Trial[], onTrial: OnTrial, pass: Pass): Promise<void> {
-    const counts = pass.apart ? this.progress.freePass : this.progress
-    counts.planned += trials.length
+    const track = pass.freePassFolder ? this.#freeTrack(pass.freePassFolder) : this.#ownTrack
+    track.progress.planned += trials.length
     const ordered = inRunOrder(trials)
     // A gate that may stop early needs its arms in step. Otherwise a provider's limit holds up no other provider.
-    const queues = pass.earlyStop ? [ordered] : this.#providers.split(ordered)
-    const inSlot = (trial: Trial): Promise<TrialRecord | null> => this.#slots(() => this.#settle(trial, pass))
-    // A free pass calls no provider.
-    const settle = pass.apart ? inSlot : (trial: Trial) => this.#providers.run(trial, () => inSlot(trial))
+    const queues = pass.earlyStop ? [ordered] : track.providers.split(ordered)
+    const settle = (trial: Trial): Promise<TrialRecord | null> =>
+      track.providers.run(trial, () => this.#slots(() => this.#settle(trial, pass, track)))
     // A few lanes draw on one queue, so that waiting trials cost no memory.
     const lane = async (queue: Iterable<Trial>): Promise<void> => {
       for (const trial of queue) {
@@ -141,22 +150,15 @@ export class Scheduler {
     while (this.busy) await Promise.allSettled(this.#submissions)
   }
 
-  async #settle(trial: Trial, pass: Pass): Promise<TrialRecord | null> {
+  /** A free pass calls no provider, so no provider's limit holds it up. */
+  #freeTrack(folder: string): Track {
+    return { folder, earlier: [], progress: this.progress.freePass, providers: new ProviderLimits() }
+  }
+
+  async #settle(trial: Trial, pass: Pass, { folder, earlier, progress }: Track): Promise<TrialRecord | null> {
     if (this.cancelled) return null
-    const {
-      earlyStop,
-      budgetShare = 1,
-      apart,
-      accepts = () => true,
-      withRecording = (_, attempts) => attempts(),
-    } = pass
+    const { earlyStop, budgetShare = 1, accepts = () => true, withRecording = (_, attempts) => attempts() } = pass
     const { runId, queue, watch } = this.#options
-    const [folder, earlier] = apart ? [apart, []] : [this.#options.folder, this.#options.earlier]
-    const count = (record: TrialRecord, reused: boolean): TrialRecord => {
-      if (!apart) return this.progress.count(record, reused && record.replay?.pass !== 'free')
-      this.progress.freePass.done++
-      return record
-    }
     this.progress.running.add(trial)
     try {
       const own = storedRecord(folder, trial)
@@ -173,10 +175,10 @@ export class Scheduler {
       if (found) await copier.copyTrial(found.run, folder, found.record)
       // A kill may have come between a record and its pack.
       if (stands && !hasPack(folder, trial.id)) await packer.packTrial(folder, trial.id)
-      if (stands) return count(stored, true)
+      if (stands) return progress.count(stored, stored.replay?.pass !== 'free')
       if (this.cancelled) return null
       if (earlyStop?.skips(trial)) {
-        this.progress.planned--
+        progress.planned--
         return null
       }
       const budget = this.ledger.budgetOf(trial, budgetShare)
@@ -202,7 +204,7 @@ export class Scheduler {
       earlyStop?.note(trial, record)
       await dropSpentTapes(trialFolder(folder, trial.id), trial, record)
       this.#lastPack = packer.packTrial(folder, trial.id).catch((error: unknown) => this.fail(error))
-      return count(record, false)
+      return progress.count(record, false)
     } catch (error) {
       this.fail(error)
       return null

@@ -42,13 +42,17 @@ export class SuitePasses {
   readonly #given: Submission
   /** Of the suite's trials. */
   readonly #share: number
-  readonly #apart: string
+  readonly #freePassFolder: string
 
   constructor(given: Submission) {
     const { suite, entry, trials, folder } = given
     this.#given = given
     this.#share = trials.length / (suite.cells.length * suite.repetitions)
-    this.#apart = join(folder, FREE_PASSES, digestOf([suite.name, entry.gate?.replay?.recordings]).slice(0, 12))
+    this.#freePassFolder = join(
+      folder,
+      FREE_PASSES,
+      digestOf([suite.name, entry.gate?.replay?.recordings]).slice(0, 12),
+    )
   }
 
   async run(onTrial: OnTrial): Promise<void> {
@@ -105,7 +109,7 @@ export class SuitePasses {
     const results = new Map<string, FreeTrial>()
     const note: OnTrial = (trial, record) => void (record && results.set(trial.id, freeTrialOf(trial.cell, record)))
     await scheduler.submit(replayed, note, {
-      apart: this.#apart,
+      freePassFolder: this.#freePassFolder,
       withRecording: (trial, attempts) => tapes.use(trial, 'free', attempts),
     })
     return scheduler.cancelled ? null : Object.fromEntries(replayed.map(({ id }) => [id, results.get(id) as FreeTrial]))
@@ -117,11 +121,11 @@ export class SuitePasses {
     const results = entry.gate?.replay?.free_pass?.trials ?? {}
     const kept = trials.filter((trial) => isKept(trial) && typeof results[trial.id]?.reward === 'number')
     await copier.moveTrials(
-      this.#apart,
+      this.#freePassFolder,
       folder,
       kept.map(({ id }) => id),
     )
-    await removeTreeAsync(this.#apart)
+    await removeTreeAsync(this.#freePassFolder)
   }
 
   /** Replays a new recording once, to tell how much of it later runs can use. */
@@ -131,9 +135,9 @@ export class SuitePasses {
     if (!gate?.update || !gate.own?.recording) return
     const own = { ...entry, gate: { ...gate, ref: null, ref_name: null, update: null, live: false } }
     own.gate.replay = planReplay(suite, own)
-    await removeTreeAsync(this.#apart)
+    await removeTreeAsync(this.#freePassFolder)
     const trials = own.gate.replay?.arms.length ? await this.#replayAll(new BaselineTapes(root, folder, own)) : null
-    await removeTreeAsync(this.#apart)
+    await removeTreeAsync(this.#freePassFolder)
     gate.update.notes?.push(...(trials ? describeCheck(trials) : []), ...(own.gate.replay?.notices ?? []))
   }
 }
