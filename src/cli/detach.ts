@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process'
 import { mkdirSync, openSync, readFileSync, rmSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
-import { readManifest } from '../evidence/run-folder.ts'
+import { PASSING_FILES, readManifest } from '../evidence/run-folder.ts'
 import { ConfigError, messageOf } from '../input/errors.ts'
 import { print } from './output.ts'
 
@@ -10,7 +10,7 @@ import { print } from './output.ts'
  * in the configuration still reaches the user, with its exit code.
  */
 export async function detach(root: string, json = false): Promise<void> {
-  const log = join(root, '.aec', 'logs', `${Date.now()}-${process.pid}.log`)
+  const log = join(root, PASSING_FILES.logs, `${Date.now()}-${process.pid}.log`)
   const output = openLog(log)
   const [, script = '', ...args] = process.argv
   const kept = args.filter((arg) => arg !== '--detach')

@@ -33,6 +33,9 @@ export function runsFolder(root: string): string {
   return join(root, '.aec', 'runs')
 }
 
+/** Where a project keeps files that runs need only while they go on, from its root. `aec clean` removes the old ones. */
+export const PASSING_FILES = { recordings: '.aec/recordings', logs: '.aec/logs' } as const
+
 /** The real path of a run, given its folder or its id. By default, the project's latest. */
 export function findRun(root: string, run?: string): string {
   const folder = run && (existsSync(run) || run.includes('/')) ? run : join(runsFolder(root), run ?? 'latest')

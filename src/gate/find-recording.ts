@@ -1,6 +1,7 @@
 import { copyFileSync, mkdirSync, renameSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import type { GateSource } from '../contracts/gate.ts'
+import { PASSING_FILES } from '../evidence/run-folder.ts'
 import { digestFile } from '../files/digest.ts'
 import { look } from '../files/paths.ts'
 import { readIndex } from '../gateway/replay/recording.ts'
@@ -35,7 +36,7 @@ export function keepRecording(source: GateSource, checkout: string, root: string
   if (!own || 'file' in own) return own
   const found = findRecording(source, checkout)
   if (!found || 'fault' in found) return found
-  const file = join('.aec', 'recordings', `${source.baseline?.recording?.sha256}.recording`)
+  const file = join(PASSING_FILES.recordings, `${source.baseline?.recording?.sha256}.recording`)
   const copy = resolve(root, file)
   mkdirSync(dirname(copy), { recursive: true })
   copyFileSync(resolve(checkout, found.file), `${copy}.${process.pid}`)

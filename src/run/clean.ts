@@ -1,9 +1,9 @@
-import { renameSync } from 'node:fs'
+import { renameSync, rmSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import type { RunManifest } from '../contracts/manifest.ts'
 import type { Cleaned, CleanOptions } from '../environments/image/build/clean.ts'
 import { holdsRun } from '../evidence/recognise-run.ts'
-import { LEDGER_FILE, readManifest, runsFolder } from '../evidence/run-folder.ts'
+import { LEDGER_FILE, PASSING_FILES, readManifest, runsFolder } from '../evidence/run-folder.ts'
 import { list, look, trace } from '../files/paths.ts'
 import { removeTreeAsync } from '../files/remove-tree.ts'
 import { sizeOnDisk } from '../files/size-on-disk.ts'
@@ -11,7 +11,7 @@ import { isLive, lockRun } from './lock.ts'
 
 const GONE = '.gone-'
 
-/** Removes the project's old runs and checks. A run that was sent elsewhere with `--out` is the user's own. */
+/** Removes the project's old runs, checks and passing files. A run that was sent elsewhere with `--out` is the user's own. */
 export async function cleanRuns(root: string, options: CleanOptions & { paid: boolean }): Promise<Cleaned[]> {
   const runs = runsFolder(root)
   const latest = trace(join(runs, 'latest')).real
@@ -35,6 +35,20 @@ export async function cleanRuns(root: string, options: CleanOptions & { paid: bo
     else if (!options.paid && (mayHaveSpent(manifest) || look(join(path, LEDGER_FILE)))) kept = 'paid'
     results.push({ kind: isLeftover ? 'leftover' : 'run', path, bytes: await sizeOnDisk(path), kept })
     if (kept === null && !options.dryRun) await (isLeftover ? removeTreeAsync(path) : removeRun(path))
+  }
+  return [...results, ...(await cleanPassingFiles(root, options))]
+}
+
+/** They do not say which run needs them, so all stay while any run is live. */
+async function cleanPassingFiles(root: string, { before, dryRun }: CleanOptions): Promise<Cleaned[]> {
+  const paths = (folder: string): string[] => list(folder).map(({ name }) => join(folder, name))
+  const isInUse = (await Promise.all(paths(runsFolder(root)).map(isLive))).includes(true)
+  const results: Cleaned[] = []
+  for (const path of Object.values(PASSING_FILES).flatMap((folder) => paths(join(root, folder)))) {
+    const file = look(path)
+    if (!file?.isFile() || file.mtimeMs > before) continue
+    results.push({ kind: 'leftover', path, bytes: file.size, kept: isInUse ? 'in use' : null })
+    if (!isInUse && !dryRun) rmSync(path, { force: true })
   }
   return results
 }

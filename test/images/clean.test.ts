@@ -14,13 +14,15 @@ test('clean removes old free runs, and keeps what is new, live, paid, latest or 
     ...more,
   })
   const solver = 'echo 42 > output.md'
+  const passing = ['.aec/logs/old.log', '.aec/recordings/old.recording', '.aec/recordings/new.recording']
   const project = createProject({
     ...answerTask(),
     'suites/free.yaml': suite(shellAgent(solver)),
     'suites/paid.yaml': suite(shellAgent(solver, { secrets: ['KEY'] })),
     'suites/gated.yaml': suite(shellAgent(solver), { gate: { baseline: 'base.json' } }),
-    'suites/slow.yaml': suite(shellAgent('sleep 25')),
+    'suites/slow.yaml': suite(shellAgent('sleep 300')),
     '.aec/runs/mine/notes.txt': 'not a run',
+    ...Object.fromEntries(passing.map((file) => [file, 'text'])),
   })
   const env = { KEY: 'made-up-key', AEC_CACHE_DIR: project.path('cache') }
   const run = (name: string, suite: string, ...more: string[]) =>
@@ -41,8 +43,13 @@ test('clean removes old free runs, and keeps what is new, live, paid, latest or 
   expect(runs()).toEqual(['gated', 'last', 'live', 'mine', 'new', 'paid'])
   await project.aec(['clean', '--paid', '--older-than', '0'], env)
   expect(runs()).toEqual(['gated', 'last', 'live', 'mine'])
+  expect(passing.filter(project.exists)).toEqual(passing)
   live.kill('SIGINT')
   await live
+
+  for (const file of passing.slice(0, 2)) utimesSync(project.path(file), LONG_AGO, LONG_AGO)
+  await project.aec(['clean'], env)
+  expect(passing.filter(project.exists)).toEqual(['.aec/recordings/new.recording'])
 })
 
 test("clean removes an unused image with its users' files, and never one in use", async ({ skip }) => {
