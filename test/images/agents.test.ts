@@ -38,6 +38,26 @@ test.for(USERS)(
   },
 )
 
+test('a gate replays an agent in an image, whose tools really run', async ({ skip }) => {
+  const model = await scriptedModel(
+    bySteps({
+      root: [call('repl', { code: "(await sh('cat /app/fact; date; hostname; ls -l /app; echo 42 > out')).stdout" })],
+    }),
+  )
+  const agent = { harness: 'rlm', model: 'openai-compatible/scripted', base_url: `${model.url}/v1` }
+  const suite = { repetitions: 5, gate: { baseline: 'baseline.json', margin: 0.9 } }
+  const task = imageTask('t', { dockerfile: 'RUN echo a-fact > /app/fact' })
+  const { project, run } = await imageProject(skip, task, { a: agent }, { suite })
+  await run(['--update-baseline'], KEYS)
+  const paid = model.requests.length
+  expect(JSON.stringify(model.requests)).toContain('a-fact')
+
+  expect((await run()).rewards).toEqual({ 't/a': 1 })
+  const { gate } = project.json('.aec/runs/latest/summary.json').suites[0]
+  expect(gate, gate.message).toMatchObject({ verdict: 'pass', replay: { replayed_trials: 5 } })
+  expect(model.requests).toHaveLength(paid)
+})
+
 test("Claude Code follows a treatment's skill in an image with no glibc", { timeout: 300_000 }, async ({ skip }) => {
   const found = which.sync('claude-agent-acp', { path: process.env.AEC_TEST_AGENTS || delimiter, nothrow: true })
   skip(!found, 'needs claude-agent-acp in a folder of AEC_TEST_AGENTS')

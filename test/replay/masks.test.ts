@@ -36,6 +36,7 @@ test.each([
   ['tool', '<Pump object at 0x7f3a2c1d9e50>', '<Pump object at 0x7f11aa0b3c10>'],
   ['tool', 'Process Group PGID: 57', 'Process Group PGID: 113'],
   ['tool', '/tmp/tmp.Nbe97clnrB', '/tmp/tmp.x0Qa81LmZp'],
+  ['tool', '/tmp/tmp.GVR538', '/tmp/tmp.4GytDW'],
 ])('noise in a %s message matches: %s', (role, before, after) => {
   expect(matches(role, before, after)).toBe(true)
 })
@@ -52,6 +53,7 @@ test.each([
   ['tool', 'The wave period is 7.5s', 'The wave period is 8.5s'],
   ['tool', 'Alarm at 2024-03-01T10:00:00Z', 'Alarm at 2024-03-01T11:00:00Z'],
   ['tool', '-rw-r--r-- 1 root root 12 Jan  4 11:58 a.txt', '-rw-r--r-- 1 root root 13 Jan  4 11:58 a.txt'],
+  ['tool', '/tmp/tmp.passed', '/tmp/tmp.failed'],
   ['tool', 'Balance: 1500000000', 'Balance: 1500000001'],
   ['tool', `${A} replaces ${B}`, `${C} replaces ${C}`],
   ['tool', `id ${A}`, 'id <uuid>'],

@@ -58,9 +58,14 @@ const BUILT_IN: Mask[] = [
     when: (value) => isNow(Number(value.slice(0, 10)) * 1000),
   }),
   mask('today', DATE, { when: isToday }),
-  mask('temporary name', String.raw`/tmp/(?<value>tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?![\w-])`, {
-    isIdentity: true,
-  }),
+  // As GNU's mktemp, BusyBox's and Python make them. Six small letters may well be a word.
+  mask(
+    'temporary name',
+    String.raw`/tmp/(?<value>tmp\.[A-Za-z0-9]{10}|tmp\.(?![a-z]{6})[A-Za-z0-9]{6}|tmp[a-z0-9_]{8})(?![\w-])`,
+    {
+      isIdentity: true,
+    },
+  ),
   // How Prime Agent and Claude Code name their children, and the commands that run in the background.
   mask('child', String.raw`${WORD_START}(?:sub-[0-9a-f]{8}|a[0-9a-f]{16})\b`, { isIdentity: true }),
   mask('job', String.raw`(?:with ID: |<task-id>|_id\\?": ?\\?"|/tasks/|/tool-results/)(?<value>b[0-9a-z]{8})\b`, {
