@@ -50,10 +50,12 @@ export interface StoredCall {
   /** The wire format, and the model that was asked for. */
   format: string
   model: string
-  /** In milliseconds: when it began, how long its reply took to start, and how long to end. */
+  /** In milliseconds, without the runner's pauses: when it began, how long its reply took to start, and how long to end. */
   at: number
   first_ms: number
   ms: number
+  /** The longest time in which the provider sent nothing. */
+  silent_ms: number
   /** Absent for a judge's call, and where no baseline can be recorded. */
   request?: StoredRequest
   /** Null if the caller left before the reply was whole. */
@@ -111,6 +113,8 @@ export interface TapedCall {
    * answer, and `refused` that nobody may pay for that.
    */
   play(gone: AbortSignal, hangUp: AbortSignal): Promise<PlayedReply | 'left' | 'live' | 'refused'>
+  /** How the call went when it was live. Null unless the tape has a reply to it. */
+  readonly recordedTiming: CallTiming | null
   /** Says that the price of this replayed call is about to be charged, so that no budget pays it. */
   waive(costUsd: number): void
   /** The same for a guess at what its provider never stated. */
@@ -122,7 +126,12 @@ export interface TapedCall {
   /** The provider no longer knows something of a replayed reply that this live call refers to. */
   noteForgotten(message: string): void
   /** Keeps the call. A provider's failure is not kept. */
-  keep(reply: HeardReply | null, timing: { firstMs: number; ms: number }): void
+  keep(reply: HeardReply | null, timing: CallTiming, firstMs: number): void
+}
+
+export interface CallTiming {
+  readonly elapsedMs: number
+  readonly longestSilenceMs: number
 }
 
 export interface PlayedReply {

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http'
 import type { JsonObject } from '../contracts/json.ts'
+import type { CallTiming } from '../contracts/replay.ts'
 import { messageOf } from '../input/errors.ts'
 import { asObject, isObject } from '../input/json.ts'
 import { isOverlong } from '../providers/errors.ts'
@@ -79,7 +80,12 @@ export class Call {
   async run(): Promise<void> {
     const taping = this.#taping
     if (!taping?.call.mayReplay || !(await this.#replay(taping))) await this.#callProvider()
-    taping?.end(this.facts, this.#reading, this.#request)
+    taping?.end(this.facts, this.#reading, this.#request, this.#timer)
+  }
+
+  /** A replayed call is judged by how it went when it was live. */
+  get #timing(): CallTiming {
+    return this.#taping?.call.recordedTiming ?? this.#timer
   }
 
   /** False if the provider has to answer. A replayed call is admitted, read and counted like any other. */
@@ -142,7 +148,7 @@ export class Call {
     try {
       this.#taping?.start()
       const reply = played ?? (await send(upstream, this.#request, this.#hangUp.signal))
-      this.#taping?.hearHead(reply.statusCode, reply.headers)
+      this.#taping?.hearHead(reply.statusCode, reply.headers, this.#timer.elapsedMs)
       if (reply.statusCode >= 300) return await this.#passError(reply, throttled)
       accepted = true
       this.#traffic.throttled = 0
@@ -223,7 +229,7 @@ export class Call {
   /** The provider turned the call down, or never got it: it costs nothing. */
   #fail(failure: Failure): void {
     if (!this.#request.endpoint.free) this.#traffic.settings.meter.refund()
-    this.#traffic.silences.add(this.#timer, false)
+    this.#traffic.silences.add(this.#timing, false)
     this.#note(failure)
     this.#trace?.fail(describeFailure(failure))
   }
@@ -231,7 +237,7 @@ export class Call {
   /** The provider took the call on. */
   #count(failure: Failure | null): void {
     if (this.#counted) return
-    this.#traffic.silences.add(this.#timer, !failure && !this.#request.endpoint.free)
+    this.#traffic.silences.add(this.#timing, !failure && !this.#request.endpoint.free)
     this.#note(failure)
     this.#conclude(failure)
   }
@@ -244,7 +250,7 @@ export class Call {
     this.facts.abandoned = true
     const leaving = { begun: this.#events > 0, timedOut: settings.meter.truncation === 'time' }
     const hang = finished ? null : silences.afterLeaving(this.#request, this.#timer.silentMs, leaving)
-    silences.add(this.#timer, finished && !error)
+    silences.add(this.#timing, finished && !error)
     const failure = error ? failureInStream(error) : hang
     if (failure || leaving.begun) this.#note(failure)
     this.#conclude(failure)

@@ -1,3 +1,4 @@
+import type { CallTiming } from '../contracts/replay.ts'
 import { awakeNow } from '../environments/clock/runner-time.ts'
 import type { ModelRequest } from './admission.ts'
 import type { Failure } from './causes.ts'
@@ -10,7 +11,7 @@ const LONG_MS = 240_000
 const FIRST_CALL_MS = { opensAtOnce: 15_000, other: 60_000 }
 
 /** Times one call: how long it took, and how long the provider sent nothing. A pause of the runner is neither. */
-export class CallTimer {
+export class CallTimer implements CallTiming {
   readonly #started = awakeNow()
   #since: number | null = this.#started
   #longest = 0
@@ -45,18 +46,18 @@ export class CallTimer {
 
 /** Tells a provider that hung from a model that is slow, by the other calls of the same trial. */
 export class Silences {
-  readonly #halfLimitMs: number
+  readonly #limitMs: number
   /** The call with the longest silence. Its duration is null unless it was answered in the end. */
   #worst: { silentMs: number; answeredMs: number | null } = { silentMs: 0, answeredMs: null }
   /** The duration of the slowest answered call, apart from that one. */
   #slowestOtherMs: number | null = null
 
   constructor(limitSeconds: number = Infinity) {
-    this.#halfLimitMs = (limitSeconds * 1000) / 2
+    this.#limitMs = limitSeconds * 1000
   }
 
-  add(timer: CallTimer, answered: boolean): void {
-    let other = { silentMs: timer.longestSilenceMs, answeredMs: answered ? timer.elapsedMs : null }
+  add(timing: CallTiming, answered: boolean): void {
+    let other = { silentMs: timing.longestSilenceMs, answeredMs: answered ? timing.elapsedMs : null }
     if (other.silentMs > this.#worst.silentMs) [this.#worst, other] = [other, this.#worst]
     if (other.answeredMs !== null) this.#slowestOtherMs = Math.max(this.#slowestOtherMs ?? 0, other.answeredMs)
   }
@@ -66,7 +67,7 @@ export class Silences {
     const { silentMs, answeredMs } = this.#worst
     // A slow answer with nothing to compare it to may be the model's usual pace.
     const usualMs = this.#slowestOtherMs ?? answeredMs ?? 0
-    return silentMs > this.#halfLimitMs && silentMs > FAR_LONGER * usualMs ? hang(silentMs) : null
+    return isStall(silentMs, usualMs, this.#limitMs) ? hang(silentMs) : null
   }
 
   /** For a call that was left while the provider was silent: the failure, if the provider had hung. */
@@ -78,9 +79,14 @@ export class Silences {
     if (!begun && answers.length === 0 && silentMs >= firstLimitMs) return hang(silentMs)
     if (!begun && opensAtOnce && silentMs >= LONG_MS) return hang(silentMs)
     if (timedOut) return null
-    const isLong = silentMs > Math.min(LONG_MS, this.#halfLimitMs)
+    const isLong = silentMs > Math.min(LONG_MS, this.#limitMs / 2)
     return isLong && silentMs > FAR_LONGER * Math.max(0, ...answers) ? hang(silentMs) : null
   }
+}
+
+/** Whether a silence is the provider's fault, in a trial that ran out of time. */
+export function isStall(silentMs: number, usualMs: number, limitMs: number): boolean {
+  return silentMs > limitMs / 2 && silentMs > FAR_LONGER * usualMs
 }
 
 interface Leaving {

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http'
 import { Readable } from 'node:stream'
 import type { Dispatcher } from 'undici'
 import type { JsonObject } from '../contracts/json.ts'
-import type { PlayedReply, TapedCall } from '../contracts/replay.ts'
+import type { CallTiming, PlayedReply, TapedCall } from '../contracts/replay.ts'
 import type { ModelRequest } from './admission.ts'
 import type { Reading } from './reading.ts'
 import { contentOf } from './replay/content.ts'
@@ -23,7 +23,6 @@ export class Taping {
   readonly call: TapedCall
   /** True once the tape has answered it. */
   isReplayed = false
-  #started = 0
   #heard: { status: number; headers: Record<string, string>; text: string; firstMs: number } | null = null
 
   /** Null for an attempt that has no tape. */
@@ -40,15 +39,14 @@ export class Taping {
 
   /** The request goes out, perhaps not for the first time. */
   start(): void {
-    this.#started = performance.now()
     this.#heard = null
   }
 
-  hearHead(status: number, given: IncomingHttpHeaders): void {
+  hearHead(status: number, given: IncomingHttpHeaders, firstMs: number): void {
     const headers = Object.fromEntries(
       KEPT_HEADERS.flatMap((name) => (given[name] ? [[name, String(given[name])]] : [])),
     )
-    this.#heard = { status, headers, text: '', firstMs: performance.now() - this.#started }
+    this.#heard = { status, headers, text: '', firstMs }
   }
 
   hear(text: string): void {
@@ -56,9 +54,8 @@ export class Taping {
   }
 
   /** A whole reply is kept, and so is an error that the request itself brought about, and a call that was left. */
-  end(facts: JsonObject, reading: Reading, request: ModelRequest): void {
+  end(facts: JsonObject, reading: Reading, request: ModelRequest, timing: CallTiming): void {
     const heard = this.#heard
-    const ms = performance.now() - this.#started
     const isRefused = heard !== null && heard.status >= 400 && heard.status < 500
     if (
       !this.isReplayed &&
@@ -73,8 +70,8 @@ export class Taping {
       : reading.finished || (request.endpoint.free && !facts.abandoned)
     if (heard && isWhole && heard.text.length <= MAX_CHARACTERS) {
       const cachedTokens = reading.steps[0]?.cacheRead ?? 0
-      this.call.keep({ ...heard, cachedTokens }, { firstMs: heard.firstMs, ms })
-    } else if (this.isReplayed || (facts.abandoned && !facts.error)) this.call.keep(null, { firstMs: ms, ms })
+      this.call.keep({ ...heard, cachedTokens }, timing, heard.firstMs)
+    } else if (this.isReplayed || (facts.abandoned && !facts.error)) this.call.keep(null, timing, timing.elapsedMs)
   }
 }
 

@@ -1,11 +1,14 @@
 // Agents that are real processes: recorded, resumed and retried. The model is scripted.
+import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { startTape } from '../../src/gateway/replay/tape-files.ts'
 import { fail, KEY } from '../gateway/provider.ts'
+import { pause } from '../support/host.ts'
 import { needs } from '../support/needs.ts'
-import { answerTask, createProject, SAME_USER, shellAgent } from '../support/project.ts'
+import { answerTask, createProject, filesBelow, SAME_USER, shellAgent } from '../support/project.ts'
 import { bySteps, scriptedModel, textOf } from '../support/scripted-model.ts'
 import { callModel } from '../support/trials.ts'
+import { ACT, VERIFY_A } from '../worlds/shell-actor.ts'
 import { chatModel, lastWords, replayProject } from './fixture.ts'
 
 const says = (content) => callModel({ messages: [{ role: 'user', content }] })
@@ -30,6 +33,44 @@ test("a retry after a provider's error pays only for the rest, and a valid resul
   expect(model.calls).toHaveLength(7)
 })
 
+test('a pause of the runner during a call does not count against the retry that replays it', async () => {
+  const model = await chatModel(async (_, index, response) => {
+    if (index === 0) await pause(running.pid, 'alone', 6000)
+    return index === 1 ? void fail(response, 500) : 'Fine.'
+  })
+  const { project } = threeCalls(model, { gate: undefined, retries: 1, limits: { time: 5 } })
+  const running = project.aec(['run'], { OPENAI_API_KEY: KEY })
+  await running
+  expect(project.records()).toMatchObject([{ attempt: 2, evaluation: { reward: 1 }, replay: { resumed_calls: 1 } }])
+})
+
+test("a provider's stall voids a resumed trial as it does a live one, and does not cost its retry the time again", async () => {
+  let isHanging = true
+  const model = await chatModel((body) => (isHanging && lastWords(body) === 'three' ? undefined : 'Fine.'))
+  const { project, run } = threeCalls(model, { gate: undefined, retries: 1, limits: { time: 600 } })
+  const killed = project.aec(['run'], { OPENAI_API_KEY: KEY })
+  const tape = '.aec/runs/latest/trials/s/answer/a/open/1/calls/1.jsonl'
+  await expect.poll(() => model.calls.length).toBe(3)
+  await expect.poll(() => project.read(tape).match(/"call":/g)?.length).toBe(2)
+  killed.kill('SIGKILL')
+  await killed
+  // As if the first reply had taken 30 s, and the second had come after a silence of all the rest.
+  const [head, first, second] = project
+    .read(tape)
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+  Object.assign(first.call, { at: 0, ms: 30_000 })
+  Object.assign(second.call, { at: 30_000, ms: 570_000, silent_ms: 570_000 })
+  project.write({ [tape]: [head, first, second].map((line) => `${JSON.stringify(line)}\n`).join('') })
+
+  isHanging = false
+  const [record] = (await run({ resume: true })).records
+  expect(record).toMatchObject({ attempt: 3, evaluation: { reward: 1 }, replay: { resumed_calls: 2 } })
+  expect(Math.floor(record.timing.agent_seconds / 30)).toBe(2)
+  expect(project.trialFile(record, 'attempts/2/attempt.json')).toContain('the provider sent nothing for 570 s')
+})
+
 test('a run that is killed goes on from its own calls, even if it is stopped again while it replays them', async () => {
   let isHanging = true
   const model = await chatModel((body) => (isHanging && lastWords(body) === 'three' ? undefined : 'Fine.'))
@@ -50,6 +91,37 @@ test('a run that is killed goes on from its own calls, even if it is stopped aga
   const { records } = await run({ resume: true })
   expect(model.calls.map(({ body }) => lastWords(body))).toEqual(['one', 'two', 'three', 'three', 'three'])
   expect(records[0]).toMatchObject({ evaluation: { reward: 1 }, replay: { resumed_calls: 2 } })
+})
+
+test('a journey that is killed in its second session goes on from the calls of both', async () => {
+  let isHanging = true
+  const model = await chatModel((body) => (isHanging && lastWords(body) === 'second 2' ? undefined : 'Fine.'))
+  // Each call holds the world's state, so it matches only if the world has come to the same point again.
+  const script = `${ACT}state=$(grep -o '"sequence":[0-9]*' <<< "$reply" | head -1 | cut -d: -f2)
+    ask() { ${says('WORDS').replace('WORDS', `'"$1"'`)}; }
+    [ -f begun ] && { ask "state $state" && ask 'second 2'; exit; }
+    touch begun; ask "state $state"; ${VERIFY_A}; ask 'first 2'`
+  const agents = { a: shellAgent(script, { model: 'openai/gpt-5.5', base_url: `${model.url}/v1` }) }
+  const { project, run } = replayProject({
+    tasks: [{ world: 'pump-station' }],
+    agents,
+    isolation: SAME_USER,
+    gate: undefined,
+  })
+  const killed = project.aec(['run'], { OPENAI_API_KEY: KEY })
+  await expect.poll(() => model.calls.length).toBe(4)
+  const tape = () => filesBelow(project.path('.aec/runs')).find((file) => file.endsWith('calls/1.jsonl'))
+  await expect.poll(() => readFileSync(tape(), 'utf8').match(/"call":/g)?.length).toBe(3)
+  killed.kill('SIGKILL')
+  await killed
+
+  isHanging = false
+  const [resumed] = (await run({ resume: true })).records
+  const asked = model.calls.map(({ body }) => lastWords(body))
+  expect(asked).toEqual(['state 0', 'first 2', 'state 3', 'second 2', 'second 2'])
+  expect(resumed).toMatchObject({ usage: { model_calls: 4 }, replay: { resumed_calls: 3 } })
+  const [unbroken] = (await run()).records
+  expect(resumed.evaluation).toMatchObject({ valid: true, metrics: unbroken.evaluation.metrics })
 })
 
 test('under Vitest a gate replays too, and an agent that goes direct runs live and is named', async () => {

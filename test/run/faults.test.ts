@@ -157,7 +157,7 @@ function expectFairRecords(project, { upstream, judge }, all, mayLoseWorkers = f
   expect(
     valid
       .filter(({ evaluation }) => evaluation.reward !== 1)
-      .map(({ evaluation, outcome }) => ({ ...evaluation, ...outcome })),
+      .map((record) => `${JSON.stringify(record)}\n${project.trialFile(record, 'logs/gateway.jsonl')}`),
   ).toEqual([])
   expect(ofRight).toHaveLength(TRIALS)
   expect(valid.length, all).toBeGreaterThanOrEqual(0.9 * TRIALS)

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
 import { needs } from '../support/needs.ts'
 import { createProject, filesBelow, repository, SAME_USER, shellAgent } from '../support/project.ts'
+import { ACT, VERIFY_A } from './shell-actor.ts'
 
 const isolation = ['sandbox', SAME_USER]
 const scripted = {
@@ -10,12 +11,6 @@ const scripted = {
   command: ['node', join(repository, 'suites/agents/scripted/main.mjs')],
   mounts: [join(repository, 'suites/agents/scripted')],
 }
-/** Defines `act NAME [JSON]`, which keeps the decision id. */
-const ACT = `reply=$(aec-world observe)
-act() { reply=$(aec-world invoke --action "$1" --arguments-json "\${2:-{\\}}" --decision-id "$(sed 's/.*"decision_id":"\\([^"]*\\)".*/\\1/' <<< "$reply")" 2>&1); }
-`
-const VERIFY_A = `act request_post_maintenance_verification '{"reason":"r","pump_id":"pump-a","backlog_item_id":"backlog-a-verification-001"}'
-act continue_operation '{"reason":"r"}'`
 
 async function run(suite, files = {}) {
   const project = createProject({ 'suites/s.yaml': { isolation: SAME_USER, retries: 0, ...suite }, ...files })

@@ -22,7 +22,7 @@ export interface RunnerTime {
 }
 
 const lost: RunnerTime = { pausedMs: 0, delayedMs: 0 }
-let heartbeat: { timer: NodeJS.Timeout; at: number; turns: Turns } | null = null
+let heartbeat: { timer: NodeJS.Timeout; at: number; readAt: number; turns: Turns } | null = null
 let users = 0
 /** By `awakeNow`. */
 let longPauseAt = -Infinity
@@ -40,6 +40,7 @@ export function watchRunner(): () => void {
 export function runnerTime(): RunnerTime {
   // After a pause, another timer or a socket may be served before the heartbeat is.
   if (heartbeat && performance.now() - heartbeat.at > BEAT_MS + SHORTEST_PAUSE_MS) beat()
+  if (heartbeat) heartbeat.readAt = performance.now()
   return { ...lost }
 }
 
@@ -67,8 +68,12 @@ function beat(): void {
   const lateMs = Math.max(0, now - heartbeat.at - BEAT_MS)
   const waitedMs = Math.max(0, turns.waitedMs - heartbeat.turns.waitedMs)
   const unexplainedMs = lateMs - waitedMs - Math.max(0, turns.ranMs - heartbeat.turns.ranMs)
-  if (lateMs >= LONG_PAUSE_MS || unexplainedMs >= SHORTEST_PAUSE_MS) lost.pausedMs += lateMs
-  else lost.delayedMs += Math.max(waitedMs, lateMs >= BEAT_MS ? lateMs : 0)
+  if (lateMs >= LONG_PAUSE_MS || unexplainedMs >= SHORTEST_PAUSE_MS) {
+    // A pause cannot have begun before the last reading, so `awakeNow` never steps back.
+    const pausedMs = Math.min(lateMs, now - heartbeat.readAt)
+    lost.pausedMs += pausedMs
+    lost.delayedMs += lateMs - pausedMs
+  } else lost.delayedMs += Math.max(waitedMs, lateMs >= BEAT_MS ? lateMs : 0)
   if (lateMs >= LONG_PAUSE_MS) longPauseAt = now - lost.pausedMs
   clearTimeout(heartbeat.timer)
   // A reading fails when there is no descriptor left.
@@ -76,5 +81,5 @@ function beat(): void {
 }
 
 function schedule(at: number, turns: Turns): void {
-  heartbeat = { timer: setTimeout(beat, BEAT_MS).unref(), at, turns }
+  heartbeat = { timer: setTimeout(beat, BEAT_MS).unref(), at, readAt: at, turns }
 }

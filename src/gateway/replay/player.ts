@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Caller, Difference, StoredCall } from '../../contracts/replay.ts'
+import { awakeNow } from '../../environments/clock/runner-time.ts'
 import { firstDifference, nearest } from './difference.ts'
 import type { Fingerprint } from './fingerprint.ts'
 import { readRequests } from './stored-requests.ts'
@@ -63,7 +64,7 @@ export class Player {
    * in the recorded order. Gives the time that was saved, which is negative if it waited for longer than it once took.
    */
   async takeTurn(call: StoredCall): Promise<number> {
-    const started = performance.now()
+    const started = awakeNow()
     const awaited = (): StoredCall[] => {
       const earlier: StoredCall[] = []
       for (const other of this.#unanswered) {
@@ -79,12 +80,12 @@ export class Player {
     for (const other of awaited()) this.#unanswered.delete(other)
     if (this.#last && endOf(this.#last.call) > call.at) {
       const gapMs = Math.min(LONGEST_GAP_MS, endOf(call) - endOf(this.#last.call))
-      await sleep(Math.max(0, this.#last.at + gapMs - performance.now()))
+      await sleep(Math.max(0, this.#last.at + gapMs - awakeNow()))
     }
-    this.#last = { call, at: performance.now() }
+    this.#last = { call, at: awakeNow() }
     this.#unanswered.delete(call)
     this.#changes.emit('change')
-    return (this.#ownMs.get(call) ?? 0) - (performance.now() - started)
+    return (this.#ownMs.get(call) ?? 0) - (awakeNow() - started)
   }
 
   /** How a request that has no match differs from the call that was most likely meant. */

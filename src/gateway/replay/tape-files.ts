@@ -6,6 +6,7 @@ import type { TrialRecord } from '../../contracts/record.ts'
 import type { Difference, StoredCall, TapeHead, TapeLine } from '../../contracts/replay.ts'
 import { list } from '../../files/paths.ts'
 import { parseJson } from '../../input/json.ts'
+import { isStall } from '../silence.ts'
 
 export const TAPES = 'calls'
 
@@ -82,12 +83,14 @@ export function parseTape(text: string): ReadTape | null {
 function unfinishedTape(folder: string, digest: string): ReadTape | null {
   const shelves = numbersIn(join(folder, 'attempts')).map((number) => join(folder, 'attempts', String(number)))
   let crashes = 0
+  let spentLimitMs = Infinity
   for (const place of [folder, ...shelves]) {
     const ending = join(place, 'attempt.json')
     const record = (existsSync(ending) ? parseJson(readFileSync(ending, 'utf8')) : null) as Partial<TrialRecord> | null
     // A result that stood, and one that a person had a hand in, is never continued.
     if (record?.evaluation?.valid || record?.isolation?.intervened) return null
     if (record?.evaluation?.invalid_reason?.code === 'harness_failed') crashes++
+    if (record?.outcome?.host_truncation === 'time') spentLimitMs = (record.timing?.agent_seconds ?? Infinity) * 1000
     for (const file of tapesIn(place)) {
       const tape = readTape(file)
       if (tape && (tape.intervened || tape.head.digest !== digest)) return null
@@ -96,10 +99,18 @@ function unfinishedTape(folder: string, digest: string): ReadTape | null {
       // The last reply may be what broke the harness, and a refusal at the end what ended the attempt.
       if (crashes > 0) calls.pop()
       while ((calls.at(-1)?.reply?.status ?? 0) >= 300) calls.pop()
-      return { ...tape, calls }
+      return { ...tape, calls: withoutStall(calls, spentLimitMs) }
     }
   }
   return null
+}
+
+/** A reply that came after a stall, and so voided an attempt, is given the time of the slowest other one. */
+function withoutStall(calls: StoredCall[], limitMs: number): StoredCall[] {
+  const [worst, ...others] = calls.filter(({ caller }) => caller === 'agent').sort((a, b) => b.silent_ms - a.silent_ms)
+  const usualMs = others.reduce((most, { ms }) => Math.max(most, ms), 0)
+  if (!worst || others.length === 0 || !isStall(worst.silent_ms, usualMs, limitMs)) return calls
+  return calls.map((call) => (call === worst ? { ...call, first_ms: 0, ms: usualMs, silent_ms: 0 } : call))
 }
 
 /** Newest first. */

@@ -4,6 +4,7 @@ import { finished } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Replay } from '../../contracts/record.ts'
 import type {
+  CallTiming,
   Difference,
   HeardReply,
   PlayedReply,
@@ -15,6 +16,7 @@ import type {
   TapeLine,
   TapeRequest,
 } from '../../contracts/replay.ts'
+import { awakeNow } from '../../environments/clock/runner-time.ts'
 import { offThread } from '../../files/off-thread.ts'
 import { InvalidTrial } from '../../validity/invalid-trial.ts'
 import { type Fingerprint, Fingerprinter } from './fingerprint.ts'
@@ -67,7 +69,7 @@ export class AttemptTape implements Tape {
   #player: Player | null = null
   #difference: Difference | null = null
   #numbered = 0
-  /** Added to the process's clock, it gives the time on the tape. */
+  /** Added to `awakeNow`, it gives the time on the tape. */
   #offset = 0
 
   constructor(settings: TapeSettings) {
@@ -91,11 +93,15 @@ export class AttemptTape implements Tape {
   begin({ content, ...request }: TapeRequest): TapedCall {
     if (!this.#opened) throw new Error('the tape is not open')
     const print = this.#opened.prints.of({ content, ...request })
-    const at = Math.round(performance.now() + this.#offset)
+    const at = Math.round(awakeNow() + this.#offset)
     const slot: Slot = { request, number: ++this.#numbered, at, print, stored: null }
     return {
       mayReplay: this.#player !== null || !this.#mayPay(slot),
       play: (gone, hangUp) => this.#play(slot, gone, hangUp),
+      get recordedTiming() {
+        const { stored } = slot
+        return stored?.reply ? { elapsedMs: stored.ms, longestSilenceMs: stored.silent_ms } : null
+      },
       waive: (costUsd) => this.tally.add(this.#originOf(slot.stored), request.caller, costUsd),
       waiveGuess: (costUsd) => this.tally.waive(costUsd),
       get cachedBefore() {
@@ -103,7 +109,7 @@ export class AttemptTape implements Tape {
       },
       noteColdCache: (costUsd) => this.tally.noteColdCache(costUsd),
       noteForgotten: (message) => this.#noteForgotten(message),
-      keep: (reply, timing) => this.#keep(slot, reply, timing),
+      keep: (reply, timing, firstMs) => this.#keep(slot, reply, timing, firstMs),
     }
   }
 
@@ -127,7 +133,7 @@ export class AttemptTape implements Tape {
     this.#player = source && new Player(source.calls)
     this.#difference = source?.difference ?? null
     this.#numbered = start.numbered
-    this.#offset = -performance.now()
+    this.#offset = -awakeNow()
   }
 
   async #play(slot: Slot, gone: AbortSignal, hangUp: AbortSignal): ReturnType<TapedCall['play']> {
@@ -163,7 +169,7 @@ export class AttemptTape implements Tape {
       const savedMs = await player.takeTurn(stored)
       if (stored.caller === 'agent' && !this.#settings.skipTime(savedMs) && !hangUp.aborted) await once(hangUp, 'abort')
     }
-    this.#offset = Math.max(this.#offset, endOf(stored) - performance.now())
+    this.#offset = Math.max(this.#offset, endOf(stored) - awakeNow())
     if (hangUp.aborted) return 'left'
     // A whole reply goes out in one piece, and with its length.
     const length = events.length === 1 && { 'content-length': String(Buffer.byteLength(events.join(''))) }
@@ -219,12 +225,17 @@ export class AttemptTape implements Tape {
     )
   }
 
-  #keep(slot: Slot, heard: HeardReply | null, { firstMs, ms }: { firstMs: number; ms: number }): void {
+  #keep(slot: Slot, heard: HeardReply | null, { elapsedMs, longestSilenceMs }: CallTiming, firstMs: number): void {
     const { request, number, print, stored } = slot
     const { caller, format, model } = request
     const reply = stored ? stored.reply : heard && this.#pack(heard, print)
     if (reply === undefined || slot.isDropped) return
-    const timing = { at: slot.at, first_ms: Math.round(firstMs), ms: Math.round(ms) }
+    const timing = {
+      at: slot.at,
+      first_ms: Math.round(firstMs),
+      ms: Math.round(elapsedMs),
+      silent_ms: Math.round(longestSilenceMs),
+    }
     const call: StoredCall = stored
       ? { ...stored, number, from: this.#originOf(stored) }
       : { number, caller, key: print.key, format, model, ...timing, reply, cached: heard?.cachedTokens || undefined }
