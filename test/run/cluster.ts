@@ -10,6 +10,13 @@ export const CLUSTER_TOOLS = ['redis-server', 'redis-cli', 'minio', 'bwrap']
 /** Namespaces of the worker's own, in which the scheduler's project is an empty folder. It keeps its process id. */
 const APART = ['--mount', '--uts', '--ipc', ...(process.getuid() ? ['--map-root-user'] : [])]
 const HIDE = 'mount -t tmpfs none "$0" && [ -z "$(ls -A "$0")" ] && exec "$@"'
+/** How many jobs one worker has claimed, and the scheduler has not withdrawn. */
+const COUNT_LEASES = `local count = 0
+for _, key in ipairs(redis.call('KEYS', '*')) do
+  local claim = redis.call('TYPE', key).ok == 'hash' and redis.call('HGET', key, 'progress')
+  if claim and string.find(claim, ARGV[1], 1, true) then count = count + 1 end
+end
+return count`
 
 /** A way to a port, which can be cut and mended. */
 async function wireTo(port: number) {
@@ -70,7 +77,9 @@ export async function startCluster(project: Project, { sharedFolder = false } = 
     worker.all.on('data', (chunk) => (output += chunk))
     await expect.poll(() => output, eventually).toContain('is ready')
     const cutOff = (now = true) => wires.map((wire) => wire.cut(now))
-    return { process: worker, checkout, output: () => output, cutOff }
+    const name = /worker (\S+) is ready/.exec(output)[1]
+    const leases = async () => Number((await redis.cli('eval', COUNT_LEASES, '0', name)).stdout)
+    return { process: worker, checkout, output: () => output, cutOff, leases }
   }
 
   /** The scheduler has no model's key. */

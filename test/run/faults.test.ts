@@ -1,8 +1,10 @@
 // A run under every kind of fault at once, here and on workers. The model and the judge are scripted; which calls fail is drawn from a seed.
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
-import { fail, provider, reply } from '../gateway/provider.ts'
+import { expect, onTestFinished, test } from 'vitest'
+import { provider } from '../gateway/provider.ts'
 import { LOOP, pause, startStrangers } from '../support/host.ts'
 import { needs } from '../support/needs.ts'
 import { answerTask, createProject, filesBelow, repository, SAME_USER, shellAgent } from '../support/project.ts'
@@ -14,18 +16,8 @@ const TRIALS = 200
 const LIMIT_MS = 4000
 const KEY = { OPENAI_COMPATIBLE_API_KEY: 'made-up-key-0123456789' }
 const PRICES = { input: 1000, output: 2000, cache_read: 100 }
-/** A scripted reply has 700 tokens of input, 50 of output and 300 from the cache. */
-const REPLY_USD = 0.83
 
-const PROVIDER_FAULTS = {
-  overload: (response) => fail(response, 503),
-  fullCache: (response) => fail(response, 500, { message: 'Context size has been exceeded' }),
-  throttle: (response) => fail(response, 429, undefined, { 'retry-after-ms': '50' }),
-  page: (response) => response.writeHead(403, { 'content-type': 'text/html' }).end('<html>proxy</html>'),
-  drop: (response) => response.destroy(),
-  cut: (response) => response.writeHead(200, { 'content-type': 'application/json' }).end('{"choices":['),
-  hang: () => {},
-}
+const PROVIDER_FAULTS = ['overload', 'fullCache', 'throttle', 'page', 'drop', 'cut', 'hang']
 /** What the judge does to each run of the verifier on one piece of work. Later runs are sound. */
 const VERIFIER_FAULTS = [
   ['503'],
@@ -70,25 +62,18 @@ function spread(faults, each, count) {
   return fc.sample(fc.shuffledSubarray(all, { minLength: count }), { seed, numRuns: 1 })[0]
 }
 
-/** A call that `intercept` takes is neither answered nor billed. */
-async function faultyProvider(intercept) {
-  const faults = spread(Object.keys(PROVIDER_FAULTS), (fault) => (fault === 'hang' ? 2 : 6), 1.8 * TRIALS)
-  const bill = { usd: 0, unstatedUsd: 0 }
-  let others = 0
-  const upstream = await provider((request, response) => {
-    if (intercept(request)) return
-    const { user } = request.body
-    // A silence is judged against the trial's answered calls, and a crowded machine can make those slow. So a hang
-    // waits for a first call.
-    const isPutOff = user === 'second' && faults[0] === 'hang'
-    const fault = user === 'other' ? others++ % 4 === 0 && 'overload' : !isPutOff && faults.shift()
-    // A call that was taken on and never stated its usage is charged by the size of its prompt.
-    if (['cut', 'hang'].includes(fault)) bill.unstatedUsd += (Math.ceil(request.raw.length / 4) * PRICES.input) / 1e6
-    if (fault) return PROVIDER_FAULTS[fault](response)
-    bill.usd += REPLY_USD
-    return reply(request, response)
+async function faultyProvider() {
+  const faults = spread(PROVIDER_FAULTS, (fault) => (fault === 'hang' ? 2 : 6), 1.8 * TRIALS)
+  // Linux shares the processor out by session, so it gets one of its own.
+  const child = fork(`${repository}/test/run/faulty-provider.mjs`, [JSON.stringify({ faults, prices: PRICES })], {
+    detached: true,
+    execArgv: [],
   })
-  return { ...upstream, bill, faults }
+  onTestFinished(() => void child.kill())
+  const upstream = { doom: (worker) => child.send(worker) }
+  child.on('message', (state) => Object.assign(upstream, state))
+  await once(child, 'message')
+  return upstream
 }
 
 async function faultyJudge() {
@@ -103,8 +88,8 @@ async function faultyJudge() {
   return { ...judge, faults }
 }
 
-async function faultyBenchmark(intercept = (_request) => false) {
-  const [upstream, judge] = [await faultyProvider(intercept), await faultyJudge()]
+async function faultyBenchmark() {
+  const [upstream, judge] = [await faultyProvider(), await faultyJudge()]
   const model = {
     model: 'openai-compatible/gpt-5.5',
     base_url: `${upstream.url}/v1`,
@@ -145,7 +130,7 @@ async function harmHost(pid, upstream) {
   // The first calls are left alone, so that trials are under way.
   for (const [place, harm] of spread(hostFaults, () => 1, TRIALS).entries()) {
     if (!harm) continue
-    await expect.poll(() => upstream.calls.length, { timeout: 300_000 }).toBeGreaterThan(20 + place)
+    await expect.poll(() => upstream.calls, { timeout: 300_000 }).toBeGreaterThan(20 + place)
     await harm()
   }
 }
@@ -183,7 +168,7 @@ function expectFairRecords(project, { upstream, judge }, all, mayLoseWorkers = f
     ).toMatchObject([end, end])
   }
 
-  expect(ledgerOf(project)).toBeCloseTo(upstream.bill.usd + upstream.bill.unstatedUsd, 6)
+  expect(ledgerOf(project)).toBeCloseTo(upstream.billUsd, 6)
 }
 
 test('faults cost a right agent no score, and excuse no other', { timeout: 600_000 }, async ({ skip }) => {
@@ -201,10 +186,7 @@ test('nor do workers that are killed, paused and cut off, or servers that restar
   needs(skip, ...CLUSTER_TOOLS)
   // Nobody can know what a killed worker's last call cost, so this one is killed at a call that is not billed.
   const doomedKey = 'made-up-key-of-the-doomed'
-  let kill = null
-  const benchmark = await faultyBenchmark(
-    ({ headers, body }) => headers.authorization.endsWith(doomedKey) && body.user === 'second' && kill?.(),
-  )
+  const benchmark = await faultyBenchmark()
   const { upstream } = benchmark
   // A trial that keeps the run open until every fault has been met.
   const signs = createProject()
@@ -224,23 +206,21 @@ test('nor do workers that are killed, paused and cut off, or servers that restar
   const doomed = await startWorker(files, { slots: 1, env: { OPENAI_COMPATIBLE_API_KEY: doomedKey } })
 
   const harmWorkers = async () => {
-    await expect.poll(() => upstream.calls.length, eventually).toBeGreaterThan(20)
+    await expect.poll(() => upstream.calls, eventually).toBeGreaterThan(20)
     await Promise.all([redis.restart(), store.restart()])
-    // Both are at work again.
-    const before = [paused.output(), cut.output()]
-    await expect.poll(() => paused.output() !== before[0] && cut.output() !== before[1], eventually).toBe(true)
-    kill = () => doomed.process.kill('SIGKILL') || true
+    upstream.doom({ key: doomedKey, pid: doomed.process.pid })
+    const holds = (worker) => expect.poll(worker.leases, { ...eventually, interval: 200 })
+    await Promise.all([paused, cut].map((worker) => holds(worker).toBeGreaterThan(1)))
     cut.cutOff()
-    await pause(paused.process.pid, 'alone', 13_000)
+    await pause(paused.process.pid, 'alone', () => holds(paused).toBe(0))
     for (const { output } of [paused, cut]) await expect.poll(output, eventually).toContain('lost its lease')
     cut.cutOff(false)
     expect((await doomed.process).signal).toBe('SIGKILL')
   }
   await Promise.all([harmWorkers(), harmHost(steady.process.pid, upstream)])
   const total = TRIALS + 2 * Object.keys(FAILING).length
-  const { bill } = upstream
   await expect.poll(() => project.stored().length, { timeout: 400_000, interval: 1000 }).toBeGreaterThanOrEqual(total)
-  await expect.poll(() => ledgerOf(project) - bill.usd - bill.unstatedUsd, eventually).toBeCloseTo(0, 6)
+  await expect.poll(() => ledgerOf(project) - upstream.billUsd, eventually).toBeCloseTo(0, 6)
   signs.write({ go: '' })
   expectFairRecords(project, benchmark, (await running).all, true)
   const ids = project.records().map(({ trial_id }) => trial_id)
