@@ -248,6 +248,7 @@ export class Call {
     const { silences, settings } = this.#traffic
     const { error, finished } = this.#reading
     this.facts.abandoned = true
+    this.#timer.leave()
     const leaving = { begun: this.#events > 0, timedOut: settings.meter.truncation === 'time' }
     const hang = finished ? null : silences.afterLeaving(this.#request, this.#timer.silentMs, leaving)
     silences.add(this.#timing, finished && !error)

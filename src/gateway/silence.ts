@@ -1,5 +1,5 @@
 import type { CallTiming } from '../contracts/replay.ts'
-import { awakeNow } from '../environments/clock/runner-time.ts'
+import { awakeNow, runnerTime } from '../environments/clock/runner-time.ts'
 import type { ModelRequest } from './admission.ts'
 import type { Failure } from './causes.ts'
 
@@ -14,6 +14,7 @@ const FIRST_CALL_MS = { opensAtOnce: 15_000, other: 60_000 }
 export class CallTimer implements CallTiming {
   readonly #started = awakeNow()
   #since: number | null = this.#started
+  #delayedBefore = runnerTime().delayedMs
   #longest = 0
 
   get elapsedMs(): number {
@@ -25,14 +26,22 @@ export class CallTimer implements CallTiming {
     return this.#since === null ? 0 : awakeNow() - this.#since
   }
 
+  /** A busy runner is late to hear a provider that was on time, so its own delay is taken off. */
   get longestSilenceMs(): number {
-    return Math.max(this.#longest, this.silentMs)
+    const { silentMs } = this
+    return Math.max(this.#longest, silentMs - (runnerTime().delayedMs - this.#delayedBefore))
   }
 
   /** The provider has sent something. */
   heard(): void {
     this.#longest = this.longestSilenceMs
     this.#since = awakeNow()
+    this.#delayedBefore = runnerTime().delayedMs
+  }
+
+  /** The call is left with no answer to hear, so all of its last silence counts. */
+  leave(): void {
+    this.#longest = Math.max(this.#longest, this.silentMs)
   }
 
   /** The time that an agent takes to read a reply is not the provider's silence. */

@@ -1,5 +1,7 @@
 // Whose fault it is when a call is silent. The gateway's clock is faked, so no test waits.
 import { expect, onTestFinished, test, vi } from 'vitest'
+import * as proc from '../../src/environments/clock/proc.ts'
+import { runnerTime, watchRunner } from '../../src/environments/clock/runner-time.ts'
 import { openGateway } from './open.ts'
 import { frame, provider, repliesTo, reply } from './provider.ts'
 
@@ -23,7 +25,7 @@ async function trial({ name = 'openai', limit = 1000, answers = [], timedOut }, 
     const sent = gateway.post({ stream }).catch(() => {})
     await expect.poll(() => held, PATIENT).toHaveLength(1)
     return { sent, response: held[0] }
-  })
+  }, gateway.post)
   if (timedOut) vi.spyOn(gateway.meter, 'truncation', 'get').mockReturnValue('time')
   return (await gateway.providerError())?.message ?? 'scored'
 }
@@ -102,4 +104,34 @@ test('an agent that stops reading a stream does not make the provider silent', a
     onTestFinished(() => reply.body.cancel().catch(() => {}))
   }
   expect(await trial({ answers: [1], timedOut: true }, unread)).toBe('scored')
+})
+
+/** Keeps the runner at work for so many seconds, in spells that are too short to be pauses. */
+function work(seconds) {
+  onTestFinished(() => vi.restoreAllMocks())
+  onTestFinished(watchRunner())
+  for (let spell = 0; spell < seconds * 2; spell++) {
+    vi.spyOn(proc, 'readTurns').mockReturnValue({ ranMs: 1e9 + spell * 1000, waitedMs: 0 })
+    pass(0.5)
+    runnerTime()
+  }
+}
+
+test.for([
+  [
+    'does not blame the provider for an answer that it was late to hear',
+    (response) => response.writeHead(503).end(),
+    SCORED,
+  ],
+  ['still sees a hang', null, HUNG],
+])('a busy runner %s', async ([, answer, expected]) => {
+  const whileBusy = async (open, post) => {
+    const { sent, response } = await open(false)
+    work(15)
+    if (!answer) return
+    answer(response)
+    await (await sent).text()
+    await (await post({ seconds: 0.1 })).text()
+  }
+  expect(await trial({ limit: 20, timedOut: true }, whileBusy)).toMatch(expected)
 })
