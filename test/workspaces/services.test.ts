@@ -62,3 +62,26 @@ test('each trial has its own Redis, reaches only its port, and keeps its 0 if it
     timing: { agent_seconds: null },
   })
 })
+
+test('rows whose service never starts are given up after five, and the rest of the suite runs', async ({ skip }) => {
+  needs(skip, 'bwrap')
+  const entry = (name: string, command: string, ready: string) => ({
+    name,
+    dataset: Array.from({ length: 8 }, (_, n) => ({ n })),
+    instruction: 'Row {{n}}.',
+    scorers: { done: { equals: 'done' } },
+    services: { db: { command, ready } },
+  })
+  const project = createProject({
+    'suites/s.yaml': {
+      tasks: [entry('broken', 'echo no such table >&2; exit 3', 'false'), entry('sound', 'true', 'true')],
+      retries: 0,
+      agents: { a: shellAgent('echo done') },
+    },
+  })
+  const { exitCode, stdout } = await project.aec(['run', '--concurrency', '1'])
+  const ends = project.records().map(({ evaluation }) => evaluation.invalid_reason?.code ?? evaluation.reward)
+  expect(ends.sort()).toEqual([...Array(8).fill(1), ...Array(3).fill('cancelled'), ...Array(5).fill('staging_failed')])
+  expect(exitCode).toBe(1)
+  expect(stdout).toMatch(/could not be prepared for 5 trials in a row: the service "db" exited with 3: no such table/)
+})
