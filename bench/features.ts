@@ -1,4 +1,6 @@
 // What each feature of a data set costs, through each interface. Run: npx jiti bench/features.ts [ROWS...]
+import { once } from 'node:events'
+import { execa } from 'execa'
 import { serveModel } from './scripted-model.ts'
 import { AEC, printRace, race, scratchProject, VITEST } from './support.ts'
 
@@ -8,14 +10,16 @@ const judged = { judge: 'It says {{answer}}.', model: 'openai-compatible/judge' 
 const sandboxed = { harness: 'command', command: ['sh', '-c', 'cat > question'] }
 const hasQuestion = { tests: { command: 'grep -q twice question' } }
 
-/** The keys of a `tasks` entry, and its agent. */
-const FEATURES: Record<string, [entry: object, agent?: object]> = {
+/** The keys of a `tasks` entry, its agent, and further keys of its suite. */
+const FEATURES: Record<string, [entry: object, agent?: object, settings?: object]> = {
   plain: [{ scorers: { exact } }],
   'own-scorer': [{ scorers: { own: '../own.ts' } }],
   judge: [{ scorers: { judged } }],
   user: [{ scorers: { any: { matches: '\\d' } }, user: { model: MODEL, persona: 'Be brief.', max_turns: 2 } }],
   command: [{ scorers: hasQuestion }, sandboxed],
   setup: [{ scorers: hasQuestion, workspace: { setup: 'seq 2000 | xargs touch' } }, sandboxed],
+  service: [{ scorers: hasQuestion, services: { idle: { command: 'sleep 600', ready: 'true' } } }, sandboxed],
+  replay: [{ scorers: { exact } }, undefined, { repetitions: 4, gate: { baseline: 'baseline.json' } }],
 }
 
 const model = await serveModel()
@@ -23,14 +27,17 @@ for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) 
 model.close()
 
 async function compare(count: number): Promise<void> {
-  const suites = Object.entries(FEATURES).map(([name, [entry, agent = { harness: 'model', model: MODEL }]]) => [
-    `suites/${name}.yaml`,
-    {
-      tasks: [{ dataset: '../rows.csv', instruction: '{{question}}', good_answer: '{{answer}}', ...entry }],
-      agents: { a: agent },
-      min_reward: 1,
-    },
-  ])
+  const suites = Object.entries(FEATURES).map(
+    ([name, [entry, agent = { harness: 'model', model: MODEL }, settings]]) => [
+      `suites/${name}.yaml`,
+      {
+        tasks: [{ dataset: '../rows.csv', instruction: '{{question}}', good_answer: '{{answer}}', ...entry }],
+        agents: { a: agent },
+        min_reward: 1,
+        ...settings,
+      },
+    ],
+  )
   const root = scratchProject({
     ...Object.fromEntries(suites),
     'rows.csv': `question,answer\n${Array.from({ length: count }, (_, n) => `What is twice ${n}?,${2 * n}\n`).join('')}`,
@@ -50,8 +57,28 @@ async function compare(count: number): Promise<void> {
     'judge, aec check': [...AEC, 'check', 'suites/judge.yaml'],
     'plain, aec export prime-lab': [...AEC, 'export', 'prime-lab', 'suites/plain.yaml', '--out', 'exported'],
   }
-  const seconds = await race({ ...Object.fromEntries(commands), ...others }, root, 1, env)
+  const recording = { 'replay, recording': [...AEC, 'run', 'replay', '--update-baseline'] }
+  const seconds = await race({ ...recording, ...Object.fromEntries(commands), ...others }, root, 1, env)
   printRace(`${count} rows, 4 at once`, seconds, 'plain, aec run')
+  for (const name of Object.keys(FEATURES))
+    console.log(`  ${name}, aec view: ${(await timeViewer(root, name)).toFixed(2)} s`)
+}
+
+/** The seconds from its start until it has sent the page and the run's data. */
+async function timeViewer(root: string, name: string): Promise<number> {
+  const started = performance.now()
+  const [node = '', ...cli] = AEC
+  const viewer = execa(node, [...cli, 'view', `runs/${name}`], { cwd: root, reject: false })
+  const { origin, search } = new URL(String((await once(viewer.stdout, 'data'))[0]))
+  for (const path of ['/', '/api/run']) {
+    const response = await fetch(origin + path + search)
+    const body = await response.text()
+    if (!response.ok) throw new Error(body)
+  }
+  const seconds = (performance.now() - started) / 1000
+  viewer.kill()
+  await viewer
+  return seconds
 }
 
 function library(code: string): string[] {

@@ -23,6 +23,8 @@ const { values } = parseArgs({
 const SAME_USER = { isolation: 'development_same_user' }
 const TRIALS = 200
 const COMMANDS = 5
+/** It hides nothing, and so costs less than any sandbox that a trial could use. */
+const BARE_SANDBOX = 'bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev --bind $w $w'
 const ROUNDS = Number(values.rounds ?? 5)
 
 const reply = {
@@ -105,9 +107,8 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
     'suites/sandbox.yaml': suite,
     ...emptyTests(TRIALS),
     'library.py': LIBRARY_LOOP,
-    'loop.sh': `rm -rf kept; mkdir kept; seq ${TRIALS} | xargs -P 4 -n 1 sh -c 'w=$(mktemp -d); cp -r ${task}/environment/. $w; (cd $w; prime-agent > events)
-      sed "s#/logs#$w/logs#; s#/tests/verify.py#${task}&  --input $w/output.md --output $w/logs/verifier/reward.json#" ${task}/tests/test.sh | bash
-      mkdir kept/$0; cp -r $w/output.md $w/events $w/logs kept/$0; rm -r $w; grep -q 1 kept/$0/logs/verifier/reward.json'`,
+    'loop.sh': shellLoop(task, ''),
+    'sandboxed-loop.sh': shellLoop(task, BARE_SANDBOX),
   })
   const env = {
     HOME: root,
@@ -118,6 +119,7 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
   const command = `${python} -c 'from aec_bench.cli.main import run; run()' run-local ${task} --harness prime-agent --model fake/m --no-import --output $(mktemp -d -p .)`
   const commands = {
     'shell loop': ['sh', 'loop.sh'],
+    'shell loop, in bare sandboxes': ['sh', 'sandboxed-loop.sh'],
     'aec run, same-user': [...AEC, 'run', 'same-user'],
     'aec run, sandbox': [...AEC, 'run', 'sandbox'],
     'Vitest, same-user': [...VITEST, '--project', 'aec', 'same-user'],
@@ -134,6 +136,13 @@ async function againstAecBench(checkout: string, python: string): Promise<void> 
     { ...seconds, ...scaled },
     'aec run, same-user',
   )
+}
+
+/** `before` starts the agent, and again the verifier. */
+function shellLoop(task: string, before: string): string {
+  return `rm -rf kept; mkdir kept; seq ${TRIALS} | xargs -P 4 -n 1 sh -c 'w=$(mktemp -d); cp -r ${task}/environment/. $w; (cd $w; ${before} prime-agent > events)
+    sed "s#/logs#$w/logs#; s#/tests/verify.py#${task}&  --input $w/output.md --output $w/logs/verifier/reward.json#" ${task}/tests/test.sh | ${before} bash
+    mkdir kept/$0; cp -r $w/output.md $w/events $w/logs kept/$0; rm -r $w; grep -q 1 kept/$0/logs/verifier/reward.json'`
 }
 
 async function onOneLineTrials(count: number): Promise<void> {
