@@ -1,6 +1,5 @@
 // The commands, the library and the viewer, on a small run and a large one. Run: npx jiti bench/commands.ts [TRIALS] [PATTERN]
 // The large run is 20 real trials of a one-line agent, copied. A figure covers a whole process, unless it is a request's.
-import { once } from 'node:events'
 import { linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
@@ -8,7 +7,7 @@ import type { SuiteManifest } from '../dist/src/contracts/manifest.js'
 import { readManifest, readTrials, writeRecord } from '../dist/src/evidence/run-folder.js'
 import { trialFolder } from '../dist/src/evidence/trial-id.js'
 import { walk } from '../dist/src/files/walk.js'
-import { AEC, ONE_LINE_TASK, oneLineSuite, repository, scratchProject } from './support.ts'
+import { AEC, ONE_LINE_TASK, oneLineSuite, repository, scratchProject, startViewer } from './support.ts'
 
 type Commands = Record<string, string[]>
 
@@ -149,8 +148,8 @@ async function measure(command: string[]): Promise<{ seconds: number[]; megabyte
 async function timeViewer(): Promise<void> {
   if (!wanted.test('aec view')) return
   const started = performance.now()
-  const viewer = inRoot(NODE, [CLI, 'view', 'run'], { reject: false })
-  const { origin, search } = new URL(String((await once(viewer.stdout, 'data'))[0]))
+  const viewer = await startViewer(root, 'run')
+  const { origin, search } = viewer.url
   const figures = [`listens after ${Math.round(performance.now() - started)} ms`]
   const requests = { page: '/', run: '/api/run', pulse: '/api/pulse', file: '/api/file' }
   for (const [name, path] of Object.entries(requests)) {
@@ -165,8 +164,7 @@ async function timeViewer(): Promise<void> {
     figures.push(`${name} ${times.sort((a, b) => a - b)[2]?.toFixed(1)} ms`)
   }
   console.log(`aec view ${figures.join(', ')}`)
-  viewer.kill()
-  await viewer
+  await viewer.stop()
 }
 
 async function timeStop(): Promise<void> {

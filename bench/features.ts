@@ -1,8 +1,6 @@
 // What each feature of a data set costs, through each interface. Run: npx jiti bench/features.ts [ROWS...]
-import { once } from 'node:events'
-import { execa } from 'execa'
 import { serveModel } from './scripted-model.ts'
-import { AEC, printRace, race, scratchProject, VITEST } from './support.ts'
+import { AEC, printRace, race, scratchProject, startViewer, VITEST } from './support.ts'
 
 const MODEL = 'openai-compatible/m'
 const exact = { equals: '{{answer}}' }
@@ -67,17 +65,15 @@ async function compare(count: number): Promise<void> {
 /** The seconds from its start until it has sent the page and the run's data. */
 async function timeViewer(root: string, name: string): Promise<number> {
   const started = performance.now()
-  const [node = '', ...cli] = AEC
-  const viewer = execa(node, [...cli, 'view', `runs/${name}`], { cwd: root, reject: false })
-  const { origin, search } = new URL(String((await once(viewer.stdout, 'data'))[0]))
+  const viewer = await startViewer(root, `runs/${name}`)
+  const { origin, search } = viewer.url
   for (const path of ['/', '/api/run']) {
     const response = await fetch(origin + path + search)
     const body = await response.text()
     if (!response.ok) throw new Error(body)
   }
   const seconds = (performance.now() - started) / 1000
-  viewer.kill()
-  await viewer
+  await viewer.stop()
   return seconds
 }
 

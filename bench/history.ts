@@ -1,13 +1,12 @@
 // The history of many runs, in the terminal and in the viewer. Run: npx jiti bench/history.ts [RUNS] [TASKS]
 // One real run of a world's own policy is made, and its files are copied with other times and commits.
 import { hash } from 'node:crypto'
-import { once } from 'node:events'
 import { copyFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { readManifest, writeManifest } from '../dist/src/evidence/run-folder.js'
 import { appears, launchChromium, medians, time } from './browser.ts'
-import { AEC, printRace, scratchProject } from './support.ts'
+import { AEC, printRace, scratchProject, startViewer } from './support.ts'
 
 const [NODE = '', CLI = ''] = AEC
 const [runs = 200, seeds = 100] = process.argv.slice(2).map(Number)
@@ -28,17 +27,16 @@ for (let day = 1; day < runs; day++) {
   copyFileSync(join(root, 'real', 'rewards.json'), join(folder, 'rewards.json'))
 }
 
-const viewer = execa(NODE, [CLI, 'view'], { cwd: root, reject: false })
-const url = String((await once(viewer.stdout, 'data'))[0]).trim()
+const viewer = await startViewer(root)
 const browser = await launchChromium()
 const ways = {
   'aec history': () => time(() => execa(NODE, [CLI, 'history'], { cwd: root })),
   'aec view, a new page to its chart': async () => {
     const page = await browser.newPage()
-    const opened = () => page.goto(`${url}#view=history`).then(() => appears(page, '.plot path'))
+    const opened = () => page.goto(`${viewer.url}#view=history`).then(() => appears(page, '.plot path'))
     return time(opened).finally(() => page.close())
   },
 }
 printRace(`The history of ${runs} runs of ${seeds * 4} trials`, await medians(ways, (way) => way()), 'aec history')
-viewer.kill()
+await viewer.stop()
 await browser.close()

@@ -1,6 +1,5 @@
 // The report of a large run: writing it, opening it, and opening a huge trajectory. Run: npx jiti bench/report.ts [TRIALS]
 // The run is 50 real trials of a world's own policy, copied; its long trajectories are made up.
-import { once } from 'node:events'
 import { cpSync, linkSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
@@ -12,7 +11,7 @@ import { trialFolder } from '../dist/src/evidence/trial-id.js'
 import { writeReports } from '../dist/src/report/index.js'
 import { writePack } from '../dist/src/report/pack.js'
 import { appears, launchChromium, medians, time } from './browser.ts'
-import { AEC, printRace, repository, scratchProject } from './support.ts'
+import { AEC, printRace, repository, scratchProject, startViewer } from './support.ts'
 
 const [NODE = '', CLI = ''] = AEC
 const SEEDS = 25
@@ -62,8 +61,8 @@ for (const bytes of [1e3, 1e6, 1e8]) {
 }
 // The page must not hold the short pack that the run began with.
 await writeReports(real)
-const viewer = execa(NODE, [CLI, 'view', real], { reject: false })
-const served = String((await once(viewer.stdout, 'data'))[0]).trim()
+const viewer = await startViewer(root, real)
+const served = viewer.url.href
 const trial = `#trial=${first.trial_id}&tab=trajectory`
 const start = (page: Page) => page.locator('.line').first().waitFor()
 const whole = (page: Page) => start(page).then(() => page.locator('progress').waitFor({ state: 'detached' }))
@@ -73,7 +72,7 @@ const ways = {
   'aec view, all of it': () => timePage(served + trial, whole),
 }
 printRace('A trajectory of 100 MB', await medians(ways, (way) => way()), 'aec view, first lines')
-viewer.kill()
+await viewer.stop()
 await browser.close()
 
 /** Every repetition of a trial shares its files, as hard links. */

@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
@@ -90,4 +91,16 @@ export function printRace(title: string, seconds: Record<string, number>, base: 
       `  ${name.padEnd(34)}${taken.toFixed(2).padStart(7)} s ${(taken / (seconds[base] ?? 1)).toFixed(2).padStart(7)}x`,
     )
   }
+}
+
+/** Starts `aec view`, and waits until it listens. */
+export async function startViewer(root: string, ...args: string[]): Promise<{ url: URL; stop(): Promise<void> }> {
+  const [node = '', ...cli] = AEC
+  const viewer = execa(node, [...cli, 'view', ...args], { cwd: root, reject: false })
+  const [address] = await once(viewer.stdout, 'data')
+  const stop = async (): Promise<void> => {
+    viewer.kill()
+    await viewer
+  }
+  return { url: new URL(String(address)), stop }
 }
